@@ -1,0 +1,87 @@
+package io.epp.datastore;
+
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The one writer of pool membership and endpoint state. Plugins are never given it, so they can only read. */
+public final class Datastore {
+    private static final Logger LOG = LoggerFactory.getLogger(Datastore.class);
+
+    /** Told of each change in order, after it is published, on the thread that made it. Must not block. */
+    public interface Listener {
+        void onAdded(Endpoint endpoint);
+
+        void onRemoved(Endpoint endpoint);
+    }
+
+    private final List<Listener> listeners = new ArrayList<>();
+    private volatile PoolSnapshot current = PoolSnapshot.EMPTY;
+
+    /** Any thread. */
+    public PoolSnapshot snapshot() {
+        return current;
+    }
+
+    /** Registers the listener and tells it of the present members. */
+    public synchronized void subscribe(Listener listener) {
+        listeners.add(listener);
+        current.endpoints().forEach(listener::onAdded);
+    }
+
+    /**
+     * Makes these the pool's members. One whose id and address are unchanged keeps its counts.
+     *
+     * @param specs with distinct ids
+     * @param reason why, for the log line of each arrival and departure
+     */
+    public synchronized void replace(List<EndpointSpec> specs, String reason) {
+        Map<String, Endpoint> leaving = new HashMap<>();
+        BitSet takenSlots = new BitSet();
+        for (Endpoint endpoint : current.endpoints()) {
+            leaving.put(endpoint.spec().id(), endpoint);
+            takenSlots.set(endpoint.slot());
+        }
+        List<Endpoint> members = new ArrayList<>(specs.size());
+        List<Endpoint> arriving = new ArrayList<>();
+        int freeSlot = -1;
+        for (EndpointSpec spec : specs) {
+            Endpoint endpoint = leaving.get(spec.id());
+            if (endpoint != null && endpoint.address().equals(spec.address())) {
+                leaving.remove(spec.id());
+                endpoint.relabel(spec);
+            } else {
+                freeSlot = takenSlots.nextClearBit(freeSlot + 1);
+                endpoint = new Endpoint(spec, freeSlot);
+                arriving.add(endpoint);
+            }
+            members.add(endpoint);
+        }
+        current = new PoolSnapshot(members);
+        for (Endpoint endpoint : leaving.values()) {
+            LOG.info("endpoint {} left: {}", endpoint, reason);
+            listeners.forEach(listener -> listener.onRemoved(endpoint));
+        }
+        for (Endpoint endpoint : arriving) {
+            LOG.info("endpoint {} joined: {}", endpoint, reason);
+            listeners.forEach(listener -> listener.onAdded(endpoint));
+        }
+    }
+
+    /** Publishes a page's values, which count as fresh until that time on the picker's {@link Clock}. */
+    public void report(Endpoint endpoint, EngineMetrics metrics, long freshUntil) {
+        endpoint.report(metrics, freshUntil);
+    }
+
+    public void requestStarted(Endpoint endpoint) {
+        endpoint.addInFlight(1);
+    }
+
+    public void requestEnded(Endpoint endpoint) {
+        endpoint.addInFlight(-1);
+    }
+}

@@ -1,0 +1,26 @@
+package io.epp.datastore;
+
+import java.util.List;
+
+/** The pool's members at one moment. It never changes, so a request may keep it. */
+public final class PoolSnapshot {
+    static final PoolSnapshot EMPTY = new PoolSnapshot(List.of());
+
+    private final List<Endpoint> endpoints;
+    private final int slots;
+
+    PoolSnapshot(List<Endpoint> endpoints) {
+        this.endpoints = List.copyOf(endpoints);
+        slots = endpoints.stream().mapToInt(Endpoint::slot).max().orElse(-1) + 1;
+    }
+
+    /** In discovery's order. */
+    public List<Endpoint> endpoints() {
+        return endpoints;
+    }
+
+    /** The length of an array that can be indexed by every member's {@link Endpoint#slot()}. */
+    public int slots() {
+        return slots;
+    }
+}

@@ -1,0 +1,29 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+  xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.epp</groupId>
+    <artifactId>epp-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+  <artifactId>epp-scheduling</artifactId>
+  <description>Plugin API, plugins, config loader and scheduler</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.epp</groupId>
+      <artifactId>epp-kvevents</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.dynatrace.hash4j</groupId>
+      <artifactId>hash4j</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.epp</groupId>
+      <artifactId>epp-datastore</artifactId>
+      <type>test-jar</type>
+    </dependency>
+  </dependencies>
+</project>

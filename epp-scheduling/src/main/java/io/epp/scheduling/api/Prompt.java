@@ -1,0 +1,138 @@
+package io.epp.scheduling.api;
+
+import com.dynatrace.hash4j.hashing.Hasher64;
+import com.dynatrace.hash4j.hashing.Hashing;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * A prompt reduced to its length and to chained hashes of its blocks: equal hashes mean equal prompts up to there.
+ * No tokenizer is involved; four bytes of text count as one token.
+ */
+public final class Prompt {
+    public static final int BYTES_PER_TOKEN = 4;
+    public static final int BLOCK_TOKENS = 64;
+    public static final Prompt EMPTY = new Prompt(List.of(), 0);
+
+    /** A batch's further prompts count towards its length but are not hashed. */
+    private static final int MAX_SEQUENCES = 256;
+
+    private final List<Sequence> sequences;
+    private final int tokens;
+
+    private Prompt(List<Sequence> sequences, int tokens) {
+        this.sequences = sequences;
+        this.tokens = tokens;
+    }
+
+    /** A prompt of one sequence whose hashes are already known: one for each started block. */
+    public static Prompt ofHashes(long[] hashes, int tokens) {
+        return new Prompt(List.of(new Sequence(hashes, tokens)), tokens);
+    }
+
+    /** One for most requests; several for a batch of completion or embedding inputs. */
+    public List<Sequence> sequences() {
+        return sequences;
+    }
+
+    /** The length of all sequences together. */
+    public int tokens() {
+        return tokens;
+    }
+
+    /** One run of tokens that an engine caches from its start. */
+    public static final class Sequence {
+        private final long[] hashes;
+        private final int tokens;
+
+        private Sequence(long[] hashes, int tokens) {
+            this.hashes = hashes;
+            this.tokens = tokens;
+        }
+
+        public int tokens() {
+            return tokens;
+        }
+
+        /** How many blocks of {@link #BLOCK_TOKENS} it has; the last may be partial. */
+        public int blocks() {
+            return hashes.length;
+        }
+
+        /** The hash of everything up to the end of that block. */
+        public long hash(int block) {
+            return hashes[block];
+        }
+    }
+
+    /** Hashes bytes as they come; how they are split between calls makes no difference. For one thread. */
+    public static final class Builder {
+        private static final Hasher64 HASHER = Hashing.xxh3_64();
+        private static final int BLOCK_BYTES = BLOCK_TOKENS * BYTES_PER_TOKEN;
+
+        private final List<Sequence> sequences = new ArrayList<>();
+        private final byte[] block = new byte[BLOCK_BYTES];
+        private long[] hashes = new long[16];
+        private int blocks;
+        private int filled;
+        private long tokens;
+
+        /** Adds UTF-8 text. */
+        public Builder text(byte[] bytes, int offset, int length) {
+            int at = offset;
+            int end = offset + length;
+            while (at < end) {
+                int taken = Math.min(BLOCK_BYTES - filled, end - at);
+                System.arraycopy(bytes, at, block, filled, taken);
+                at += taken;
+                advance(taken);
+            }
+            return this;
+        }
+
+        /** Adds exactly one token. */
+        public Builder token(int id) {
+            for (int shift = 0; shift < Integer.SIZE; shift += Byte.SIZE) {
+                block[filled] = (byte) (id >>> shift);
+                advance(1);
+            }
+            return this;
+        }
+
+        /** Ends one prompt of a batch; what follows is hashed from a fresh start. */
+        public Builder endSequence() {
+            int length = blocks * BLOCK_TOKENS + (filled + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN;
+            if (filled > 0) {
+                endBlock();
+            }
+            if (blocks > 0 && sequences.size() < MAX_SEQUENCES) {
+                sequences.add(new Sequence(Arrays.copyOf(hashes, blocks), length));
+            }
+            tokens += length;
+            blocks = 0;
+            return this;
+        }
+
+        public Prompt build() {
+            endSequence();
+            return new Prompt(List.copyOf(sequences), (int) Math.min(tokens, Integer.MAX_VALUE));
+        }
+
+        private void advance(int bytes) {
+            filled += bytes;
+            if (filled == BLOCK_BYTES) {
+                endBlock();
+            }
+        }
+
+        private void endBlock() {
+            if (blocks == hashes.length) {
+                hashes = Arrays.copyOf(hashes, blocks * 2);
+            }
+            long parent = blocks == 0 ? 0 : hashes[blocks - 1];
+            hashes[blocks++] = HASHER.hashLongLongToLong(parent, HASHER.hashBytesToLong(block, 0, filled));
+            filled = 0;
+        }
+    }
+}

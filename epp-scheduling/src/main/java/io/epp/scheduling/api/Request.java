@@ -1,0 +1,13 @@
+package io.epp.scheduling.api;
+
+/**
+ * What the scheduler knows of a request. It holds no prompt text.
+ *
+ * @param model the model or LoRA adapter that will serve it; empty if the body was not read or named none
+ * @param cacheSalt the body's {@code cache_salt}, or empty
+ * @param streaming whether the response will come token by token
+ */
+public record Request(String model, String cacheSalt, Prompt prompt, boolean streaming) {
+    /** A request whose body was not understood, which is routed by load alone. */
+    public static final Request OPAQUE = new Request("", "", Prompt.EMPTY, false);
+}
