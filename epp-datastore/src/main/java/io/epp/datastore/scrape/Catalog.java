@@ -1,0 +1,126 @@
+package io.epp.datastore.scrape;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Every name that is tried on every page, most preferred first. Immutable. */
+final class Catalog {
+    private static final List<MetricSelector> WAITING = selectors(
+            "vllm:num_requests_waiting",
+            "sglang:num_queue_reqs",
+            "sglang_num_queue_reqs",
+            "trtllm_num_requests_waiting",
+            "nv_trt_llm_request_metrics{request_type=waiting}");
+    private static final List<MetricSelector> RUNNING = selectors(
+            "vllm:num_requests_running",
+            "sglang:num_running_reqs",
+            "sglang_num_running_reqs",
+            "trtllm_num_requests_running",
+            "nv_trt_llm_request_metrics{request_type=scheduled}");
+    private static final List<MetricSelector> KV_USAGE = selectors(
+            "vllm:kv_cache_usage_perc",
+            "vllm:gpu_cache_usage_perc",
+            "sglang:token_usage",
+            "sglang_token_usage",
+            "trtllm_kv_cache_utilization",
+            "nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type=fraction}");
+    private static final List<MetricSelector> LORA = selectors("vllm:lora_requests_info");
+    private static final List<MetricSelector> BLOCK_TOKENS = selectors(
+            "sglang:page_size",
+            "sglang_page_size",
+            "trtllm_kv_cache_tokens_per_block",
+            "nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type=tokens_per}");
+    private static final List<MetricSelector> BLOCKS = selectors(
+            "sglang:num_pages",
+            "sglang_num_pages",
+            "trtllm_kv_cache_max_blocks",
+            "nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type=max}");
+    private static final List<MetricSelector> CACHE_INFO =
+            selectors("vllm:cache_config_info", "sglang:cache_config_info", "sglang_cache_config_info");
+    private static final List<MetricSelector> PREFIX_HITS =
+            selectors("vllm:prefix_cache_hits_total", "vllm:gpu_prefix_cache_hits_total");
+    private static final List<MetricSelector> PREFIX_QUERIES =
+            selectors("vllm:prefix_cache_queries_total", "vllm:gpu_prefix_cache_queries_total");
+
+    private final Set<Source> sources = new LinkedHashSet<>();
+    private final Map<String, List<Source>> sourcesByName;
+    private final NameTrie names;
+
+    /** See {@link ScrapeSettings#names()}. */
+    Catalog(Map<EngineMetric, List<MetricSelector>> configured) {
+        addValues(Quantity.WAITING, tried(configured, EngineMetric.WAITING, WAITING));
+        addValues(Quantity.RUNNING, tried(configured, EngineMetric.RUNNING, RUNNING));
+        addValues(Quantity.KV_USAGE, tried(configured, EngineMetric.KV_USAGE, KV_USAGE));
+        addValues(Quantity.LORA, tried(configured, EngineMetric.LORA, LORA));
+        addValues(Quantity.PREFIX_HITS, PREFIX_HITS);
+        addValues(Quantity.PREFIX_QUERIES, PREFIX_QUERIES);
+        if (!isSwitchedOff(configured, EngineMetric.CACHE_INFO)) {
+            addSizeLabels(configured.getOrDefault(EngineMetric.CACHE_INFO, List.of()));
+            addValues(Quantity.BLOCK_TOKENS, BLOCK_TOKENS);
+            addValues(Quantity.BLOCKS, BLOCKS);
+            addSizeLabels(CACHE_INFO);
+        }
+        sourcesByName =
+                sources.stream().collect(groupingBy(source -> source.selector().name()));
+        names = NameTrie.of(sourcesByName.keySet());
+    }
+
+    NameTrie names() {
+        return names;
+    }
+
+    /** Most preferred first. */
+    Iterable<Source> sources() {
+        return sources;
+    }
+
+    List<Source> sourcesNamed(String name) {
+        return sourcesByName.getOrDefault(name, List.of());
+    }
+
+    /** Empty if the quantity is switched off. */
+    List<MetricSelector> selectorsOf(Quantity quantity) {
+        return sources.stream()
+                .filter(source -> source.quantity() == quantity)
+                .map(Source::selector)
+                .toList();
+    }
+
+    private void addValues(Quantity quantity, List<MetricSelector> selectors) {
+        selectors.forEach(selector -> sources.add(new Source(quantity, selector, null)));
+    }
+
+    private void addSizeLabels(List<MetricSelector> selectors) {
+        for (MetricSelector selector : selectors) {
+            sources.add(new Source(Quantity.BLOCK_TOKENS, selector, "block_size"));
+            sources.add(new Source(Quantity.BLOCK_TOKENS, selector, "page_size"));
+            sources.add(new Source(Quantity.BLOCKS, selector, "num_gpu_blocks"));
+            sources.add(new Source(Quantity.BLOCKS, selector, "num_pages"));
+        }
+    }
+
+    private static List<MetricSelector> tried(
+            Map<EngineMetric, List<MetricSelector>> configured, EngineMetric metric, List<MetricSelector> builtIn) {
+        if (isSwitchedOff(configured, metric)) {
+            return List.of();
+        }
+        List<MetricSelector> tried = new ArrayList<>(configured.getOrDefault(metric, List.of()));
+        tried.addAll(builtIn);
+        return tried;
+    }
+
+    private static boolean isSwitchedOff(Map<EngineMetric, List<MetricSelector>> configured, EngineMetric metric) {
+        List<MetricSelector> selectors = configured.get(metric);
+        return selectors != null && selectors.isEmpty();
+    }
+
+    private static List<MetricSelector> selectors(String... texts) {
+        return Stream.of(texts).map(MetricSelector::parse).toList();
+    }
+}

@@ -1,0 +1,103 @@
+package io.epp.datastore.scrape;
+
+import io.epp.datastore.EngineMetrics;
+import io.netty.buffer.ByteBuf;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the chunks of one page into a {@link Page}. Neither the chunking nor the order of the series matters. */
+final class PageReader {
+    static final int MAX_RANKS = 1024;
+
+    private final Catalog catalog;
+    private final SampleScanner scanner;
+    private final Set<String> ranksSeen = new HashSet<>();
+    private final IdentityHashMap<Source, Map<String, Double>> valuesByRank = new IdentityHashMap<>();
+    private final IdentityHashMap<Source, LoraSeries> newestLora = new IdentityHashMap<>();
+
+    PageReader(Catalog catalog) {
+        this.catalog = catalog;
+        scanner = new SampleScanner(catalog.names(), this::onSample);
+    }
+
+    void feed(ByteBuf chunk) {
+        scanner.feed(chunk);
+    }
+
+    /** Null if the page has more than {@link #MAX_RANKS} ranks: a sum over some of them would understate the load. */
+    @Nullable
+    Page finish() {
+        scanner.endLine();
+        if (ranksSeen.size() > MAX_RANKS) {
+            return null;
+        }
+        SortedMap<String, Page.Rank> ranks = new TreeMap<>();
+        Map<Quantity, MetricSelector> namesRead = new EnumMap<>(Quantity.class);
+        EngineMetrics.Lora lora = null;
+        // One source per quantity for the whole page, so an old name is never added to its new twin.
+        for (Source source : catalog.sources()) {
+            Quantity quantity = source.quantity();
+            if (namesRead.containsKey(quantity)) {
+                continue;
+            }
+            Map<String, Double> values = valuesByRank.get(source);
+            LoraSeries loraSeries = newestLora.get(source);
+            if (values != null) {
+                values.forEach((rank, value) -> ranks.computeIfAbsent(rank, unused -> newRank())
+                        .values()
+                        .put(quantity, value));
+                namesRead.put(quantity, source.selector());
+            } else if (loraSeries != null) {
+                lora = loraSeries.toLora();
+                namesRead.put(quantity, source.selector());
+            }
+        }
+        return new Page(ranks, lora, namesRead);
+    }
+
+    private static Page.Rank newRank() {
+        return new Page.Rank(new EnumMap<>(Quantity.class));
+    }
+
+    private void onSample(Sample sample) {
+        for (Source source : catalog.sourcesNamed(sample.name())) {
+            double value = source.read(sample);
+            if (Double.isNaN(value)) {
+                continue;
+            }
+            if (source.quantity() == Quantity.LORA) {
+                addLora(source, sample);
+            } else {
+                addValue(source, rankOf(sample), value);
+            }
+        }
+    }
+
+    private void addLora(Source source, Sample sample) {
+        LoraSeries series = LoraSeries.of(sample);
+        if (series != null) {
+            newestLora.merge(source, series, LoraSeries::newer);
+        }
+    }
+
+    private void addValue(Source source, String rank, double value) {
+        if (ranksSeen.size() > MAX_RANKS) {
+            return;
+        }
+        ranksSeen.add(rank);
+        // Several series of one rank (per TP or PP worker, or per API server pid) are views of the same state.
+        valuesByRank.computeIfAbsent(source, unused -> new HashMap<>()).merge(rank, value, Math::max);
+    }
+
+    private static String rankOf(Sample sample) {
+        String dpRank = sample.label("dp_rank");
+        return dpRank.isEmpty() ? sample.label("engine") : dpRank;
+    }
+}

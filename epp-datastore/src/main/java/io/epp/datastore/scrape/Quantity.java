@@ -1,0 +1,33 @@
+package io.epp.datastore.scrape;
+
+import io.epp.datastore.Signal;
+
+/** Something that a page can say, whatever the engine calls it. */
+enum Quantity {
+    WAITING,
+    RUNNING,
+    KV_USAGE,
+    BLOCK_TOKENS,
+    BLOCKS,
+    PREFIX_HITS,
+    PREFIX_QUERIES,
+    /** The only one that belongs to the whole page and not to a rank. */
+    LORA;
+
+    static Quantity of(Signal signal) {
+        return switch (signal) {
+            case WAITING -> WAITING;
+            case RUNNING -> RUNNING;
+            case KV_USAGE -> KV_USAGE;
+        };
+    }
+
+    /** False for NaN. */
+    boolean isPlausible(double value) {
+        return switch (this) {
+            case KV_USAGE -> value >= 0 && value <= 1;
+            case BLOCK_TOKENS, BLOCKS -> value >= 1;
+            default -> value >= 0;
+        };
+    }
+}
