@@ -1,0 +1,21 @@
+package io.epp.datastore.scrape;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.netty.channel.EventLoop;
+import io.netty.handler.ssl.SslContext;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the pollers of all endpoints share.
+ *
+ * @param tls null for plain HTTP
+ */
+record ScrapeContext(
+        Datastore datastore,
+        ScrapeSettings settings,
+        Clock clock,
+        Catalog catalog,
+        EventLoop loop,
+        @Nullable SslContext tls,
+        ScrapeCounts counts) {}

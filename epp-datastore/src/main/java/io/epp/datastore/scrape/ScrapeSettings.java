@@ -1,0 +1,60 @@
+package io.epp.datastore.scrape;
+
+import static java.util.stream.Collectors.toUnmodifiableMap;
+
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * How endpoints are scraped. A value that makes no sense is refused with an {@link IllegalArgumentException}.
+ *
+ * @param interval from the start of one scrape of an endpoint to the start of the next
+ * @param staleAfter how long a page counts as fresh; three intervals if that is longer
+ * @param verifyCertificate whether an engine's certificate must be trusted by the JVM and name the engine's IP address
+ * @param path may have a query; a missing leading slash is added
+ * @param port 0 for each endpoint's own
+ * @param names tried before the built-in names, which are still tried; an empty list switches the metric off
+ */
+public record ScrapeSettings(
+        Duration interval,
+        Duration staleAfter,
+        boolean https,
+        boolean verifyCertificate,
+        String path,
+        int port,
+        long maxPageBytes,
+        Map<EngineMetric, List<MetricSelector>> names) {
+
+    public static final ScrapeSettings DEFAULTS = new ScrapeSettings(
+            Duration.ofMillis(50), Duration.ofSeconds(2), false, false, "/metrics", 0, 16L << 20, Map.of());
+
+    public ScrapeSettings {
+        require(interval.toMillis() >= 1, "the scrape interval must be at least 1 ms");
+        require(!staleAfter.isNegative(), "the staleness threshold must not be negative");
+        require(port >= 0 && port <= 65535, "the metrics port must be between 0 and 65535, got " + port);
+        require(maxPageBytes >= 1, "the metrics page limit must be at least 1 byte, got " + maxPageBytes);
+        path = path.startsWith("/") ? path : "/" + path;
+        try {
+            new URI("http://host" + path);
+        } catch (URISyntaxException invalid) {
+            throw new IllegalArgumentException(
+                    "the metrics path \"" + path + "\" is not a URL path: " + invalid.getReason(), invalid);
+        }
+        names = names.entrySet().stream()
+                .collect(toUnmodifiableMap(Map.Entry::getKey, entry -> List.copyOf(entry.getValue())));
+    }
+
+    /** Never so short that a healthy endpoint goes stale between two scrapes. */
+    long freshNanos() {
+        return Math.max(staleAfter.toNanos(), 3 * interval.toNanos());
+    }
+
+    private static void require(boolean condition, String message) {
+        if (!condition) {
+            throw new IllegalArgumentException(message);
+        }
+    }
+}

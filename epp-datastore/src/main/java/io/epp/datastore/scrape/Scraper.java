@@ -1,0 +1,101 @@
+package io.epp.datastore.scrape;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.net.Transport;
+import io.netty.channel.EventLoopGroup;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
+import java.io.UncheckedIOException;
+import java.util.HashMap;
+import java.util.Map;
+import javax.net.ssl.SSLException;
+
+/** Keeps the metrics of every endpoint in a datastore fresh, on one thread of its own. Any thread may call it. */
+public final class Scraper implements AutoCloseable {
+    private final EventLoopGroup loops;
+    private final ScrapeContext context;
+    /** Scrape loop only. */
+    private final Map<Endpoint, EndpointPoller> pollers = new HashMap<>();
+
+    private boolean closed;
+
+    private Scraper(Datastore datastore, ScrapeSettings settings, Clock clock) {
+        SslContext tls = settings.https() ? clientTls(settings.verifyCertificate()) : null;
+        loops = Transport.newLoops("epp-scrape", 1);
+        context = new ScrapeContext(
+                datastore, settings, clock, new Catalog(settings.names()), loops.next(), tls, new ScrapeCounts());
+    }
+
+    /**
+     * Scrapes the datastore's present and future endpoints until closed.
+     *
+     * @param clock measures freshness and the timeout; the interval passes in real time
+     */
+    public static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock) {
+        Scraper scraper = new Scraper(datastore, settings, clock);
+        datastore.subscribe(scraper.new Membership());
+        return scraper;
+    }
+
+    /** Pages that were read to the end and published. */
+    public long completedScrapes() {
+        return context.counts().completed();
+    }
+
+    public long failedScrapes(ScrapeFailure cause) {
+        return context.counts().failed(cause);
+    }
+
+    /** Closes every connection and waits for the thread to end. */
+    @Override
+    public void close() {
+        synchronized (this) {
+            onLoop(() -> pollers.values().forEach(EndpointPoller::stop));
+            closed = true;
+        }
+        Transport.shutDown(loops);
+    }
+
+    /** The datastore goes on announcing changes after {@link #close()}, when the loop would refuse them. */
+    private synchronized void onLoop(Runnable task) {
+        if (!closed) {
+            context.loop().execute(task);
+        }
+    }
+
+    private static SslContext clientTls(boolean verifyCertificate) {
+        SslContextBuilder builder = SslContextBuilder.forClient().endpointIdentificationAlgorithm("HTTPS");
+        if (!verifyCertificate) {
+            builder.trustManager(InsecureTrustManagerFactory.INSTANCE).endpointIdentificationAlgorithm(null);
+        }
+        try {
+            return builder.build();
+        } catch (SSLException failure) {
+            throw new UncheckedIOException("cannot set up TLS for scraping: " + failure.getMessage(), failure);
+        }
+    }
+
+    private final class Membership implements Datastore.Listener {
+        @Override
+        public void onAdded(Endpoint endpoint) {
+            onLoop(() -> {
+                EndpointPoller poller = new EndpointPoller(context, endpoint);
+                pollers.put(endpoint, poller);
+                poller.start();
+            });
+        }
+
+        @Override
+        public void onRemoved(Endpoint endpoint) {
+            onLoop(() -> {
+                EndpointPoller poller = pollers.remove(endpoint);
+                if (poller != null) {
+                    poller.stop();
+                }
+            });
+        }
+    }
+}
