@@ -4,6 +4,11 @@
 <!-- Spotless owns the layout; these rules cover what a formatter cannot. -->
 <module name="Checker">
   <module name="FileLength"><property name="max" value="600"/></module>
+  <!-- Error Prone asks for this name when a future is dropped on purpose. -->
+  <module name="SuppressionSingleFilter">
+    <property name="checks" value="UnusedLocalVariable"/>
+    <property name="message" value="'unused'"/>
+  </module>
   <module name="TreeWalker">
     <module name="AvoidStarImport"/>
     <module name="RedundantImport"/>

@@ -1,0 +1,62 @@
+package io.epp.datastore.file;
+
+import io.epp.datastore.Datastore;
+import io.epp.datastore.EndpointSpec;
+import io.epp.datastore.yaml.Findings;
+import io.epp.datastore.yaml.InvalidDocumentException;
+import io.epp.datastore.yaml.YamlReader;
+import java.nio.file.Path;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps the pool equal to a file. Any fault stops the first load; later ones cost only the entries they touch. */
+public final class FileDiscovery implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(FileDiscovery.class);
+
+    private final Path file;
+    private final Datastore datastore;
+    private final FileWatch watch;
+
+    private FileDiscovery(Path file, Datastore datastore) {
+        this.file = file;
+        this.datastore = datastore;
+        watch = new FileWatch(List.of(file));
+    }
+
+    public static FileDiscovery start(Path file, boolean watched, Datastore datastore) throws InvalidDocumentException {
+        var discovery = new FileDiscovery(file, datastore);
+        var findings = new Findings(file.toString());
+        List<EndpointSpec> specs = EndpointsFile.parse(YamlReader.textOf(file), findings);
+        findings.throwIfErrors();
+        discovery.apply(specs, findings, "listed in " + file);
+        if (watched) {
+            discovery.watch.start(discovery::reload);
+        }
+        return discovery;
+    }
+
+    void reload() {
+        var findings = new Findings(file.toString());
+        try {
+            List<EndpointSpec> specs = EndpointsFile.parse(YamlReader.textOf(file), findings);
+            findings.errors().forEach(error -> LOG.warn("skipping an endpoint: {}", error));
+            apply(specs, findings, file + " changed");
+        } catch (InvalidDocumentException e) {
+            LOG.warn("keeping the last good endpoints: {}", e.getMessage());
+        }
+    }
+
+    private void apply(List<EndpointSpec> specs, Findings findings, String reason) {
+        findings.warnings().forEach(LOG::warn);
+        if (specs.isEmpty()) {
+            LOG.warn("{} lists no endpoints, so every request gets 503", file);
+        }
+        datastore.replace(specs, reason);
+    }
+
+    @Override
+    public void close() {
+        watch.close();
+    }
+}
