@@ -16,5 +16,10 @@
       <groupId>io.epp</groupId>
       <artifactId>epp-datastore</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.epp</groupId>
+      <artifactId>epp-datastore</artifactId>
+      <type>test-jar</type>
+    </dependency>
   </dependencies>
 </project>

@@ -1,0 +1,5 @@
+/** Which prompt blocks each endpoint is believed to hold. */
+@NullMarked
+package io.epp.kvevents;
+
+import org.jspecify.annotations.NullMarked;
