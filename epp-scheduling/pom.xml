@@ -26,4 +26,19 @@
       <type>test-jar</type>
     </dependency>
   </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>../config</directory>
+        <includes>
+          <include>default.yaml</include>
+        </includes>
+        <targetPath>io/epp/scheduling/config</targetPath>
+      </resource>
+    </resources>
+  </build>
 </project>

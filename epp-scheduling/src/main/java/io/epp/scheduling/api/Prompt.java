@@ -31,6 +31,11 @@ public final class Prompt {
         return new Prompt(List.of(new Sequence(hashes, tokens)), tokens);
     }
 
+    /** How many blocks that many tokens start. */
+    public static int blocksOf(int tokens) {
+        return (int) ((tokens + BLOCK_TOKENS - 1L) / BLOCK_TOKENS);
+    }
+
     /** One for most requests; several for a batch of completion or embedding inputs. */
     public List<Sequence> sequences() {
         return sequences;

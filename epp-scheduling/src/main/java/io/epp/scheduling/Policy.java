@@ -1,0 +1,12 @@
+package io.epp.scheduling;
+
+import io.epp.scheduling.api.ProfileHandler;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The live plugins of one config. They hold state, so a policy serves one {@link Scheduler}.
+ *
+ * @param plugins every plugin in use, those in the profiles included
+ */
+public record Policy(Named<ProfileHandler> handler, Map<String, Profile> profiles, List<Named<?>> plugins) {}

@@ -1,0 +1,65 @@
+package io.epp.scheduling;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Filter;
+import io.epp.scheduling.api.Picker;
+import io.epp.scheduling.api.Scorer;
+import java.util.Arrays;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Filters, then weighted scorers, then a picker. */
+public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers, Named<Picker> picker) {
+    private static final Logger LOG = LoggerFactory.getLogger(Profile.class);
+    private static final double WHEN_NONE_IS_KNOWN = 0.5;
+
+    public record WeightedScorer(Named<Scorer> scorer, double weight) {}
+
+    /** The picks, best first; none if a filter left nothing. */
+    List<Endpoint> run(Cycle cycle, List<Endpoint> eligible, Clock clock, Telemetry telemetry) {
+        List<Endpoint> candidates = eligible;
+        for (Named<Filter> filter : filters) {
+            long start = clock.nanos();
+            candidates = filter.plugin().filter(cycle, candidates);
+            telemetry.pluginRan("Filter", filter, clock.nanos() - start);
+            if (candidates.isEmpty()) {
+                return candidates;
+            }
+        }
+        double[] totals = new double[candidates.size()];
+        double[] scores = new double[candidates.size()];
+        for (WeightedScorer weighted : scorers) {
+            long start = clock.nanos();
+            Arrays.fill(scores, 0);
+            weighted.scorer().plugin().score(cycle, candidates, scores);
+            addWeighted(scores, weighted.weight(), totals);
+            telemetry.pluginRan("Scorer", weighted.scorer(), clock.nanos() - start);
+            if (LOG.isTraceEnabled()) {
+                LOG.trace("{} scored {} as {}", weighted.scorer().name(), candidates, Arrays.toString(scores));
+            }
+        }
+        long start = clock.nanos();
+        List<Endpoint> picks = picker.plugin().pick(cycle, candidates, totals);
+        telemetry.pluginRan("Picker", picker, clock.nanos() - start);
+        return picks;
+    }
+
+    /** An unknown score becomes the mean of the known ones, so a missing signal never looks like an idle engine. */
+    private static void addWeighted(double[] scores, double weight, double[] totals) {
+        double mean = WHEN_NONE_IS_KNOWN;
+        int known = 0;
+        for (int i = 0; i < scores.length; i++) {
+            scores[i] = Math.max(0, Math.min(1, scores[i]));
+            if (!Double.isNaN(scores[i])) {
+                // A running mean of equal scores stays exactly equal to them, so the unknown candidate ties.
+                mean = ++known == 1 ? scores[i] : mean + (scores[i] - mean) / known;
+            }
+        }
+        for (int i = 0; i < scores.length; i++) {
+            totals[i] += weight * (Double.isNaN(scores[i]) ? mean : scores[i]);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+package io.epp.scheduling.api;
+
+import io.epp.datastore.PoolSnapshot;
+import java.util.function.Function;
+import java.util.random.RandomGenerator;
+
+/** The scheduling of one request. Plugins take time and randomness only from here. */
+public interface Cycle {
+    Request request();
+
+    /** The whole pool, before any filter or subset hint. */
+    PoolSnapshot pool();
+
+    /** When the cycle began, on the picker's {@link io.epp.datastore.Clock}. */
+    long now();
+
+    RandomGenerator random();
+
+    /** The value for this request, computed on first use and kept until the request ends. */
+    <T> T get(Key<T> key);
+
+    /** Names a per-request value, by identity, and says how to compute it. */
+    final class Key<T> {
+        private final Function<Cycle, T> computation;
+
+        public Key(Function<Cycle, T> computation) {
+            this.computation = computation;
+        }
+
+        public T compute(Cycle cycle) {
+            return computation.apply(cycle);
+        }
+    }
+}

@@ -1,0 +1,4 @@
+package io.epp.scheduling.api;
+
+/** Anything that an EndpointPickerConfig can declare. */
+public interface Plugin {}

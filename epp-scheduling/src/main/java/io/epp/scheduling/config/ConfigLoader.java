@@ -1,0 +1,181 @@
+package io.epp.scheduling.config;
+
+import io.epp.datastore.yaml.Findings;
+import io.epp.datastore.yaml.InvalidDocumentException;
+import io.epp.datastore.yaml.YamlNode;
+import io.epp.datastore.yaml.YamlReader;
+import io.epp.scheduling.Named;
+import io.epp.scheduling.Policy;
+import io.epp.scheduling.Profile;
+import io.epp.scheduling.api.PluginProvider;
+import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.ProfileHandler;
+import io.epp.scheduling.config.PluginSet.Instance;
+import io.epp.scheduling.config.Schema.Document;
+import io.epp.scheduling.config.Schema.ProfileEntry;
+import io.epp.scheduling.config.Schema.Text;
+import io.epp.scheduling.plugins.FileDiscoveryPlugin;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.ServiceLoader;
+import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.DumperOptions;
+import org.yaml.snakeyaml.Yaml;
+
+/** Loads EndpointPickerConfigs. It opens none of the files or addresses that a config names. */
+public final class ConfigLoader {
+    private final Map<String, PluginType<?>> types = new HashMap<>();
+    private final long indexBytes;
+
+    /**
+     * Knows the plugins on the class path and those given.
+     *
+     * @param indexBytes the memory that a config's prefix indexes may take together
+     */
+    public ConfigLoader(long indexBytes, PluginType<?>... extraTypes) {
+        this.indexBytes = indexBytes;
+        ServiceLoader.load(PluginProvider.class)
+                .forEach(provider -> provider.types().forEach(this::register));
+        List.of(extraTypes).forEach(this::register);
+    }
+
+    /** The text of the config that runs when none is given. */
+    public static String defaultText() {
+        try (InputStream in = Objects.requireNonNull(ConfigLoader.class.getResourceAsStream("default.yaml"))) {
+            return new String(in.readAllBytes(), StandardCharsets.UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Each call makes new plugins. Messages call the config by {@code source}. */
+    public Config load(String source, String text) throws InvalidDocumentException {
+        var findings = new Findings(source);
+        YamlNode root = YamlReader.read(text, findings);
+        Document document = readDocument(root, findings);
+        InertSettings.report(document, root, findings);
+
+        List<ProfileEntry> declared = document.schedulingProfiles();
+        List<String> profileNames = declared.isEmpty()
+                ? List.of(ProfileAssembler.IMPLICIT_PROFILE)
+                : declared.stream()
+                        .map(entry -> entry.name().value())
+                        .distinct()
+                        .toList();
+        // The oldest generation ignored parameters that it did not know, so its configs may carry some.
+        boolean strict = !document.apiVersion().value().equals(Schema.OLDEST_VERSION);
+        var plugins =
+                new PluginSet(types, profileNames, indexBytes, findings, new Binder(findings, "parameter", strict));
+        plugins.declare(OldSpellings.translate(document.plugins(), findings));
+
+        Map<String, Profile> profiles = new LinkedHashMap<>();
+        for (ProfileEntry entry : declared.isEmpty() ? List.of(ProfileAssembler.implicit(plugins, root)) : declared) {
+            Text name = entry.name();
+            if (profiles.put(name.value(), ProfileAssembler.assemble(entry, plugins, findings)) != null) {
+                findings.error(name.at(), "another profile is also named \"" + name.value() + "\"");
+            }
+        }
+        Named<ProfileHandler> handler = handler(plugins, profiles.size(), root, findings);
+        Named<FileDiscoveryPlugin> discovery = discovery(document, plugins, findings);
+        findings.throwIfErrors();
+
+        var policy = new Policy(Objects.requireNonNull(handler), profiles, plugins.finish());
+        return new Config(
+                policy,
+                discovery == null ? null : discovery.plugin(),
+                describe(plugins, profiles, discovery),
+                findings.warnings());
+    }
+
+    private void register(PluginType<?> type) {
+        if (types.putIfAbsent(type.name(), type) != null) {
+            throw new IllegalStateException("two plugins have the type " + type.name());
+        }
+    }
+
+    private static Document readDocument(YamlNode root, Findings findings) throws InvalidDocumentException {
+        String kind = root.field("kind").asText();
+        if (root.isNull()) {
+            findings.error(root, "the config is empty");
+        } else if (kind != null && !kind.equals(Schema.KIND)) {
+            findings.error(root.field("kind"), Findings.unknown("kind", kind, List.of(Schema.KIND)));
+        }
+        findings.throwIfErrors();
+        Document document = new Binder(findings, "field", true).bind(root, Document.class);
+        if (document == null) {
+            throw findings.failure();
+        }
+        Text version = document.apiVersion();
+        if (!Schema.VERSIONS.contains(version.value())) {
+            findings.error(version.at(), Findings.unknown("apiVersion", version.value(), Schema.VERSIONS));
+        }
+        return document;
+    }
+
+    private static @Nullable Named<ProfileHandler> handler(
+            PluginSet plugins, int profiles, YamlNode root, Findings findings) {
+        List<Instance> handlers = plugins.ofKind(ProfileHandler.class);
+        if (handlers.size() > 1) {
+            findings.error(
+                    handlers.get(1).at(),
+                    "a config has one profile handler, and this one already has "
+                            + handlers.get(0).name());
+        }
+        if (!handlers.isEmpty()) {
+            return handlers.get(0).use(ProfileHandler.class);
+        }
+        if (plugins.all().stream().anyMatch(Instance::isBroken)) {
+            return null;
+        }
+        if (profiles == 1) {
+            return plugins.inject("single-profile-handler", root).use(ProfileHandler.class);
+        }
+        findings.error(root.field("schedulingProfiles"), profiles + " profiles need a profile handler under plugins");
+        return null;
+    }
+
+    private static @Nullable Named<FileDiscoveryPlugin> discovery(
+            Document document, PluginSet plugins, Findings findings) {
+        Schema.Discovery discovery =
+                document.dataLayer() == null ? null : document.dataLayer().discovery();
+        Text reference = discovery == null ? null : discovery.endpointsRef();
+        Instance instance = reference == null ? null : plugins.resolve(reference);
+        if (reference == null || instance == null) {
+            return null;
+        }
+        if (!instance.is(FileDiscoveryPlugin.class)) {
+            findings.error(
+                    reference.at(), instance.name() + " does not discover endpoints; use a file-discovery plugin");
+            return null;
+        }
+        return instance.use(FileDiscoveryPlugin.class);
+    }
+
+    private static String describe(
+            PluginSet plugins, Map<String, Profile> profiles, @Nullable Named<FileDiscoveryPlugin> discovery) {
+        Map<String, Object> document = new LinkedHashMap<>();
+        document.put("apiVersion", Schema.NEWEST_VERSION);
+        document.put("kind", Schema.KIND);
+        document.put("plugins", plugins.describe());
+        document.put(
+                "schedulingProfiles",
+                profiles.entrySet().stream()
+                        .map(entry -> ProfileAssembler.describe(entry.getKey(), entry.getValue()))
+                        .toList());
+        if (discovery != null) {
+            document.put("dataLayer", Map.of("discovery", Map.of("endpoints", Map.of("pluginRef", discovery.name()))));
+        }
+        var options = new DumperOptions();
+        options.setDefaultFlowStyle(DumperOptions.FlowStyle.FLOW);
+        options.setSplitLines(false);
+        options.setDereferenceAliases(true);
+        return new Yaml(options).dump(document).strip();
+    }
+}

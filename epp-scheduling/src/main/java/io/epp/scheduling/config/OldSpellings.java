@@ -1,0 +1,145 @@
+package io.epp.scheduling.config;
+
+import io.epp.datastore.yaml.Findings;
+import io.epp.datastore.yaml.YamlNode;
+import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.config.Schema.PluginEntry;
+import io.epp.scheduling.config.Schema.Text;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** Rewrites the plugin entries of earlier generations, so that plugins know only today's names. */
+final class OldSpellings {
+    private static final Map<String, String> RENAMED_TYPES = Map.of("kv-cache-scorer", "kv-cache-utilization-scorer");
+    private static final List<String> INDEX_PARAMETERS = List.of(
+            "hashBlockSize",
+            "blockSize",
+            "blockSizeTokens",
+            "maxPrefixBlocksToMatch",
+            "maxPrefixTokensToMatch",
+            "lruCapacityPerServer",
+            "autoTune");
+
+    /** The block size of the generation that kept index parameters on the scorer. */
+    private static final int OLD_BLOCK_TOKENS = 16;
+
+    /** That generation's tiny blocks could add up to less than the shortest match that earns credit. */
+    private static final int MIN_MATCH_LIMIT_TOKENS = 256;
+
+    private record OldIndex(
+            @Default("0") int hashBlockSize,
+            @Default("0") int blockSize,
+            @Default("0") int blockSizeTokens,
+            @Default("0") int maxPrefixBlocksToMatch,
+            @Default("0") int maxPrefixTokensToMatch,
+            @Default("0") int lruCapacityPerServer,
+            @Default("true") boolean autoTune) {
+
+        double blockTokens() {
+            int bytes = blockSize > 0 ? blockSize : hashBlockSize;
+            if (blockSizeTokens > 0) {
+                return blockSizeTokens;
+            }
+            return bytes > 0 ? (double) bytes / Prompt.BYTES_PER_TOKEN : OLD_BLOCK_TOKENS;
+        }
+    }
+
+    private final Findings findings;
+    private final List<PluginEntry> translated = new ArrayList<>();
+
+    private OldSpellings(Findings findings) {
+        this.findings = findings;
+    }
+
+    static List<PluginEntry> translate(List<PluginEntry> entries, Findings findings) {
+        var spellings = new OldSpellings(findings);
+        entries.forEach(spellings::add);
+        return spellings.translated;
+    }
+
+    private void add(PluginEntry entry) {
+        Text type = entry.type();
+        String renamed = RENAMED_TYPES.get(type.value());
+        if (renamed != null) {
+            findings.warn(type.at(), type.value() + " is now called " + renamed);
+            translated.add(new PluginEntry(new Text(renamed, type.at()), entry.nameOrType(), entry.parameters()));
+        } else if (type.value().equals("prefix-cache-scorer")
+                && entry.parameters().asMap() != null) {
+            addPrefixScorer(entry);
+        } else if (type.value().equals(PrefixProducer.DEFAULT)
+                && entry.parameters().asMap() != null) {
+            Map<String, YamlNode> parameters = parametersOf(entry);
+            YamlNode blockSize = parameters.remove("blockSize");
+            if (blockSize != null) {
+                findings.warn(blockSize, "blockSize is now called blockSizeTokens");
+                parameters.putIfAbsent("blockSizeTokens", blockSize);
+            }
+            translated.add(withParameters(entry, parameters));
+        } else {
+            translated.add(entry);
+        }
+    }
+
+    /** Moves index parameters from the scorer to a producer of its own. */
+    private void addPrefixScorer(PluginEntry scorer) {
+        Map<String, YamlNode> kept = parametersOf(scorer);
+        YamlNode mode = kept.remove("mode");
+        if (mode != null && !"estimate".equals(mode.asText())) {
+            findings.error(mode, "only mode \"estimate\" is supported, got " + mode.describe());
+        }
+        Map<String, YamlNode> moved = new LinkedHashMap<>(kept);
+        moved.keySet().retainAll(INDEX_PARAMETERS);
+        kept.keySet().removeAll(INDEX_PARAMETERS);
+        YamlNode at = scorer.parameters();
+        OldIndex old = new Binder(findings, "parameter", true).bind(at.with(moved), OldIndex.class);
+        if (old != null && !moved.isEmpty()) {
+            String names = String.join(", ", moved.keySet());
+            String producer = scorer.nameOrType().value() + "-index";
+            if (kept.putIfAbsent("prefixMatchInfoProducerName", at.with(producer)) == null) {
+                findings.warn(at, names + ": now set on " + PrefixProducer.DEFAULT + "; added one as " + producer);
+                translated.add(new PluginEntry(
+                        new Text(PrefixProducer.DEFAULT, at), new Text(producer, at), at.with(inTodaysUnits(old, at))));
+            } else {
+                findings.warn(at, names + ": no effect, because prefixMatchInfoProducerName names the index");
+            }
+        }
+        translated.add(withParameters(scorer, kept));
+    }
+
+    /** Limits that counted the old, smaller blocks keep their length in tokens. 0 or less meant the default. */
+    private static Map<String, YamlNode> inTodaysUnits(OldIndex old, YamlNode at) {
+        Map<String, YamlNode> parameters = new LinkedHashMap<>();
+        double oldBlock = old.blockTokens();
+        long newBlock = (long) Prompt.BLOCK_TOKENS * Prompt.blocksOf((int) Math.ceil(oldBlock));
+        parameters.put("blockSizeTokens", whole(at, newBlock));
+        if (old.maxPrefixTokensToMatch() > 0) {
+            parameters.put("maxPrefixTokensToMatch", at.field("maxPrefixTokensToMatch"));
+        } else if (old.maxPrefixBlocksToMatch() > 0) {
+            double tokens = Math.max(MIN_MATCH_LIMIT_TOKENS, old.maxPrefixBlocksToMatch() * oldBlock);
+            parameters.put("maxPrefixTokensToMatch", whole(at, (long) tokens));
+        }
+        if (old.lruCapacityPerServer() > 0) {
+            double blocks = Math.ceil(old.lruCapacityPerServer() * oldBlock / (double) newBlock);
+            parameters.put("lruCapacityPerServer", whole(at, (long) blocks));
+        }
+        parameters.put("autoTune", at.field("autoTune"));
+        return parameters;
+    }
+
+    private static YamlNode whole(YamlNode at, long value) {
+        return at.with(Long.toString(Math.min(value, Integer.MAX_VALUE)));
+    }
+
+    private static Map<String, YamlNode> parametersOf(PluginEntry entry) {
+        return new LinkedHashMap<>(Objects.requireNonNull(entry.parameters().asMap()));
+    }
+
+    private static PluginEntry withParameters(PluginEntry entry, Map<String, YamlNode> parameters) {
+        return new PluginEntry(entry.type(), entry.name(), entry.parameters().with(parameters));
+    }
+}

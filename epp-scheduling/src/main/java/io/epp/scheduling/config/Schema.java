@@ -1,0 +1,66 @@
+package io.epp.scheduling.config;
+
+import io.epp.datastore.yaml.YamlNode;
+import io.epp.scheduling.api.Default;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The fields of an EndpointPickerConfig: the union of its three apiVersions. */
+final class Schema {
+    static final String KIND = "EndpointPickerConfig";
+    static final String OLDEST_VERSION = "inference.networking.x-k8s.io/v1alpha1";
+    static final String NEWEST_VERSION = "llm-d.ai/v1";
+    static final List<String> VERSIONS = List.of(OLDEST_VERSION, "llm-d.ai/v1alpha1", NEWEST_VERSION);
+
+    private Schema() {}
+
+    /** A name, with its place for errors that only show once the whole config is read. */
+    record Text(String value, YamlNode at) {}
+
+    record Document(
+            Text apiVersion,
+            Text kind,
+            List<Text> featureGates,
+            List<PluginEntry> plugins,
+            List<ProfileEntry> schedulingProfiles,
+            @Nullable DataLayer dataLayer,
+            YamlNode metadata,
+            YamlNode data,
+            YamlNode saturationDetector,
+            YamlNode flowControl,
+            YamlNode parser,
+            YamlNode requestHandler) {}
+
+    record PluginEntry(Text type, @Nullable Text name, YamlNode parameters) {
+        Text nameOrType() {
+            return name == null || name.value().isEmpty() ? type : name;
+        }
+    }
+
+    record ProfileEntry(Text name, List<WeightedRef> plugins) {}
+
+    record WeightedRef(Text pluginRef, @Nullable Double weight) {
+        double weightOrDefault() {
+            return Objects.requireNonNullElse(weight, 1.0);
+        }
+    }
+
+    record Ref(Text pluginRef) {}
+
+    record DataLayer(
+            @Nullable Discovery discovery,
+            @Default("true") boolean injectDefaults,
+            YamlNode sources,
+            YamlNode peerDiscovery,
+            YamlNode crossReplica,
+            YamlNode crossReplicaSyncerPluginRef,
+            YamlNode crossReplicaSyncInterval) {}
+
+    record Discovery(@Nullable Text pluginRef, @Nullable Ref endpoints, YamlNode peers) {
+        @Nullable
+        Text endpointsRef() {
+            return endpoints != null ? endpoints.pluginRef() : pluginRef;
+        }
+    }
+}

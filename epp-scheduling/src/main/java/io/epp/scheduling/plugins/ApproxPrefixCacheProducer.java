@@ -1,0 +1,138 @@
+package io.epp.scheduling.plugins;
+
+import com.dynatrace.hash4j.hashing.Hashing;
+import io.epp.datastore.Endpoint;
+import io.epp.kvevents.ApproximateIndex;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.LeaseObserver;
+import io.epp.scheduling.api.PluginContext;
+import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.PrefixMatch;
+import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Request;
+import java.util.List;
+
+/** Assumes that an endpoint has cached the prompts most recently sent to it, as many as its cache holds. */
+final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
+    static final PluginType<Parameters> TYPE =
+            new PluginType<>(DEFAULT, Parameters.class, ApproxPrefixCacheProducer::new);
+
+    record Parameters(
+            @Default("64") int blockSizeTokens,
+            @Default("131072") int maxPrefixTokensToMatch,
+            @Default("2048") int maxPrefixBlocksToMatch,
+            @Default("31250") int lruCapacityPerServer,
+            @Default("true") boolean autoTune) {
+        Parameters {
+            Require.between("blockSizeTokens", blockSizeTokens, 0, 1 << 20);
+            Require.atLeast("maxPrefixTokensToMatch", maxPrefixTokensToMatch, 0);
+            Require.atLeast("maxPrefixBlocksToMatch", maxPrefixBlocksToMatch, 0);
+            Require.atLeast("lruCapacityPerServer", lruCapacityPerServer, 1);
+            blockSizeTokens = Prompt.BLOCK_TOKENS * Math.max(1, Prompt.blocksOf(blockSizeTokens));
+        }
+
+        int maxBlocks() {
+            if (maxPrefixTokensToMatch > 0) {
+                return maxPrefixTokensToMatch / blockSizeTokens;
+            }
+            return maxPrefixBlocksToMatch > 0 ? maxPrefixBlocksToMatch : Integer.MAX_VALUE;
+        }
+    }
+
+    private final Parameters parameters;
+    private final ApproximateIndex index;
+    private final Cycle.Key<Lookup> lookup = new Cycle.Key<>(Lookup::new);
+
+    private ApproxPrefixCacheProducer(Parameters parameters, PluginContext context) {
+        this.parameters = parameters;
+        index = new ApproximateIndex(context.claimIndexBytes());
+        long maxTokens = (long) parameters.maxBlocks() * parameters.blockSizeTokens();
+        if (maxTokens < PrefixCacheScorer.MIN_USEFUL_TOKENS) {
+            context.warn("only the first " + maxTokens + " tokens of a prompt are matched, and a match under "
+                    + PrefixCacheScorer.MIN_USEFUL_TOKENS + " earns nothing; raise maxPrefixTokensToMatch");
+        }
+    }
+
+    @Override
+    public PrefixMatch match(Cycle cycle) {
+        return cycle.get(lookup);
+    }
+
+    @Override
+    public long indexedBlocks() {
+        return index.size();
+    }
+
+    @Override
+    public void onPick(Cycle cycle, Endpoint endpoint) {
+        double reported = endpoint.lastMetrics().cacheTokens();
+        long capacity = parameters.autoTune() && reported > 0
+                ? (long) (reported / parameters.blockSizeTokens())
+                : parameters.lruCapacityPerServer();
+        for (long[] chain : cycle.get(lookup).chains) {
+            index.record(endpoint, chain, capacity);
+        }
+    }
+
+    /** The sequence's hashes at this producer's block size. Engines share no cache between scopes. */
+    private long[] chainOf(Prompt.Sequence sequence, long scope) {
+        int stride = parameters.blockSizeTokens() / Prompt.BLOCK_TOKENS;
+        long[] chain = new long[Math.min((sequence.blocks() + stride - 1) / stride, parameters.maxBlocks())];
+        for (int block = 0; block < chain.length; block++) {
+            chain[block] = scope ^ sequence.hash(Math.min((block + 1) * stride, sequence.blocks()) - 1);
+        }
+        return chain;
+    }
+
+    private static long scopeOf(Request request) {
+        return Hashing.xxh3_64()
+                .hashStream()
+                .putString(request.model())
+                .putString(request.cacheSalt())
+                .getAsLong();
+    }
+
+    private final class Lookup implements PrefixMatch {
+        private final long[][] chains;
+        private final int[] blocksBySlot;
+        private final int[] tokensBySlot;
+        private int totalBlocks;
+
+        Lookup(Cycle cycle) {
+            index.follow(cycle.pool());
+            List<Prompt.Sequence> sequences = cycle.request().prompt().sequences();
+            long scope = scopeOf(cycle.request());
+            chains = new long[sequences.size()][];
+            blocksBySlot = new int[cycle.pool().slots()];
+            tokensBySlot = new int[cycle.pool().slots()];
+            for (int i = 0; i < chains.length; i++) {
+                chains[i] = chainOf(sequences.get(i), scope);
+                totalBlocks += chains[i].length;
+                for (Endpoint endpoint : cycle.pool().endpoints()) {
+                    int blocks = index.matchedBlocks(endpoint, chains[i]);
+                    blocksBySlot[endpoint.slot()] += blocks;
+                    tokensBySlot[endpoint.slot()] += Math.min(
+                            blocks * parameters.blockSizeTokens(),
+                            sequences.get(i).tokens());
+                }
+            }
+        }
+
+        @Override
+        public int totalBlocks() {
+            return totalBlocks;
+        }
+
+        @Override
+        public int matchedBlocks(Endpoint endpoint) {
+            return blocksBySlot[endpoint.slot()];
+        }
+
+        @Override
+        public int matchedTokens(Endpoint endpoint) {
+            return tokensBySlot[endpoint.slot()];
+        }
+    }
+}

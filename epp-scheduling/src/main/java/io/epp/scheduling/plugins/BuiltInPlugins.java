@@ -1,0 +1,23 @@
+package io.epp.scheduling.plugins;
+
+import io.epp.scheduling.api.PluginProvider;
+import io.epp.scheduling.api.PluginType;
+import java.util.List;
+
+/** Public only because {@link java.util.ServiceLoader} needs it. */
+public final class BuiltInPlugins implements PluginProvider {
+    @Override
+    public List<PluginType<?>> types() {
+        return List.of(
+                QueueScorer.TYPE,
+                KvCacheUtilizationScorer.TYPE,
+                PrefixCacheScorer.TYPE,
+                LoraAffinityScorer.TYPE,
+                ApproxPrefixCacheProducer.TYPE,
+                MaxScorePicker.TYPE,
+                RandomPicker.UNIFORM,
+                RandomPicker.WEIGHTED,
+                SingleProfileHandler.TYPE,
+                FileDiscoveryPlugin.TYPE);
+    }
+}

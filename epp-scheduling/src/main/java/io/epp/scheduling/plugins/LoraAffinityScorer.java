@@ -1,0 +1,33 @@
+package io.epp.scheduling.plugins;
+
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EngineMetrics;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.Scorer;
+import java.util.List;
+
+/** Prefers endpoints that run the request's adapter, then those with room for it, then those about to load it. */
+final class LoraAffinityScorer implements Scorer {
+    static final PluginType<?> TYPE = PluginType.withoutParameters("lora-affinity-scorer", LoraAffinityScorer::new);
+
+    @Override
+    public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
+        for (int i = 0; i < scores.length; i++) {
+            EngineMetrics.Lora lora =
+                    candidates.get(i).freshMetrics(cycle.now()).lora();
+            scores[i] =
+                    lora == null ? Double.NaN : affinity(lora, cycle.request().model());
+        }
+    }
+
+    private static double affinity(EngineMetrics.Lora lora, String adapter) {
+        if (lora.running().contains(adapter)) {
+            return 1;
+        }
+        if (lora.running().size() + lora.waiting().size() < lora.max()) {
+            return 0.8;
+        }
+        return lora.waiting().contains(adapter) ? 0.6 : 0;
+    }
+}

@@ -1,0 +1,42 @@
+package io.epp.scheduling.plugins;
+
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.Picker;
+import io.epp.scheduling.api.PluginType;
+import java.util.List;
+import java.util.function.IntBinaryOperator;
+
+/** Picks the highest totals. Scraped scores tie until the next scrape, so a burst is spread by the picker's counts. */
+final class MaxScorePicker implements Picker {
+    static final PluginType<Parameters> TYPE = new PluginType<>(
+            "max-score-picker", Parameters.class, (parameters, context) -> new MaxScorePicker(parameters));
+
+    enum TieBreak {
+        LEAST_IN_FLIGHT,
+        RANDOM
+    }
+
+    record Parameters(
+            @Default("1") int maxNumOfEndpoints,
+            @Default("least-in-flight") TieBreak tieBreak) {}
+
+    private final Parameters parameters;
+
+    private MaxScorePicker(Parameters parameters) {
+        this.parameters = parameters;
+    }
+
+    @Override
+    public List<Endpoint> pick(Cycle cycle, List<Endpoint> candidates, double[] totals) {
+        IntBinaryOperator compare = (a, b) -> {
+            int byTotal = Double.compare(totals[a], totals[b]);
+            return byTotal != 0 || parameters.tieBreak() == TieBreak.RANDOM
+                    ? byTotal
+                    : Integer.compare(
+                            candidates.get(b).inFlight(), candidates.get(a).inFlight());
+        };
+        return Ranking.best(candidates, parameters.maxNumOfEndpoints(), compare, cycle.random());
+    }
+}

@@ -1,0 +1,25 @@
+package io.epp.scheduling.plugins;
+
+import java.math.BigDecimal;
+
+/** Range checks for parameter records. */
+final class Require {
+    private Require() {}
+
+    static void atLeast(String name, double value, double min) {
+        if (value < min) {
+            throw new IllegalArgumentException(name + " must be at least " + plain(min) + ", got " + plain(value));
+        }
+    }
+
+    static void between(String name, double value, double min, double max) {
+        if (value < min || value > max) {
+            throw new IllegalArgumentException(
+                    name + " must be between " + plain(min) + " and " + plain(max) + ", got " + plain(value));
+        }
+    }
+
+    private static String plain(double number) {
+        return BigDecimal.valueOf(number).stripTrailingZeros().toPlainString();
+    }
+}
