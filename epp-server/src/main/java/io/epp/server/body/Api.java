@@ -1,0 +1,48 @@
+package io.epp.server.body;
+
+import java.util.List;
+
+/** The kind of request, which decides where in the body its prompt is. */
+public enum Api {
+    CHAT_COMPLETIONS("/chat/completions", "/chat/completions/render"),
+    COMPLETIONS("/completions", "/completions/render"),
+    EMBEDDINGS("/embeddings"),
+    RESPONSES("/responses"),
+    CONVERSATIONS("/conversations"),
+    IMAGE_GENERATIONS("/images/generations"),
+    MESSAGES("/messages"),
+    COUNT_TOKENS("/messages/count_tokens"),
+    VLLM_GENERATE("/inference/v1/generate"),
+    SGLANG_GENERATE("/generate"),
+    UNKNOWN;
+
+    private static final List<Api> ALL = List.of(values());
+
+    /** Each starts with a slash, so that it matches whole segments only. */
+    @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
+    private final List<String> suffixes;
+
+    Api(String... suffixes) {
+        this.suffixes = List.of(suffixes);
+    }
+
+    /** The API with the longest suffix of that path, whatever its query and trailing slashes. */
+    public static Api of(String path) {
+        int query = path.indexOf('?');
+        int end = query < 0 ? path.length() : query;
+        while (end > 0 && path.charAt(end - 1) == '/') {
+            end--;
+        }
+        Api best = UNKNOWN;
+        int longest = 0;
+        for (Api api : ALL) {
+            for (String suffix : api.suffixes) {
+                if (suffix.length() > longest && path.startsWith(suffix, end - suffix.length())) {
+                    best = api;
+                    longest = suffix.length();
+                }
+            }
+        }
+        return best;
+    }
+}
