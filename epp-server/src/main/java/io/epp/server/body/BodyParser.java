@@ -1,0 +1,59 @@
+package io.epp.server.body;
+
+import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Request;
+
+/** Reduces a request body to what the scheduler needs. Any thread may call it. */
+public final class BodyParser {
+    private final int maxDepth;
+
+    /** Refuses bodies in which more than {@code maxDepth} objects and arrays are open at once. */
+    public BodyParser(int maxDepth) {
+        if (maxDepth < 1) {
+            throw new IllegalArgumentException("--max-json-depth must be at least 1, got " + maxDepth);
+        }
+        this.maxDepth = maxDepth;
+    }
+
+    /**
+     * Valid JSON always gives a request. If its shape is unknown the prompt is {@link Prompt#EMPTY}, and the engine
+     * judges it.
+     *
+     * @throws BadBodyException if the body is not JSON, except on {@link Api#UNKNOWN}, where it need not be
+     */
+    public Request parse(Api api, byte[] body) throws BadBodyException {
+        Outline outline;
+        try {
+            outline = OutlineReader.read(body, maxDepth);
+        } catch (BadBodyException e) {
+            if (api == Api.UNKNOWN) {
+                return Request.OPAQUE;
+            }
+            throw e;
+        }
+        return new Request(
+                outline.topLevelText(Key.MODEL),
+                outline.topLevelText(Key.CACHE_SALT),
+                outline.isComplete() ? prompt(api, outline) : Prompt.EMPTY,
+                outline.topLevelIsTrue(Key.STREAM));
+    }
+
+    private static Prompt prompt(Api api, Outline outline) {
+        return switch (api) {
+            case CHAT_COMPLETIONS -> new ChatPrompt(outline).ofMessages(Key.MESSAGES);
+            case MESSAGES -> new ChatPrompt(outline).ofAnthropicMessages();
+            case RESPONSES -> new ChatPrompt(outline).ofResponseInput();
+            case CONVERSATIONS -> new ChatPrompt(outline).ofMessages(Key.ITEMS);
+            case COMPLETIONS, IMAGE_GENERATIONS -> new PlainPrompt(outline).of(Key.PROMPT);
+            case EMBEDDINGS ->
+                outline.has(Key.INPUT)
+                        ? new PlainPrompt(outline).of(Key.INPUT)
+                        : new ChatPrompt(outline).ofMessages(Key.MESSAGES);
+            case VLLM_GENERATE -> new PlainPrompt(outline, Key.FEATURES).of(Key.TOKEN_IDS);
+            case SGLANG_GENERATE ->
+                new PlainPrompt(outline, Key.IMAGE_DATA, Key.AUDIO_DATA, Key.VIDEO_DATA)
+                        .of(outline.has(Key.TEXT) ? Key.TEXT : Key.INPUT_IDS);
+            case COUNT_TOKENS, UNKNOWN -> Prompt.EMPTY;
+        };
+    }
+}
