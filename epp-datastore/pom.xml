@@ -54,6 +54,7 @@
             <configuration>
               <includes>
                 <include>io/epp/testing/**</include>
+                <include>logback-test.xml</include>
               </includes>
               <!-- The other modules resolve this jar even when tests are not compiled. -->
               <skip>false</skip>

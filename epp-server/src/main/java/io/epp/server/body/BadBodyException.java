@@ -29,4 +29,8 @@ public final class BadBodyException extends Exception {
         return new BadBodyException("request body is nested deeper than " + limit + " levels at byte " + offset
                 + "; --max-json-depth sets the limit");
     }
+
+    static BadBodyException keyTooLong(int limit, long offset) {
+        return new BadBodyException("request body has a JSON key longer than " + limit + " bytes near byte " + offset);
+    }
 }

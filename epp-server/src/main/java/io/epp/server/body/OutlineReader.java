@@ -6,6 +6,7 @@ import tools.jackson.core.JsonToken;
 import tools.jackson.core.ObjectReadContext;
 import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.TokenStreamFactory;
+import tools.jackson.core.exc.StreamConstraintsException;
 import tools.jackson.core.exc.UnexpectedEndOfInputException;
 import tools.jackson.core.json.JsonFactory;
 import tools.jackson.core.json.JsonReadFeature;
@@ -13,6 +14,9 @@ import tools.jackson.core.json.JsonReadFeature;
 /** Validates a body and notes where its tokens are. It never asks for a string value, so Jackson decodes none. */
 final class OutlineReader {
     private static final int BOM_BYTES = 3;
+
+    /** Jackson decodes every key, at many times its size in memory. */
+    private static final int MAX_KEY_BYTES = 1 << 20;
 
     private static final JsonFactory JSON = JsonFactory.builder()
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
@@ -22,7 +26,7 @@ final class OutlineReader {
             .streamReadConstraints(StreamReadConstraints.builder()
                     .maxNestingDepth(Integer.MAX_VALUE)
                     .maxStringLength(Integer.MAX_VALUE)
-                    .maxNameLength(Integer.MAX_VALUE)
+                    .maxNameLength(MAX_KEY_BYTES)
                     .maxNumberLength(Integer.MAX_VALUE)
                     .build())
             .build();
@@ -119,6 +123,9 @@ final class OutlineReader {
 
     private BadBodyException explain(JacksonException e, JsonParser parser) {
         long reached = start + parser.currentLocation().getByteOffset();
+        if (e instanceof StreamConstraintsException) {
+            return BadBodyException.keyTooLong(MAX_KEY_BYTES, reached);
+        }
         byte last = body[body.length - 1];
         // Jackson takes a body that stops within a word or a number, or after a comma, for a mere syntax error.
         boolean stopsInside = reached >= body.length && depth > 0 && last != '}' && last != ']';

@@ -44,7 +44,15 @@ class BodyParserTest {
     }
 
     @Test
-    void stringsNamesAndNumbersMayBeOfAnyLength() {
+    void keyOver1MiBIsRefusedByName() {
+        byte[] body = ("{\"" + "n".repeat(2 << 20) + "\":1}").getBytes(ISO_8859_1);
+
+        assertThatThrownBy(() -> new BodyParser(10).parse(Api.COMPLETIONS, body))
+                .hasMessageContaining("a JSON key longer than 1048576 bytes");
+    }
+
+    @Test
+    void stringsNamesAndNumbersMayBeVeryLong() {
         var request = parse(
                 Api.COMPLETIONS,
                 "{'" + "n".repeat(100_000) + "':" + "7".repeat(5000) + ",'prompt':'" + "p".repeat(24_000_000) + "'}");

@@ -1,0 +1,107 @@
+package io.epp.server;
+
+import io.epp.datastore.Clock;
+import io.epp.server.log.Logging;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The {@code epp} command. Without a subcommand it serves. */
+@Command(
+        name = "epp",
+        customSynopsis = {"epp [FLAGS]", "       epp COMMAND [FLAGS]"},
+        description = "An Endpoint Picker: tells Envoy which model server and rank gets each request.",
+        mixinStandardHelpOptions = true,
+        sortOptions = false,
+        commandListHeading = "%nCommands:%n",
+        subcommands = {})
+public final class Main implements Callable<Integer> {
+    private static final Duration DRAIN_LIMIT = Duration.ofSeconds(30);
+
+    @Option(
+            names = {"-v", "--v"},
+            paramLabel = "LEVEL",
+            description = "Logging: up to 2 (default) changes of state, 3 each request, 4 each score.")
+    private int verbosity = 2;
+
+    @Mixin
+    private ServerOptions options = new ServerOptions();
+
+    Main() {}
+
+    public static void main(String[] arguments) {
+        System.exit(commandLine().execute(arguments));
+    }
+
+    static CommandLine commandLine() {
+        var commandLine = configure(new CommandLine(new Main()));
+        commandLine.getCommandSpec().version("epp " + version());
+        return commandLine;
+    }
+
+    static CommandLine configure(CommandLine commandLine) {
+        return commandLine
+                .registerConverter(Duration.class, new Units.Durations())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setOverwrittenOptionsAllowed(true)
+                .setExpandAtFiles(false)
+                .setUsageHelpWidth(110)
+                .setUsageHelpLongOptionsMaxWidth(36)
+                .setParameterExceptionHandler((e, arguments) -> reportUsage(e))
+                .setExecutionExceptionHandler((e, command, parsed) -> {
+                    if (e instanceof CommandException known) {
+                        command.getErr().println("epp: " + known.getMessage());
+                        return known.exitStatus();
+                    }
+                    throw e;
+                });
+    }
+
+    static String version() {
+        return Objects.requireNonNullElse(Main.class.getPackage().getImplementationVersion(), "unpackaged");
+    }
+
+    private static int reportUsage(ParameterException e) {
+        PrintWriter err = e.getCommandLine().getErr();
+        err.println("epp: " + e.getMessage());
+        UnmatchedArgumentException.printSuggestions(e, err);
+        err.println("See \"" + e.getCommandLine().getCommandSpec().qualifiedName() + " --help\".");
+        return CommandException.WRONG_USAGE;
+    }
+
+    @Override
+    public Integer call() throws CommandException, InterruptedException {
+        Logging.configure(Math.max(0, verbosity));
+        var server = new PickerServer(options, Clock.SYSTEM, new SplittableRandom());
+        return runUntilSignalled(() -> {
+            LoggerFactory.getLogger(Main.class).info("shutting down once the open streams end");
+            try (server) {
+                server.drain(DRAIN_LIMIT);
+            }
+        });
+    }
+
+    /** Never returns: SIGTERM or Ctrl-C closes the resource and ends the process with status 0. */
+    static int runUntilSignalled(AutoCloseable resource) throws InterruptedException {
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            try {
+                resource.close();
+            } catch (Exception e) {
+                LoggerFactory.getLogger(Main.class).warn("the shutdown was cut short", e);
+            }
+            // The JVM's own status would be 143, which Kubernetes shows as an error.
+            Runtime.getRuntime().halt(0);
+        }));
+        Thread.currentThread().join();
+        return 0;
+    }
+}

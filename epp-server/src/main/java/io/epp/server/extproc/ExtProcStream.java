@@ -1,0 +1,199 @@
+package io.epp.server.extproc;
+
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
+import io.epp.server.routing.Exchange;
+import io.epp.server.routing.Headers;
+import io.epp.server.routing.Rejection;
+import io.epp.server.routing.Rejection.Reason;
+import io.grpc.Status;
+import io.grpc.stub.ServerCallStreamObserver;
+import io.grpc.stub.StreamObserver;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One HTTP request's ext-proc stream. Every call, timers included, comes on the connection's event loop.
+ *
+ * <pre>
+ * AwaitingHeaders -- request headers --> Open: a RequestSide and a ResponseSide
+ *        |                                 |
+ *        +---------------------------------+-- refusal, half-close or cancel --> Closed
+ * </pre>
+ */
+final class ExtProcStream implements StreamObserver<ProcessingRequest> {
+    /** Under Envoy's default message timeout of 200 ms, which runs while the headers are unanswered. */
+    private static final Duration STREAMED_BODY_WAIT = Duration.ofMillis(100);
+
+    private sealed interface State {}
+
+    private record AwaitingHeaders() implements State {}
+
+    private record Open(Exchange exchange, RequestSide request, ResponseSide response) implements State {}
+
+    private record Closed() implements State {}
+
+    private interface Step {
+        void run() throws Rejection;
+    }
+
+    private final ExtProcService service;
+    private final Outbox outbox;
+    private final long openedAt;
+    private State state = new AwaitingHeaders();
+    private @Nullable Future<?> timer;
+    private boolean timerAwaitsFirstChunk;
+
+    ExtProcStream(ExtProcService service, ServerCallStreamObserver<ProcessingResponse> call) {
+        this.service = service;
+        openedAt = service.metrics().onOpened();
+        outbox = new Outbox(call);
+        call.setOnCancelHandler(this::onCancelled);
+        outbox.flush();
+    }
+
+    @Override
+    public void onNext(ProcessingRequest message) {
+        if (message.getObservabilityMode()) {
+            service.warn("the gateway runs ext_proc in observability_mode, so the picker cannot route");
+        } else {
+            attempt(() -> dispatch(message));
+        }
+        outbox.onMessageHandled();
+    }
+
+    @Override
+    public void onCompleted() {
+        outbox.finish();
+        close(Status.Code.OK);
+        outbox.flush();
+    }
+
+    @Override
+    public void onError(Throwable cause) {
+        onCancelled();
+    }
+
+    private void onCancelled() {
+        outbox.abandon();
+        close(Status.Code.CANCELLED);
+    }
+
+    private void dispatch(ProcessingRequest message) throws Rejection {
+        if (state instanceof AwaitingHeaders) {
+            open(message);
+        } else if (state instanceof Open open) {
+            advance(open, message);
+        }
+    }
+
+    private void open(ProcessingRequest first) throws Rejection {
+        if (!first.hasRequestHeaders()) {
+            throw new Rejection(
+                    Reason.GATEWAY_MISCONFIGURED,
+                    "the gateway did not send the request headers first; set request_header_mode: SEND");
+        }
+        Protocol protocol = Protocol.of(first, service.assumedProtocol());
+        Headers headers = Messages.headers(first.getRequestHeaders());
+        Exchange exchange = service.router().begin(headers);
+        var request = new RequestSide(protocol, exchange, outbox);
+        state = new Open(exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
+        service.warnOfBlindSpots(protocol);
+        request.restrictTo(Messages.subset(first));
+        request.onHeaders(headers, first.getRequestHeaders().getEndOfStream());
+        if (request.isCollecting() && protocol.request() == BodyMode.STREAMED) {
+            startTimer(STREAMED_BODY_WAIT, request::onStreamedBodyStalled);
+        } else if (request.isCollecting() && !protocol.announced()) {
+            timerAwaitsFirstChunk = true;
+            startTimer(service.bodyWait(), () -> {
+                throw noBodyCame(protocol.request());
+            });
+        }
+    }
+
+    private void advance(Open open, ProcessingRequest message) throws Rejection {
+        RequestSide request = open.request();
+        if (request.isCollecting()) {
+            request.restrictTo(Messages.subset(message));
+        }
+        switch (message.getRequestCase()) {
+            case REQUEST_BODY -> request.onBody(message.getRequestBody());
+            case REQUEST_TRAILERS -> request.onTrailers();
+            case RESPONSE_HEADERS ->
+                open.response()
+                        .onHeaders(
+                                Messages.headers(message.getResponseHeaders()),
+                                Messages.served(message),
+                                message.getResponseHeaders().getEndOfStream());
+            case RESPONSE_BODY -> open.response().onBody(message.getResponseBody());
+            case RESPONSE_TRAILERS -> open.response().onTrailers();
+            default ->
+                throw new Rejection(
+                        Reason.GATEWAY_MISCONFIGURED,
+                        "the gateway sent an unexpected ext_proc message: " + message.getRequestCase());
+        }
+        if (timerAwaitsFirstChunk || !request.isCollecting()) {
+            stopTimer();
+        }
+    }
+
+    private Rejection noBodyCame(BodyMode assumed) {
+        return new Rejection(
+                Reason.GATEWAY_MISCONFIGURED,
+                "no request body followed the headers in " + service.bodyWait().toSeconds()
+                        + " s; the gateway does not say how it sends bodies and the picker assumed "
+                        + assumed.name().toLowerCase(Locale.ROOT)
+                        + ", so set --body-mode to its request_body_mode: duplex, buffered, streamed or none");
+    }
+
+    private void attempt(Step step) {
+        try {
+            step.run();
+        } catch (Rejection rejection) {
+            if (rejection.status() == 500) {
+                service.warn(String.valueOf(rejection.getMessage()));
+            }
+            refuse(rejection);
+        } catch (RuntimeException fault) {
+            service.logFault(fault);
+            refuse(new Rejection(Reason.INTERNAL, "the endpoint picker failed; its log has the cause"));
+        }
+    }
+
+    private void refuse(Rejection rejection) {
+        if (state instanceof Open open) {
+            open.exchange().onRejected(rejection);
+        }
+        outbox.add(Replies.refusal(rejection));
+        outbox.finish();
+        close(Status.Code.OK);
+    }
+
+    private void close(Status.Code code) {
+        if (state instanceof Closed) {
+            return;
+        }
+        if (state instanceof Open open) {
+            open.exchange().close();
+        }
+        state = new Closed();
+        stopTimer();
+        service.metrics().onClosed(openedAt, code);
+    }
+
+    private void startTimer(Duration delay, Step step) {
+        timer = service.scheduleOnThisLoop(delay, () -> {
+            attempt(step);
+            outbox.flush();
+        });
+    }
+
+    private void stopTimer() {
+        if (timer != null) {
+            timer.cancel(false);
+            timer = null;
+        }
+    }
+}

@@ -1,0 +1,52 @@
+package io.epp.server.extproc;
+
+import com.google.protobuf.Struct;
+import com.google.protobuf.Value;
+import io.envoyproxy.envoy.config.core.v3.HeaderValue;
+import io.envoyproxy.envoy.service.ext_proc.v3.HttpHeaders;
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
+import io.epp.server.routing.Headers;
+import io.epp.server.routing.SubsetHint;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the gateway's messages. */
+final class Messages {
+    static final String LB_NAMESPACE = "envoy.lb";
+    private static final String SUBSET_NAMESPACE = "envoy.lb.subset_hint";
+
+    private Messages() {}
+
+    static Headers headers(HttpHeaders message) {
+        Map<String, String> values = new HashMap<>();
+        for (HeaderValue header : message.getHeaders().getHeadersList()) {
+            String value = header.getRawValue().isEmpty()
+                    ? header.getValue()
+                    : header.getRawValue().toStringUtf8();
+            values.putIfAbsent(header.getKey().toLowerCase(Locale.ROOT), value);
+        }
+        return new Headers(values);
+    }
+
+    /** Null if the message has no hint; an empty hint allows nothing. */
+    static @Nullable SubsetHint subset(ProcessingRequest message) {
+        return endpointsIn(message, SUBSET_NAMESPACE, Headers.SUBSET);
+    }
+
+    static @Nullable SubsetHint served(ProcessingRequest message) {
+        return endpointsIn(message, LB_NAMESPACE, Headers.SERVED);
+    }
+
+    private static @Nullable SubsetHint endpointsIn(ProcessingRequest message, String namespace, String key) {
+        Struct fields = message.getMetadataContext().getFilterMetadataOrDefault(namespace, null);
+        Value value = fields == null ? null : fields.getFieldsOrDefault(key, null);
+        if (value == null || value.hasNullValue()) {
+            return null;
+        }
+        List<Value> entries = value.hasListValue() ? value.getListValue().getValuesList() : List.of(value);
+        return new SubsetHint(entries.stream().map(Value::getStringValue).toList());
+    }
+}

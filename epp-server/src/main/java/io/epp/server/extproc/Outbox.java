@@ -1,0 +1,71 @@
+package io.epp.server.extproc;
+
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
+import io.grpc.stub.ServerCallStreamObserver;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends a stream's replies in order, no faster than the gateway takes them, and asks for the next message only once
+ * all are out. A slow client thus slows its engine instead of filling the picker's memory.
+ */
+final class Outbox {
+    private final ServerCallStreamObserver<ProcessingResponse> call;
+    private final Queue<ProcessingResponse> waiting = new ArrayDeque<>(4);
+    private @Nullable Runnable whenEmpty;
+    private boolean messageRequested;
+    private boolean finishing;
+    private boolean closed;
+
+    Outbox(ServerCallStreamObserver<ProcessingResponse> call) {
+        this.call = call;
+        call.disableAutoRequest();
+        call.setOnReadyHandler(this::flush);
+    }
+
+    void add(ProcessingResponse reply) {
+        waiting.add(reply);
+    }
+
+    /** Runs once, when the replies added so far are out. */
+    void whenEmpty(Runnable action) {
+        whenEmpty = action;
+    }
+
+    /** Ends the stream with OK after the last reply. */
+    void finish() {
+        finishing = true;
+    }
+
+    /** The gateway is gone. */
+    void abandon() {
+        closed = true;
+        waiting.clear();
+    }
+
+    void onMessageHandled() {
+        messageRequested = false;
+        flush();
+    }
+
+    void flush() {
+        while (!closed && !waiting.isEmpty() && call.isReady()) {
+            call.onNext(waiting.remove());
+        }
+        if (closed || !waiting.isEmpty()) {
+            return;
+        }
+        if (whenEmpty != null) {
+            whenEmpty.run();
+            whenEmpty = null;
+        }
+        if (finishing) {
+            closed = true;
+            call.onCompleted();
+        } else if (!messageRequested) {
+            messageRequested = true;
+            call.request(1);
+        }
+    }
+}

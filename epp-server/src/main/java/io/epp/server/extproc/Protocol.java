@@ -1,0 +1,41 @@
+package io.epp.server.extproc;
+
+import io.envoyproxy.envoy.extensions.filters.http.ext_proc.v3.ProcessingMode.BodySendMode;
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
+import io.envoyproxy.envoy.service.ext_proc.v3.ProtocolConfiguration;
+import io.epp.server.routing.Rejection;
+
+/**
+ * The modes of one stream.
+ *
+ * @param announced false if the gateway did not say, so that the modes are a guess
+ * @param bodyMayBePartial a buffered body stops at the gateway's buffer limit
+ * @param streamsEarly a streamed body comes without waiting for the answer to the headers
+ */
+record Protocol(
+        BodyMode request, BodyMode response, boolean announced, boolean bodyMayBePartial, boolean streamsEarly) {
+
+    static Protocol assumed(BodyMode mode) {
+        return new Protocol(mode, mode, false, false, false);
+    }
+
+    static Protocol of(ProcessingRequest first, Protocol assumed) throws Rejection {
+        if (!first.hasProtocolConfig()) {
+            return assumed;
+        }
+        ProtocolConfiguration config = first.getProtocolConfig();
+        return new Protocol(
+                BodyMode.of(config.getRequestBodyMode()),
+                BodyMode.of(config.getResponseBodyMode()),
+                true,
+                config.getRequestBodyMode() == BodySendMode.BUFFERED_PARTIAL,
+                config.getSendBodyWithoutWaitingForHeaderResponse());
+    }
+
+    /** Whether the body can be read while the destination can still be set. */
+    boolean showsBodyBeforePick() {
+        return request == BodyMode.DUPLEX
+                || request == BodyMode.BUFFERED
+                || (request == BodyMode.STREAMED && streamsEarly);
+    }
+}

@@ -1,0 +1,127 @@
+package io.epp.server.extproc;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Struct;
+import com.google.protobuf.Value;
+import io.envoyproxy.envoy.config.core.v3.HeaderValue;
+import io.envoyproxy.envoy.config.core.v3.HeaderValueOption;
+import io.envoyproxy.envoy.service.ext_proc.v3.BodyMutation;
+import io.envoyproxy.envoy.service.ext_proc.v3.BodyResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.CommonResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.HeaderMutation;
+import io.envoyproxy.envoy.service.ext_proc.v3.HeadersResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.ImmediateResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.StreamedBodyResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.TrailersResponse;
+import io.envoyproxy.envoy.type.v3.HttpStatus;
+import io.epp.server.routing.Headers;
+import io.epp.server.routing.Rejection;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** Builds the picker's messages. */
+final class Replies {
+    /** Envoy advises at most 64 KB for a message. */
+    static final int MAX_CHUNK_BYTES = 62_000;
+
+    static final ProcessingResponse REQUEST_BODY_UNCHANGED = requestBody(BodyResponse.getDefaultInstance());
+    static final ProcessingResponse RESPONSE_BODY_UNCHANGED = responseBody(BodyResponse.getDefaultInstance());
+    static final ProcessingResponse REQUEST_TRAILERS_UNCHANGED = ProcessingResponse.newBuilder()
+            .setRequestTrailers(TrailersResponse.getDefaultInstance())
+            .build();
+    static final ProcessingResponse RESPONSE_TRAILERS_UNCHANGED = ProcessingResponse.newBuilder()
+            .setResponseTrailers(TrailersResponse.getDefaultInstance())
+            .build();
+
+    /** Carries the Go pickers' marker, by which operators check that a response passed through the picker. */
+    static final ProcessingResponse RESPONSE_HEADERS = ProcessingResponse.newBuilder()
+            .setResponseHeaders(HeadersResponse.newBuilder()
+                    .setResponse(CommonResponse.newBuilder()
+                            .setHeaderMutation(mutation(Map.of("x-went-into-resp-headers", "true"), List.of()))))
+            .build();
+
+    private Replies() {}
+
+    static HeaderMutation.Builder mutation(Map<String, String> set, List<String> remove) {
+        var mutation = HeaderMutation.newBuilder().addAllRemoveHeaders(remove);
+        set.forEach((name, value) -> mutation.addSetHeaders(header(name, value)));
+        return mutation;
+    }
+
+    static HeaderValueOption header(String name, String value) {
+        return HeaderValueOption.newBuilder()
+                .setHeader(HeaderValue.newBuilder().setKey(name).setRawValue(ByteString.copyFromUtf8(value)))
+                .setAppendAction(HeaderValueOption.HeaderAppendAction.OVERWRITE_IF_EXISTS_OR_ADD)
+                .build();
+    }
+
+    /** The answer to the request headers when the destination will follow with the body's. */
+    static ProcessingResponse requestHeaders(HeaderMutation.Builder mutation) {
+        return ProcessingResponse.newBuilder()
+                .setRequestHeaders(HeadersResponse.newBuilder()
+                        .setResponse(CommonResponse.newBuilder().setHeaderMutation(mutation)))
+                .build();
+    }
+
+    /** Names the destination both as a header and as metadata, in the answer to the headers or to the body. */
+    static ProcessingResponse destination(String destination, HeaderMutation.Builder mutation, boolean answersBody) {
+        var common = CommonResponse.newBuilder()
+                .setHeaderMutation(mutation.addSetHeaders(header(Headers.DESTINATION, destination)))
+                .setClearRouteCache(true);
+        var loadBalancer = Struct.newBuilder()
+                .putFields(
+                        Headers.DESTINATION,
+                        Value.newBuilder().setStringValue(destination).build());
+        var reply = ProcessingResponse.newBuilder()
+                .setDynamicMetadata(Struct.newBuilder()
+                        .putFields(
+                                Messages.LB_NAMESPACE,
+                                Value.newBuilder().setStructValue(loadBalancer).build()));
+        return answersBody
+                ? reply.setRequestBody(BodyResponse.newBuilder().setResponse(common))
+                        .build()
+                : reply.setRequestHeaders(HeadersResponse.newBuilder().setResponse(common))
+                        .build();
+    }
+
+    /** Hands bytes back in duplex mode: at least one message, and the end flag only on the last. */
+    static void streamBack(
+            ByteString bytes,
+            boolean endOfStream,
+            Function<BodyResponse, ProcessingResponse> direction,
+            Consumer<ProcessingResponse> out) {
+        int from = 0;
+        do {
+            int to = from + Math.min(MAX_CHUNK_BYTES, bytes.size() - from);
+            var chunk = StreamedBodyResponse.newBuilder()
+                    .setBody(bytes.substring(from, to))
+                    .setEndOfStream(endOfStream && to == bytes.size());
+            out.accept(direction.apply(BodyResponse.newBuilder()
+                    .setResponse(CommonResponse.newBuilder()
+                            .setBodyMutation(BodyMutation.newBuilder().setStreamedResponse(chunk)))
+                    .build()));
+            from = to;
+        } while (from < bytes.size());
+    }
+
+    static ProcessingResponse requestBody(BodyResponse body) {
+        return ProcessingResponse.newBuilder().setRequestBody(body).build();
+    }
+
+    static ProcessingResponse responseBody(BodyResponse body) {
+        return ProcessingResponse.newBuilder().setResponseBody(body).build();
+    }
+
+    static ProcessingResponse refusal(Rejection rejection) {
+        return ProcessingResponse.newBuilder()
+                .setImmediateResponse(ImmediateResponse.newBuilder()
+                        .setStatus(HttpStatus.newBuilder().setCodeValue(rejection.status()))
+                        .setHeaders(mutation(rejection.headers(), List.of()))
+                        .setBody(ByteString.copyFromUtf8(rejection.json()))
+                        .setDetails("epp_" + rejection.code()))
+                .build();
+    }
+}

@@ -1,0 +1,137 @@
+package io.epp.server.extproc;
+
+import com.google.protobuf.ByteString;
+import io.envoyproxy.envoy.service.ext_proc.v3.HeaderMutation;
+import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
+import io.epp.server.routing.Exchange;
+import io.epp.server.routing.Headers;
+import io.epp.server.routing.Rejection;
+import io.epp.server.routing.SubsetHint;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The request's half of a stream.
+ *
+ * <pre>
+ *            no body
+ * headers ---------------------------------------------------------- pick --> DONE
+ *    | body is of no use, or cannot be seen in time                             ^
+ *    +--------------------------- pick --> RELAYING -- end flag or trailers ----+
+ *    |                                        ^ the gateway's buffer is full    |
+ *    +--> COLLECTING ------------ pick -------+---- end flag or trailers -------+
+ * </pre>
+ */
+final class RequestSide {
+    private enum State {
+        COLLECTING,
+        RELAYING,
+        DONE
+    }
+
+    private final Protocol protocol;
+    private final Exchange exchange;
+    private final Outbox outbox;
+    private State state = State.COLLECTING;
+    private HeaderMutation.@Nullable Builder headerChanges;
+    private @Nullable SubsetHint subset;
+    private int unansweredChunks;
+
+    RequestSide(Protocol protocol, Exchange exchange, Outbox outbox) {
+        this.protocol = protocol;
+        this.exchange = exchange;
+        this.outbox = outbox;
+    }
+
+    boolean isCollecting() {
+        return state == State.COLLECTING;
+    }
+
+    void restrictTo(@Nullable SubsetHint hint) {
+        if (hint != null) {
+            subset = hint;
+        }
+    }
+
+    void onHeaders(Headers headers, boolean endOfStream) throws Rejection {
+        boolean hasId = !headers.get(Headers.REQUEST_ID).isEmpty();
+        headerChanges = Replies.mutation(
+                hasId ? Map.of() : Map.of(Headers.REQUEST_ID, exchange.requestId()), headers.toRemove());
+        if (endOfStream || !exchange.wantsBody() || !protocol.showsBodyBeforePick()) {
+            outbox.add(Replies.destination(pick(endOfStream), takeHeaderChanges(), false));
+            state = endOfStream ? State.DONE : State.RELAYING;
+            return;
+        }
+        exchange.checkDeclaredLength();
+        if (protocol.request() == BodyMode.BUFFERED) {
+            outbox.add(Replies.requestHeaders(takeHeaderChanges()));
+        }
+    }
+
+    void onBody(HttpBody chunk) throws Rejection {
+        boolean end = chunk.getEndOfStream();
+        if (state == State.COLLECTING) {
+            exchange.appendBody(chunk.getBody());
+            unansweredChunks++;
+            // A buffered body that is followed by trailers has no end flag.
+            if (end || protocol.request() == BodyMode.BUFFERED) {
+                stopCollecting(end || !protocol.bodyMayBePartial(), end);
+            }
+        } else if (protocol.request() != BodyMode.DUPLEX) {
+            outbox.add(Replies.REQUEST_BODY_UNCHANGED);
+        } else if (state == State.RELAYING) {
+            Replies.streamBack(chunk.getBody(), end, Replies::requestBody, outbox::add);
+        }
+        if (end) {
+            state = State.DONE;
+        }
+    }
+
+    void onTrailers() throws Rejection {
+        if (state == State.COLLECTING) {
+            if (protocol.request() == BodyMode.BUFFERED) {
+                throw new Rejection(Rejection.Reason.BAD_REQUEST, "the request has trailers but no body");
+            }
+            stopCollecting(true, false);
+        }
+        state = State.DONE;
+        outbox.add(Replies.REQUEST_TRAILERS_UNCHANGED);
+    }
+
+    /** A streaming gateway stops reading when its unanswered chunks fill its buffer; more waiting would never end. */
+    void onStreamedBodyStalled() throws Rejection {
+        stopCollecting(false, false);
+    }
+
+    private void stopCollecting(boolean bodyIsWhole, boolean endOfStream) throws Rejection {
+        String destination = pick(bodyIsWhole);
+        HeaderMutation.Builder changes = takeHeaderChanges();
+        ByteString body = exchange.body();
+        if (protocol.request() == BodyMode.DUPLEX && endOfStream) {
+            changes.addSetHeaders(Replies.header("content-length", Integer.toString(body.size())));
+        }
+        outbox.add(Replies.destination(destination, changes, protocol.request() == BodyMode.BUFFERED));
+        if (protocol.request() == BodyMode.DUPLEX && (endOfStream || !body.isEmpty())) {
+            Replies.streamBack(body, endOfStream, Replies::requestBody, outbox::add);
+        } else if (protocol.request() == BodyMode.STREAMED) {
+            for (int i = 0; i < unansweredChunks; i++) {
+                outbox.add(Replies.REQUEST_BODY_UNCHANGED);
+            }
+        }
+        outbox.whenEmpty(exchange::releaseBody);
+        state = State.RELAYING;
+    }
+
+    private String pick(boolean bodyIsWhole) throws Rejection {
+        return exchange.route(bodyIsWhole, subset).stream()
+                .map(endpoint -> endpoint.address().toString())
+                .collect(Collectors.joining(","));
+    }
+
+    private HeaderMutation.Builder takeHeaderChanges() {
+        HeaderMutation.Builder changes = headerChanges;
+        headerChanges = null;
+        return changes != null ? changes : HeaderMutation.newBuilder();
+    }
+}

@@ -1,0 +1,5 @@
+/** Logging: one JSON object a line. */
+@NullMarked
+package io.epp.server.log;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,64 @@
+package io.epp.server.metrics;
+
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
+import io.prometheus.metrics.model.registry.Collector;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot.CounterDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.Labels;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
+
+/** Counts picks by endpoint and model. An endpoint's series leave with it. */
+final class Attempts implements Collector, Datastore.Listener {
+    private static final String[] LABELS = {"status", "target_model_name", "endpoint_name", "namespace", "port"};
+
+    private final Map<Endpoint, Map<String, LongAdder>> successes = new ConcurrentHashMap<>();
+    private final Map<String, LongAdder> failures = new ConcurrentHashMap<>();
+
+    void succeeded(String model, Endpoint endpoint) {
+        Map<String, LongAdder> byModel = successes.get(endpoint);
+        if (byModel != null) {
+            increment(byModel, model);
+        }
+    }
+
+    void failed(String model) {
+        increment(failures, model);
+    }
+
+    @Override
+    public void onAdded(Endpoint endpoint) {
+        successes.put(endpoint, new ConcurrentHashMap<>());
+    }
+
+    @Override
+    public void onRemoved(Endpoint endpoint) {
+        successes.remove(endpoint);
+    }
+
+    @Override
+    public CounterSnapshot collect() {
+        var snapshot = CounterSnapshot.builder()
+                .name(Series.PEER + "scheduler_attempts")
+                .help("Picks, by outcome and endpoint");
+        successes.forEach((endpoint, byModel) -> {
+            EndpointSpec spec = endpoint.spec();
+            String port = Integer.toString(spec.address().port());
+            byModel.forEach((model, count) ->
+                    snapshot.dataPoint(point(count, "success", model, spec.name(), spec.namespace(), port)));
+        });
+        failures.forEach((model, count) -> snapshot.dataPoint(point(count, "failure", model, "", "", "")));
+        return snapshot.build();
+    }
+
+    private static CounterDataPointSnapshot point(LongAdder count, String... values) {
+        return new CounterDataPointSnapshot(count.doubleValue(), Labels.of(LABELS, values), null, 0);
+    }
+
+    private static void increment(Map<String, LongAdder> byModel, String model) {
+        byModel.computeIfAbsent(model, first -> new LongAdder()).increment();
+    }
+}

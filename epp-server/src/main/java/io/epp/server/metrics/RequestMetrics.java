@@ -1,0 +1,88 @@
+package io.epp.server.metrics;
+
+import io.epp.datastore.Clock;
+import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.core.metrics.Gauge;
+import io.prometheus.metrics.core.metrics.Histogram;
+import java.util.stream.Stream;
+
+/** The series about requests and responses; a {@link RequestRecord} writes one request into them. */
+public final class RequestMetrics {
+    private static final String PREFIX = Series.PEER + "request_";
+    private static final String[] LABELS = {"model_name", "target_model_name", "fairness_id", "priority"};
+
+    final Clock clock;
+    final ClientLabels clientLabels;
+    final Attempts attempts;
+    final Counter total;
+    final Counter errors;
+    final Gauge running;
+    final Histogram duration;
+    final Histogram requestSize;
+    final Histogram responseSize;
+    final Histogram inputTokens;
+    final Histogram outputTokens;
+    final Histogram cachedTokens;
+    final Histogram normalizedTimePerToken;
+    final Histogram timeToFirstToken;
+    final Histogram timePerToken;
+    final Histogram interTokenLatency;
+    final Histogram scheduling;
+    final Histogram requestProcessing;
+    final Histogram responseProcessing;
+    final Counter withoutPrompt;
+    final Counter usageFailures;
+
+    RequestMetrics(Series series, Clock clock, ClientLabels clientLabels, Attempts attempts) {
+        this.clock = clock;
+        this.clientLabels = clientLabels;
+        this.attempts = attempts;
+        total = series.counter(PREFIX + "total", "Requests routed", LABELS);
+        errors = series.counter(
+                PREFIX + "error_total", "Requests refused by the picker or the engine", with(LABELS, "error_code"));
+        running = series.gauge(PREFIX + "running", "Requests in flight", LABELS);
+        duration = series.histogram(
+                PREFIX + "duration_seconds",
+                "From request headers to the response's end",
+                Buckets.latency(3600),
+                LABELS);
+        requestSize =
+                series.histogram(PREFIX + "size_bytes", "Request body size", Buckets.powersOfTwo(64, 1 << 30), LABELS);
+        responseSize = series.histogram(
+                Series.PEER + "response_size_bytes", "Response body size", Buckets.tokens(65536), LABELS);
+        inputTokens = series.histogram(PREFIX + "input_tokens", "Prompt tokens", Buckets.tokens(1 << 20), LABELS);
+        outputTokens = series.histogram(PREFIX + "output_tokens", "Generated tokens", Buckets.tokens(8192), LABELS);
+        cachedTokens = series.histogram(
+                PREFIX + "cached_tokens", "Prompt tokens that the engine had cached", Buckets.tokens(1 << 20), LABELS);
+        normalizedTimePerToken = series.histogram(
+                PREFIX + "ntpot_seconds", "Request duration over generated tokens", Buckets.steps(.001, 10), LABELS);
+        timeToFirstToken = series.histogram(
+                PREFIX + "ttft_seconds",
+                "Time to the first response chunk",
+                Buckets.latency(120),
+                with(LABELS, "streaming"));
+        timePerToken = series.histogram(
+                PREFIX + "streaming_tpot_seconds",
+                "Time for each token after the first",
+                Buckets.steps(.0005, 2),
+                LABELS);
+        interTokenLatency = series.histogram(
+                PREFIX + "streaming_itl_seconds", "Time between response chunks", Buckets.steps(.001, 2), LABELS);
+        double[] quick = Buckets.steps(.0001, .1);
+        scheduling = series.histogram(Series.PEER + "scheduler_e2e_duration_seconds", "Time to pick", quick);
+        requestProcessing = series.histogram(PREFIX + "processing_duration_seconds", "Time to parse and pick", quick);
+        responseProcessing = series.histogram(
+                Series.PEER + "response_processing_duration_seconds", "Time spent reading a response", quick);
+        withoutPrompt = series.counter(
+                "epp_requests_without_prompt_total", "Requests routed by load alone, because no prompt was read");
+        usageFailures = series.counter("epp_usage_read_failures_total", "Responses whose token usage was unreadable");
+    }
+
+    public RequestRecord begin(String fairnessId) {
+        return new RequestRecord(this, fairnessId);
+    }
+
+    static String[] with(String[] labels, String last) {
+        return Stream.concat(Stream.of(labels), Stream.of(last)).toArray(String[]::new);
+    }
+}

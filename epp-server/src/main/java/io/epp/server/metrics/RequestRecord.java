@@ -1,0 +1,134 @@
+package io.epp.server.metrics;
+
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Request;
+import io.epp.server.body.Usage;
+import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
+import io.prometheus.metrics.core.metrics.Histogram;
+import org.jspecify.annotations.Nullable;
+
+/** Writes one request into the {@link RequestMetrics} as it goes. For one thread. */
+public final class RequestRecord {
+    private static final String DEFAULT_PRIORITY = "0";
+
+    private final RequestMetrics metrics;
+    private final String fairnessId;
+    private final long receivedAt;
+    private String model = "";
+    private String @Nullable [] labels;
+    private boolean streaming;
+    private boolean hasPrompt;
+    private boolean engineFailed;
+    private long requestBytes;
+    private long responseBytes;
+    private long firstChunkAt;
+    private long lastChunkAt;
+    private long responseWorkNanos;
+    private @Nullable DistributionDataPoint interTokenLatency;
+
+    RequestRecord(RequestMetrics metrics, String fairnessId) {
+        this.metrics = metrics;
+        this.fairnessId = fairnessId;
+        receivedAt = metrics.clock.nanos();
+    }
+
+    /** A negative size is unknown. */
+    public void onParsed(Request request, long bodyBytes) {
+        model = request.model();
+        streaming = request.streaming();
+        hasPrompt = request.prompt().tokens() > 0;
+        requestBytes = bodyBytes;
+    }
+
+    public void onRouted(Endpoint endpoint, long parseStart, long scheduleStart) {
+        long now = metrics.clock.nanos();
+        metrics.scheduling.observe(seconds(now - scheduleStart));
+        metrics.requestProcessing.observe(seconds(now - parseStart));
+        metrics.attempts.succeeded(labels()[1], endpoint);
+        metrics.total.labelValues(labels()).inc();
+        metrics.running.labelValues(labels()).inc();
+        observeIfKnown(metrics.requestSize, requestBytes);
+        if (!hasPrompt) {
+            metrics.withoutPrompt.inc();
+        }
+    }
+
+    public void onUnschedulable() {
+        metrics.attempts.failed(labels()[1]);
+    }
+
+    public void onError(String code) {
+        metrics.errors.labelValues(RequestMetrics.with(labels(), code)).inc();
+    }
+
+    public void onResponseStatus(long status) {
+        if (status >= 400) {
+            engineFailed = true;
+            onError("ModelServerError");
+        }
+    }
+
+    public void onResponseChunk(int bytes, long arrivedAt) {
+        if (responseBytes == 0) {
+            firstChunkAt = arrivedAt;
+            if (!engineFailed) {
+                metrics.timeToFirstToken
+                        .labelValues(RequestMetrics.with(labels(), Boolean.toString(streaming)))
+                        .observe(seconds(arrivedAt - receivedAt));
+                interTokenLatency = streaming ? metrics.interTokenLatency.labelValues(labels()) : null;
+            }
+        } else if (interTokenLatency != null) {
+            interTokenLatency.observe(seconds(arrivedAt - lastChunkAt));
+        }
+        responseBytes += bytes;
+        lastChunkAt = arrivedAt;
+        responseWorkNanos += metrics.clock.nanos() - arrivedAt;
+    }
+
+    public void onCompleted(@Nullable Usage usage, boolean usageUnreadable) {
+        double duration = seconds(metrics.clock.nanos() - receivedAt);
+        metrics.duration.labelValues(labels()).observe(duration);
+        metrics.responseProcessing.observe(seconds(responseWorkNanos));
+        observeIfKnown(metrics.responseSize, responseBytes);
+        if (usageUnreadable) {
+            metrics.usageFailures.inc();
+        }
+        if (usage == null) {
+            return;
+        }
+        long generated = usage.completionTokens();
+        observeIfKnown(metrics.inputTokens, usage.promptTokens());
+        observeIfKnown(metrics.outputTokens, generated);
+        observeIfKnown(metrics.cachedTokens, usage.cachedTokens());
+        if (generated > 0) {
+            metrics.normalizedTimePerToken.labelValues(labels()).observe(duration / (double) generated);
+        }
+        if (generated > 1 && streaming) {
+            double decoding = seconds(lastChunkAt - firstChunkAt);
+            metrics.timePerToken.labelValues(labels()).observe(decoding / (double) (generated - 1));
+        }
+    }
+
+    /** Once, for a request that was routed. */
+    public void onReleased() {
+        metrics.running.labelValues(labels()).dec();
+    }
+
+    private void observeIfKnown(Histogram histogram, long value) {
+        if (value >= 0) {
+            histogram.labelValues(labels()).observe((double) value);
+        }
+    }
+
+    private String[] labels() {
+        if (labels == null) {
+            ClientLabels.Pair pair = metrics.clientLabels.admit(model, fairnessId);
+            labels = new String[] {pair.model(), pair.model(), pair.fairnessId(), DEFAULT_PRIORITY};
+        }
+        return labels;
+    }
+
+    static double seconds(long nanos) {
+        return (double) nanos / 1e9;
+    }
+}

@@ -1,0 +1,35 @@
+package io.epp.server.metrics;
+
+import io.epp.datastore.Clock;
+import io.grpc.Status;
+import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.core.metrics.Gauge;
+import io.prometheus.metrics.core.metrics.Histogram;
+
+/** The series about ext-proc streams. */
+public final class StreamMetrics {
+    private final Clock clock;
+    private final Gauge open;
+    private final Counter closed;
+    private final Histogram duration;
+
+    StreamMetrics(Series series, Clock clock) {
+        this.clock = clock;
+        open = series.gauge(Series.PEER + "extproc_streams_inflight", "Open ext-proc streams");
+        closed = series.counter(Series.PEER + "extproc_streams_total", "Ended ext-proc streams", "code");
+        duration = series.histogram(
+                Series.PEER + "extproc_stream_duration_seconds", "Life of an ext-proc stream", Buckets.latency(3600));
+    }
+
+    /** Gives the time to pass to {@link #onClosed}. */
+    public long onOpened() {
+        open.inc();
+        return clock.nanos();
+    }
+
+    public void onClosed(long openedAt, Status.Code code) {
+        open.dec();
+        closed.labelValues(code == Status.Code.OK ? "OK" : "Canceled").inc();
+        duration.observe(RequestRecord.seconds(clock.nanos() - openedAt));
+    }
+}

@@ -1,0 +1,79 @@
+package io.epp.server.routing;
+
+import java.util.List;
+import java.util.Map;
+
+/** HTTP headers by lower-case name, pseudo-headers included. Of a repeated header the first value counts. */
+public record Headers(Map<String, String> values) {
+    public static final String DESTINATION = "x-gateway-destination-endpoint";
+    public static final String SUBSET = "x-gateway-destination-endpoint-subset";
+    public static final String SERVED = "x-gateway-destination-endpoint-served";
+    public static final String DROPPED_REASON = "x-llm-d-request-dropped-reason";
+    public static final String REQUEST_ID = "x-request-id";
+
+    private static final String FAIRNESS_ID = "x-llm-d-inference-fairness-id";
+    private static final String OLD_FAIRNESS_ID = "x-gateway-inference-fairness-id";
+
+    /** Those that steer a proxy, a sidecar or an engine, and those meant only for the picker. */
+    private static final List<String> NEVER_FORWARDED = List.of(
+            DESTINATION,
+            SUBSET,
+            SERVED,
+            DROPPED_REASON,
+            "x-prefiller-host-port",
+            "x-prefiller-url",
+            "x-encoder-hosts-ports",
+            "x-data-parallel-host-port",
+            "x-data-parallel-rank",
+            "x-kv-cache-source-host-port",
+            FAIRNESS_ID,
+            OLD_FAIRNESS_ID,
+            "x-llm-d-inference-objective",
+            "x-gateway-inference-objective",
+            "x-llm-d-model-name-rewrite",
+            "x-gateway-model-name-rewrite",
+            "x-llm-d-slo-ttft-ms",
+            "x-llm-d-slo-tpot-ms",
+            "x-slo-ttft-ms",
+            "x-slo-tpot-ms",
+            "x-llm-d-video-fps",
+            "x-llm-d-video-duration-seconds",
+            "x-llm-d-video-resolution");
+
+    /** Empty if absent. */
+    public String get(String name) {
+        return values.getOrDefault(name, "");
+    }
+
+    /** The headers of this request that must not reach the pod. */
+    public List<String> toRemove() {
+        return NEVER_FORWARDED.stream().filter(values::containsKey).toList();
+    }
+
+    String path() {
+        return firstOf("/v1/completions", ":path", "x-original-path", "x-forwarded-path");
+    }
+
+    String fairnessId() {
+        return firstOf("default-flow", FAIRNESS_ID, OLD_FAIRNESS_ID);
+    }
+
+    /** -1 if absent or not a number. */
+    long number(String name) {
+        try {
+            String text = get(name);
+            return text.isEmpty() ? -1 : Long.parseLong(text);
+        } catch (NumberFormatException e) {
+            return -1;
+        }
+    }
+
+    private String firstOf(String fallback, String... names) {
+        for (String name : names) {
+            if (!get(name).isEmpty()) {
+                return get(name);
+            }
+        }
+        return fallback;
+    }
+}

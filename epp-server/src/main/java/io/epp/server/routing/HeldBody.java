@@ -1,0 +1,50 @@
+package io.epp.server.routing;
+
+import com.google.protobuf.ByteString;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/** A request body as it arrives. It grows with the bytes received, never by the length that the client declared. */
+final class HeldBody {
+    private static final byte[] NONE = new byte[0];
+
+    private final BodyLimits limits;
+    private final long declaredLength;
+    private byte[] bytes = NONE;
+    private int length;
+
+    HeldBody(BodyLimits limits, long declaredLength) {
+        this.limits = limits;
+        this.declaredLength = declaredLength;
+    }
+
+    void append(ByteString chunk) throws Rejection {
+        long needed = (long) length + chunk.size();
+        limits.checkSize(needed);
+        if (needed > bytes.length) {
+            long ceiling = Math.min(limits.largestBody(), declaredLength >= needed ? declaredLength : Long.MAX_VALUE);
+            int grown = (int) Math.min(2 * needed, ceiling);
+            limits.reserve(grown - bytes.length);
+            bytes = Arrays.copyOf(bytes, grown);
+        }
+        chunk.copyTo(ByteBuffer.wrap(bytes, length, chunk.size()));
+        length = (int) needed;
+    }
+
+    /** The bytes so far, which the caller must not change. */
+    byte[] bytes() {
+        if (length < bytes.length) {
+            limits.release(bytes.length - length);
+            bytes = Arrays.copyOf(bytes, length);
+        }
+        return bytes;
+    }
+
+    void release() {
+        if (bytes.length > 0) {
+            limits.release(bytes.length);
+            bytes = NONE;
+            length = 0;
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package io.epp.server.routing;
+
+import java.util.LinkedHashMap;
+import java.util.Map;
+import tools.jackson.core.io.JsonStringEncoder;
+
+/** The picker's own answer to a request that it will not route. The message never quotes the body. */
+public final class Rejection extends Exception {
+    /** Each cause, with its status, the Go pickers' error code, and the dropped-reason header's value. */
+    public enum Reason {
+        BAD_REQUEST(400, "BadRequest", "rejected-bad-request"),
+        TOO_LARGE(413, "PayloadTooLarge", "rejected-too-large"),
+        FILTERED_OUT(429, "ResourceExhausted", "rejected-saturated"),
+        GATEWAY_MISCONFIGURED(500, "Internal", "rejected-gateway-config"),
+        INTERNAL(500, "Internal", "rejected-internal-error"),
+        NO_ENDPOINTS(503, "ServiceUnavailable", "rejected-no-endpoints"),
+        OUT_OF_BODY_MEMORY(503, "ServiceUnavailable", "rejected-saturated");
+
+        private final int status;
+        private final String code;
+        private final String dropped;
+
+        Reason(int status, String code, String dropped) {
+            this.status = status;
+            this.code = code;
+            this.dropped = dropped;
+        }
+    }
+
+    private final Reason reason;
+
+    public Rejection(Reason reason, String message) {
+        super(message, null, false, false);
+        this.reason = reason;
+    }
+
+    public int status() {
+        return reason.status;
+    }
+
+    public String code() {
+        return reason.code;
+    }
+
+    public Map<String, String> headers() {
+        Map<String, String> headers = new LinkedHashMap<>();
+        headers.put("content-type", "application/json");
+        headers.put(Headers.DROPPED_REASON, reason.dropped);
+        if (reason == Reason.OUT_OF_BODY_MEMORY || reason == Reason.FILTERED_OUT) {
+            headers.put("retry-after", "1");
+        }
+        return headers;
+    }
+
+    /** An error object in OpenAI's form. */
+    public String json() {
+        var json = new StringBuilder("{\"error\":{\"message\":\"");
+        JsonStringEncoder.getInstance().quoteAsString(String.valueOf(getMessage()), json);
+        String type = status() == 429 ? "rate_limit_error" : status() < 500 ? "invalid_request_error" : "server_error";
+        return json + "\",\"type\":\"" + type + "\",\"param\":null,\"code\":\"" + code() + "\"}}";
+    }
+}

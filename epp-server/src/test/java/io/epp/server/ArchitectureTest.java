@@ -1,0 +1,76 @@
+package io.epp.server;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import org.jspecify.annotations.NullMarked;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+    private static final JavaClasses PRODUCT = new ClassFileImporter()
+            .withImportOption(new ImportOption.DoNotIncludeTests())
+            .withImportOption(location -> !location.contains("io/epp/testing"))
+            .importPackages("io.epp");
+
+    @Test
+    void modulesDependOnlyDownwards() {
+        layeredArchitecture()
+                .consideringOnlyDependenciesInLayers()
+                .layer("datastore")
+                .definedBy("io.epp.datastore..")
+                .layer("kvevents")
+                .definedBy("io.epp.kvevents..")
+                .layer("scheduling")
+                .definedBy("io.epp.scheduling..")
+                .layer("sim")
+                .definedBy("io.epp.sim..")
+                .layer("server")
+                .definedBy("io.epp.server..")
+                .whereLayer("datastore")
+                .mayNotAccessAnyLayer()
+                .whereLayer("kvevents")
+                .mayOnlyAccessLayers("datastore")
+                .whereLayer("scheduling")
+                .mayOnlyAccessLayers("datastore", "kvevents")
+                .whereLayer("server")
+                .mayNotBeAccessedByAnyLayer()
+                .check(PRODUCT);
+    }
+
+    @Test
+    void schedulingAndTheRequestPathKnowNoTransport() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("io.epp.scheduling..", "io.epp.server.routing..", "io.epp.server.body..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.netty..", "io.grpc..", "io.envoyproxy..", "io.epp.datastore.net..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void schedulingTakesTimeFromItsCaller() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("io.epp.scheduling..", "io.epp.kvevents..")
+                .should()
+                .callMethod(System.class, "nanoTime")
+                .orShould()
+                .callMethod(System.class, "currentTimeMillis")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void everyPackageIsNullMarked() {
+        PRODUCT.stream()
+                .map(type -> type.getPackage())
+                .distinct()
+                .forEach(pkg -> assertThat(pkg.isAnnotatedWith(NullMarked.class))
+                        .as(pkg.getName())
+                        .isTrue());
+    }
+}

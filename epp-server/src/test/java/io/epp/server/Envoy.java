@@ -1,0 +1,101 @@
+package io.epp.server;
+
+import static io.epp.testing.Eventually.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.epp.testing.RealParts;
+import java.io.File;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.testcontainers.DockerClientFactory;
+import org.testcontainers.containers.GenericContainer;
+import org.testcontainers.images.builder.Transferable;
+
+/** A real Envoy with the shipped config: the one on {@code PATH}, or else the official image on the host's network. */
+final class Envoy implements AutoCloseable {
+    private static final String IMAGE = "envoyproxy/envoy:v1.36.2";
+    private static final List<String> FLAGS =
+            List.of("--concurrency", "1", "--disable-hot-restart", "--log-level", "warn");
+
+    private final int port;
+    private final AutoCloseable running;
+
+    /** Changes the two ports in {@code config/envoy.yaml}, then applies the edit. */
+    Envoy(int pickerPort, UnaryOperator<String> edit) throws Exception {
+        Optional<Path> binary = binary();
+        RealParts.require(
+                binary.isPresent()
+                        || (System.getProperty("os.name").equals("Linux")
+                                && DockerClientFactory.instance().isDockerAvailable()),
+                "there is no envoy on PATH and no Docker on Linux; .ci/run installs Envoy");
+        try (var free = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+            port = free.getLocalPort();
+        }
+        String config = edit.apply(Files.readString(RealParts.repository().resolve("config/envoy.yaml"))
+                .replace("port_value: 8080}", "port_value: " + port + "}")
+                .replace("port_value: 9002}", "port_value: " + pickerPort + "}"));
+        running = binary.isPresent() ? run(binary.get(), config) : runContainer(config);
+    }
+
+    URI uri(String path) {
+        return URI.create("http://127.0.0.1:" + port + path);
+    }
+
+    private static Optional<Path> binary() {
+        return Stream.of(System.getenv("PATH").split(File.pathSeparator))
+                .map(folder -> Path.of(folder, "envoy"))
+                .filter(file -> Files.isRegularFile(file) && Files.isExecutable(file))
+                .findFirst();
+    }
+
+    private AutoCloseable run(Path binary, String config) throws Exception {
+        List<String> command = new ArrayList<>(List.of(binary.toString(), "--config-yaml", config));
+        command.addAll(FLAGS);
+        Path log = Files.createDirectories(Path.of("target", "envoy")).resolve(port + ".log");
+        Process process = new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile())
+                .start();
+        Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
+        eventually(() -> assertThat(!process.isAlive() || isListening()).isTrue());
+        assertThat(process.isAlive())
+                .as("Envoy said: %s", Files.readString(log))
+                .isTrue();
+        return () -> process.destroyForcibly().waitFor();
+    }
+
+    private AutoCloseable runContainer(String config) throws Exception {
+        GenericContainer<?> container = new GenericContainer<>(IMAGE)
+                .withNetworkMode("host")
+                .withCopyToContainer(Transferable.of(config), "/etc/envoy/epp.yaml")
+                .withCommand("envoy -c /etc/envoy/epp.yaml " + String.join(" ", FLAGS));
+        container.start();
+        eventually(() -> assertThat(isListening())
+                .as("Envoy said: %s", container.getLogs())
+                .isTrue());
+        return container;
+    }
+
+    private boolean isListening() {
+        try (var socket = new Socket("127.0.0.1", port)) {
+            return socket.isConnected();
+        } catch (IOException notYet) {
+            return false;
+        }
+    }
+
+    @Override
+    public void close() throws Exception {
+        running.close();
+    }
+}
