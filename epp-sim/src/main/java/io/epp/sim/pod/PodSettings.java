@@ -1,0 +1,116 @@
+package io.epp.sim.pod;
+
+import io.epp.datastore.Address;
+import io.epp.sim.engine.EngineModel;
+import java.util.List;
+
+/**
+ * How a {@link SimulatedPod} runs.
+ *
+ * @param bindAddress a literal IP address
+ * @param firstPort the port of rank 0, which the other ranks follow; 0 gives each rank any free port
+ * @param modelNames the names that requests may ask for; the first labels the metrics
+ * @param speed divides every step time
+ * @param streamInterval how many tokens a streamed event carries, after the first; more costs less CPU
+ */
+public record PodSettings(
+        String bindAddress,
+        int firstPort,
+        int ranks,
+        List<String> modelNames,
+        EngineModel engineModel,
+        double speed,
+        int streamInterval,
+        KvUsageName kvUsageName,
+        long seed) {
+    public static final String DEFAULT_MODEL_NAME = "simulated-model";
+
+    public PodSettings {
+        bindAddress = Address.canonicalIp(bindAddress);
+        modelNames = List.copyOf(modelNames);
+        require(ranks >= 1 && ranks <= 1024, "ranks must be between 1 and 1024, got " + ranks);
+        int lastStart = 65536 - ranks;
+        require(
+                firstPort >= 0 && firstPort <= lastStart,
+                "the first port must be between 0 and " + lastStart + ", got " + firstPort);
+        require(!modelNames.isEmpty() && !modelNames.contains(""), "a model name is needed, and none may be empty");
+        require(speed >= 1e-3 && speed <= 1e6, "speed must be between 0.001 and 1000000, got " + speed);
+        require(streamInterval >= 1, "the stream interval must be at least 1, got " + streamInterval);
+    }
+
+    /** Starts from one 8B rank in real time on a free loopback port, streaming token by token. */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    private static void require(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new IllegalArgumentException(otherwise);
+        }
+    }
+
+    /** Sets the components by name. */
+    public static final class Builder {
+        private String bindAddress = "127.0.0.1";
+        private int firstPort;
+        private int ranks = 1;
+        private List<String> modelNames = List.of(DEFAULT_MODEL_NAME);
+        private EngineModel engineModel = EngineModel.DENSE_8B;
+        private double speed = 1;
+        private int streamInterval = 1;
+        private KvUsageName kvUsageName = KvUsageName.NEW;
+        private long seed;
+
+        private Builder() {}
+
+        public Builder bindAddress(String bindAddress) {
+            this.bindAddress = bindAddress;
+            return this;
+        }
+
+        public Builder firstPort(int firstPort) {
+            this.firstPort = firstPort;
+            return this;
+        }
+
+        public Builder ranks(int ranks) {
+            this.ranks = ranks;
+            return this;
+        }
+
+        public Builder modelNames(List<String> modelNames) {
+            this.modelNames = modelNames;
+            return this;
+        }
+
+        public Builder engineModel(EngineModel engineModel) {
+            this.engineModel = engineModel;
+            return this;
+        }
+
+        public Builder speed(double speed) {
+            this.speed = speed;
+            return this;
+        }
+
+        public Builder streamInterval(int streamInterval) {
+            this.streamInterval = streamInterval;
+            return this;
+        }
+
+        public Builder kvUsageName(KvUsageName kvUsageName) {
+            this.kvUsageName = kvUsageName;
+            return this;
+        }
+
+        public Builder seed(long seed) {
+            this.seed = seed;
+            return this;
+        }
+
+        public PodSettings build() {
+            return new PodSettings(
+                    bindAddress, firstPort, ranks, modelNames, engineModel, speed, streamInterval, kvUsageName, seed);
+        }
+    }
+}
