@@ -28,8 +28,6 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <epp.root>${maven.multiModuleProjectDirectory}</epp.root>
-    <!-- When true, a test whose real part (Envoy, the shared fixtures) is missing fails instead of skipping. -->
-    <epp.requireRealParts>false</epp.requireRealParts>
     <slf4j.version>2.0.20</slf4j.version>
   </properties>
 
@@ -219,7 +217,6 @@
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <epp.root>${epp.root}</epp.root>
-              <epp.requireRealParts>${epp.requireRealParts}</epp.requireRealParts>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
               <jqwik.reporting.onlyFailures>true</jqwik.reporting.onlyFailures>
               <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>

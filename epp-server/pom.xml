@@ -124,10 +124,10 @@
                     <include>io/envoyproxy/envoy/extensions/filters/http/ext_proc/v3/**</include>
                     <include>io/envoyproxy/envoy/config/core/v3/**</include>
                     <include>io/envoyproxy/envoy/type/v3/**</include>
-                    <include>io/envoyproxy/envoy/annotations/**</include>
+                    <include>envoy/annotations/**</include>
                     <include>io/envoyproxy/pgv/**</include>
-                    <include>com/github/udpa/**</include>
-                    <include>com/github/xds/annotations/**</include>
+                    <include>udpa/annotations/**</include>
+                    <include>xds/annotations/**</include>
                     <include>com/github/xds/core/**</include>
                   </includes>
                 </filter>

@@ -6,7 +6,8 @@ import static org.junit.jupiter.api.Assumptions.abort;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Things that a test needs from outside the repository. Without one it skips, or fails under CI. */
+/** Things that a test needs from outside the repository. Without one it skips, or, with
+ * {@code -Depp.requireRealParts}, fails. */
 public final class RealParts {
     private RealParts() {}
 

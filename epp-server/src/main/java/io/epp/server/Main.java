@@ -13,17 +13,19 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
 /** The {@code epp} command. Without a subcommand it serves. */
 @Command(
         name = "epp",
-        customSynopsis = {"epp [FLAGS]", "       epp COMMAND [FLAGS]"},
+        abbreviateSynopsis = true,
         description = "An Endpoint Picker: tells Envoy which model server and rank gets each request.",
         mixinStandardHelpOptions = true,
         sortOptions = false,
         commandListHeading = "%nCommands:%n",
-        subcommands = {})
+        scope = ScopeType.INHERIT,
+        subcommands = {DemoCommand.class, EngineCommand.class})
 public final class Main implements Callable<Integer> {
     private static final Duration DRAIN_LIMIT = Duration.ofSeconds(30);
 

@@ -1,6 +1,7 @@
 package io.epp.server.extproc;
 
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
+import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorProto;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.epp.server.log.Throttle;
@@ -34,6 +35,8 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
      */
     public ExtProcService(
             Router router, StreamMetrics metrics, EventLoopGroup loops, BodyMode assumedMode, Duration bodyWait) {
+        // Loaded on first use, the descriptors would outlast Envoy's 200 ms message timeout for the first request.
+        var unused = ExternalProcessorProto.getDescriptor();
         this.router = router;
         this.metrics = metrics;
         this.loops = loops;

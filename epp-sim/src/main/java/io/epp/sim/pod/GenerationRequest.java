@@ -76,7 +76,10 @@ record GenerationRequest(
         }
         String name = body.path("model").stringValue();
         if (!served.contains(name)) {
-            throw new ApiError(HttpResponseStatus.NOT_FOUND, "model", "The model `" + name + "` does not exist.");
+            throw new ApiError(
+                    HttpResponseStatus.NOT_FOUND,
+                    "model",
+                    "no model named \"" + name + "\" is served here, only " + served);
         }
         return name;
     }
@@ -113,19 +116,16 @@ record GenerationRequest(
     }
 
     private static void checkLengths(int input, long output, int context) throws ApiError {
-        String limit = "This model's maximum context length is " + context + " tokens";
+        String limit = " the maximum context length of " + context + " tokens";
         if (input >= context) {
-            throw badRequest("input_tokens", limit + ". However, your request has " + input + " input tokens.");
+            throw badRequest("input_tokens", "a prompt of " + input + " tokens leaves no room in" + limit);
         }
         if (output > context - input) {
             throw badRequest(
-                    "max_tokens",
-                    "'max_tokens' or 'max_completion_tokens' is too large: " + output + ". " + limit
-                            + " and your request has " + input + " input tokens (" + output + " > " + context + " - "
-                            + input + ").");
+                    "max_tokens", "a prompt of " + input + " tokens and max_tokens of " + output + " exceed" + limit);
         }
         if (output < 1) {
-            throw badRequest("max_tokens", "max_tokens must be at least 1, got " + output + ".");
+            throw badRequest("max_tokens", "max_tokens is " + output + " but must be positive");
         }
     }
 }

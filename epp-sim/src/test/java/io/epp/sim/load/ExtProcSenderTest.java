@@ -118,8 +118,7 @@ class ExtProcSenderTest {
         RequestResult result =
                 send("{\"prompt\":\"a\",\"max_tokens\":0}".getBytes(UTF_8)).get();
 
-        assertThat(result)
-                .isEqualTo(RequestResult.failed(rank, 400, "HTTP 400: max_tokens must be at least 1, got 0."));
+        assertThat(result).isEqualTo(RequestResult.failed(rank, 400, "HTTP 400: max_tokens is 0 but must be positive"));
     }
 
     @Test

@@ -137,11 +137,11 @@ class OpenAiApiTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
-            completions      | 'max_tokens':0                         | 400 | max_tokens must be at least 1, got 0.
-            chat/completions | 'max_tokens':-3,'stream':true          | 400 | max_tokens must be at least 1, got -3.
-            chat/completions | 'max_completion_tokens':0              | 400 | max_tokens must be at least 1, got 0.
-            completions      | 'max_tokens':6399                      | 400 | (6399 > 6400 - 2)
-            chat/completions | 'max_tokens':99999999999999999999999   | 400 | is too large
+            completions      | 'max_tokens':0                         | 400 | max_tokens is 0 but must be positive
+            chat/completions | 'max_tokens':-3,'stream':true          | 400 | max_tokens is -3 but must be positive
+            chat/completions | 'max_completion_tokens':0              | 400 | max_tokens is 0 but must be positive
+            completions      | 'max_tokens':6399                      | 400 | 2 tokens and max_tokens of 6399 exceed
+            chat/completions | 'max_tokens':99999999999999999999999   | 400 | exceed the maximum context length
             completions      | 'max_tokens':1.5                       | 400 | must be an integer
             chat/completions | 'max_tokens':'many'                    | 400 | must be an integer
             completions      | 'stream':[]                            | 400 | must be true or false
@@ -151,7 +151,7 @@ class OpenAiApiTest {
             chat/completions | 'messages':[]                          | 400 | messages must be
             chat/completions | 'messages':[{'content':'a'}]           | 400 | needs a role
             completions      | 'broken                                | 400 | not valid JSON
-            chat/completions | 'model':'other'                        | 404 | The model `other` does not exist.
+            chat/completions | 'model':'other'                        | 404 | no model named "other" is served here
             embeddings       | 'input':'a'                            | 404 | /v1/embeddings
             models           | 'n':1                                  | 405 | only GET
             """)
@@ -169,7 +169,7 @@ class OpenAiApiTest {
 
         JsonNode error = json(response.body()).path("error");
         assertThat(error.path("type").stringValue()).isEqualTo("BadRequestError");
-        assertThat(error.path("message").stringValue()).contains("6400 tokens", "7000 input tokens");
+        assertThat(error.path("message").stringValue()).contains("6400 tokens", "prompt of 7000 tokens");
         assertThat(response.headers().firstValue(SimulatedPod.BODY_DIGEST_HEADER))
                 .isPresent();
     }
