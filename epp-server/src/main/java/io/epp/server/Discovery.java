@@ -60,10 +60,10 @@ final class Discovery {
     /** A gateway needs an IP address, so a host name is looked up, once. */
     private static Address resolve(String entry) throws CommandException {
         try {
-            if (entry.matches("[\\w.-]*[A-Za-z][\\w.-]*:\\d+")) {
+            if (entry.matches("[\\w.-]*[A-Za-z][\\w.-]*:\\d{1,5}")) {
                 int colon = entry.indexOf(':');
                 String ip = InetAddress.getByName(entry.substring(0, colon)).getHostAddress();
-                return Address.parse("[" + ip + "]" + entry.substring(colon));
+                return new Address(ip, Integer.parseInt(entry.substring(colon + 1)));
             }
             return Address.parse(entry);
         } catch (UnknownHostException e) {

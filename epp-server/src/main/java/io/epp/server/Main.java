@@ -47,7 +47,15 @@ public final class Main implements Callable<Integer> {
     static CommandLine commandLine() {
         var commandLine = configure(new CommandLine(new Main()));
         commandLine.getCommandSpec().version("epp " + version());
-        return commandLine;
+        return commandLine.setExecutionStrategy(parsed -> {
+            if (parsed.hasSubcommand() && !parsed.matchedOptions().isEmpty() && !parsed.isUsageHelpRequested()) {
+                throw new ParameterException(
+                        parsed.subcommand().commandSpec().commandLine(),
+                        "a command's flags go after its name; "
+                                + parsed.matchedOptions().get(0).longestName() + " came before it");
+            }
+            return new CommandLine.RunLast().execute(parsed);
+        });
     }
 
     static CommandLine configure(CommandLine commandLine) {

@@ -7,6 +7,7 @@ import static io.epp.server.GatewayStream.setBy;
 import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.envoyproxy.envoy.extensions.filters.http.ext_proc.v3.ProcessingMode.BodySendMode;
 import io.envoyproxy.envoy.service.ext_proc.v3.ImmediateResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -135,6 +136,7 @@ class BodiesTest {
         try (var picker = new TestPicker(1, "--max-held-bodies-size=1000")) {
             String body = completion("x".repeat(600));
             GatewayStream slow = picker.open().headers(COMPLETIONS).body(body, false);
+            eventually(() -> assertThat(picker.sum("epp_held_body_bytes")).isPositive());
 
             ImmediateResponse refusal = picker.post(COMPLETIONS, body).refusal();
 
@@ -159,6 +161,25 @@ class BodiesTest {
                     picker.open().get("/v1/models").refusal(), 503, "rejected-no-endpoints", "no ready endpoints");
             assertThat(picker.sum("inference_extension_scheduler_attempts_total", "failure"))
                     .isEqualTo(2);
+        }
+    }
+
+    @Test
+    void bufferedBodyIsCountedFromItsHeaders() throws Exception {
+        try (var picker = new TestPicker(1, "--max-held-bodies-size=1000")) {
+            GatewayStream first =
+                    picker.open().modes(BodySendMode.BUFFERED).headers(COMPLETIONS, "content-length", "600");
+            first.reply();
+
+            GatewayStream second =
+                    picker.open().modes(BodySendMode.BUFFERED).headers(COMPLETIONS, "content-length", "600");
+
+            assertRefusal(second.refusal(), 503, "rejected-saturated", "--max-held-bodies-size");
+            assertThat(first.body(completion("x".repeat(600 - completion("").length())), true)
+                            .finish())
+                    .singleElement()
+                    .matches(reply -> reply.hasRequestBody());
+            picker.awaitIdle();
         }
     }
 }

@@ -143,4 +143,12 @@ class DestinationTest {
             assertThat(stream.headerChanges().getRemoveHeadersList()).containsExactlyInAnyOrderElementsOf(forged);
         }
     }
+
+    @Test
+    void hostNameInTheEndpointsFlagBecomesItsAddress() throws Exception {
+        try (var engine = new MockEngine(InetAddress.getByName("localhost").getHostAddress());
+                var picker = new TestPicker(0, "--endpoints=localhost:" + engine.address.port())) {
+            assertThat(picker.post(COMPLETIONS, BODY).destination()).isEqualTo(engine.address.toString());
+        }
+    }
 }

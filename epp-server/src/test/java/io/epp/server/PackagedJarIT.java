@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.epp.testing.RealParts;
 import io.grpc.ManagedChannel;
 import io.grpc.netty.NettyChannelBuilder;
+import java.io.OutputStream;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -38,8 +40,12 @@ class PackagedJarIT {
     }
 
     private void launch(List<String> arguments) throws Exception {
-        List<String> command = new ArrayList<>(
-                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-jar", "epp.jar"));
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx192m",
+                "-XX:+ExitOnOutOfMemoryError",
+                "-jar",
+                "epp.jar"));
         command.addAll(arguments);
         process = new ProcessBuilder(command)
                 .directory(folder.toFile())
@@ -115,6 +121,42 @@ class PackagedJarIT {
             assertThat(logged("effective config").get("config").asString()).contains("max-score-picker");
             assertThat(text("err")).doesNotContain("secret");
         }
+    }
+
+    @Test
+    void metricsPageAtTheLabelLimitFitsASmallHeap() throws Exception {
+        try (var engine = new MockEngine("127.0.0.1")) {
+            serve("--secure-serving=false", "--endpoints=" + engine.address);
+            JsonNode ready = logged("ready");
+            ManagedChannel channel = NettyChannelBuilder.forAddress(
+                            "127.0.0.1", ready.get("grpcPort").asInt())
+                    .usePlaintext()
+                    .build();
+            for (int i = 0; i < 2200; i++) {
+                new GatewayStream(channel)
+                        .headers(GatewayStream.COMPLETIONS, "x-llm-d-inference-fairness-id", "t" + i / 1100)
+                        .body("{\"stream\":true,\"model\":\"m" + i % 1100 + "\"}", true)
+                        .responseHeaders(200, "text/event-stream")
+                        .responseBody("data: {\"usage\":{\"prompt_tokens\":1,\"completion_tokens\":2}}\n\n", true)
+                        .finish();
+            }
+            channel.shutdownNow();
+
+            try (var page = URI.create("http://127.0.0.1:" + ready.get("metricsPort") + "/metrics")
+                    .toURL()
+                    .openStream()) {
+                assertThat(page.transferTo(OutputStream.nullOutputStream())).isGreaterThan(50_000_000);
+            }
+            assertThat(process.isAlive()).isTrue();
+        }
+    }
+
+    @Test
+    void serverFlagBeforeACommandIsRefused() throws Exception {
+        launch(List.of("--config-file=mine.yaml", "demo"));
+
+        assertThat(process.waitFor()).isEqualTo(2);
+        assertThat(text("err")).contains("--config-file came before it");
     }
 
     @Test

@@ -8,7 +8,7 @@ import io.epp.scheduling.api.PluginType;
 import java.util.List;
 import java.util.function.IntBinaryOperator;
 
-/** Picks the highest totals. Scraped scores tie until the next scrape, so a burst is spread by the picker's counts. */
+/** Picks the highest totals. Equal totals stay equal until the next scrape, so the picker's counts decide. */
 final class MaxScorePicker implements Picker {
     static final PluginType<Parameters> TYPE = new PluginType<>(
             "max-score-picker", Parameters.class, (parameters, context) -> new MaxScorePicker(parameters));

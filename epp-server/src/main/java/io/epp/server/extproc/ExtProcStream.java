@@ -142,10 +142,11 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
     private Rejection noBodyCame(BodyMode assumed) {
         return new Rejection(
                 Reason.GATEWAY_MISCONFIGURED,
-                "no request body followed the headers in " + service.bodyWait().toSeconds()
-                        + " s; the gateway does not say how it sends bodies and the picker assumed "
+                "no request body followed the headers in " + service.bodyWait().toMillis()
+                        + " ms (--body-wait); the gateway does not say how it sends bodies and the picker assumed "
                         + assumed.name().toLowerCase(Locale.ROOT)
-                        + ", so set --body-mode to its request_body_mode: duplex, buffered, streamed or none");
+                        + ", so unless the client was that slow, set --body-mode to the gateway's request_body_mode: "
+                        + "duplex, buffered, streamed or none");
     }
 
     private void attempt(Step step) {

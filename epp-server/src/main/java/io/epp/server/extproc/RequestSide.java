@@ -65,6 +65,7 @@ final class RequestSide {
         }
         exchange.checkDeclaredLength();
         if (protocol.request() == BodyMode.BUFFERED) {
+            exchange.reserveDeclaredLength();
             outbox.add(Replies.requestHeaders(takeHeaderChanges()));
         }
     }

@@ -13,9 +13,10 @@ import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
 import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
 import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import java.io.ByteArrayOutputStream;
+import io.prometheus.metrics.model.snapshots.MetricSnapshot;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.io.OutputStream;
 import java.util.List;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
@@ -95,14 +96,14 @@ public final class Metrics {
         }
     }
 
-    /** The page in Prometheus's text format. */
-    public byte[] page() {
-        var page = new ByteArrayOutputStream();
-        try {
-            PrometheusTextFormatWriter.create().write(page, OldNames.addTo(registry.scrape()));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+    /** Writes Prometheus's text format a family at a time: at the label limit, the page is tens of megabytes. */
+    void writePage(OutputStream out) throws IOException {
+        var writer = PrometheusTextFormatWriter.create();
+        for (MetricSnapshot family : registry.scrape()) {
+            writer.write(out, MetricSnapshots.of(family));
+            for (MetricSnapshot old : OldNames.of(family)) {
+                writer.write(out, MetricSnapshots.of(old));
+            }
         }
-        return page.toByteArray();
     }
 }

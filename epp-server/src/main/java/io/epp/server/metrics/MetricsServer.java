@@ -1,119 +1,77 @@
 package io.epp.server.metrics;
 
-import io.epp.datastore.net.Transport;
-import io.netty.bootstrap.ServerBootstrap;
-import io.netty.buffer.Unpooled;
-import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelFutureListener;
-import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.ChannelInitializer;
-import io.netty.channel.EventLoopGroup;
-import io.netty.channel.SimpleChannelInboundHandler;
-import io.netty.handler.codec.http.DefaultFullHttpResponse;
-import io.netty.handler.codec.http.FullHttpRequest;
-import io.netty.handler.codec.http.FullHttpResponse;
-import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http.HttpObjectAggregator;
-import io.netty.handler.codec.http.HttpResponseStatus;
-import io.netty.handler.codec.http.HttpServerCodec;
-import io.netty.handler.codec.http.HttpVersion;
-import io.netty.handler.codec.http.QueryStringDecoder;
-import io.netty.handler.timeout.ReadTimeoutHandler;
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Serves {@code /metrics} on a thread of its own, so that rendering a large page delays no request. */
+/** Serves {@code /metrics} on threads of its own, which write a page no faster than its reader takes it. */
 public final class MetricsServer implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(MetricsServer.class);
-    private static final int MAX_REQUEST_BYTES = 8192;
-    private static final int CONNECTION_SECONDS = 60;
+    private static final int THREADS = 4;
 
-    private final EventLoopGroup loop = Transport.newLoops("metrics", 1);
+    static {
+        // Seconds. Without these, a client that stalls keeps its thread for good.
+        System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "30");
+        System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "120");
+    }
+
+    private final ExecutorService threads = Executors.newFixedThreadPool(THREADS, task -> new Thread(task, "metrics"));
+    private final HttpServer server;
     private final Metrics metrics;
-    private final int port;
 
     public MetricsServer(InetSocketAddress address, Metrics metrics) throws IOException {
         this.metrics = metrics;
-        ChannelFuture bound = new ServerBootstrap()
-                .group(loop)
-                .channel(Transport.serverChannel())
-                .childHandler(new ChannelInitializer<Channel>() {
-                    @Override
-                    protected void initChannel(Channel channel) {
-                        channel.pipeline()
-                                .addLast(new ReadTimeoutHandler(CONNECTION_SECONDS))
-                                .addLast(new HttpServerCodec())
-                                .addLast(new HttpObjectAggregator(MAX_REQUEST_BYTES))
-                                .addLast(new Handler());
-                    }
-                })
-                .bind(address)
-                .awaitUninterruptibly();
-        if (!bound.isSuccess()) {
-            close();
-            throw new IOException(bound.cause());
-        }
-        port = ((InetSocketAddress) bound.channel().localAddress()).getPort();
+        server = HttpServer.create(address, 0);
+        server.setExecutor(threads);
+        server.createContext("/", this::answer);
+        server.start();
     }
 
     public int port() {
-        return port;
+        return server.getAddress().getPort();
     }
 
     @Override
     public void close() {
-        Transport.shutDown(loop);
+        server.stop(0);
+        threads.shutdownNow();
     }
 
-    private FullHttpResponse answer(FullHttpRequest request) {
-        if (request.decoderResult().isFailure()) {
-            return text(HttpResponseStatus.BAD_REQUEST, "not an HTTP request");
+    /** An exception makes the server cut the connection, so that half a page is never taken for a whole one. */
+    private void answer(HttpExchange exchange) throws IOException {
+        if (!exchange.getRequestMethod().equals("GET")) {
+            exchange.getResponseHeaders().set("allow", "GET");
+            exchange.sendResponseHeaders(405, -1);
+        } else if (!exchange.getRequestURI().getPath().equals("/metrics")) {
+            refuse(exchange, 404, "not found; the metrics are at /metrics");
+        } else {
+            sendPage(exchange);
         }
-        if (!new QueryStringDecoder(request.uri()).rawPath().equals("/metrics")) {
-            return text(HttpResponseStatus.NOT_FOUND, "not found; the metrics are at /metrics");
-        }
+        exchange.close();
+    }
+
+    private void sendPage(HttpExchange exchange) throws IOException {
+        exchange.getResponseHeaders().set("content-type", PrometheusTextFormatWriter.CONTENT_TYPE);
+        exchange.sendResponseHeaders(200, 0);
         try {
-            return response(HttpResponseStatus.OK, PrometheusTextFormatWriter.CONTENT_TYPE, metrics.page());
+            metrics.writePage(exchange.getResponseBody());
         } catch (RuntimeException e) {
             LOG.error("could not render the metrics", e);
-            return text(
-                    HttpResponseStatus.INTERNAL_SERVER_ERROR, "could not render the metrics; the log has the cause");
+            throw e;
         }
     }
 
-    private static FullHttpResponse text(HttpResponseStatus status, String message) {
-        return response(status, "text/plain; charset=utf-8", (message + "\n").getBytes(StandardCharsets.UTF_8));
-    }
-
-    private static FullHttpResponse response(HttpResponseStatus status, String type, byte[] body) {
-        var response = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, status, Unpooled.wrappedBuffer(body));
-        response.headers()
-                .set(HttpHeaderNames.CONTENT_TYPE, type)
-                .set(HttpHeaderNames.CONTENT_LENGTH, body.length)
-                .set(HttpHeaderNames.CONNECTION, "close");
-        return response;
-    }
-
-    /** One page for each connection, so that a client that never reads cannot pile pages up. */
-    private final class Handler extends SimpleChannelInboundHandler<FullHttpRequest> {
-        private boolean answered;
-
-        @Override
-        protected void channelRead0(ChannelHandlerContext context, FullHttpRequest request) {
-            if (!answered) {
-                answered = true;
-                var unused = context.writeAndFlush(answer(request)).addListener(ChannelFutureListener.CLOSE);
-            }
-        }
-
-        @Override
-        public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-            var unused = context.close();
-        }
+    private static void refuse(HttpExchange exchange, int status, String message) throws IOException {
+        byte[] body = (message + "\n").getBytes(StandardCharsets.UTF_8);
+        exchange.getResponseHeaders().set("content-type", "text/plain; charset=utf-8");
+        exchange.sendResponseHeaders(status, body.length);
+        exchange.getResponseBody().write(body);
     }
 }

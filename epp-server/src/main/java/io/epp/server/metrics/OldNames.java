@@ -11,7 +11,6 @@ import io.prometheus.metrics.model.snapshots.HistogramSnapshot.HistogramDataPoin
 import io.prometheus.metrics.model.snapshots.Label;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshot;
-import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -57,15 +56,10 @@ final class OldNames {
 
     private OldNames() {}
 
-    static MetricSnapshots addTo(MetricSnapshots current) {
-        List<MetricSnapshot> all = new ArrayList<>();
-        for (MetricSnapshot snapshot : current) {
-            all.add(snapshot);
-            for (Alias alias : ALIASES.getOrDefault(snapshot.getMetadata().getName(), List.of())) {
-                all.add(derive(snapshot, alias));
-            }
-        }
-        return new MetricSnapshots(all);
+    static List<MetricSnapshot> of(MetricSnapshot current) {
+        return ALIASES.getOrDefault(current.getMetadata().getName(), List.of()).stream()
+                .map(alias -> derive(current, alias))
+                .toList();
     }
 
     private static void request(String today, String old, String... dropped) {

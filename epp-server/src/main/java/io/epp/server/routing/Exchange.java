@@ -75,6 +75,11 @@ public final class Exchange implements AutoCloseable {
         router.limits().checkSize(declaredLength);
     }
 
+    /** For a body that will come as one message, which the transport holds before it can be counted. */
+    public void reserveDeclaredLength() throws Rejection {
+        body.reserve(declaredLength);
+    }
+
     public void appendBody(ByteString chunk) throws Rejection {
         body.append(chunk);
     }

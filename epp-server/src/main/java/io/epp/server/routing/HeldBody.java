@@ -12,10 +12,19 @@ final class HeldBody {
     private final long declaredLength;
     private byte[] bytes = NONE;
     private int length;
+    private long reserved;
 
     HeldBody(BodyLimits limits, long declaredLength) {
         this.limits = limits;
         this.declaredLength = declaredLength;
+    }
+
+    /** Counts that many bytes as held, if fewer are. */
+    void reserve(long total) throws Rejection {
+        if (total > reserved) {
+            limits.reserve(total - reserved);
+            reserved = total;
+        }
     }
 
     void append(ByteString chunk) throws Rejection {
@@ -24,7 +33,7 @@ final class HeldBody {
         if (needed > bytes.length) {
             long ceiling = Math.min(limits.largestBody(), declaredLength >= needed ? declaredLength : Long.MAX_VALUE);
             int grown = (int) Math.min(2 * needed, ceiling);
-            limits.reserve(grown - bytes.length);
+            reserve(grown);
             bytes = Arrays.copyOf(bytes, grown);
         }
         chunk.copyTo(ByteBuffer.wrap(bytes, length, chunk.size()));
@@ -34,15 +43,15 @@ final class HeldBody {
     /** The bytes so far, which the caller must not change. */
     byte[] bytes() {
         if (length < bytes.length) {
-            limits.release(bytes.length - length);
             bytes = Arrays.copyOf(bytes, length);
         }
         return bytes;
     }
 
     void release() {
-        if (bytes.length > 0) {
-            limits.release(bytes.length);
+        if (reserved > 0) {
+            limits.release(reserved);
+            reserved = 0;
             bytes = NONE;
             length = 0;
         }
