@@ -1,13 +1,13 @@
-# The policy that runs when no config is given.
+# The policy that runs when no config is given. docs/routing.md explains it.
 apiVersion: llm-d.ai/v1
 kind: EndpointPickerConfig
 plugins:
-  - type: queue-scorer
-  - type: kv-cache-utilization-scorer
-  - type: prefix-cache-scorer
+  - type: load-bound-filter
+  - type: cost-scorer
+  - type: max-score-picker
 schedulingProfiles:
   - name: default
     plugins:
-      - {pluginRef: queue-scorer, weight: 2}
-      - {pluginRef: kv-cache-utilization-scorer, weight: 2}
-      - {pluginRef: prefix-cache-scorer, weight: 3}
+      - pluginRef: load-bound-filter
+      - pluginRef: cost-scorer
+      - pluginRef: max-score-picker

@@ -35,7 +35,7 @@
       <resource>
         <directory>../config</directory>
         <includes>
-          <include>default.yaml</include>
+          <include>*default.yaml</include>
         </includes>
         <targetPath>io/epp/scheduling/config</targetPath>
       </resource>

@@ -72,9 +72,9 @@ public final class Datastore {
         }
     }
 
-    /** Publishes a page's values, which count as fresh until that time on the picker's {@link Clock}. */
-    public void report(Endpoint endpoint, EngineMetrics metrics, long freshUntil) {
-        endpoint.report(metrics, freshUntil);
+    /** Publishes a page's values. The times are on the picker's {@link Clock}. */
+    public void report(Endpoint endpoint, EngineMetrics metrics, long askedAt, long freshUntil) {
+        endpoint.report(metrics, askedAt, freshUntil);
     }
 
     public void requestStarted(Endpoint endpoint) {

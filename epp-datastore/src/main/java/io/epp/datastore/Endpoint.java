@@ -7,12 +7,16 @@ import java.util.concurrent.atomic.AtomicInteger;
  * address, is a new object with its own counts, so endpoints are compared by identity.
  */
 public final class Endpoint {
-    private record Reading(EngineMetrics metrics, long freshUntil) {}
+    private record Reading(EngineMetrics metrics, long askedAt, long freshUntil, double foreignRequests) {
+        boolean isFresh(long now) {
+            return now - freshUntil <= 0;
+        }
+    }
 
     private final int slot;
     private final AtomicInteger inFlight = new AtomicInteger();
     private volatile EndpointSpec spec;
-    private volatile Reading reading = new Reading(EngineMetrics.UNKNOWN, 0);
+    private volatile Reading reading = new Reading(EngineMetrics.UNKNOWN, 0, 0, Double.NaN);
 
     Endpoint(EndpointSpec spec, int slot) {
         this.spec = spec;
@@ -37,10 +41,24 @@ public final class Endpoint {
         return inFlight.get();
     }
 
+    /**
+     * How many more requests the engine had at the last scrape than this picker had sent it: other replicas' traffic.
+     * NaN unless that scrape is fresh at {@code now}.
+     */
+    public double foreignRequests(long now) {
+        Reading last = reading;
+        return last.isFresh(now) ? last.foreignRequests() : Double.NaN;
+    }
+
+    /** When the last page was asked for; it may not show requests sent since. */
+    public long scrapedAt() {
+        return reading.askedAt();
+    }
+
     /** The last page's values if they are fresh at {@code now}, else {@link EngineMetrics#UNKNOWN}. */
     public EngineMetrics freshMetrics(long now) {
         Reading last = reading;
-        return now - last.freshUntil() <= 0 ? last.metrics() : EngineMetrics.UNKNOWN;
+        return last.isFresh(now) ? last.metrics() : EngineMetrics.UNKNOWN;
     }
 
     /** The last page's values whatever their age: right for sizes, wrong for load. */
@@ -53,15 +71,19 @@ public final class Endpoint {
         if (Double.isNaN(last.metrics().value(signal))) {
             return SignalState.ABSENT;
         }
-        return now - last.freshUntil() <= 0 ? SignalState.FRESH : SignalState.STALE;
+        return last.isFresh(now) ? SignalState.FRESH : SignalState.STALE;
     }
 
     void relabel(EndpointSpec relabelled) {
         spec = relabelled;
     }
 
-    void report(EngineMetrics metrics, long freshUntil) {
-        reading = new Reading(metrics, freshUntil);
+    void report(EngineMetrics metrics, long askedAt, long freshUntil) {
+        double waiting = metrics.waiting();
+        double running = metrics.running();
+        // Either gauge alone is still a lower bound.
+        double seen = Double.isNaN(waiting) ? running : Double.isNaN(running) ? waiting : waiting + running;
+        reading = new Reading(metrics, askedAt, freshUntil, Math.max(0, seen - inFlight()));
     }
 
     void addInFlight(int change) {

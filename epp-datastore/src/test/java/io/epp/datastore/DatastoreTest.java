@@ -45,7 +45,7 @@ class DatastoreTest {
     void signalIsAbsentThenFreshThenStale() {
         assertThat(first.state(Signal.WAITING, 0)).isEqualTo(SignalState.ABSENT);
 
-        datastore.report(first, new EngineMetrics(3, 1, Double.NaN, 16, 1600, null), 100);
+        datastore.report(first, new EngineMetrics(3, 1, Double.NaN, 16, 1600, null), 0, 100);
 
         assertThat(first.state(Signal.WAITING, 100)).isEqualTo(SignalState.FRESH);
         assertThat(first.state(Signal.KV_USAGE, 100)).isEqualTo(SignalState.ABSENT);

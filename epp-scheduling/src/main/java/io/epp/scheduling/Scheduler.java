@@ -140,6 +140,15 @@ public final class Scheduler {
             }
         }
 
+        /** The response body has begun, so the prompt has been prefilled. Call at most once. */
+        public void onFirstChunk() {
+            synchronized (lock) {
+                if (!closed) {
+                    observers.forEach(observer -> observer.plugin().onFirstChunk(cycle, holder));
+                }
+            }
+        }
+
         /** Closing again does nothing. */
         @Override
         public void close() {
@@ -158,6 +167,7 @@ public final class Scheduler {
 
         private void end() {
             datastore.requestEnded(holder);
+            observers.forEach(observer -> observer.plugin().onEnd(cycle, holder));
         }
     }
 }

@@ -64,7 +64,10 @@ public final class TestPool {
     /** Fresh for two seconds. */
     public void report(int rank, EngineMetrics metrics) {
         datastore.report(
-                rank(rank), metrics, clock.nanos() + Duration.ofSeconds(2).toNanos());
+                rank(rank),
+                metrics,
+                clock.nanos(),
+                clock.nanos() + Duration.ofSeconds(2).toNanos());
     }
 
     public void report(int rank, double waiting, double kvUsage) {

@@ -167,4 +167,38 @@ class LoadSpreadTest {
             }
         }
     }
+
+    @Test
+    void defaultPolicyTellsSaltsToolsAndImagesApart() throws Exception {
+        String template = """
+                {"model":"m","cache_salt":"SALT","tools":[{"name":"TOOL"}],"messages":[{"role":"user","content":[
+                {"type":"image_url","image_url":{"url":"data:,IMAGE"}},{"type":"text","text":"%s"}]}]}""".formatted("word ".repeat(2000));
+        for (String part : List.of("SALT", "TOOL", "IMAGE")) {
+            try (var picker = new TestPicker(2)) {
+                int home = picker.serve(CHAT, template);
+
+                assertThat(picker.serve(CHAT, template)).isEqualTo(home);
+                assertThat(picker.serve(CHAT, template.replace(part, "other")))
+                        .as(part)
+                        .isNotEqualTo(home);
+            }
+        }
+    }
+
+    @Test
+    void defaultPolicyCountsAPrefillUntilTheFirstChunk() throws Exception {
+        try (var picker = new TestPicker(2)) {
+            GatewayStream prefilling =
+                    picker.post(COMPLETIONS, "{\"stream\":true,\"prompt\":\"" + "word ".repeat(20_000) + "\"}");
+            int busy = picker.rankOf(prefilling.destination());
+            prefilling.returnedBody();
+            hold(picker, COMPLETIONS, Stream.of("a", "b", "c"));
+            prefilling.responseHeaders(200, "text/event-stream").reply();
+            assertThat(picker.serve(COMPLETIONS, completion("d"))).isNotEqualTo(busy);
+
+            prefilling.responseBody("data: {}\n\n", false).reply();
+
+            assertThat(picker.serve(COMPLETIONS, completion("e"))).isEqualTo(busy);
+        }
+    }
 }

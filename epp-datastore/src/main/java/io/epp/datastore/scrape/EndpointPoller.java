@@ -83,7 +83,7 @@ final class EndpointPoller implements EngineConnection.Listener {
         scraping = false;
         backoff.onSuccess();
         long freshUntil = context.clock().nanos() + context.settings().freshNanos();
-        context.datastore().report(endpoint, page.combined(), freshUntil);
+        context.datastore().report(endpoint, page.combined(), startedAt, freshUntil);
         log.onPage(url, page, freshUntil);
         context.counts().addCompleted();
     }

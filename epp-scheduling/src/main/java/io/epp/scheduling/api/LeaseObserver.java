@@ -2,8 +2,16 @@ package io.epp.scheduling.api;
 
 import io.epp.datastore.Endpoint;
 
-/** Follows the requests that endpoints are given. */
+/**
+ * Follows the requests that endpoints are given. Each {@link #onPick} is followed by exactly one {@link #onEnd}. If the
+ * gateway used a fallback, the request ends on the first endpoint and is picked again on that one.
+ */
 public interface LeaseObserver extends Plugin {
-    /** Before the next request is scheduled; and again, with the fallback, if the gateway used one. */
+    /** Before the next request is scheduled. */
     void onPick(Cycle cycle, Endpoint endpoint);
+
+    /** The response body has begun. At most once. */
+    default void onFirstChunk(Cycle cycle, Endpoint endpoint) {}
+
+    default void onEnd(Cycle cycle, Endpoint endpoint) {}
 }

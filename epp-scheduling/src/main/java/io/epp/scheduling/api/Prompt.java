@@ -33,7 +33,7 @@ public final class Prompt {
 
     /** How many blocks that many tokens start. */
     public static int blocksOf(int tokens) {
-        return (int) ((tokens + BLOCK_TOKENS - 1L) / BLOCK_TOKENS);
+        return (int) (((long) tokens + BLOCK_TOKENS - 1) / BLOCK_TOKENS);
     }
 
     /** One for most requests; several for a batch of completion or embedding inputs. */

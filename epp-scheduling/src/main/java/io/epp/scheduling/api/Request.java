@@ -1,5 +1,7 @@
 package io.epp.scheduling.api;
 
+import com.dynatrace.hash4j.hashing.Hashing;
+
 /**
  * What the scheduler knows of a request. It holds no prompt text.
  *
@@ -10,4 +12,10 @@ package io.epp.scheduling.api;
 public record Request(String model, String cacheSalt, Prompt prompt, boolean streaming) {
     /** A request whose body was not understood, which is routed by load alone. */
     public static final Request OPAQUE = new Request("", "", Prompt.EMPTY, false);
+
+    /** A hash of the model and the salt. An engine shares no cache between scopes. */
+    public long cacheScope() {
+        var hasher = Hashing.xxh3_64();
+        return hasher.hashLongLongToLong(hasher.hashCharsToLong(model), hasher.hashCharsToLong(cacheSalt));
+    }
 }

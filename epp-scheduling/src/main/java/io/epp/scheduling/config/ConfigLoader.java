@@ -48,7 +48,12 @@ public final class ConfigLoader {
 
     /** The text of the config that runs when none is given. */
     public static String defaultText() {
-        try (InputStream in = Objects.requireNonNull(ConfigLoader.class.getResourceAsStream("default.yaml"))) {
+        return shippedText("default.yaml");
+    }
+
+    /** The text of one of the policies in {@code config/}. */
+    public static String shippedText(String file) {
+        try (InputStream in = Objects.requireNonNull(ConfigLoader.class.getResourceAsStream(file))) {
             return new String(in.readAllBytes(), StandardCharsets.UTF_8);
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -1,6 +1,5 @@
 package io.epp.scheduling.plugins;
 
-import com.dynatrace.hash4j.hashing.Hashing;
 import io.epp.datastore.Endpoint;
 import io.epp.kvevents.ApproximateIndex;
 import io.epp.scheduling.api.Cycle;
@@ -11,7 +10,6 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
-import io.epp.scheduling.api.Request;
 import java.util.List;
 
 /** Assumes that an endpoint has cached the prompts most recently sent to it, as many as its cache holds. */
@@ -76,7 +74,7 @@ final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
         }
     }
 
-    /** The sequence's hashes at this producer's block size. Engines share no cache between scopes. */
+    /** The sequence's hashes at this producer's block size. */
     private long[] chainOf(Prompt.Sequence sequence, long scope) {
         int stride = parameters.blockSizeTokens() / Prompt.BLOCK_TOKENS;
         long[] chain = new long[Math.min((sequence.blocks() + stride - 1) / stride, parameters.maxBlocks())];
@@ -84,14 +82,6 @@ final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
             chain[block] = scope ^ sequence.hash(Math.min((block + 1) * stride, sequence.blocks()) - 1);
         }
         return chain;
-    }
-
-    private static long scopeOf(Request request) {
-        return Hashing.xxh3_64()
-                .hashStream()
-                .putString(request.model())
-                .putString(request.cacheSalt())
-                .getAsLong();
     }
 
     private final class Lookup implements PrefixMatch {
@@ -103,7 +93,7 @@ final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
         Lookup(Cycle cycle) {
             index.follow(cycle.pool());
             List<Prompt.Sequence> sequences = cycle.request().prompt().sequences();
-            long scope = scopeOf(cycle.request());
+            long scope = cycle.request().cacheScope();
             chains = new long[sequences.size()][];
             blocksBySlot = new int[cycle.pool().slots()];
             tokensBySlot = new int[cycle.pool().slots()];

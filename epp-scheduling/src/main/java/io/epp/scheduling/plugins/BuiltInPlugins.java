@@ -9,6 +9,9 @@ public final class BuiltInPlugins implements PluginProvider {
     @Override
     public List<PluginType<?>> types() {
         return List.of(
+                LoadBoundFilter.TYPE,
+                CostScorer.TYPE,
+                PendingPrefillProducer.TYPE,
                 QueueScorer.TYPE,
                 KvCacheUtilizationScorer.TYPE,
                 PrefixCacheScorer.TYPE,

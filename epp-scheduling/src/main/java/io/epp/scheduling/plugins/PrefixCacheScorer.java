@@ -46,12 +46,13 @@ final class PrefixCacheScorer implements Scorer {
     public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
         PrefixMatch match = producer.match(cycle);
         int minTokens = parameters.preventPinning() ? MIN_USEFUL_TOKENS : 1;
-        double loadBound = parameters.preventPinning() ? LoadBound.of(candidates) : Double.POSITIVE_INFINITY;
+        double deviations = parameters.preventPinning() ? Loads.USUAL_DEVIATIONS : Double.POSITIVE_INFINITY;
+        var loads = new Loads(cycle, candidates);
         double lengthWeight = parameters.matchLengthWeight();
         for (int i = 0; i < scores.length; i++) {
             Endpoint candidate = candidates.get(i);
             int tokens = match.matchedTokens(candidate);
-            if (tokens < minTokens || candidate.inFlight() > loadBound) {
+            if (tokens < minTokens || loads.isPastBound(i, deviations)) {
                 scores[i] = 0;
             } else {
                 double share = (double) match.matchedBlocks(candidate) / match.totalBlocks();

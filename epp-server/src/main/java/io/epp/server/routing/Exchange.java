@@ -31,6 +31,7 @@ public final class Exchange implements AutoCloseable {
     private final HeldBody body;
     private final RequestRecord record;
     private boolean streaming;
+    private boolean bodyHasBegun;
     private @Nullable Lease lease;
     private @Nullable UsageReader usage;
 
@@ -157,6 +158,10 @@ public final class Exchange implements AutoCloseable {
             return;
         }
         long start = router.clock().nanos();
+        if (!bodyHasBegun) {
+            bodyHasBegun = true;
+            lease.onFirstChunk();
+        }
         if (usage == null) {
             // The gateway was told not to send response headers.
             usage = UsageReader.of("", "", streaming);

@@ -1,0 +1,130 @@
+package io.epp.scheduling.plugins;
+
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EngineMetrics.Lora;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.LeaseObserver;
+import io.epp.scheduling.api.PluginContext;
+import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.PrefillProducer;
+import io.epp.scheduling.api.PrefixMatch;
+import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.Scorer;
+import java.util.List;
+import java.util.Map;
+import java.util.WeakHashMap;
+
+/**
+ * Weighs cache against load by multiplying them: the cost is the prefill that an endpoint would have to do, times the
+ * requests that would wait for it. The cheapest scores 1 and the others in proportion. docs/routing.md has the
+ * reasoning; the product is LMetric's (arXiv 2603.15202).
+ */
+final class CostScorer implements Scorer, LeaseObserver {
+    static final PluginType<Parameters> TYPE = new PluginType<>("cost-scorer", Parameters.class, CostScorer::new);
+
+    private static final int STEP_TOKENS = PrefixCacheScorer.MIN_USEFUL_TOKENS;
+
+    /** Loading an adapter takes tens of milliseconds; waiting for its slot takes another request's whole answer. */
+    private static final int ADAPTER_LOAD_TOKENS = 1024;
+
+    private static final int ADAPTER_SLOT_TOKENS = 16_384;
+
+    /** Taken from all but the winner: enough to survive a weight, too little to outvote another scorer. */
+    private static final double RUNNER_UP_MARGIN = 1e-9;
+
+    record Parameters(
+            @Default("4") double missPenalty,
+            @Default(PrefixProducer.DEFAULT) String prefixMatchInfoProducerName,
+            @Default(PrefillProducer.DEFAULT) String pendingPrefillProducerName) {
+        Parameters {
+            Require.between("missPenalty", missPenalty, 0, 1000);
+        }
+    }
+
+    private final double missPenalty;
+    private final PrefixProducer prefixes;
+    private final PrefillProducer prefills;
+    private final PrefixDemand demand = new PrefixDemand();
+    private final Map<Endpoint, Long> lastPick = new WeakHashMap<>();
+    private long picks;
+
+    private CostScorer(Parameters parameters, PluginContext context) {
+        missPenalty = parameters.missPenalty();
+        prefixes = context.require(parameters.prefixMatchInfoProducerName(), PrefixProducer.class);
+        prefills = context.require(parameters.pendingPrefillProducerName(), PrefillProducer.class);
+    }
+
+    @Override
+    public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
+        Request request = cycle.request();
+        PrefixMatch match = prefixes.match(cycle);
+        var loads = new Loads(cycle, candidates);
+        int bestMatch = 0;
+        boolean isAdapter = false;
+        for (Endpoint candidate : candidates) {
+            bestMatch = Math.max(bestMatch, match.matchedTokens(candidate));
+            isAdapter |= hasAdapter(cycle, candidate);
+        }
+        double costOfMiss = costOfMiss(request, bestMatch, loads.mean());
+        int cheapest = 0;
+        for (int i = 0; i < scores.length; i++) {
+            Endpoint candidate = candidates.get(i);
+            double work = STEP_TOKENS
+                    + (double) prefills.pendingTokens(cycle, candidate)
+                    + (request.prompt().tokens() - bestMatch)
+                    + costOfMiss * (bestMatch - match.matchedTokens(candidate))
+                    + (isAdapter ? adapterTokens(cycle, candidate) : 0);
+            scores[i] = work * (loads.of(i) + 1);
+            if (scores[i] < scores[cheapest]
+                    || (scores[i] == scores[cheapest]
+                            && lastPickOf(candidate) < lastPickOf(candidates.get(cheapest)))) {
+                cheapest = i;
+            }
+        }
+        double leastCost = scores[cheapest];
+        for (int i = 0; i < scores.length; i++) {
+            scores[i] = i == cheapest ? 1 : leastCost / scores[i] * (1 - RUNNER_UP_MARGIN);
+        }
+    }
+
+    /**
+     * What it costs to prefill one token that another endpoint has cached. A needless miss also evicts other prefixes,
+     * hence the penalty; but a second copy of a prefix that is in demand pays for itself.
+     */
+    private double costOfMiss(Request request, int bestMatch, double meanLoad) {
+        int sharing = demand.sharing(request, bestMatch);
+        int repeats = demand.noteMatch(request, bestMatch, sharing);
+        return bestMatch / repeats < STEP_TOKENS ? 0 : missPenalty / (1 + sharing / (meanLoad + 1));
+    }
+
+    private static boolean hasAdapter(Cycle cycle, Endpoint endpoint) {
+        Lora lora = endpoint.freshMetrics(cycle.now()).lora();
+        String model = cycle.request().model();
+        return lora != null && (lora.running().contains(model) || lora.waiting().contains(model));
+    }
+
+    private static int adapterTokens(Cycle cycle, Endpoint endpoint) {
+        Lora lora = endpoint.freshMetrics(cycle.now()).lora();
+        if (lora != null && lora.running().contains(cycle.request().model())) {
+            return 0;
+        }
+        return lora == null || lora.running().size() < lora.max() ? ADAPTER_LOAD_TOKENS : ADAPTER_SLOT_TOKENS;
+    }
+
+    private long lastPickOf(Endpoint endpoint) {
+        return lastPick.getOrDefault(endpoint, 0L);
+    }
+
+    @Override
+    public void onPick(Cycle cycle, Endpoint endpoint) {
+        lastPick.put(endpoint, ++picks);
+        demand.onStart(cycle.request());
+    }
+
+    @Override
+    public void onEnd(Cycle cycle, Endpoint endpoint) {
+        demand.onEnd(cycle.request());
+    }
+}
