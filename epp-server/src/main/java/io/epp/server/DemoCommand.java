@@ -2,7 +2,6 @@ package io.epp.server;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
-import io.epp.server.log.Logging;
 import io.epp.sim.load.ExtProcSender;
 import io.epp.sim.load.LoadDriver;
 import io.epp.sim.load.LoadReport;
@@ -11,8 +10,6 @@ import io.epp.sim.load.Sender;
 import io.epp.sim.pod.PodSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.sim.workload.DemoWorkload;
-import io.epp.sim.workload.MooncakeTrace;
-import io.epp.sim.workload.TraceException;
 import io.epp.sim.workload.WorkloadRequest;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -68,7 +65,7 @@ final class DemoCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws CommandException, IOException, InterruptedException {
-        Logging.configure(Logging.WARNINGS_ONLY);
+
         List<WorkloadRequest> workload = workload();
         double speed = trace == null ? MIXED_SPEED : TRACE_SPEED;
         var settings = PodSettings.builder().ranks(2).speed(speed).streamInterval(STREAM_INTERVAL);
@@ -90,11 +87,7 @@ final class DemoCommand implements Callable<Integer> {
 
     private List<WorkloadRequest> workload() throws CommandException {
         ServerOptions.requireRange("--requests", requests, 1, 100_000);
-        try {
-            return trace == null ? DemoWorkload.generate(requests, 1) : MooncakeTrace.read(trace, requests);
-        } catch (TraceException e) {
-            throw CommandException.usage(String.valueOf(e.getMessage()));
-        }
+        return trace == null ? DemoWorkload.generate(requests, 1) : WorkloadOptions.read(trace, requests);
     }
 
     private List<RequestResult> play(List<WorkloadRequest> workload, Map<Address, String> ranks, double speed)
@@ -125,8 +118,7 @@ final class DemoCommand implements Callable<Integer> {
                     workload,
                     gateway,
                     new LoadDriver.Settings(PodSettings.DEFAULT_MODEL_NAME, speed, SEND_FOR, DRAIN_FOR),
-                    now -> progress.show(
-                            "%d of %d answered, %d failed".formatted(now.finished(), now.total(), now.failed())));
+                    now -> progress.show(now.toString()));
         }
     }
 }

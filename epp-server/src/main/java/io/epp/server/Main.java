@@ -25,7 +25,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         sortOptions = false,
         commandListHeading = "%nCommands:%n",
         scope = ScopeType.INHERIT,
-        subcommands = {DemoCommand.class, EngineCommand.class})
+        subcommands = {DemoCommand.class, EngineCommand.class, ReplayCommand.class, LoadCommand.class})
 public final class Main implements Callable<Integer> {
     private static final Duration DRAIN_LIMIT = Duration.ofSeconds(30);
 
@@ -41,6 +41,7 @@ public final class Main implements Callable<Integer> {
     Main() {}
 
     public static void main(String[] arguments) {
+        Logging.configure(Logging.WARNINGS_ONLY);
         System.exit(commandLine().execute(arguments));
     }
 

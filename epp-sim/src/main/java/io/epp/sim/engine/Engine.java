@@ -125,6 +125,15 @@ public final class Engine {
         return job.state == State.DECODING ? decoding.generatedTokens(job) : job.generated;
     }
 
+    /** How many of the prompt's full blocks, from the first, are in the cache now. */
+    public int cachedBlocks(Prompt.Sequence prompt) {
+        int blocks = 0;
+        while (blocks < prompt.tokens() / Prompt.BLOCK_TOKENS && cache.find(prompt.hash(blocks)) != KvCache.ABSENT) {
+            blocks++;
+        }
+        return blocks;
+    }
+
     /** How many tokens the step begun last computes. */
     public int stepTokens() {
         return stepTokens;

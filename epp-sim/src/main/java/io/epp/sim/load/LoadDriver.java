@@ -31,7 +31,12 @@ public final class LoadDriver {
     }
 
     /** Counts of requests; the failed are among the finished. */
-    public record Progress(int total, int sent, int finished, int failed) {}
+    public record Progress(int total, int sent, int finished, int failed) {
+        @Override
+        public String toString() {
+            return finished + " of " + total + " answered, " + failed + " failed";
+        }
+    }
 
     private final Consumer<Progress> onProgress;
     private final int total;

@@ -1,9 +1,6 @@
 package io.epp.sim.workload;
 
-import static io.epp.sim.workload.WorkloadRequest.BLOCK_TOKENS;
-
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -16,13 +13,9 @@ public final class DemoWorkload {
     private static final int OPEN_CONVERSATIONS = 32;
 
     private static final int SYSTEM_PROMPTS = 6;
-    private static final int SYSTEM_PROMPT_TOKENS = 8 * BLOCK_TOKENS;
+    private static final int SYSTEM_PROMPT_TOKENS = 4096;
     private static final int SHORT_PROMPTS = 3;
     private static final int SHORT_PROMPT_TOKENS = 40;
-
-    private record Text(List<Long> blockIds, int tokens) {
-        static final Text EMPTY = new Text(List.of(), 0);
-    }
 
     private record Conversation(Text history, int turnsLeft) {}
 
@@ -71,19 +64,13 @@ public final class DemoWorkload {
 
     private WorkloadRequest request(Text prompt, Api api) {
         boolean streamed = random.nextInt(4) > 0;
-        var request = new WorkloadRequest(
-                nowNanos, prompt.tokens(), random.nextInt(40, 240), prompt.blockIds(), api, streamed);
+        var request = new WorkloadRequest(nowNanos, prompt, random.nextInt(40, 240), api, streamed);
         nowNanos += Math.round(-Math.log(1 - random.nextDouble()) * 1e9 / REQUESTS_PER_SECOND);
         return request;
     }
 
     private Text extended(Text start, int moreTokens) {
-        int tokens = start.tokens() + moreTokens;
-        var ids = new ArrayList<>(start.blockIds());
-        while (ids.size() < WorkloadRequest.blocksFor(tokens)) {
-            ids.add(random.nextLong());
-        }
-        return new Text(ids, tokens);
+        return start.then(random.nextLong(), moreTokens);
     }
 
     private List<Text> newTexts(int count, int tokens) {

@@ -14,6 +14,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.zip.GZIPInputStream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
@@ -21,6 +22,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** Reads a trace in Mooncake's format, one JSON object a line, as streamed chat requests. */
 public final class MooncakeTrace {
+    private static final int BLOCK_TOKENS = 512;
     private static final String BYTE_ORDER_MARK = "\uFEFF";
     /** Room for Unix times, while nanoseconds still fit a long. */
     private static final double MAX_TIMESTAMP_MILLIS = 4e12;
@@ -104,12 +106,23 @@ public final class MooncakeTrace {
         }
         return new WorkloadRequest(
                 Math.round(millis * 1e3) * 1000,
-                count(line, "input_length", 1),
+                text(count(line, "input_length", 1), blockIds(line)),
                 // An engine cannot be asked for an empty answer.
                 Math.max(1, count(line, "output_length", 0)),
-                blockIds(line),
                 Api.CHAT,
                 true);
+    }
+
+    private static Text text(int tokens, List<Long> ids) {
+        int blocks = (tokens - 1) / BLOCK_TOKENS + 1;
+        if (ids.size() != blocks) {
+            throw new IllegalArgumentException(tokens + " input tokens need " + blocks + " ids, one for each "
+                    + BLOCK_TOKENS + " tokens, got " + ids.size());
+        }
+        return new Text(IntStream.range(0, blocks)
+                .mapToObj(block ->
+                        new Text.Passage(ids.get(block), Math.min(BLOCK_TOKENS, tokens - block * BLOCK_TOKENS)))
+                .toList());
     }
 
     private static int count(JsonNode line, String field, int least) {

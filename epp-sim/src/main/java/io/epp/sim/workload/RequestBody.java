@@ -7,7 +7,7 @@ import java.nio.ByteBuffer;
 import java.util.SplittableRandom;
 import tools.jackson.databind.json.JsonMapper;
 
-/** Gives a request its text: three-letter words, one a token, that depend only on the id of their block. */
+/** Gives a request its text: three-letter words, one a token, that depend only on the id of their passage. */
 public final class RequestBody {
     private RequestBody() {}
 
@@ -22,18 +22,13 @@ public final class RequestBody {
         byte[] tail = (chat ? "\"}]}" : "\"}").getBytes(UTF_8);
         var body = ByteBuffer.allocate(head.length + request.inputTokens() * BYTES_PER_TOKEN + tail.length);
         body.put(head);
-        int left = request.inputTokens();
-        for (long id : request.blockIds()) {
-            int words = Math.min(left, WorkloadRequest.BLOCK_TOKENS);
-            writeWords(id, words, body);
-            left -= words;
-        }
+        request.prompt().passages().forEach(passage -> writeWords(passage, body));
         return body.put(tail).array();
     }
 
-    private static void writeWords(long blockId, int words, ByteBuffer body) {
-        var random = new SplittableRandom(blockId);
-        for (int i = 0; i < words; i++) {
+    private static void writeWords(Text.Passage passage, ByteBuffer body) {
+        var random = new SplittableRandom(passage.id());
+        for (int i = 0; i < passage.tokens(); i++) {
             // Four random bits in each of three bytes select a letter from a to p.
             body.putInt((random.nextInt() & 0x0F0F0F00) + 0x61616120);
         }

@@ -14,11 +14,11 @@ import io.epp.sim.pod.PodSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.sim.workload.Api;
 import io.epp.sim.workload.RequestBody;
+import io.epp.sim.workload.Text;
 import io.epp.sim.workload.WorkloadRequest;
 import io.grpc.netty.GrpcSslContexts;
 import io.netty.handler.ssl.util.SelfSignedCertificate;
 import java.security.MessageDigest;
-import java.util.Collections;
 import java.util.HexFormat;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
@@ -192,8 +192,7 @@ class ExtProcSenderTest {
     }
 
     private static byte[] body(int input, int output, boolean streamed) {
-        var ids = Collections.nCopies((input + 511) / 512, 1L);
-        var request = new WorkloadRequest(0, input, output, ids, Api.COMPLETIONS, streamed);
+        var request = new WorkloadRequest(0, Text.EMPTY.then(1, input), output, Api.COMPLETIONS, streamed);
         return RequestBody.render(request, PodSettings.DEFAULT_MODEL_NAME);
     }
 }

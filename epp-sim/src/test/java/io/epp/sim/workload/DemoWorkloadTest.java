@@ -30,7 +30,7 @@ class DemoWorkloadTest {
 
     private static List<Long> firstBlocks(List<WorkloadRequest> requests) {
         return requests.stream()
-                .map(request -> request.blockIds().get(0))
+                .map(request -> request.prompt().passages().get(0).id())
                 .distinct()
                 .toList();
     }

@@ -84,7 +84,11 @@ class MooncakeTraceTest {
             millis += random.nextInt(3) == 0 ? random.nextInt(5000) : 0;
             int input = random.nextInt(1, 3000);
             List<Long> ids = random.longs((input + 511) / 512).boxed().toList();
-            written.add(new WorkloadRequest(0, input, i + 1, ids, Api.CHAT, true));
+            Text prompt = Text.EMPTY;
+            for (long id : ids) {
+                prompt = prompt.then(id, Math.min(512, input - prompt.tokens()));
+            }
+            written.add(new WorkloadRequest(0, prompt, i + 1, Api.CHAT, true));
             text.append(line(millis, input, i + 1, ids))
                     .append((fromWindows ? "\r\n" : "\n").repeat(random.nextInt(1, 3)));
         }

@@ -1,0 +1,177 @@
+package io.epp.server;
+
+import io.epp.datastore.yaml.Findings;
+import io.epp.datastore.yaml.InvalidDocumentException;
+import io.epp.datastore.yaml.YamlReader;
+import io.epp.scheduling.config.ConfigLoader;
+import io.epp.sim.engine.EngineModel;
+import io.epp.sim.replay.Comparison;
+import io.epp.sim.replay.Contender;
+import io.epp.sim.replay.HtmlReport;
+import io.epp.sim.replay.Scenario;
+import io.epp.sim.replay.Tables;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ArgGroup;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+import tools.jackson.databind.json.JsonMapper;
+
+/** {@code epp replay}. */
+@Command(name = "replay", description = "Compares routing policies on simulated engines, in virtual time.")
+final class ReplayCommand implements Callable<Integer> {
+    private static final int MAX_ENGINES = 1024;
+
+    @Option(
+            names = "--config-file",
+            paramLabel = "FILE",
+            description = "An EndpointPickerConfig to compare; may be repeated.")
+    private List<Path> configFiles = new ArrayList<>();
+
+    @Option(
+            names = "--policy",
+            split = ",",
+            paramLabel = "NAME",
+            description =
+                    "default, round-robin, least-requests, go-default, llm-d-guide, sglang, dynamo or lmetric. Default: all, or with a config, default and go-default.")
+    private List<String> policies = new ArrayList<>();
+
+    @Option(names = "--engines", split = ",", paramLabel = "N", description = "Pool sizes. Default: 8.")
+    private List<Integer> poolSizes = List.of(8);
+
+    @Option(
+            names = "--rate",
+            paramLabel = "R",
+            description =
+                    "Requests a second for each engine at which to compare latencies. Default: 90%% of the best baseline's capacity.")
+    private @Nullable Double rate;
+
+    @Option(names = "--slo-ttft", paramLabel = "DURATION", description = "Default: 5s for a trace, else 2s.")
+    private @Nullable Duration ttftLimit;
+
+    @Option(names = "--slo-tpot", paramLabel = "DURATION", description = "Default: 50ms.")
+    private Duration tpotLimit = Duration.ofMillis(50);
+
+    @Option(names = "--json", description = "Print JSON instead of tables.")
+    private boolean json;
+
+    @Option(names = "--report", paramLabel = "FILE", description = "Also write an HTML page with latency against load.")
+    private @Nullable Path report;
+
+    @ArgGroup(validate = false, heading = "%nWorkload:%n")
+    private WorkloadOptions workloads = new WorkloadOptions();
+
+    @ArgGroup(validate = false, heading = "%nEngines:%n")
+    private EngineOptions engine = new EngineOptions();
+
+    @Spec
+    @SuppressWarnings("NullAway.Init")
+    private CommandSpec spec;
+
+    @Override
+    public Integer call() throws CommandException {
+
+        validate();
+        List<Contender> contenders = contenders();
+        EngineModel model = engine.model();
+        PrintWriter out = spec.commandLine().getOut();
+        List<Comparison> comparisons = new ArrayList<>();
+        List<WorkloadOptions.Source> sources = workloads.sources(model);
+        for (WorkloadOptions.Source source : sources) {
+            for (int engines : poolSizes) {
+                String step = "[" + (comparisons.size() + 1) + "/" + sources.size() * poolSizes.size() + "] ";
+                Comparison comparison = compare(source, engines, model, contenders, step);
+                comparisons.add(comparison);
+                if (!json) {
+                    out.println(Tables.text(comparison));
+                }
+            }
+        }
+        out.print(json ? toJson(comparisons) : Tables.closing(comparisons));
+        out.flush();
+        if (report != null) {
+            write(report, HtmlReport.of(comparisons));
+        }
+        return 0;
+    }
+
+    private void validate() throws CommandException {
+        for (int engines : poolSizes) {
+            ServerOptions.requireRange("--engines", engines, 1, MAX_ENGINES);
+        }
+        ServerOptions.requireRange("--slo-tpot, in ms,", tpotLimit.toMillis(), 1, Integer.MAX_VALUE);
+        if (ttftLimit != null) {
+            ServerOptions.requireRange("--slo-ttft, in ms,", ttftLimit.toMillis(), 1, Integer.MAX_VALUE);
+        }
+        if (rate != null) {
+            LoadCommand.requireRate(rate);
+        }
+        // Found now, rather than after a run of many minutes.
+        Path folder = report == null ? null : report.toAbsolutePath().getParent();
+        if (report != null && (Files.isDirectory(report) || folder == null || !Files.isWritable(folder))) {
+            throw CommandException.usage("--report: cannot write " + report + "; name a file in a folder that exists");
+        }
+    }
+
+    private List<Contender> contenders() throws CommandException {
+        List<Contender> contenders = new ArrayList<>();
+        for (Path file : configFiles) {
+            try {
+                String text = YamlReader.textOf(file);
+                new ConfigLoader(1)
+                        .load(file.toString(), text)
+                        .warnings()
+                        .forEach(spec.commandLine().getErr()::println);
+                contenders.add(new Contender(file.toString(), text, false));
+            } catch (InvalidDocumentException e) {
+                throw CommandException.usage(String.valueOf(e.getMessage()));
+            }
+        }
+        List<String> names = Contender.NAMED.stream().map(Contender::name).toList();
+        List<String> usual = configFiles.isEmpty() ? names : List.of("default", "go-default");
+        for (String name : policies.isEmpty() ? usual : policies) {
+            if (!names.contains(name)) {
+                throw CommandException.usage("--policy: " + Findings.unknown("policy", name, names));
+            }
+            contenders.add(Contender.NAMED.get(names.indexOf(name)));
+        }
+        return contenders;
+    }
+
+    private Comparison compare(
+            WorkloadOptions.Source source, int engines, EngineModel model, List<Contender> contenders, String step)
+            throws CommandException {
+        var slo = new Scenario.Slo(
+                Objects.requireNonNullElse(ttftLimit, source.usualTtftLimit()).toMillis(), tpotLimit.toMillis());
+        try (var progress = new ProgressLine(spec.commandLine().getErr())) {
+            var scenario = new Scenario(source.forEngines().apply(engines), engines, model, slo, workloads.seed);
+            return Comparison.of(scenario, contenders, rate, report != null, run -> progress.show(step + run));
+        } catch (IllegalArgumentException e) {
+            throw CommandException.usage(String.valueOf(e.getMessage()));
+        }
+    }
+
+    private static String toJson(List<Comparison> comparisons) {
+        var document =
+                JsonMapper.shared().createObjectNode().put("simulated", true).putPOJO("comparisons", comparisons);
+        return JsonMapper.shared().writerWithDefaultPrettyPrinter().writeValueAsString(document) + "\n";
+    }
+
+    private static void write(Path file, String page) throws CommandException {
+        try {
+            Files.writeString(file, page);
+        } catch (IOException e) {
+            throw CommandException.failure("--report: cannot write " + file + ": " + e.getMessage());
+        }
+    }
+}

@@ -1,0 +1,32 @@
+package io.epp.sim.replay;
+
+import io.epp.scheduling.config.ConfigLoader;
+import java.util.List;
+
+/**
+ * A policy to replay: always an EndpointPickerConfig, which a baseline fills with plugins of its own.
+ *
+ * @param baseline whether it stands for another router
+ */
+public record Contender(String name, String config, boolean baseline) {
+    /** The built-in policy, then the baselines. */
+    public static final List<Contender> NAMED = List.of(
+            new Contender("default", ConfigLoader.defaultText(), false),
+            baseline("round-robin", "{type: round-robin-picker}"),
+            baseline("least-requests", "{type: max-score-picker}"),
+            new Contender("go-default", ConfigLoader.shippedText("go-default.yaml"), true),
+            rule("llm-d-guide"),
+            rule("sglang"),
+            rule("dynamo"),
+            rule("lmetric"));
+
+    private static Contender rule(String name) {
+        String picker = "{type: max-score-picker, parameters: {tieBreak: random}}";
+        return baseline(name, "{type: " + name + "-rule}, " + picker + ", " + Baselines.exactProducers());
+    }
+
+    private static Contender baseline(String name, String plugins) {
+        return new Contender(
+                name, "{apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, plugins: [" + plugins + "]}", true);
+    }
+}

@@ -1,0 +1,21 @@
+package io.epp.sim.replay;
+
+/**
+ * One policy at one rate, leaving out the first fifth of the requests, which warms the caches. Times are in
+ * milliseconds.
+ *
+ * @param rate requests a second for each engine
+ * @param withinSlo the share of requests that met both limits
+ * @param tpot the mean over requests of the time for each token after the first
+ * @param hitRate the share of prompt tokens that were cached
+ * @param imbalance the busiest engine's requests over the mean
+ */
+public record Measures(
+        double rate,
+        double withinSlo,
+        double ttftMean,
+        double ttftP90,
+        double ttftP99,
+        double tpot,
+        double hitRate,
+        double imbalance) {}

@@ -1,0 +1,55 @@
+package io.epp.sim.workload;
+
+import com.dynatrace.hash4j.hashing.Hasher64;
+import com.dynatrace.hash4j.hashing.Hashing;
+import io.epp.scheduling.api.Prompt;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A prompt without its words. Passages with equal ids begin with the same words. */
+public record Text(List<Passage> passages) {
+    public static final Text EMPTY = new Text(List.of());
+
+    private static final Hasher64 HASHER = Hashing.xxh3_64();
+
+    public record Passage(long id, int tokens) {}
+
+    public Text {
+        passages = List.copyOf(passages);
+    }
+
+    public Text then(long id, int tokens) {
+        var longer = new ArrayList<>(passages);
+        longer.add(new Passage(id, tokens));
+        return new Text(longer);
+    }
+
+    public int tokens() {
+        int tokens = 0;
+        for (Passage passage : passages) {
+            tokens += passage.tokens();
+        }
+        return tokens;
+    }
+
+    /** Blocks that are equal exactly where those of the written-out words would be, at a fraction of the work. */
+    public Prompt toPrompt() {
+        int tokens = tokens();
+        long[] hashes = new long[Prompt.blocksOf(tokens)];
+        long before = 0;
+        int start = 0;
+        int block = 0;
+        for (Passage passage : passages) {
+            for (; block < hashes.length; block++) {
+                long blockEnd = Math.min((block + 1L) * Prompt.BLOCK_TOKENS, tokens);
+                if (blockEnd > start + passage.tokens()) {
+                    break;
+                }
+                hashes[block] = HASHER.hashLongLongLongToLong(before, passage.id(), blockEnd);
+            }
+            start += passage.tokens();
+            before = HASHER.hashLongLongLongToLong(before, passage.id(), start);
+        }
+        return Prompt.ofHashes(hashes, tokens);
+    }
+}
