@@ -12,11 +12,11 @@ public final class HtmlReport {
             <!DOCTYPE html>
             <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
             <title>epp replay (simulated)</title><style>
-            body { font: 15px/1.45 system-ui, sans-serif; color: #1c2128; max-width: 76em; margin: 2em auto; padding: 0 1em }
+            body { font: 15px/1.45 system-ui, sans-serif; color: #1c2128; max-width: 84em; margin: 2em auto; padding: 0 1em }
             h2 { margin-top: 2em } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
             th, td { padding: .25em .8em; text-align: right; border-bottom: 1px solid #d8dee4 }
             th:first-child, td:first-child { text-align: left }
-            svg { width: 25em; max-width: 100%; font-size: 12px } .key svg { width: 2.4em; height: .7em }
+            svg { width: 27.5rem; max-width: 100%; font-size: 12px } .key svg { width: 2.4em; height: .7em }
             .key span { margin-right: 1.2em; white-space: nowrap }
             </style></head><body><h1>Routing policies compared</h1>
             """;
