@@ -5,6 +5,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,12 +35,20 @@ public final class Datastore {
     }
 
     /**
-     * Makes these the pool's members. One whose id and address are unchanged keeps its counts.
+     * Makes these the pool's members. One whose id, address and instance are unchanged keeps its counts.
      *
      * @param specs with distinct ids
      * @param reason why, for the log line of each arrival and departure
      */
-    public synchronized void replace(List<EndpointSpec> specs, String reason) {
+    public void replace(List<EndpointSpec> specs, String reason) {
+        replace(specs, spec -> reason, spec -> reason);
+    }
+
+    /** The same, with a reason of its own for each endpoint that joins or leaves. */
+    public synchronized void replace(
+            List<EndpointSpec> specs,
+            Function<EndpointSpec, String> whyJoined,
+            Function<EndpointSpec, String> whyLeft) {
         Map<String, Endpoint> leaving = new HashMap<>();
         BitSet takenSlots = new BitSet();
         for (Endpoint endpoint : current.endpoints()) {
@@ -51,7 +60,7 @@ public final class Datastore {
         int freeSlot = -1;
         for (EndpointSpec spec : specs) {
             Endpoint endpoint = leaving.get(spec.id());
-            if (endpoint != null && endpoint.address().equals(spec.address())) {
+            if (endpoint != null && endpoint.spec().isSameProcessAs(spec)) {
                 leaving.remove(spec.id());
                 endpoint.relabel(spec);
             } else {
@@ -63,11 +72,11 @@ public final class Datastore {
         }
         current = new PoolSnapshot(members);
         for (Endpoint endpoint : leaving.values()) {
-            LOG.info("endpoint {} left: {}", endpoint, reason);
+            LOG.info("endpoint {} left: {}", endpoint, whyLeft.apply(endpoint.spec()));
             listeners.forEach(listener -> listener.onRemoved(endpoint));
         }
         for (Endpoint endpoint : arriving) {
-            LOG.info("endpoint {} joined: {}", endpoint, reason);
+            LOG.info("endpoint {} joined: {}", endpoint, whyJoined.apply(endpoint.spec()));
             listeners.forEach(listener -> listener.onAdded(endpoint));
         }
     }

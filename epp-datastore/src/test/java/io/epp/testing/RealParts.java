@@ -3,12 +3,22 @@ package io.epp.testing;
 import static org.junit.jupiter.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.abort;
 
+import java.io.File;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Things that a test needs from outside the repository. Without one it skips, or, with
  * {@code -Depp.requireRealParts}, fails. */
 public final class RealParts {
+    private static final int FIRST_PORT = 22_000;
+    private static final int PORTS = 10_000;
+    private static int lastPort = (int) (ProcessHandle.current().pid() * 97 % PORTS);
+
     private RealParts() {}
 
     public static Path repository() {
@@ -20,6 +30,31 @@ public final class RealParts {
         Path path = repository().resolveSibling("shared").resolve("fixtures").resolve(name);
         require(Files.exists(path), "../shared/fixtures/" + name + " is missing");
         return path;
+    }
+
+    public static Optional<Path> findProgram(String name) {
+        return Stream.of(System.getenv("PATH").split(File.pathSeparator))
+                .map(folder -> Path.of(folder, name))
+                .filter(file -> Files.isRegularFile(file) && Files.isExecutable(file))
+                .findFirst();
+    }
+
+    public static Path program(String name) {
+        Optional<Path> found = findProgram(name);
+        require(found.isPresent(), "there is no " + name + " on PATH; .ci/run installs it");
+        return found.orElseThrow();
+    }
+
+    /** A loopback port for a program that cannot choose its own, below the range that the kernel hands out. */
+    public static synchronized int freePort() {
+        while (true) {
+            int port = FIRST_PORT + lastPort++ % PORTS;
+            try (var socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+                return socket.getLocalPort();
+            } catch (IOException taken) {
+                // Try the next.
+            }
+        }
     }
 
     public static void require(boolean present, String reason) {

@@ -4,10 +4,7 @@ import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.testing.RealParts;
-import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
@@ -16,7 +13,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.testcontainers.DockerClientFactory;
 import org.testcontainers.containers.GenericContainer;
 import org.testcontainers.images.builder.Transferable;
@@ -32,15 +28,13 @@ final class Envoy implements AutoCloseable {
 
     /** Changes the two ports in {@code config/envoy.yaml}, then applies the edit. */
     Envoy(int pickerPort, UnaryOperator<String> edit) throws Exception {
-        Optional<Path> binary = binary();
+        Optional<Path> binary = RealParts.findProgram("envoy");
         RealParts.require(
                 binary.isPresent()
                         || (System.getProperty("os.name").equals("Linux")
                                 && DockerClientFactory.instance().isDockerAvailable()),
                 "there is no envoy on PATH and no Docker on Linux; .ci/run installs Envoy");
-        try (var free = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
-            port = free.getLocalPort();
-        }
+        port = RealParts.freePort();
         String config = edit.apply(Files.readString(RealParts.repository().resolve("config/envoy.yaml"))
                 .replace("port_value: 8080}", "port_value: " + port + "}")
                 .replace("port_value: 9002}", "port_value: " + pickerPort + "}"));
@@ -49,13 +43,6 @@ final class Envoy implements AutoCloseable {
 
     URI uri(String path) {
         return URI.create("http://127.0.0.1:" + port + path);
-    }
-
-    private static Optional<Path> binary() {
-        return Stream.of(System.getenv("PATH").split(File.pathSeparator))
-                .map(folder -> Path.of(folder, "envoy"))
-                .filter(file -> Files.isRegularFile(file) && Files.isExecutable(file))
-                .findFirst();
     }
 
     private AutoCloseable run(Path binary, String config) throws Exception {

@@ -1,0 +1,33 @@
+package io.epp.datastore.kubernetes;
+
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the cluster as the Go pickers do: a kubeconfig that is named, the pod's own account, the user's kubeconfig. */
+public final class KubernetesClients {
+    private KubernetesClients() {}
+
+    /** Quick, and dials nothing. The library would fall back on a guessed host; this says that there is none. */
+    public static boolean isConfigured(@Nullable Path kubeconfig) {
+        String named = System.getenv("KUBECONFIG");
+        return kubeconfig != null
+                || (named != null && !named.isEmpty())
+                || System.getenv("KUBERNETES_SERVICE_HOST") != null
+                || Files.isRegularFile(Path.of(System.getProperty("user.home"), ".kube", "config"));
+    }
+
+    /** Takes seconds, most of it loading classes. */
+    public static KubernetesClient create(@Nullable Path kubeconfig) {
+        Config config = kubeconfig == null
+                ? Config.autoConfigure(null)
+                : Config.fromKubeconfig(new File(kubeconfig.toString()));
+        // Each caller retries in its own way, and must first learn of the failure.
+        config.setRequestRetryBackoffLimit(0);
+        return new KubernetesClientBuilder().withConfig(config).build();
+    }
+}
