@@ -1,0 +1,31 @@
+package io.epp.datastore.kubernetes;
+
+import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
+import java.util.Locale;
+
+/** A custom resource. Its path is known, so reading it needs neither API discovery nor the right to read CRDs. */
+record Kind(String group, String name) {
+    static final String STABLE_GROUP = "inference.networking.k8s.io";
+    static final String EXPERIMENTAL_GROUP = "inference.networking.x-k8s.io";
+    static final String LLM_D_GROUP = "llm-d.ai";
+
+    ResourceDefinitionContext definition() {
+        return new ResourceDefinitionContext.Builder()
+                .withGroup(group)
+                .withVersion(group.equals(STABLE_GROUP) ? "v1" : "v1alpha2")
+                .withKind(name)
+                .withPlural(plural())
+                .withNamespaced(true)
+                .build();
+    }
+
+    private String plural() {
+        return name.toLowerCase(Locale.ROOT) + "s";
+    }
+
+    /** As kubectl and RBAC spell it. */
+    @Override
+    public String toString() {
+        return plural() + "." + group;
+    }
+}

@@ -1,0 +1,132 @@
+package io.epp.datastore.kubernetes;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.rules.ModelRules;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.time.Duration;
+import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a datastore's members, and the model rules, in step with a cluster. Informers only fill their stores and wake
+ * one thread, which makes every change. The methods may be called from any thread.
+ */
+public final class KubernetesDiscovery implements AutoCloseable {
+    /** How long an optional kind that neither lists nor refuses may hold back readiness. */
+    static final Duration PATIENCE_FOR_RULES = Duration.ofSeconds(15);
+
+    private static final Logger LOG = LoggerFactory.getLogger(KubernetesDiscovery.class);
+    private static final long CHECK_INTERVAL = Duration.ofMillis(200).toNanos();
+    private static final long SHORTEST_REST = Duration.ofMillis(10).toNanos();
+    private static final long LONGEST_REST = Duration.ofMillis(100).toNanos();
+
+    private final Semaphore news = new Semaphore(0);
+    private final Thread thread = new Thread(this::run, "epp-kubernetes-discovery");
+    private final Clock clock;
+    private final Mirrors mirrors;
+    private final PoolTracker poolTracker;
+    private final @Nullable RuleTracker ruleTracker;
+    private long lastUnappliedAt;
+    private String lastFault = "";
+
+    private volatile ModelRules rules = ModelRules.EMPTY;
+    private volatile boolean ready;
+    private volatile boolean connected;
+    private volatile boolean closed;
+
+    private KubernetesDiscovery(KubernetesClient client, PoolSource source, Datastore datastore, Clock clock) {
+        this.clock = clock;
+        lastUnappliedAt = clock.nanos();
+        mirrors = new Mirrors(client, source.namespace(), clock, news::release);
+        poolTracker = new PoolTracker(source, mirrors, new Membership(source.namespace(), datastore));
+        ruleTracker = source instanceof PoolSource.Pool pool ? new RuleTracker(pool, mirrors) : null;
+    }
+
+    /** Returns at once. Trouble with the API is logged and retried, never thrown. */
+    public static KubernetesDiscovery start(KubernetesClient client, PoolSource source, Datastore datastore) {
+        return start(client, source, datastore, Clock.SYSTEM);
+    }
+
+    static KubernetesDiscovery start(KubernetesClient client, PoolSource source, Datastore datastore, Clock clock) {
+        var discovery = new KubernetesDiscovery(client, source, datastore, clock);
+        discovery.thread.setDaemon(true);
+        discovery.thread.start();
+        return discovery;
+    }
+
+    /** Whether the pool exists and its pods and rules have been read in full. An outage does not change it. */
+    public boolean isReady() {
+        return ready;
+    }
+
+    /** False before the first list, during an outage, and while the pool or the pods are refused to us. */
+    public boolean isConnected() {
+        return connected;
+    }
+
+    /** The result never changes, so a request may keep it. */
+    public ModelRules rules() {
+        return rules;
+    }
+
+    /** Stops the watches. The endpoints stay in the datastore, and the client stays open. */
+    @Override
+    public void close() {
+        closed = true;
+        news.release();
+        try {
+            thread.join();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void run() {
+        try (mirrors) {
+            while (!closed) {
+                long began = System.nanoTime();
+                pollGuarded();
+                // A pass costs time in the size of the pool. Resting lets a burst of events share the next one.
+                NANOSECONDS.sleep(Math.max(SHORTEST_REST, Math.min(2 * (System.nanoTime() - began), LONGEST_REST)));
+                if (news.tryAcquire(CHECK_INTERVAL, NANOSECONDS)) {
+                    news.drainPermits();
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void pollGuarded() {
+        try {
+            poll(clock.nanos());
+        } catch (RuntimeException e) {
+            // If this thread ended, the pool would freeze while it looked healthy.
+            if (!e.toString().equals(lastFault)) {
+                LOG.error("could not apply a change from Kubernetes", e);
+            }
+            lastFault = e.toString();
+        }
+    }
+
+    private void poll(long now) {
+        poolTracker.poll(now);
+        if (ruleTracker != null) {
+            rules = ruleTracker.poll(now);
+        }
+        connected = mirrors.checkConnection();
+        if (!poolTracker.isApplied()) {
+            lastUnappliedAt = now;
+            ready = false;
+        } else if (ruleTracker == null
+                || ruleTracker.isAnswered()
+                || now - lastUnappliedAt > PATIENCE_FOR_RULES.toNanos()) {
+            ready = true;
+        }
+    }
+}

@@ -1,0 +1,37 @@
+package io.epp.datastore.kubernetes;
+
+import static java.util.stream.Collectors.joining;
+
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import java.util.List;
+import java.util.Optional;
+
+/** Which pods serve, as a label selector, and on which ports. A port's index is its rank. */
+record PoolSpec(String selector, List<Integer> ports) {
+    /** Reads an InferencePool of that group. Empty if it is terminating. */
+    static Optional<PoolSpec> read(String group, GenericKubernetesResource pool) {
+        if (pool.isMarkedForDeletion()) {
+            return Optional.empty();
+        }
+        Field spec = Field.specOf(pool);
+        boolean isV1 = group.equals(Kind.STABLE_GROUP);
+        Field labels = isV1 ? spec.get("selector").get("matchLabels") : spec.get("selector");
+        List<Field> ports = isV1
+                ? spec.get("targetPorts").items().stream()
+                        .map(port -> port.get("number"))
+                        .toList()
+                : List.of(spec.get("targetPortNumber"));
+        return Optional.of(new PoolSpec(
+                labels.textsByKey().entrySet().stream()
+                        .map(label -> label.getKey() + "=" + label.getValue())
+                        .collect(joining(",")),
+                ports.stream().map(port -> checkPort(port.integerOr(0))).toList()));
+    }
+
+    static int checkPort(int port) {
+        if (port < 1 || port > 65535) {
+            throw new IllegalArgumentException("a target port must be between 1 and 65535, got " + port);
+        }
+        return port;
+    }
+}

@@ -1,0 +1,97 @@
+package io.epp.datastore.kubernetes;
+
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Follows the pool's definition and the pods that it selects. Used by one thread. */
+final class PoolTracker {
+    private static final Logger LOG = LoggerFactory.getLogger(PoolTracker.class);
+
+    private record Selection(PoolSpec spec, Mirror<PodState> pods) {}
+
+    private final PoolSource source;
+    private final Mirrors mirrors;
+    private final Membership membership;
+    private final @Nullable Mirror<PoolSpec> poolObject;
+    private @Nullable Selection selection;
+    private boolean applied;
+    private boolean reportedAbsent;
+
+    PoolTracker(PoolSource source, Mirrors mirrors, Membership membership) {
+        this.source = source;
+        this.mirrors = mirrors;
+        this.membership = membership;
+        poolObject = source instanceof PoolSource.Pool pool ? mirrors.pool(pool) : null;
+        if (source instanceof PoolSource.Selector fixed) {
+            selection = new Selection(new PoolSpec(fixed.selector(), fixed.ports()), mirrors.pods(fixed.selector()));
+        }
+    }
+
+    void poll(long now) {
+        boolean redefined = false;
+        if (source instanceof PoolSource.Pool pool && poolObject != null && poolObject.poll(now)) {
+            redefined = redefine(pool, poolObject.objects().get(pool.name()));
+        }
+        if (selection == null) {
+            return;
+        }
+        boolean podsChanged = selection.pods().poll(now);
+        // Until a new selector's pods are all known, the old members go on serving.
+        if ((podsChanged || redefined) && selection.pods().isListed()) {
+            membership.apply(selection.spec(), selection.pods().objects());
+            applied = true;
+        }
+    }
+
+    /** Whether the pool exists and a whole list of its pods has reached the datastore. */
+    boolean isApplied() {
+        return applied;
+    }
+
+    private boolean redefine(PoolSource.Pool pool, @Nullable PoolSpec spec) {
+        if (spec == null) {
+            drop(pool);
+            return false;
+        }
+        Selection old = selection;
+        if (old != null && old.spec().equals(spec)) {
+            return false;
+        }
+        LOG.info(
+                "pool {}/{} selects pods with \"{}\" on ports {}",
+                pool.namespace(),
+                pool.name(),
+                spec.selector(),
+                spec.ports());
+        reportedAbsent = false;
+        if (old != null && old.spec().selector().equals(spec.selector())) {
+            selection = new Selection(spec, old.pods());
+        } else {
+            deselect();
+            selection = new Selection(spec, mirrors.pods(spec.selector()));
+        }
+        return true;
+    }
+
+    private void drop(PoolSource.Pool pool) {
+        if (!reportedAbsent) {
+            LOG.warn(
+                    "InferencePool {}/{} of group {} is absent or terminating; waiting for it",
+                    pool.namespace(),
+                    pool.name(),
+                    pool.group());
+        }
+        reportedAbsent = true;
+        applied = false;
+        deselect();
+        membership.clear("pool was deleted");
+    }
+
+    private void deselect() {
+        if (selection != null) {
+            mirrors.discard(selection.pods());
+            selection = null;
+        }
+    }
+}

@@ -1,0 +1,82 @@
+package io.epp.datastore.kubernetes;
+
+import io.epp.datastore.rules.InferenceModel;
+import io.epp.datastore.rules.ModelRewrite;
+import io.epp.datastore.rules.ModelRules;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Follows a pool's objectives, rewrites and models, whether or not the pool exists. Used by one thread. */
+final class RuleTracker {
+    private static final Logger LOG = LoggerFactory.getLogger(RuleTracker.class);
+    private static final String OBJECTIVE = "InferenceObjective";
+    private static final String REWRITE = "InferenceModelRewrite";
+
+    private final Mirror<Integer> objectives;
+    private final Mirror<Integer> olderObjectives;
+    private final Mirror<ModelRewrite> rewrites;
+    private final Mirror<ModelRewrite> olderRewrites;
+    private final Mirror<InferenceModel> models;
+    private final List<Mirror<?>> all;
+    private final Set<String> warned = new HashSet<>();
+    private ModelRules rules = ModelRules.EMPTY;
+
+    RuleTracker(PoolSource.Pool pool, Mirrors mirrors) {
+        var reader = new RuleReader(pool);
+        objectives = mirrors.optional(new Kind(Kind.LLM_D_GROUP, OBJECTIVE), reader::objectivePriority);
+        olderObjectives = mirrors.optional(new Kind(Kind.EXPERIMENTAL_GROUP, OBJECTIVE), reader::objectivePriority);
+        rewrites = mirrors.optional(new Kind(Kind.LLM_D_GROUP, REWRITE), reader::rewrite);
+        olderRewrites = mirrors.optional(new Kind(Kind.EXPERIMENTAL_GROUP, REWRITE), reader::rewrite);
+        models = mirrors.optional(new Kind(Kind.EXPERIMENTAL_GROUP, "InferenceModel"), reader::model);
+        all = List.of(objectives, olderObjectives, rewrites, olderRewrites, models);
+    }
+
+    /** Gives the rules now in force. */
+    ModelRules poll(long now) {
+        boolean changed = false;
+        for (Mirror<?> mirror : all) {
+            changed |= mirror.poll(now);
+        }
+        if (changed) {
+            rebuild();
+        }
+        return rules;
+    }
+
+    boolean isAnswered() {
+        return all.stream().allMatch(Mirror::isAnswered);
+    }
+
+    private void rebuild() {
+        Map<String, Integer> priorities = inForce(OBJECTIVE, objectives, olderObjectives);
+        if (priorities.values().stream().anyMatch(priority -> priority < 0)
+                || models.objects().values().stream().anyMatch(model -> model.priority() < 0)) {
+            warnOnce("a negative priority or Sheddable criticality only labels metrics: no request is shed");
+        }
+        rules = new ModelRules(
+                priorities,
+                inForce(REWRITE, rewrites, olderRewrites).values(),
+                models.objects().values());
+    }
+
+    private <V> Map<String, V> inForce(String kind, Mirror<V> newer, Mirror<V> older) {
+        if (!newer.isListed()) {
+            return older.objects();
+        }
+        if (!older.objects().isEmpty()) {
+            warnOnce("this pool's %s objects in %s are ignored, as %s serves that kind; move them to that group"
+                    .formatted(kind, Kind.EXPERIMENTAL_GROUP, Kind.LLM_D_GROUP));
+        }
+        return newer.objects();
+    }
+
+    private void warnOnce(String warning) {
+        if (warned.add(warning)) {
+            LOG.warn(warning);
+        }
+    }
+}
