@@ -2,10 +2,12 @@ package io.epp.datastore;
 
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -20,7 +22,16 @@ public final class Datastore {
         void onRemoved(Endpoint endpoint);
     }
 
+    /** Like {@link Listener}, but told of what discovery names, which a split does not change. */
+    public interface PortListener {
+        void onPortsChanged(List<Port> added, List<Port> removed);
+    }
+
     private final List<Listener> listeners = new ArrayList<>();
+    private final List<PortListener> portListeners = new ArrayList<>();
+    /** By id, in discovery's order. */
+    private Map<String, Port> ports = new LinkedHashMap<>();
+
     private volatile PoolSnapshot current = PoolSnapshot.EMPTY;
 
     /** Any thread. */
@@ -34,8 +45,15 @@ public final class Datastore {
         current.endpoints().forEach(listener::onAdded);
     }
 
+    /** Registers the listener and tells it of the present ports. */
+    public synchronized void subscribeToPorts(PortListener listener) {
+        portListeners.add(listener);
+        listener.onPortsChanged(List.copyOf(ports.values()), List.of());
+    }
+
     /**
-     * Makes these the pool's members. One whose id, address and instance are unchanged keeps its counts.
+     * Makes these the pool's members. One whose id, address and instance are unchanged keeps its counts, and stays
+     * {@linkplain #split split} if it was.
      *
      * @param specs with distinct ids
      * @param reason why, for the log line of each arrival and departure
@@ -44,46 +62,55 @@ public final class Datastore {
         replace(specs, spec -> reason, spec -> reason);
     }
 
-    /** The same, with a reason of its own for each endpoint that joins or leaves. */
+    /** The same, with a reason of its own for each endpoint that joins or leaves. The functions see only discovery's specs. */
     public synchronized void replace(
             List<EndpointSpec> specs,
             Function<EndpointSpec, String> whyJoined,
             Function<EndpointSpec, String> whyLeft) {
-        Map<String, Endpoint> leaving = new HashMap<>();
-        BitSet takenSlots = new BitSet();
-        for (Endpoint endpoint : current.endpoints()) {
-            leaving.put(endpoint.spec().id(), endpoint);
-            takenSlots.set(endpoint.slot());
-        }
-        List<Endpoint> members = new ArrayList<>(specs.size());
-        List<Endpoint> arriving = new ArrayList<>();
-        int freeSlot = -1;
+        Map<String, Port> leaving = ports;
+        ports = new LinkedHashMap<>();
+        List<Port> added = new ArrayList<>();
         for (EndpointSpec spec : specs) {
-            Endpoint endpoint = leaving.get(spec.id());
-            if (endpoint != null && endpoint.spec().isSameProcessAs(spec)) {
-                leaving.remove(spec.id());
-                endpoint.relabel(spec);
+            String id = spec.id();
+            Port port = leaving.get(id);
+            if (port != null && port.spec().isSameProcessAs(spec)) {
+                leaving.remove(id);
+                port.relabel(spec);
             } else {
-                freeSlot = takenSlots.nextClearBit(freeSlot + 1);
-                endpoint = new Endpoint(spec, freeSlot);
-                arriving.add(endpoint);
+                port = new Port(spec);
+                added.add(port);
             }
-            members.add(endpoint);
+            ports.put(id, port);
         }
-        current = new PoolSnapshot(members);
-        for (Endpoint endpoint : leaving.values()) {
-            LOG.info("endpoint {} left: {}", endpoint, whyLeft.apply(endpoint.spec()));
-            listeners.forEach(listener -> listener.onRemoved(endpoint));
+        List<Port> removed = List.copyOf(leaving.values());
+        Map<Endpoint, String> departures = new LinkedHashMap<>();
+        for (Port port : removed) {
+            String reason = whyLeft.apply(port.spec());
+            port.endpoints().values().forEach(endpoint -> departures.put(endpoint, reason));
         }
-        for (Endpoint endpoint : arriving) {
-            LOG.info("endpoint {} joined: {}", endpoint, whyJoined.apply(endpoint.spec()));
-            listeners.forEach(listener -> listener.onAdded(endpoint));
+        publish(departures, port -> whyJoined.apply(port.spec()));
+        if (!added.isEmpty() || !removed.isEmpty()) {
+            portListeners.forEach(listener -> listener.onPortsChanged(List.copyOf(added), removed));
         }
+    }
+
+    /**
+     * Gives each of these ports one endpoint per engine label, all in one new snapshot. Fewer than two labels
+     * make a port whole again. A port that has left is ignored.
+     */
+    public synchronized void split(Map<Port, Set<Integer>> engines) {
+        engines.forEach(Port::setEngines);
+        publish(new LinkedHashMap<>(), Port::arrangement);
     }
 
     /** Publishes a page's values. The times are on the picker's {@link Clock}. */
     public void report(Endpoint endpoint, EngineMetrics metrics, long askedAt, long freshUntil) {
         endpoint.report(metrics, askedAt, freshUntil);
+    }
+
+    /** Moves the time at which the last page goes stale. Only the thread that reports may call it. */
+    public void keepFresh(Endpoint endpoint, long freshUntil) {
+        endpoint.keepFresh(freshUntil);
     }
 
     public void requestStarted(Endpoint endpoint) {
@@ -92,5 +119,49 @@ public final class Datastore {
 
     public void requestEnded(Endpoint endpoint) {
         endpoint.addInFlight(-1);
+    }
+
+    /** Rearranges every port, adds the endpoints that this ends to {@code departures}, and announces the result. */
+    private void publish(Map<Endpoint, String> departures, Function<Port, String> whyNew) {
+        Map<Endpoint, String> arrivals = new LinkedHashMap<>();
+        Function<EndpointSpec, Endpoint> newEndpoint = inFreeSlotsOf(current);
+        List<Endpoint> members = new ArrayList<>();
+        for (Port port : ports.values()) {
+            Map<Integer, Endpoint> before = port.endpoints();
+            port.arrange(ports::containsKey, newEndpoint);
+            Map<Integer, Endpoint> after = port.endpoints();
+            members.addAll(after.values());
+            if (!after.equals(before)) {
+                String reason = before.isEmpty() ? whyNew.apply(port) : port.arrangement();
+                onlyIn(before, after).forEach(endpoint -> departures.put(endpoint, reason));
+                onlyIn(after, before).forEach(endpoint -> arrivals.put(endpoint, reason));
+            }
+        }
+        current = new PoolSnapshot(members);
+        departures.forEach((endpoint, reason) -> {
+            LOG.info("endpoint {} left: {}", endpoint, reason);
+            listeners.forEach(listener -> listener.onRemoved(endpoint));
+        });
+        arrivals.forEach((endpoint, reason) -> {
+            LOG.info("endpoint {} joined: {}", endpoint, reason);
+            listeners.forEach(listener -> listener.onAdded(endpoint));
+        });
+    }
+
+    /** A slot is not reused by the change that frees it. */
+    private static Function<EndpointSpec, Endpoint> inFreeSlotsOf(PoolSnapshot pool) {
+        BitSet taken = new BitSet();
+        pool.endpoints().forEach(endpoint -> taken.set(endpoint.slot()));
+        return spec -> {
+            int slot = taken.nextClearBit(0);
+            taken.set(slot);
+            return new Endpoint(spec, slot);
+        };
+    }
+
+    private static Stream<Endpoint> onlyIn(Map<Integer, Endpoint> these, Map<Integer, Endpoint> others) {
+        return these.entrySet().stream()
+                .filter(entry -> !entry.getValue().equals(others.get(entry.getKey())))
+                .map(Map.Entry::getValue);
     }
 }

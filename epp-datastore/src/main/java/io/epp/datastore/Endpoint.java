@@ -86,6 +86,11 @@ public final class Endpoint {
         reading = new Reading(metrics, askedAt, freshUntil, Math.max(0, seen - inFlight()));
     }
 
+    void keepFresh(long freshUntil) {
+        Reading last = reading;
+        reading = new Reading(last.metrics(), last.askedAt(), freshUntil, last.foreignRequests());
+    }
+
     void addInFlight(int change) {
         inFlight.addAndGet(change);
     }

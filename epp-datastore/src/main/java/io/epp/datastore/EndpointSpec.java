@@ -26,6 +26,10 @@ public record EndpointSpec(
         return namespace + "/" + name;
     }
 
+    EndpointSpec ofEngine(int label, int localIndex) {
+        return new EndpointSpec(namespace, name + "-engine-" + label, address, labels, instance, localIndex);
+    }
+
     boolean isSameProcessAs(EndpointSpec other) {
         return address.equals(other.address) && instance.equals(other.instance);
     }

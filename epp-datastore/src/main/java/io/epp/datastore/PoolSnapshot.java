@@ -14,7 +14,7 @@ public final class PoolSnapshot {
         slots = endpoints.stream().mapToInt(Endpoint::slot).max().orElse(-1) + 1;
     }
 
-    /** In discovery's order. */
+    /** In discovery's order, and the engines of one port by rank. */
     public List<Endpoint> endpoints() {
         return endpoints;
     }
