@@ -6,16 +6,15 @@ import java.time.Duration;
 final class Backoff {
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
 
-    private final long maxTicks;
     private long pauseTicks;
     private long ticksLeft;
 
-    Backoff(Duration interval) {
-        maxTicks = LONGEST_PAUSE.dividedBy(interval);
-    }
-
     /** Counts one interval, and says whether to scrape in it. */
-    boolean tick() {
+    boolean tick(Duration interval) {
+        // Capped here and not at the failure, since the interval may have stretched in between.
+        long maxTicks = LONGEST_PAUSE.toNanos() / interval.toNanos();
+        pauseTicks = Math.min(pauseTicks, maxTicks);
+        ticksLeft = Math.min(ticksLeft, maxTicks);
         if (ticksLeft == 0) {
             return true;
         }
@@ -24,7 +23,7 @@ final class Backoff {
     }
 
     void onFailure() {
-        pauseTicks = Math.min(Math.max(1, 2 * pauseTicks), maxTicks);
+        pauseTicks = Math.max(1, 2 * pauseTicks);
         ticksLeft = pauseTicks;
     }
 

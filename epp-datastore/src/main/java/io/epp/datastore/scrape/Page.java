@@ -1,9 +1,13 @@
 package io.epp.datastore.scrape;
 
 import io.epp.datastore.EngineMetrics;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.ToDoubleFunction;
+import java.util.regex.Pattern;
 import java.util.stream.DoubleStream;
 import org.jspecify.annotations.Nullable;
 
@@ -12,9 +16,15 @@ import org.jspecify.annotations.Nullable;
  *
  * @param ranks by the {@code engine} or {@code dp_rank} label, which is empty on a page without ranks. Sorted, so that
  *     sums round alike however the page is ordered.
+ * @param hasDpRanks whether the ranks are SGLang's, and not {@code engine} series
  * @param namesRead where each quantity on the page came from
  */
-record Page(SortedMap<String, Rank> ranks, EngineMetrics.@Nullable Lora lora, Map<Quantity, MetricSelector> namesRead) {
+record Page(
+        SortedMap<String, Rank> ranks,
+        boolean hasDpRanks,
+        EngineMetrics.@Nullable Lora lora,
+        Map<Quantity, MetricSelector> namesRead) {
+    private static final Pattern ENGINE_NUMBER = Pattern.compile("0|[1-9]\\d{0,8}");
 
     record Rank(Map<Quantity, Double> values) {
         /** NaN if the page did not give it. */
@@ -32,6 +42,30 @@ record Page(SortedMap<String, Rank> ranks, EngineMetrics.@Nullable Lora lora, Ma
                 known(rank -> rank.get(Quantity.BLOCK_TOKENS)).max().orElse(Double.NaN),
                 sum(rank -> rank.get(Quantity.BLOCK_TOKENS) * rank.get(Quantity.BLOCKS)),
                 lora);
+    }
+
+    /** The {@code engine} labels; none if one is not a number, since no index would reach that engine. */
+    Set<Integer> engines() {
+        Set<Integer> engines = new HashSet<>();
+        for (String label : ranks.keySet()) {
+            if (!hasDpRanks && ENGINE_NUMBER.matcher(label).matches()) {
+                engines.add(Integer.valueOf(label));
+            } else if (!label.isEmpty()) {
+                return Set.of();
+            }
+        }
+        return engines;
+    }
+
+    /** One engine's own figures, unknown if the page lacks it, and the page's LoRA data. */
+    EngineMetrics ofEngine(int engine) {
+        String label = Integer.toString(engine);
+        SortedMap<String, Rank> alone = new TreeMap<>();
+        Rank rank = ranks.get(label);
+        if (rank != null) {
+            alone.put(label, rank);
+        }
+        return new Page(alone, hasDpRanks, lora, namesRead).combined();
     }
 
     private double sum(ToDoubleFunction<Rank> value) {

@@ -21,6 +21,7 @@ final class PageReader {
     private final Set<String> ranksSeen = new HashSet<>();
     private final IdentityHashMap<Source, Map<String, Double>> valuesByRank = new IdentityHashMap<>();
     private final IdentityHashMap<Source, LoraSeries> newestLora = new IdentityHashMap<>();
+    private boolean hasDpRanks;
 
     PageReader(Catalog catalog) {
         this.catalog = catalog;
@@ -59,7 +60,7 @@ final class PageReader {
                 namesRead.put(quantity, source.selector());
             }
         }
-        return new Page(ranks, lora, namesRead);
+        return new Page(ranks, hasDpRanks, lora, namesRead);
     }
 
     private static Page.Rank newRank() {
@@ -75,6 +76,7 @@ final class PageReader {
             if (source.quantity() == Quantity.LORA) {
                 addLora(source, sample);
             } else {
+                hasDpRanks |= !sample.label("dp_rank").isEmpty();
                 addValue(source, rankOf(sample), value);
             }
         }

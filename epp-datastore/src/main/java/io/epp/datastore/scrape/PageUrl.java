@@ -11,11 +11,8 @@ import org.jspecify.annotations.Nullable;
  */
 record PageUrl(String scheme, Address address, String target) {
 
-    static PageUrl of(Address endpoint, ScrapeSettings settings) {
-        return new PageUrl(
-                settings.https() ? "https" : "http",
-                settings.port() == 0 ? endpoint : new Address(endpoint.ip(), settings.port()),
-                settings.path());
+    static PageUrl of(Address address, ScrapeSettings settings) {
+        return new PageUrl(settings.https() ? "https" : "http", address, settings.path());
     }
 
     /** Where a {@code Location} header points; null unless that is this origin, so no engine can send us elsewhere. */

@@ -7,13 +7,14 @@ import io.netty.handler.ssl.SslContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the pollers of all endpoints share.
+ * What the pollers of all ports share.
  *
  * @param tls null for plain HTTP
  */
 record ScrapeContext(
         Datastore datastore,
         ScrapeSettings settings,
+        ScrapeBudget budget,
         Clock clock,
         Catalog catalog,
         EventLoop loop,

@@ -4,7 +4,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** How the scrapes of all endpoints ended. Any thread. */
+/** How the scrapes of all ports ended. Any thread. */
 final class ScrapeCounts {
     private final AtomicLong completed = new AtomicLong();
     private final Map<ScrapeFailure, Long> failed = new ConcurrentHashMap<>();

@@ -11,12 +11,14 @@ import java.util.Map;
 /**
  * How endpoints are scraped. A value that makes no sense is refused with an {@link IllegalArgumentException}.
  *
- * @param interval from the start of one scrape of an endpoint to the start of the next
+ * @param interval from the start of one scrape of a port to the start of the next, unless the budget stretches it
  * @param staleAfter how long a page counts as fresh; three intervals if that is longer
  * @param verifyCertificate whether an engine's certificate must be trusted by the JVM and name the engine's IP address
  * @param path may have a query; a missing leading slash is added
- * @param port 0 for each endpoint's own
+ * @param port 0 for each endpoint's own; not applied to a pod that serves on several ports
  * @param names tried before the built-in names, which are still tried; an empty list switches the metric off
+ * @param maxScrapesPerSecond the budget for the whole pool
+ * @param splitEngineRanks whether a port whose page has several {@code engine} series becomes one endpoint for each
  */
 public record ScrapeSettings(
         Duration interval,
@@ -26,16 +28,28 @@ public record ScrapeSettings(
         String path,
         int port,
         long maxPageBytes,
-        Map<EngineMetric, List<MetricSelector>> names) {
+        Map<EngineMetric, List<MetricSelector>> names,
+        int maxScrapesPerSecond,
+        boolean splitEngineRanks) {
 
     public static final ScrapeSettings DEFAULTS = new ScrapeSettings(
-            Duration.ofMillis(50), Duration.ofSeconds(2), false, false, "/metrics", 0, 16L << 20, Map.of());
+            Duration.ofMillis(50),
+            Duration.ofSeconds(2),
+            false,
+            false,
+            "/metrics",
+            0,
+            16L << 20,
+            Map.of(),
+            2000,
+            false);
 
     public ScrapeSettings {
         require(interval.toMillis() >= 1, "the scrape interval must be at least 1 ms");
         require(!staleAfter.isNegative(), "the staleness threshold must not be negative");
         require(port >= 0 && port <= 65535, "the metrics port must be between 0 and 65535, got " + port);
         require(maxPageBytes >= 1, "the metrics page limit must be at least 1 byte, got " + maxPageBytes);
+        require(maxScrapesPerSecond >= 1, "the scrape budget must be at least 1 a second, got " + maxScrapesPerSecond);
         path = path.startsWith("/") ? path : "/" + path;
         try {
             new URI("http://host" + path);
@@ -45,11 +59,6 @@ public record ScrapeSettings(
         }
         names = names.entrySet().stream()
                 .collect(toUnmodifiableMap(Map.Entry::getKey, entry -> List.copyOf(entry.getValue())));
-    }
-
-    /** Never so short that a healthy endpoint goes stale between two scrapes. */
-    long freshNanos() {
-        return Math.max(staleAfter.toNanos(), 3 * interval.toNanos());
     }
 
     private static void require(boolean condition, String message) {

@@ -2,15 +2,13 @@ package io.epp.datastore.scrape;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
-import io.epp.datastore.Endpoint;
 import io.epp.datastore.net.Transport;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.io.UncheckedIOException;
-import java.util.HashMap;
-import java.util.Map;
+import java.time.Duration;
 import javax.net.ssl.SSLException;
 
 /** Keeps the metrics of every endpoint in a datastore fresh, on one thread of its own. Any thread may call it. */
@@ -18,7 +16,7 @@ public final class Scraper implements AutoCloseable {
     private final EventLoopGroup loops;
     private final ScrapeContext context;
     /** Scrape loop only. */
-    private final Map<Endpoint, EndpointPoller> pollers = new HashMap<>();
+    private final PoolPoller pool;
 
     private boolean closed;
 
@@ -26,7 +24,15 @@ public final class Scraper implements AutoCloseable {
         SslContext tls = settings.https() ? clientTls(settings.verifyCertificate()) : null;
         loops = Transport.newLoops("epp-scrape", 1);
         context = new ScrapeContext(
-                datastore, settings, clock, new Catalog(settings.names()), loops.next(), tls, new ScrapeCounts());
+                datastore,
+                settings,
+                new ScrapeBudget(settings),
+                clock,
+                new Catalog(settings.names()),
+                loops.next(),
+                tls,
+                new ScrapeCounts());
+        pool = new PoolPoller(context);
     }
 
     /**
@@ -36,8 +42,14 @@ public final class Scraper implements AutoCloseable {
      */
     public static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock) {
         Scraper scraper = new Scraper(datastore, settings, clock);
-        datastore.subscribe(scraper.new Membership());
+        scraper.onLoop(scraper.pool::start);
+        datastore.subscribeToPorts((added, removed) -> scraper.onLoop(() -> scraper.pool.change(added, removed)));
         return scraper;
+    }
+
+    /** The time between two scrapes of a port: the configured interval, or longer where the budget stretches it. */
+    public Duration effectiveInterval() {
+        return context.budget().interval();
     }
 
     /** Pages that were read to the end and published. */
@@ -53,7 +65,7 @@ public final class Scraper implements AutoCloseable {
     @Override
     public void close() {
         synchronized (this) {
-            onLoop(() -> pollers.values().forEach(EndpointPoller::stop));
+            onLoop(pool::stop);
             closed = true;
         }
         Transport.shutDown(loops);
@@ -75,27 +87,6 @@ public final class Scraper implements AutoCloseable {
             return builder.build();
         } catch (SSLException failure) {
             throw new UncheckedIOException("cannot set up TLS for scraping: " + failure.getMessage(), failure);
-        }
-    }
-
-    private final class Membership implements Datastore.Listener {
-        @Override
-        public void onAdded(Endpoint endpoint) {
-            onLoop(() -> {
-                EndpointPoller poller = new EndpointPoller(context, endpoint);
-                pollers.put(endpoint, poller);
-                poller.start();
-            });
-        }
-
-        @Override
-        public void onRemoved(Endpoint endpoint) {
-            onLoop(() -> {
-                EndpointPoller poller = pollers.remove(endpoint);
-                if (poller != null) {
-                    poller.stop();
-                }
-            });
         }
     }
 }

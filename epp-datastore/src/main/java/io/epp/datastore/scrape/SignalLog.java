@@ -2,7 +2,6 @@ package io.epp.datastore.scrape;
 
 import static java.util.stream.Collectors.joining;
 
-import io.epp.datastore.Endpoint;
 import io.epp.datastore.Signal;
 import java.time.Duration;
 import java.util.EnumSet;
@@ -18,7 +17,7 @@ final class SignalLog {
 
     private static final Logger LOG = LoggerFactory.getLogger(SignalLog.class);
 
-    private final Endpoint endpoint;
+    private final String endpoint;
     private final Catalog catalog;
     private final Set<Signal> expected = EnumSet.allOf(Signal.class);
     private final Set<Signal> warnedAbsent = EnumSet.noneOf(Signal.class);
@@ -27,7 +26,7 @@ final class SignalLog {
     private long freshUntil;
     private long quietUntil;
 
-    SignalLog(Endpoint endpoint, Catalog catalog, long now) {
+    SignalLog(String endpoint, Catalog catalog, long now) {
         this.endpoint = endpoint;
         this.catalog = catalog;
         quietUntil = now;
@@ -58,6 +57,10 @@ final class SignalLog {
                     url,
                     namesTried(newlyAbsent));
         }
+    }
+
+    void onKeptFresh(long pageFreshUntil) {
+        freshUntil = pageFreshUntil;
     }
 
     /** An answer can be so late that the last page goes stale before the scrape has failed. */

@@ -7,25 +7,41 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class BackoffTest {
+    private static final Duration INTERVAL = Duration.ofMillis(50);
+
     @Test
     void pauseDoublesUpToASecondAndStartsOverAfterASuccess() {
-        Backoff backoff = new Backoff(Duration.ofMillis(50));
+        Backoff backoff = new Backoff();
 
-        assertThat(Stream.generate(() -> ticksSkippedAfterFailure(backoff)).limit(7))
+        assertThat(Stream.generate(() -> ticksSkippedAfterFailure(backoff, INTERVAL))
+                        .limit(7))
                 .containsExactly(1, 2, 4, 8, 16, 20, 20);
         backoff.onSuccess();
-        assertThat(ticksSkippedAfterFailure(backoff)).isOne();
+        assertThat(ticksSkippedAfterFailure(backoff, INTERVAL)).isOne();
     }
 
     @Test
     void intervalLongerThanASecondIsPauseEnough() {
-        assertThat(ticksSkippedAfterFailure(new Backoff(Duration.ofSeconds(5)))).isZero();
+        assertThat(ticksSkippedAfterFailure(new Backoff(), Duration.ofSeconds(5)))
+                .isZero();
     }
 
-    private static int ticksSkippedAfterFailure(Backoff backoff) {
+    @Test
+    void pauseInProgressDoesNotStretchWithTheInterval() {
+        Backoff backoff = new Backoff();
+        for (int i = 0; i < 6; i++) {
+            ticksSkippedAfterFailure(backoff, INTERVAL);
+        }
+        backoff.onFailure();
+
+        assertThat(backoff.tick(INTERVAL)).isFalse();
+        assertThat(backoff.tick(Duration.ofSeconds(4))).isTrue();
+    }
+
+    private static int ticksSkippedAfterFailure(Backoff backoff, Duration interval) {
         backoff.onFailure();
         int skipped = 0;
-        while (!backoff.tick()) {
+        while (!backoff.tick(interval)) {
             skipped++;
         }
         return skipped;

@@ -27,7 +27,7 @@ final class FakeEngine implements AutoCloseable {
 
     FakeEngine(ServerSocketFactory sockets, String ip, Answer answer) throws IOException {
         this.answer = answer;
-        server = sockets.createServerSocket(0, 50, InetAddress.getByName(ip));
+        server = sockets.createServerSocket(0, 1000, InetAddress.getByName(ip));
         inBackground(this::acceptAll);
     }
 

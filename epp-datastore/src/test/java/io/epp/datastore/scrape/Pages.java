@@ -21,6 +21,20 @@ final class Pages {
                 """.formatted(waiting);
     }
 
+    /** Engine N has N waiting, 2N running, N tenths of its cache in use, and N + 1 blocks of 16 tokens. */
+    static String engines(int... labels) {
+        StringBuilder page = new StringBuilder();
+        for (int label : labels) {
+            page.append("""
+                    vllm:num_requests_waiting{engine="%1$d"} %1$d
+                    vllm:num_requests_running{engine="%1$d"} %2$d
+                    vllm:kv_cache_usage_perc{engine="%1$d"} 0.%1$d
+                    vllm:cache_config_info{engine="%1$d",block_size="16",num_gpu_blocks="%3$d"} 1
+                    """.formatted(label, 2 * label, label + 1));
+        }
+        return page.toString();
+    }
+
     static String withRanks(int ranks) {
         StringBuilder page = new StringBuilder();
         IntStream.range(0, ranks)

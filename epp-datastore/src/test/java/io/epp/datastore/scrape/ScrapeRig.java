@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.net.ServerSocketFactory;
 import org.junit.jupiter.api.extension.AfterEachCallback;
@@ -35,7 +36,30 @@ final class ScrapeRig implements AfterEachCallback {
 
     static ScrapeSettings settings(boolean https, boolean verifyCertificate, String path, int port) {
         return new ScrapeSettings(
-                Duration.ofMillis(5), STALE_AFTER, https, verifyCertificate, path, port, MAX_PAGE_BYTES, Map.of());
+                Duration.ofMillis(5),
+                STALE_AFTER,
+                https,
+                verifyCertificate,
+                path,
+                port,
+                MAX_PAGE_BYTES,
+                Map.of(),
+                2000,
+                false);
+    }
+
+    static ScrapeSettings settings(Duration interval, int maxScrapesPerSecond, boolean splitEngineRanks) {
+        return new ScrapeSettings(
+                interval,
+                STALE_AFTER,
+                false,
+                false,
+                "/metrics",
+                0,
+                MAX_PAGE_BYTES,
+                Map.of(),
+                maxScrapesPerSecond,
+                splitEngineRanks);
     }
 
     FakeEngine engine(FakeEngine.Answer answer) throws IOException {
@@ -56,6 +80,17 @@ final class ScrapeRig implements AfterEachCallback {
         specs.add(new EndpointSpec("test", name, address, Map.of()));
         datastore.replace(specs, "the test added it");
         return datastore.snapshot().endpoints().get(specs.size() - 1);
+    }
+
+    /** Makes the pool the ports that joined one by one, and these. */
+    void replaceOthers(List<EndpointSpec> others) {
+        datastore.replace(Stream.concat(specs.stream(), others.stream()).toList(), "the test replaced it");
+    }
+
+    static List<EndpointSpec> portsOn(FakeEngine engine, String prefix, int count) {
+        return IntStream.range(0, count)
+                .mapToObj(index -> new EndpointSpec("test", prefix + index, engine.address(), Map.of()))
+                .toList();
     }
 
     void leave(Endpoint endpoint) {

@@ -1,6 +1,5 @@
 package io.epp.datastore.scrape;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import java.time.Duration;
@@ -11,10 +10,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class ScrapeSettingsTest {
     @Test
-    void pageStaysFreshForAtLeastThreeIntervals() {
-        assertThat(Duration.ofNanos(ScrapeSettings.DEFAULTS.freshNanos())).hasSeconds(2);
-        assertThat(Duration.ofNanos(settings(5000, 2000, "/metrics", 0, 1).freshNanos()))
-                .hasSeconds(15);
+    void budgetOfNothingIsRefused() {
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> ScrapeRig.settings(Duration.ofMillis(50), 0, false))
+                .withMessageContaining("budget");
     }
 
     @ParameterizedTest
@@ -40,6 +39,8 @@ class ScrapeSettingsTest {
                 path,
                 port,
                 max,
-                Map.of());
+                Map.of(),
+                1,
+                false);
     }
 }

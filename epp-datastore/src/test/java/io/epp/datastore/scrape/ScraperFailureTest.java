@@ -142,7 +142,7 @@ class ScraperFailureTest {
                 .contains("test/a", "stale", engine.address() + "/metrics", "no complete answer", "kv_cache_usage"));
 
         engine.answerWith(page(vllm(4)));
-        rig.clock.advance(EndpointPoller.TIMEOUT);
+        rig.clock.advance(PortPoller.TIMEOUT);
 
         rig.awaitWaiting(endpoint, 4);
         rig.awaitMoreScrapes(1);
@@ -159,7 +159,7 @@ class ScraperFailureTest {
             raw(OK + "Transfer-Encoding: chunked\r\n\r\n").write(request, socket);
             while (true) {
                 raw("1\r\n#\r\n").write(request, socket);
-                rig.clock.advance(EndpointPoller.TIMEOUT.dividedBy(10));
+                rig.clock.advance(PortPoller.TIMEOUT.dividedBy(10));
                 Thread.sleep(5);
             }
         });

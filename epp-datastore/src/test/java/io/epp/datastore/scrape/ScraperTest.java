@@ -112,6 +112,23 @@ class ScraperTest {
     }
 
     @Test
+    void configuredPortIsSetAsideWithOneWarningWhileAPodServesOnSeveralPorts() throws Exception {
+        FakeEngine metrics = rig.engine(page(vllm(9)));
+        Endpoint first = rig.join("a", rig.engine(page(vllm(1))));
+        rig.start(ScrapeRig.settings(false, false, "/metrics", metrics.address().port()));
+        rig.awaitWaiting(first, 9);
+
+        Endpoint second = rig.join("b", rig.engine(page(vllm(2))));
+        rig.awaitWaiting(first, 1);
+        rig.awaitWaiting(second, 2);
+        eventually(() -> assertThat(metrics.connectionsOpen()).isZero());
+
+        rig.leave(second);
+        rig.awaitWaiting(first, 9);
+        assertThat(rig.log.warnings()).singleElement().asString().contains("several ports", "127.0.0.1");
+    }
+
+    @Test
     void sameOriginRedirectIsFollowedAndRemembered() throws Exception {
         FakeEngine engine = rig.engine(hang());
         engine.answerWith((request, socket) -> {

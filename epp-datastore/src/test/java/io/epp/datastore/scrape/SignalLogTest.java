@@ -18,7 +18,7 @@ class SignalLogTest {
 
     private final Endpoint endpoint = rig.join("a", new Address("127.0.0.1", 8000));
     private final PageUrl url = PageUrl.of(endpoint.address(), ScrapeSettings.DEFAULTS);
-    private SignalLog signals = new SignalLog(endpoint, Pages.BUILT_IN, rig.clock.nanos());
+    private SignalLog signals = new SignalLog(endpoint.toString(), Pages.BUILT_IN, rig.clock.nanos());
 
     @Test
     void failureIsSilentUntilTheLastPageIsStale() {
@@ -65,7 +65,7 @@ class SignalLogTest {
     void warningNamesConfiguredSelectorsButNoMetricThatIsSwitchedOff() {
         Catalog catalog = new Catalog(
                 Map.of(EngineMetric.WAITING, List.of(MetricSelector.parse("queue")), EngineMetric.KV_USAGE, List.of()));
-        signals = new SignalLog(endpoint, catalog, rig.clock.nanos());
+        signals = new SignalLog(endpoint.toString(), catalog, rig.clock.nanos());
 
         succeed(Pages.read(""));
 

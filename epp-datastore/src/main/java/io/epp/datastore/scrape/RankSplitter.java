@@ -1,0 +1,68 @@
+package io.epp.datastore.scrape;
+
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Port;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Tells the datastore which engines each port has. Changes are gathered until {@link #flush()}, since each one alone
+ * would rebuild the whole snapshot. Scrape loop only.
+ */
+final class RankSplitter {
+    private static final Logger LOG = LoggerFactory.getLogger(RankSplitter.class);
+
+    private record Change(Set<Integer> engines, Runnable reportPage) {}
+
+    private final Datastore datastore;
+    private final Map<Port, EngineRoster> rosters = new HashMap<>();
+    private final Map<Port, Change> pending = new HashMap<>();
+    private boolean warnedOfDpRanks;
+
+    RankSplitter(Datastore datastore) {
+        this.datastore = datastore;
+    }
+
+    /** Runs {@code reportPage} after a split, so that the new endpoints need not wait an interval for metrics. */
+    void onPage(Port port, Page page, long now, Runnable reportPage) {
+        if (page.hasDpRanks() && page.ranks().size() > 1 && !warnedOfDpRanks) {
+            warnedOfDpRanks = true;
+            LOG.warn(
+                    "the dp_rank series of SGLang endpoints, such as {}, are combined and not split: SGLang takes the"
+                            + " rank in the request body, not in a header",
+                    port);
+        }
+        EngineRoster roster = rosters.computeIfAbsent(port, unused -> new EngineRoster());
+        if (roster.onPage(page.engines(), now) || pending.containsKey(port)) {
+            pending.put(port, new Change(roster.engines(), reportPage));
+        }
+    }
+
+    void onFailure(Port port) {
+        EngineRoster roster = rosters.get(port);
+        if (roster != null) {
+            roster.onFailure();
+        }
+    }
+
+    void forget(Port port) {
+        rosters.remove(port);
+        pending.remove(port);
+    }
+
+    void flush() {
+        if (pending.isEmpty()) {
+            return;
+        }
+        Map<Port, Set<Integer>> engines = new HashMap<>();
+        pending.forEach((port, change) -> engines.put(port, change.engines()));
+        List<Change> changes = List.copyOf(pending.values());
+        pending.clear();
+        datastore.split(engines);
+        changes.forEach(change -> change.reportPage().run());
+    }
+}
