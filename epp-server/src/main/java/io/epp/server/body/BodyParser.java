@@ -17,25 +17,26 @@ public final class BodyParser {
 
     /**
      * Valid JSON always gives a request. If its shape is unknown the prompt is {@link Prompt#EMPTY}, and the engine
-     * judges it.
+     * judges it. The result shares the array, which must not change afterwards.
      *
      * @throws BadBodyException if the body is not JSON, except on {@link Api#UNKNOWN}, where it need not be
      */
-    public Request parse(Api api, byte[] body) throws BadBodyException {
+    public ParsedBody read(Api api, byte[] body) throws BadBodyException {
         Outline outline;
         try {
             outline = OutlineReader.read(body, maxDepth);
         } catch (BadBodyException e) {
             if (api == Api.UNKNOWN) {
-                return Request.OPAQUE;
+                return new ParsedBody(Request.OPAQUE, body, Outline.NONE);
             }
             throw e;
         }
-        return new Request(
+        var request = new Request(
                 outline.topLevelText(Key.MODEL),
                 outline.topLevelText(Key.CACHE_SALT),
                 outline.isComplete() ? prompt(api, outline) : Prompt.EMPTY,
                 outline.topLevelIsTrue(Key.STREAM));
+        return new ParsedBody(request, body, outline.topLevelQuote(Key.MODEL));
     }
 
     private static Prompt prompt(Api api, Outline outline) {

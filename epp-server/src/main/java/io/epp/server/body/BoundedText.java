@@ -9,7 +9,7 @@ import java.util.HexFormat;
 
 /** Decodes a string that a client chose. A long one is cut and ends in a hash of the whole, so it stays distinct. */
 final class BoundedText implements ByteSink {
-    private static final int MAX_BYTES = 512;
+    static final int MAX_BYTES = 512;
 
     private final ByteArrayOutputStream head = new ByteArrayOutputStream();
     private final HashStream64 hash = Hashing.xxh3_64().hashStream();

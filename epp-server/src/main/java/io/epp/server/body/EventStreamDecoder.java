@@ -7,13 +7,13 @@ final class EventStreamDecoder implements ByteSink {
 
     private static final int OTHER_LINE = -1;
 
-    private final UsageScanner scanner;
+    private final ResponseScanner scanner;
     /** How much of the prefix this line has matched, or {@link #OTHER_LINE}. */
     private int matched;
 
     private boolean afterCarriageReturn;
 
-    EventStreamDecoder(UsageScanner scanner) {
+    EventStreamDecoder(ResponseScanner scanner) {
         this.scanner = scanner;
     }
 

@@ -100,8 +100,14 @@ final class Outline {
 
     /** That member of the root, bounded in length; empty unless it is a string. */
     String topLevelText(Key key) {
+        int quote = topLevelQuote(key);
+        return quote == NONE ? "" : BoundedText.of(body, quote);
+    }
+
+    /** The byte offset at which that member of the root opens; {@link #NONE} unless it is a string. */
+    int topLevelQuote(Key key) {
         int offset = topLevel[key.index()];
-        return offset > 0 && body[offset] == '"' ? BoundedText.of(body, offset) : "";
+        return offset > 0 && body[offset] == '"' ? offset : NONE;
     }
 
     boolean topLevelIsTrue(Key key) {

@@ -19,7 +19,7 @@ final class ResponseUsageReader implements UsageReader {
     ResponseUsageReader(String contentType, String contentEncoding, boolean streamRequested) {
         String type = contentType.toLowerCase(Locale.ROOT);
         boolean events = type.contains("text/event-stream") || (streamRequested && !type.contains("json"));
-        var scanner = new UsageScanner(counts, events);
+        var scanner = new ResponseScanner(counts, events);
         ByteSink decoded = events ? new EventStreamDecoder(scanner) : scanner;
 
         String encoding = contentEncoding.strip().toLowerCase(Locale.ROOT);

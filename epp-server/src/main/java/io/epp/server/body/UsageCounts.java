@@ -4,7 +4,7 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** Merges the usage objects of one response: for each count, the last value given wins. */
-final class UsageCounts {
+final class UsageCounts implements ResponseScanner.Listener {
     static final int PROMPT = 0;
     static final int INPUT = 1;
     static final int COMPLETION = 2;
@@ -22,16 +22,19 @@ final class UsageCounts {
         Arrays.fill(merged, ABSENT);
     }
 
-    void beginObject() {
+    @Override
+    public void onUsageStart() {
         System.arraycopy(merged, 0, pending, 0, COUNTERS);
     }
 
-    void set(int counter, long value) {
+    @Override
+    public void onCount(int counter, long value) {
         pending[counter] = value;
     }
 
     /** Only now do its values count, so that a response cut off within the object does not report half of it. */
-    void endObject() {
+    @Override
+    public void onUsageEnd() {
         System.arraycopy(pending, 0, merged, 0, COUNTERS);
     }
 

@@ -126,7 +126,7 @@ public final class Exchange implements AutoCloseable {
 
     private Request parse(byte[] bytes) throws Rejection {
         try {
-            return router.parser().parse(api, bytes);
+            return router.parser().read(api, bytes).request();
         } catch (BadBodyException e) {
             throw new Rejection(Reason.BAD_REQUEST, String.valueOf(e.getMessage()));
         }

@@ -19,8 +19,12 @@ final class Bodies {
     }
 
     static Request parse(Api api, String singleQuoted) {
+        return read(api, singleQuoted).request();
+    }
+
+    static ParsedBody read(Api api, String singleQuoted) {
         try {
-            return PARSER.parse(api, json(singleQuoted));
+            return PARSER.read(api, json(singleQuoted));
         } catch (BadBodyException e) {
             throw new AssertionError(singleQuoted, e);
         }

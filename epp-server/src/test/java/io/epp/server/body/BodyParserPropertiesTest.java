@@ -76,7 +76,7 @@ class BodyParserPropertiesTest {
     private static void assertAgreesWithReference(Api api, byte[] body) {
         boolean accepted = true;
         try {
-            Bodies.PARSER.parse(api, body);
+            Bodies.PARSER.read(api, body);
         } catch (BadBodyException e) {
             accepted = false;
         }
@@ -114,7 +114,7 @@ class BodyParserPropertiesTest {
         };
     }
 
-    private static String text(Random random) {
+    static String text(Random random) {
         var text = new StringBuilder();
         random.ints(random.nextInt(600), 0, CHARACTERS.length).forEach(i -> text.appendCodePoint(CHARACTERS[i]));
         return text.toString();

@@ -47,7 +47,7 @@ class BodyParserTest {
     void keyOver1MiBIsRefusedByName() {
         byte[] body = ("{\"" + "n".repeat(2 << 20) + "\":1}").getBytes(ISO_8859_1);
 
-        assertThatThrownBy(() -> new BodyParser(10).parse(Api.COMPLETIONS, body))
+        assertThatThrownBy(() -> new BodyParser(10).read(Api.COMPLETIONS, body))
                 .hasMessageContaining("a JSON key longer than 1048576 bytes");
     }
 
@@ -82,7 +82,7 @@ class BodyParserTest {
             {}{}                   | has trailing garbage after its JSON at byte 2
             """)
     void errorNamesCauseAndOffsetButNotTheBody(String body, String message) {
-        assertThatThrownBy(() -> Bodies.PARSER.parse(Api.COMPLETIONS, json(body)))
+        assertThatThrownBy(() -> Bodies.PARSER.read(Api.COMPLETIONS, json(body)))
                 .isInstanceOf(BadBodyException.class)
                 .hasMessage("request body " + message)
                 .hasNoCause();
@@ -94,7 +94,7 @@ class BodyParserTest {
 
         for (int length = 0; length < body.length; length++) {
             byte[] cut = Arrays.copyOf(body, length);
-            assertThatThrownBy(() -> Bodies.PARSER.parse(Api.COMPLETIONS, cut))
+            assertThatThrownBy(() -> Bodies.PARSER.read(Api.COMPLETIONS, cut))
                     .hasMessageEndingWith("unfinished at byte " + length);
         }
     }
@@ -104,7 +104,7 @@ class BodyParserTest {
     void invalidUtf8IsRefused(String bytes) {
         byte[] body = ("{\"prompt\":\"" + bytes + "\"}").getBytes(ISO_8859_1);
 
-        assertThatThrownBy(() -> Bodies.PARSER.parse(Api.COMPLETIONS, body))
+        assertThatThrownBy(() -> Bodies.PARSER.read(Api.COMPLETIONS, body))
                 .hasMessage("request body has invalid UTF-8 at byte 11");
     }
 
@@ -112,11 +112,12 @@ class BodyParserTest {
     void nestingPastTheLimitNamesTheFlag() throws BadBodyException {
         var parser = new BodyParser(3);
 
-        assertThat(parser.parse(Api.COMPLETIONS, json("{'prompt':[[1]]}"))
+        assertThat(parser.read(Api.COMPLETIONS, json("{'prompt':[[1]]}"))
+                        .request()
                         .prompt()
                         .tokens())
                 .isEqualTo(1);
-        assertThatThrownBy(() -> parser.parse(Api.COMPLETIONS, json("{'prompt':[[[1]]]}")))
+        assertThatThrownBy(() -> parser.read(Api.COMPLETIONS, json("{'prompt':[[[1]]]}")))
                 .hasMessage("request body is nested deeper than 3 levels at byte 12; --max-json-depth sets the limit");
     }
 
@@ -126,7 +127,8 @@ class BodyParserTest {
         byte[] body = json("{'tools':" + deep + ",'messages':[{'role':'user','content':[" + deep + "]}]}");
 
         assertThat(new BodyParser(10_000)
-                        .parse(Api.CHAT_COMPLETIONS, body)
+                        .read(Api.CHAT_COMPLETIONS, body)
+                        .request()
                         .prompt()
                         .tokens())
                 .isPositive();

@@ -3,45 +3,61 @@ package io.epp.server.body;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Picks the token counts out of JSON as it passes, without allocating. It follows only strings and brackets, and does
- * not validate: what is not JSON gives no counts or wrong ones, but never an error.
+ * Finds the model and the token counts in JSON as it passes, allocating only for a name with escapes. It follows only
+ * strings and brackets, and does not validate: broken JSON gives no findings or wrong ones, but never an error.
  */
-final class UsageScanner implements ByteSink {
+final class ResponseScanner implements ByteSink {
+    interface Listener {
+        /** The model's string opens at that offset of the array being written. It may end in a later one. */
+        default void onModel(int quote) {}
+
+        default void onUsageStart() {}
+
+        default void onCount(int counter, long value) {}
+
+        default void onUsageEnd() {}
+    }
+
     /** Larger counts are ignored, so that neither reading nor adding them can overflow. */
     private static final long MAX_COUNT = 1L << 53;
 
     private static final long NO_DIGITS = -1;
 
-    private final UsageCounts counts;
-    private final UsageField root;
+    private final Listener listener;
+    private final ResponseField root;
 
-    /** The open objects that lead to a count, outermost first; the first {@code followed} entries are in use. */
-    private final UsageField[] path = new UsageField[UsageField.MAX_DEPTH];
+    /** The open objects that lead to a field, outermost first; the first {@code followed} entries are in use. */
+    private final ResponseField[] path = new ResponseField[ResponseField.MAX_DEPTH];
 
     private int followed;
     /** How many brackets are open within the innermost of those, around things of no interest. */
     private long ignoredDepth;
 
+    /** The document is not an object, so an object further on is mere text. */
+    private boolean abandoned;
+
     private boolean inString;
     private boolean escaped;
     /** The start of the latest string, which was a name if a colon follows. Escapes are not decoded. */
-    private final byte[] name = new byte[UsageField.MAX_NAME_BYTES];
+    private final byte[] name = new byte[ResponseField.MAX_NAME_BYTES];
 
     private int nameLength;
+    private boolean nameHasEscape;
     /** The member whose value is being read, if it is of interest. */
-    private @Nullable UsageField field;
+    private @Nullable ResponseField field;
 
     private long number = NO_DIGITS;
 
-    UsageScanner(UsageCounts counts, boolean events) {
-        this.counts = counts;
-        root = events ? UsageField.EVENT : UsageField.JSON_RESPONSE;
+    ResponseScanner(Listener listener, boolean events) {
+        this.listener = listener;
+        root = events ? ResponseField.EVENT : ResponseField.JSON_RESPONSE;
     }
 
     /** Forgets an unfinished document, so that one broken event does not spoil those after it. */
     void reset() {
         followed = 0;
         ignoredDepth = 0;
+        abandoned = false;
         inString = false;
         escaped = false;
         field = null;
@@ -51,11 +67,12 @@ final class UsageScanner implements ByteSink {
     public void write(byte[] bytes, int offset, int length) {
         int at = offset;
         int end = offset + length;
-        while (at < end) {
+        while (at < end && !abandoned) {
             if (inString) {
                 at = readString(bytes, at, end);
             } else {
-                readStructure(bytes[at++]);
+                readStructure(bytes[at], at);
+                at++;
             }
         }
     }
@@ -64,7 +81,10 @@ final class UsageScanner implements ByteSink {
     private int readString(byte[] bytes, int from, int end) {
         int at = escaped ? from + 1 : from;
         while (at < end && bytes[at] != '"') {
-            at += bytes[at] == '\\' ? 2 : 1;
+            if (bytes[at++] == '\\') {
+                nameHasEscape = true;
+                at++;
+            }
         }
         escaped = at > end;
         inString = at >= end;
@@ -76,15 +96,26 @@ final class UsageScanner implements ByteSink {
         return inString ? end : at + 1;
     }
 
-    private void readStructure(byte character) {
+    private void readStructure(byte character, int offset) {
+        // The bytes of a byte order mark are negative, so they pass as white space does.
+        if (followed == 0 && character > ' ' && character != '{') {
+            abandoned = true;
+            return;
+        }
         switch (character) {
             case '"' -> {
+                if (field == ResponseField.MODEL) {
+                    listener.onModel(offset);
+                }
                 inString = true;
                 nameLength = 0;
+                nameHasEscape = false;
                 field = null;
             }
             case ':' -> {
-                field = followed > 0 && ignoredDepth == 0 ? path[followed - 1].member(name, nameLength) : null;
+                field = followed > 0 && ignoredDepth == 0
+                        ? path[followed - 1].member(name, nameLength, nameHasEscape)
+                        : null;
                 number = NO_DIGITS;
             }
             case '{' -> openObject();
@@ -100,15 +131,15 @@ final class UsageScanner implements ByteSink {
     }
 
     private void openObject() {
-        UsageField opened = followed == 0 && ignoredDepth == 0 ? root : field;
+        ResponseField opened = followed == 0 ? root : field;
         field = null;
         if (opened == null || opened.isCount()) {
             ignoredDepth++;
             return;
         }
         path[followed++] = opened;
-        if (opened == UsageField.USAGE) {
-            counts.beginObject();
+        if (opened == ResponseField.USAGE) {
+            listener.onUsageStart();
         }
     }
 
@@ -116,14 +147,14 @@ final class UsageScanner implements ByteSink {
         endValue();
         if (ignoredDepth > 0) {
             ignoredDepth--;
-        } else if (followed > 0 && path[--followed] == UsageField.USAGE) {
-            counts.endObject();
+        } else if (path[--followed] == ResponseField.USAGE) {
+            listener.onUsageEnd();
         }
     }
 
     private void endValue() {
         if (field != null && field.isCount() && number != NO_DIGITS) {
-            counts.set(field.counter(), number);
+            listener.onCount(field.counter(), number);
         }
         field = null;
     }
