@@ -1,0 +1,28 @@
+{{- $pool := .Values.pool -}}
+{{- if eq $pool.mode "create" }}
+apiVersion: {{ include "epp.poolGroup" . }}/{{ $pool.version }}
+kind: InferencePool
+{{ include "epp.metadata" (list . (include "epp.poolName" .)) }}
+spec:
+  {{- if eq $pool.version "v1" }}
+  selector:
+    matchLabels:
+      {{- toYaml $pool.matchLabels | nindent 6 }}
+  targetPorts:
+    {{- range $pool.targetPorts }}
+    - number: {{ . }}
+    {{- end }}
+  endpointPickerRef:
+    name: {{ include "epp.name" . }}
+    port: {number: {{ .Values.ports.extProc }}}
+    failureMode: FailClose
+  {{- else }}
+  selector:
+    {{- toYaml $pool.matchLabels | nindent 4 }}
+  targetPortNumber: {{ first $pool.targetPorts }}
+  extensionRef:
+    name: {{ include "epp.name" . }}
+    portNumber: {{ .Values.ports.extProc }}
+    failureMode: FailClose
+  {{- end }}
+{{- end }}

@@ -1,0 +1,80 @@
+# Required: the image that you built from deploy/Dockerfile, with its tag or digest.
+image: ""
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+
+pool:
+  # existing: serve an InferencePool that you manage, and that names the Service <release>-epp as its picker.
+  # create:   make that InferencePool from matchLabels and targetPorts.
+  # selector: watch the pods of matchLabels directly, with no CRDs, objectives or rewrites.
+  mode: existing
+  # Default: the release's name.
+  name: ""
+  # v1, or v1alpha2 of the group inference.networking.x-k8s.io.
+  version: v1
+  matchLabels: {}
+  targetPorts: []
+  # Make an endpoint of each vLLM rank behind one port.
+  splitEngineRanks: false
+
+# The text of an EndpointPickerConfig, as from --set-file config=FILE. Empty: the built-in policy.
+config: ""
+
+replicas: 1
+# With several replicas, only the elected one is ready. If false, all serve, each with its own counts and prefix index.
+leaderElection: true
+# Made when there are several replicas.
+podDisruptionBudget: true
+
+# After SIGTERM, new requests are taken for drainSeconds. Open ones have the rest of the grace period.
+drainSeconds: 30
+terminationGracePeriodSeconds: 130
+
+ports:
+  extProc: 9002
+  health: 9003
+  metrics: 9090
+
+# Of the ext-proc port.
+tls:
+  enabled: true
+  # A kubernetes.io/tls Secret. Empty: a self-signed certificate.
+  secretName: ""
+
+metrics:
+  # Ask for a bearer token. This needs a ClusterRole.
+  auth: true
+  serviceMonitor:
+    enabled: false
+    interval: 15s
+    labels: {}
+
+# An Envoy in the picker's pod, for use without a gateway.
+envoy:
+  enabled: false
+  image: envoyproxy/envoy:v1.36.2
+  # "::" in an IPv6 cluster.
+  address: 0.0.0.0
+  port: 8080
+  workers: 2
+  resources:
+    requests: {cpu: 500m, memory: 512Mi}
+
+verbosity: 2
+extraArgs: []
+extraEnv: []
+
+# The heap may grow to half the memory limit.
+resources:
+  requests: {cpu: "1", memory: 2Gi}
+  limits: {memory: 2Gi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
