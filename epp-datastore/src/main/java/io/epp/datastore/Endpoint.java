@@ -15,6 +15,9 @@ public final class Endpoint {
 
     private final int slot;
     private final AtomicInteger inFlight = new AtomicInteger();
+    /** A page may still show requests that ended while it was on its way, and those are not another sender's. */
+    private final AtomicInteger peakSinceReport = new AtomicInteger();
+
     private volatile EndpointSpec spec;
     private volatile Reading reading = new Reading(EngineMetrics.UNKNOWN, 0, 0, Double.NaN);
 
@@ -83,7 +86,7 @@ public final class Endpoint {
         double running = metrics.running();
         // Either gauge alone is still a lower bound.
         double seen = Double.isNaN(waiting) ? running : Double.isNaN(running) ? waiting : waiting + running;
-        reading = new Reading(metrics, askedAt, freshUntil, Math.max(0, seen - inFlight()));
+        reading = new Reading(metrics, askedAt, freshUntil, Math.max(0, seen - peakSinceReport.getAndSet(inFlight())));
     }
 
     void keepFresh(long freshUntil) {
@@ -92,7 +95,7 @@ public final class Endpoint {
     }
 
     void addInFlight(int change) {
-        inFlight.addAndGet(change);
+        peakSinceReport.accumulateAndGet(inFlight.addAndGet(change), Math::max);
     }
 
     @Override

@@ -62,11 +62,11 @@ final class CostScorer implements Scorer, LeaseObserver {
         PrefixMatch match = prefixes.match(cycle);
         var loads = new Loads(cycle, candidates);
         int bestMatch = 0;
-        boolean isAdapter = false;
         for (Endpoint candidate : candidates) {
             bestMatch = Math.max(bestMatch, match.matchedTokens(candidate));
-            isAdapter |= hasAdapter(cycle, candidate);
         }
+        // The whole pool, since a filter may have dropped the only endpoint that runs it.
+        boolean isAdapter = cycle.pool().endpoints().stream().anyMatch(endpoint -> hasAdapter(cycle, endpoint));
         double costOfMiss = costOfMiss(request, bestMatch, loads.mean());
         int cheapest = 0;
         for (int i = 0; i < scores.length; i++) {

@@ -8,11 +8,12 @@ import java.util.Map;
 /**
  * How much in demand a prefix is: by requests in flight that share it, and by picks in a row that matched it.
  *
- * <p>Requests are counted at checkpoints, eight for each doubling of the length, rather than at every block. A prompt
- * of 100,000 tokens then costs about 70 updates, and "shares the prefix" means "shares at least eight ninths of it".
+ * <p>Requests are counted at every fourth block, which is a quarter of the work and blurs less than one engine step.
+ * Any coarser, and a conversation's own turns would pass for part of the system prompt that everyone shares.
  */
 final class PrefixDemand {
-    private static final int CHECKPOINTS_PER_DOUBLING = 8;
+    private static final int SPACING = PrefixCacheScorer.MIN_USEFUL_TOKENS / Prompt.BLOCK_TOKENS;
+    private static final int MAX_COUNTED_TOKENS = 1 << 20;
 
     private final Map<Long, Integer> inFlightByCheckpoint = new HashMap<>();
     private long lastMatch;
@@ -29,9 +30,7 @@ final class PrefixDemand {
     /** The requests in flight, anywhere, that begin with this one's first {@code tokens}. */
     int sharing(Request request, int tokens) {
         int blocks = blocksOf(request, tokens);
-        return blocks == 0
-                ? 0
-                : inFlightByCheckpoint.getOrDefault(key(request, blocks - blocks % spacingAt(blocks)), 0);
+        return blocks < SPACING ? 0 : inFlightByCheckpoint.getOrDefault(key(request, blocks - blocks % SPACING), 0);
     }
 
     /** Notes a pick's best match, and says how many picks in a row ended theirs there with nobody else sharing it. */
@@ -44,15 +43,11 @@ final class PrefixDemand {
     }
 
     private void count(Request request, int change) {
-        int blocks = blocksOf(request, Integer.MAX_VALUE);
+        int blocks = blocksOf(request, MAX_COUNTED_TOKENS);
         long scope = request.cacheScope();
-        for (int checkpoint = 1; checkpoint <= blocks; checkpoint += spacingAt(checkpoint)) {
+        for (int checkpoint = SPACING; checkpoint <= blocks; checkpoint += SPACING) {
             inFlightByCheckpoint.merge(scope ^ hash(request, checkpoint), change, (a, b) -> a + b == 0 ? null : a + b);
         }
-    }
-
-    private static int spacingAt(int blocks) {
-        return Math.max(1, Integer.highestOneBit(blocks) / CHECKPOINTS_PER_DOUBLING);
     }
 
     /** A batch of prompts goes by its first. */

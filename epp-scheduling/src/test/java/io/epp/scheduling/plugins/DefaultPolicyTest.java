@@ -141,9 +141,8 @@ class DefaultPolicyTest {
         decoding(pool, 0, 3);
         pool.report(0, load(1, 2, null));
         pool.report(1, load(2, 4, null));
-        Lease finished = pool.startOn(2, request(7, 10));
+        pool.startOn(2, request(7, 10)).close();
         pool.report(2, load(0, 1, null));
-        finished.close();
 
         // The rank without metrics is given the mean of the others' foreign requests: (0 + 6 + 0) / 3.
         assertCosts(pool.totals(request(1, 44)), 300 * 4, 300 * 7, 300, 300 * 3);
@@ -208,5 +207,35 @@ class DefaultPolicyTest {
         pool.report(1, 0, 0.10);
 
         assertThat(pool.spread(request(1, 40), 6)).containsExactly(0, 6);
+    }
+
+    @Test
+    void conversationBehindALongSharedSystemPromptKeepsItsFullMissPenalty() throws Exception {
+        var pool = scoresOnly(2);
+        for (int i = 0; i < 6; i++) {
+            pool.startOn(i % 2, request(1, 32_768, 10 + i, 200)).onFirstChunk();
+        }
+        pool.startOn(0, request(1, 32_768, 2, 1024)).close();
+
+        assertCosts(pool.totals(request(1, 32_768, 2, 1024, 3, 44)), 300 * 4, (300 + 4 * 1024) * 4);
+    }
+
+    @Test
+    void veryLongConversationStaysOnABusyRank() throws Exception {
+        var pool = defaultPolicy(2);
+        pool.startOn(0, request(1, 400_000)).close();
+        decoding(pool, 0, 10);
+
+        assertThat(pool.serve(request(1, 401_000))).isZero();
+    }
+
+    @Test
+    void adapterThatSpillsFromItsRankGoesWhereItFits() throws Exception {
+        var pool = defaultPolicy(3);
+        pool.report(0, load(0, 100, new Lora(1, Set.of("adapter"), Set.of())));
+        pool.report(1, load(0, 0, new Lora(1, Set.of("other"), Set.of())));
+        pool.report(2, load(0, 0, new Lora(2, Set.of("other"), Set.of())));
+
+        assertThat(pool.serve(new Request("adapter", "", prompt(1, 44), true))).isEqualTo(2);
     }
 }

@@ -11,9 +11,9 @@ import net.jqwik.api.constraints.Size;
 
 class PrefixDemandTest {
     @Property(seed = "9", tries = 100)
-    void countsAllThatShareThePrefixAndNoneThatShareUnderEightNinths(
+    void countsAllThatShareThePrefixAndNoneThatFall256TokensShort(
             @ForAll @Size(max = 10) List<@IntRange(min = 1, max = 300) Integer> sharedBlocks,
-            @ForAll @IntRange(min = 1, max = 300) int asked) {
+            @ForAll @IntRange(min = 4, max = 300) int asked) {
         var demand = new PrefixDemand();
         sharedBlocks.forEach(blocks -> demand.onStart(request(1, 64 * blocks, 2, 100)));
 
@@ -23,7 +23,7 @@ class PrefixDemandTest {
                 .isBetween(
                         sharedBlocks.stream().filter(blocks -> blocks >= asked).count(),
                         sharedBlocks.stream()
-                                .filter(blocks -> 9 * blocks >= 8 * asked)
+                                .filter(blocks -> blocks > asked - 4)
                                 .count());
         sharedBlocks.forEach(blocks -> demand.onEnd(request(1, 64 * blocks, 2, 100)));
         assertThat(demand.sharing(request(1, 64 * 300), 64 * asked)).isZero();
