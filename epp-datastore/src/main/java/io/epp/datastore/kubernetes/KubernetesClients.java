@@ -28,6 +28,8 @@ public final class KubernetesClients {
                 : Config.fromKubeconfig(new File(kubeconfig.toString()));
         // Each caller retries in its own way, and must first learn of the failure.
         config.setRequestRetryBackoffLimit(0);
+        // Over HTTP/2 the JDK's client keeps sending new requests into a connection that has silently died.
+        config.setHttp2Disable(true);
         return new KubernetesClientBuilder().withConfig(config).build();
     }
 }

@@ -1,0 +1,47 @@
+package io.epp.datastore.kubernetes;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
+
+import io.epp.datastore.kubernetes.TokenAuth.Verdict;
+import io.epp.testing.ApiServer;
+import io.epp.testing.ManualClock;
+import io.epp.testing.TcpProxy;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+class TokenAuthTest {
+    private final ManualClock clock = new ManualClock();
+
+    @Test
+    void remembersAVerdictForItsPathForAMinuteAndNeverGuesses() throws Exception {
+        ApiServer api = ApiServer.shared();
+        String token = api.tokenOf(api.newNamespace(), "anyone");
+        try (var proxy = new TcpProxy(api.port());
+                var client = KubernetesClients.create(
+                        api.kubeconfig(api.admin().getConfiguration().getAutoOAuthToken(), proxy.port()))) {
+            var auth = new TokenAuth(client, clock);
+            // Every user of a cluster may get /version.
+            assertThat(auth.check(token, "/version")).isEqualTo(Verdict.ALLOWED);
+            assertThat(auth.check(token, "/metrics")).isEqualTo(Verdict.FORBIDDEN);
+            assertThat(auth.check(token + "x", "/version")).isEqualTo(Verdict.UNAUTHENTICATED);
+
+            proxy.cut();
+            clock.advance(Duration.ofSeconds(59));
+            assertThat(auth.check(token, "/version")).isEqualTo(Verdict.ALLOWED);
+            clock.advance(Duration.ofSeconds(1));
+            assertThatIOException().isThrownBy(() -> auth.check(token, "/version"));
+        }
+    }
+
+    @Test
+    void pickerThatMayNotAskSaysSo() throws Exception {
+        ApiServer api = ApiServer.shared();
+        String token = api.tokenOf(api.newNamespace(), "nobody");
+        try (var client = KubernetesClients.create(api.kubeconfig(token, api.port()))) {
+            assertThatIOException()
+                    .isThrownBy(() -> new TokenAuth(client, clock).check(token, "/metrics"))
+                    .withMessageContaining("tokenreviews");
+        }
+    }
+}
