@@ -8,6 +8,8 @@ import io.epp.scheduling.api.Picker;
 import io.epp.scheduling.api.Scorer;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.ObjDoubleConsumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -19,7 +21,12 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
     public record WeightedScorer(Named<Scorer> scorer, double weight) {}
 
     /** The picks, best first; none if a filter left nothing. */
-    List<Endpoint> run(Cycle cycle, List<Endpoint> eligible, Clock clock, Telemetry telemetry) {
+    List<Endpoint> run(
+            Cycle cycle,
+            List<Endpoint> eligible,
+            Clock clock,
+            Telemetry telemetry,
+            @Nullable ObjDoubleConsumer<Endpoint> onTotal) {
         List<Endpoint> candidates = eligible;
         for (Named<Filter> filter : filters) {
             long start = clock.nanos();
@@ -40,6 +47,9 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
             if (LOG.isTraceEnabled()) {
                 LOG.trace("{} scored {} as {}", weighted.scorer().name(), candidates, Arrays.toString(scores));
             }
+        }
+        for (int i = 0; onTotal != null && i < totals.length; i++) {
+            onTotal.accept(candidates.get(i), totals[i]);
         }
         long start = clock.nanos();
         List<Endpoint> picks = picker.plugin().pick(cycle, candidates, totals);

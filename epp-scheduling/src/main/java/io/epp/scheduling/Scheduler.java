@@ -12,6 +12,7 @@ import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Request;
 import java.util.List;
+import java.util.function.ObjDoubleConsumer;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -46,13 +47,20 @@ public final class Scheduler {
      * @param subset the endpoints that the gateway allows; null for all
      */
     public Lease schedule(Request request, @Nullable Predicate<Endpoint> subset) throws NoEndpointException {
+        return schedule(request, subset, null);
+    }
+
+    /** The same, telling {@code onTotal} of each scored candidate. */
+    public Lease schedule(
+            Request request, @Nullable Predicate<Endpoint> subset, @Nullable ObjDoubleConsumer<Endpoint> onTotal)
+            throws NoEndpointException {
         synchronized (lock) {
             PoolSnapshot pool = datastore.snapshot();
             List<Endpoint> eligible = eligible(pool, subset);
             Cycle cycle = new RequestCycle(request, pool, clock.nanos(), random);
             List<Endpoint> picks = policy.handler()
                     .plugin()
-                    .handle(cycle, name -> profile(name).run(cycle, eligible, clock, telemetry));
+                    .handle(cycle, name -> profile(name).run(cycle, eligible, clock, telemetry, onTotal));
             if (picks.isEmpty()) {
                 throw new NoEndpointException(
                         Cause.FILTERED_OUT, "the configured filters left none of " + eligible.size() + " endpoints");

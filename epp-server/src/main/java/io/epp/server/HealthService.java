@@ -1,25 +1,46 @@
 package io.epp.server;
 
+import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
 import io.grpc.health.v1.HealthCheckRequest;
 import io.grpc.health.v1.HealthCheckResponse;
 import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import io.grpc.health.v1.HealthGrpc;
 import io.grpc.stub.StreamObserver;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** gRPC health. {@code liveness} always passes; every other name, whatever a chart probes, means readiness. */
+/** gRPC health. {@code liveness} always passes; without an election, any other name that a chart probes is readiness. */
 final class HealthService extends HealthGrpc.HealthImplBase {
-    private volatile boolean ready;
+    private static final Set<String> READINESS = Set.of("", "readiness", ExternalProcessorGrpc.SERVICE_NAME);
 
-    void setReady(boolean isReady) {
-        ready = isReady;
+    private volatile @Nullable PoolConnection pool;
+    private volatile boolean draining;
+
+    /** Until this is called, the server is still starting. */
+    void follow(PoolConnection started) {
+        pool = started;
+    }
+
+    void startDraining() {
+        draining = true;
     }
 
     @Override
     public void check(HealthCheckRequest request, StreamObserver<HealthCheckResponse> reply) {
-        boolean serving = ready || request.getService().equals("liveness");
         reply.onNext(HealthCheckResponse.newBuilder()
-                .setStatus(serving ? ServingStatus.SERVING : ServingStatus.NOT_SERVING)
+                .setStatus(statusOf(request.getService()))
                 .build());
         reply.onCompleted();
+    }
+
+    private ServingStatus statusOf(String service) {
+        PoolConnection current = pool;
+        if (service.equals("liveness")) {
+            return ServingStatus.SERVING;
+        }
+        if (current != null && current.holdsElections() && !READINESS.contains(service)) {
+            return ServingStatus.SERVICE_UNKNOWN;
+        }
+        return current != null && current.isReady() && !draining ? ServingStatus.SERVING : ServingStatus.NOT_SERVING;
     }
 }

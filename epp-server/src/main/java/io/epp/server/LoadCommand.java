@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
-import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -20,7 +19,7 @@ import picocli.CommandLine.Spec;
 
 /** {@code epp load}. */
 @Command(name = "load", description = "Sends one of the replay's workloads to a live gateway on this machine.")
-final class LoadCommand implements Callable<Integer> {
+final class LoadCommand implements Callable<Integer>, FlagGroups {
     private static final Duration SEND_FOR = Duration.ofHours(1);
     private static final Duration DRAIN_FOR = Duration.ofMinutes(5);
 
@@ -36,11 +35,9 @@ final class LoadCommand implements Callable<Integer> {
     @Option(names = "--speed", paramLabel = "FACTOR", description = "The engines' own --speed. Default: 1.")
     private double speed = 1;
 
-    @ArgGroup(validate = false, heading = "%nWorkload:%n")
-    private WorkloadOptions workloads = new WorkloadOptions();
+    private final WorkloadOptions workloads = new WorkloadOptions();
 
-    @ArgGroup(validate = false, heading = "%nEngines, for sizing the agent workload:%n")
-    private EngineOptions engine = new EngineOptions();
+    private final EngineOptions engine = new EngineOptions();
 
     @Spec
     @SuppressWarnings("NullAway.Init")
@@ -50,6 +47,12 @@ final class LoadCommand implements Callable<Integer> {
         if (!(rate >= 0.001 && rate <= 10_000)) {
             throw CommandException.usage("--rate must be between 0.001 and 10000, got " + rate);
         }
+    }
+
+    @Override
+    public void addGroupsTo(CommandSpec command) {
+        FlagGroups.add(command, "Workload", workloads);
+        FlagGroups.add(command, "Engines, for sizing the agent workload", engine);
     }
 
     @Override

@@ -11,7 +11,6 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
@@ -27,26 +26,27 @@ import picocli.CommandLine.UnmatchedArgumentException;
         scope = ScopeType.INHERIT,
         subcommands = {DemoCommand.class, EngineCommand.class, ReplayCommand.class, LoadCommand.class})
 public final class Main implements Callable<Integer> {
-    private static final Duration DRAIN_LIMIT = Duration.ofSeconds(30);
-
-    @Option(
-            names = {"-v", "--v"},
-            paramLabel = "LEVEL",
-            description = "Logging: up to 2 (default) changes of state, 3 each request, 4 each score.")
-    private int verbosity = 2;
-
     @Mixin
-    private ServerOptions options = new ServerOptions();
+    final ServerOptions options = new ServerOptions();
 
     Main() {}
 
     public static void main(String[] arguments) {
         Logging.configure(Logging.WARNINGS_ONLY);
-        System.exit(commandLine().execute(arguments));
+        CommandLine commandLine = commandLine();
+        System.exit(commandLine.execute(GoFlags.normalize(arguments, commandLine.getCommandSpec())));
     }
 
     static CommandLine commandLine() {
-        var commandLine = configure(new CommandLine(new Main()));
+        var main = new Main();
+        var commandLine = new CommandLine(main);
+        main.options.addGroupsTo(commandLine.getCommandSpec());
+        for (CommandLine subcommand : commandLine.getSubcommands().values()) {
+            if (subcommand.getCommand() instanceof FlagGroups grouped) {
+                grouped.addGroupsTo(subcommand.getCommandSpec());
+            }
+        }
+        configure(commandLine);
         commandLine.getCommandSpec().version("epp " + version());
         return commandLine.setExecutionStrategy(parsed -> {
             if (parsed.hasSubcommand() && !parsed.matchedOptions().isEmpty() && !parsed.isUsageHelpRequested()) {
@@ -59,8 +59,8 @@ public final class Main implements Callable<Integer> {
         });
     }
 
-    static CommandLine configure(CommandLine commandLine) {
-        return commandLine
+    private static void configure(CommandLine commandLine) {
+        commandLine
                 .registerConverter(Duration.class, new Units.Durations())
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setOverwrittenOptionsAllowed(true)
@@ -91,12 +91,11 @@ public final class Main implements Callable<Integer> {
 
     @Override
     public Integer call() throws CommandException, InterruptedException {
-        Logging.configure(Math.max(0, verbosity));
+        Logging.configure(options.verbosity());
         var server = new PickerServer(options, Clock.SYSTEM, new SplittableRandom());
         return runUntilSignalled(() -> {
-            LoggerFactory.getLogger(Main.class).info("shutting down once the open streams end");
             try (server) {
-                server.drain(DRAIN_LIMIT);
+                server.drain();
             }
         });
     }

@@ -1,6 +1,5 @@
 package io.epp.server;
 
-import com.google.common.base.Throwables;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.net.Transport;
@@ -13,19 +12,13 @@ import io.epp.scheduling.config.ConfigLoader;
 import io.epp.server.body.BodyParser;
 import io.epp.server.extproc.ExtProcService;
 import io.epp.server.metrics.Metrics;
-import io.epp.server.metrics.MetricsServer;
 import io.epp.server.routing.BodyLimits;
 import io.epp.server.routing.Router;
-import io.epp.server.tls.ServerTls;
-import io.grpc.Server;
-import io.grpc.netty.NettyServerBuilder;
 import io.netty.channel.EventLoopGroup;
-import java.io.IOException;
-import java.net.InetSocketAddress;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.concurrent.TimeUnit;
+import java.util.Objects;
+import java.util.Random;
 import java.util.random.RandomGenerator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,41 +27,53 @@ import org.slf4j.LoggerFactory;
 final class PickerServer implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(PickerServer.class);
     private static final int MAX_LOOPS = 8;
-
-    /** A buffered body is one message. One somewhat over the limit must still arrive, to be refused with a 413. */
-    private static final int MESSAGE_ALLOWANCE = 64 << 20;
+    private static final long DRAIN_POLL_MILLIS = 20;
 
     private final ServerOptions options;
+    private final Clock clock;
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
     private final Datastore datastore = new Datastore();
     private final HealthService health = new HealthService();
-    private final EventLoopGroup loops;
-    private final Server extProc;
+    private final PoolConnection pool;
+    private final ExtProcService extProc;
+    private final int grpcPort;
     private final int healthPort;
     private final int metricsPort;
 
-    /** Returns once the picker is ready. */
+    /** Returns once every port is open. A pool on Kubernetes may still be loading. */
     PickerServer(ServerOptions options, Clock clock, RandomGenerator random) throws CommandException {
         this.options = options;
+        this.clock = clock;
         options.validate();
+        options.notices().forEach(LOG::warn);
         ServerOptions.Limits limits = options.limits;
-        loops = Transport.newLoops(
+        EventLoopGroup loops = Transport.newLoops(
                 "ext-proc", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
         parts.push(() -> Transport.shutDown(loops));
+        var listeners = new Listeners(options.serving, loops, health, parts::push);
         try {
             Config config = loadConfig(options);
-            own(Discovery.start(options.endpoints, config.discovery(), datastore));
-            var metrics = new Metrics(datastore, clock, options.endpoints.poolName, limits.labelValues, Main.version());
+            // Early, because the Go pickers' charts have no start-up probe and the rest takes seconds on one core.
+            healthPort = listeners.openHealth();
+            String poolName = Objects.requireNonNullElse(options.kubernetes.name(options.environment), "default");
+            var metrics = new Metrics(datastore, clock, poolName, limits.labelValues, Main.version());
             metrics.watch(own(Scraper.start(datastore, options.scraping.settings(), clock)));
-            var bodies = new BodyLimits((int) limits.body, limits.heldBodies);
-            metrics.watchHeldBodies(bodies::heldBytes);
-            var scheduler = new Scheduler(config.policy(), datastore, clock, random, metrics.plugins());
-            var router = new Router(scheduler, new BodyParser(limits.jsonDepth), bodies, metrics.requests(), clock);
+            pool = own(Discovery.start(options, config.discovery(), datastore, metrics, clock));
 
-            extProc = serveExtProc(router, metrics);
-            healthPort = listen(grpcOn(options.serving.healthPort), "--grpc-health-port", options.serving.healthPort)
-                    .getPort();
-            metricsPort = serveMetrics(metrics);
+            var bodies = new BodyLimits((int) limits.body, limits.heldBodies);
+            metrics.gauge("epp_held_body_bytes", "Memory taken by request bodies", () -> (double) bodies.heldBytes());
+            var router = new Router(
+                    new Scheduler(config.policy(), datastore, clock, random, metrics.plugins()),
+                    new BodyParser(limits.jsonDepth),
+                    bodies,
+                    pool::rules,
+                    metrics.requests(),
+                    clock,
+                    new Random(random.nextLong()));
+            extProc =
+                    new ExtProcService(router, metrics.streams(), loops, options.serving.extProc(options.environment));
+            grpcPort = listeners.openExtProc(extProc, (int) limits.body);
+            metricsPort = listeners.openMetrics(metrics, pool.metricsAuth());
         } catch (InvalidDocumentException e) {
             close();
             throw CommandException.usage(String.valueOf(e.getMessage()));
@@ -76,19 +81,19 @@ final class PickerServer implements AutoCloseable {
             close();
             throw e;
         }
-        health.setReady(true);
+        health.follow(pool);
         LOG.atInfo()
                 .addKeyValue("version", Main.version())
-                .addKeyValue("grpcPort", grpcPort())
+                .addKeyValue("grpcPort", grpcPort)
                 .addKeyValue("healthPort", healthPort)
                 .addKeyValue("metricsPort", metricsPort)
                 .addKeyValue("tls", options.serving.secure)
                 .addKeyValue("transport", Transport.name())
-                .log("ready");
+                .log("listening");
     }
 
     int grpcPort() {
-        return extProc.getPort();
+        return grpcPort;
     }
 
     int healthPort() {
@@ -103,10 +108,25 @@ final class PickerServer implements AutoCloseable {
         return datastore;
     }
 
-    /** Turns unready, takes no new streams, and gives the open ones that long to end. */
-    void drain(Duration limit) throws InterruptedException {
-        health.setReady(false);
-        extProc.shutdown().awaitTermination(limit.toMillis(), TimeUnit.MILLISECONDS);
+    /**
+     * Turns unready but serves on, with discovery and scraping still running, while gateways move away. Then refuses
+     * new requests, and returns once the open ones have ended.
+     */
+    void drain() throws InterruptedException {
+        long deadline = clock.nanos() + options.serving.drainTimeout.toNanos();
+        health.startDraining();
+        LOG.info(
+                "draining: new requests are served for {} ms more (--drain-timeout)",
+                options.serving.drainTimeout.toMillis());
+        pool.resign();
+        while (clock.nanos() - deadline < 0) {
+            Thread.sleep(DRAIN_POLL_MILLIS);
+        }
+        extProc.refuseNewRequests();
+        LOG.info("stopping once {} open requests have ended", extProc.openRequests());
+        while (extProc.openRequests() > 0) {
+            Thread.sleep(DRAIN_POLL_MILLIS);
+        }
     }
 
     @Override
@@ -134,69 +154,6 @@ final class PickerServer implements AutoCloseable {
         config.warnings().forEach(LOG::warn);
         LOG.atInfo().addKeyValue("config", config.effective()).log("effective config");
         return config;
-    }
-
-    private Server serveExtProc(Router router, Metrics metrics) throws CommandException {
-        ServerOptions.Serving serving = options.serving;
-        NettyServerBuilder builder = grpcOn(serving.grpcPort)
-                .maxInboundMessageSize((int) options.limits.body + MESSAGE_ALLOWANCE)
-                .addService(new ExtProcService(router, metrics.streams(), loops, serving.bodyMode, serving.bodyWait));
-        try {
-            if (serving.secure) {
-                builder.sslContext(own(
-                        serving.certPath == null ? ServerTls.selfSigned() : ServerTls.fromFolder(serving.certPath)));
-            } else if (serving.certPath != null) {
-                LOG.warn("--cert-path has no effect with --secure-serving=false");
-            }
-        } catch (IOException e) {
-            throw CommandException.usage("--cert-path: " + e.getMessage());
-        }
-        return listen(builder, "--grpc-port", serving.grpcPort);
-    }
-
-    private NettyServerBuilder grpcOn(int port) throws CommandException {
-        return NettyServerBuilder.forAddress(address(port))
-                .channelType(Transport.serverChannel())
-                .bossEventLoopGroup(loops)
-                .workerEventLoopGroup(loops)
-                .directExecutor()
-                // gRPC's default drops a gateway that pings more often than every five minutes.
-                .permitKeepAliveTime(0, TimeUnit.SECONDS)
-                .permitKeepAliveWithoutCalls(true)
-                .addService(health);
-    }
-
-    private Server listen(NettyServerBuilder builder, String flag, int port) throws CommandException {
-        try {
-            Server server = builder.build().start();
-            parts.push(() -> server.shutdownNow().awaitTermination(5, TimeUnit.SECONDS));
-            return server;
-        } catch (IOException e) {
-            throw cannotListen(flag, port, e);
-        }
-    }
-
-    private int serveMetrics(Metrics metrics) throws CommandException {
-        int port = options.serving.metricsPort;
-        try {
-            return own(new MetricsServer(address(port), metrics)).port();
-        } catch (IOException e) {
-            throw cannotListen("--metrics-port", port, e);
-        }
-    }
-
-    private InetSocketAddress address(int port) throws CommandException {
-        String host = options.serving.bindAddress;
-        var address = host == null ? new InetSocketAddress(port) : new InetSocketAddress(host, port);
-        if (address.isUnresolved()) {
-            throw CommandException.usage("--bind-address: cannot resolve " + host);
-        }
-        return address;
-    }
-
-    private static CommandException cannotListen(String flag, int port, IOException e) {
-        return CommandException.failure("cannot listen on port " + port + " ("
-                + Throwables.getRootCause(e).getMessage() + "); change " + flag + " or --bind-address");
     }
 
     private <T extends AutoCloseable> T own(T part) {

@@ -6,7 +6,7 @@ import java.time.Duration;
 /** Progress that rewrites one line on a terminal, and prints a line every few seconds anywhere else. Any thread. */
 final class ProgressLine implements AutoCloseable {
     @SuppressWarnings("SystemConsoleNull") // Only JDKs 22 to 24 have a console without a terminal.
-    private static final boolean TERMINAL = System.console() != null;
+    static final boolean TERMINAL = System.console() != null;
 
     private static final long PERIOD_NANOS = (TERMINAL ? Duration.ofMillis(200) : Duration.ofSeconds(5)).toNanos();
 

@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -29,8 +28,9 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** {@code epp replay}. */
 @Command(name = "replay", description = "Compares routing policies on simulated engines, in virtual time.")
-final class ReplayCommand implements Callable<Integer> {
+final class ReplayCommand implements Callable<Integer>, FlagGroups {
     private static final int MAX_ENGINES = 1024;
+    private static final int MIN_SECONDS_AT_CAPACITY = 60;
 
     @Option(
             names = "--config-file",
@@ -68,15 +68,19 @@ final class ReplayCommand implements Callable<Integer> {
     @Option(names = "--report", paramLabel = "FILE", description = "Also write an HTML page with latency against load.")
     private @Nullable Path report;
 
-    @ArgGroup(validate = false, heading = "%nWorkload:%n")
-    private WorkloadOptions workloads = new WorkloadOptions();
+    private final WorkloadOptions workloads = new WorkloadOptions();
 
-    @ArgGroup(validate = false, heading = "%nEngines:%n")
-    private EngineOptions engine = new EngineOptions();
+    private final EngineOptions engine = new EngineOptions();
 
     @Spec
     @SuppressWarnings("NullAway.Init")
     private CommandSpec spec;
+
+    @Override
+    public void addGroupsTo(CommandSpec command) {
+        FlagGroups.add(command, "Workload", workloads);
+        FlagGroups.add(command, "Engines", engine);
+    }
 
     @Override
     public Integer call() throws CommandException {
@@ -92,6 +96,7 @@ final class ReplayCommand implements Callable<Integer> {
                 String step = "[" + (comparisons.size() + 1) + "/" + sources.size() * poolSizes.size() + "] ";
                 Comparison comparison = compare(source, engines, model, contenders, step);
                 comparisons.add(comparison);
+                warnIfShort(comparison);
                 if (!json) {
                     out.println(Tables.text(comparison));
                 }
@@ -103,6 +108,17 @@ final class ReplayCommand implements Callable<Integer> {
             write(report, HtmlReport.of(comparisons));
         }
         return 0;
+    }
+
+    private void warnIfShort(Comparison comparison) {
+        if (comparison.secondsAtCapacity() < MIN_SECONDS_AT_CAPACITY) {
+            spec.commandLine()
+                    .getErr()
+                    .printf(
+                            "epp: %s has too few requests to find a capacity: at the highest, they all arrive within %.0f s, "
+                                    + "so the capacities are overstated; use more requests or fewer engines%n",
+                            comparison.workload(), Math.ceil(comparison.secondsAtCapacity()));
+        }
     }
 
     private void validate() throws CommandException {

@@ -43,10 +43,22 @@ final class ScrapeOptions {
     @Option(
             names = "--model-server-metrics-https-insecure-skip-verify",
             arity = "0..1",
-            fallbackValue = "true",
             paramLabel = "BOOL",
             description = "Default: true.")
     boolean skipVerify = true;
+
+    @Option(
+            names = "--max-scrapes-per-second",
+            paramLabel = "N",
+            description = "For the whole pool; past it, intervals stretch. Default: 2000.")
+    int budget = ScrapeSettings.DEFAULTS.maxScrapesPerSecond();
+
+    @Option(
+            names = "--split-engine-ranks",
+            arity = "0..1",
+            paramLabel = "BOOL",
+            description = "Where one vLLM port serves several ranks, pick among them. Default: false.")
+    boolean splitRanks;
 
     @Option(
             names = "--max-metrics-page-size",
@@ -87,7 +99,16 @@ final class ScrapeOptions {
             put(names, EngineMetric.LORA, lora);
             put(names, EngineMetric.CACHE_INFO, cacheInfo);
             return new ScrapeSettings(
-                    interval, staleAfter, scheme == Scheme.HTTPS, !skipVerify, path, port, maxPage, names);
+                    interval,
+                    staleAfter,
+                    scheme == Scheme.HTTPS,
+                    !skipVerify,
+                    path,
+                    port,
+                    maxPage,
+                    names,
+                    budget,
+                    splitRanks);
         } catch (IllegalArgumentException e) {
             throw CommandException.usage("in the engine metrics flags: " + e.getMessage());
         }
@@ -95,7 +116,7 @@ final class ScrapeOptions {
 
     private static void put(Map<EngineMetric, List<MetricSelector>> names, EngineMetric metric, @Nullable String flag) {
         if (flag != null) {
-            names.put(metric, flag.replace("\"", "").isBlank() ? List.of() : List.of(MetricSelector.parse(flag)));
+            names.put(metric, flag.isBlank() ? List.of() : List.of(MetricSelector.parse(flag)));
         }
     }
 }

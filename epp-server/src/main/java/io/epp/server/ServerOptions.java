@@ -1,38 +1,52 @@
 package io.epp.server;
 
-import io.epp.server.extproc.BodyMode;
+import io.epp.server.log.Logging;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
-import picocli.CommandLine.ArgGroup;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** The server's flags, in the groups that {@code --help} shows. */
-final class ServerOptions {
+final class ServerOptions implements FlagGroups {
     private static final long HEAP = Runtime.getRuntime().maxMemory();
 
-    @ArgGroup(validate = false, heading = "%nEndpoints:%n")
-    Endpoints endpoints = new Endpoints();
+    @Option(
+            names = {"-v", "--v"},
+            paramLabel = "LEVEL",
+            description = "Logging: up to 2 (default) changes of state, 3 each request, 4 each score.")
+    private int verbosity = 2;
 
-    @ArgGroup(validate = false, heading = "%nScheduling:%n")
-    Scheduling scheduling = new Scheduling();
+    @Option(names = "--zap-log-level", hidden = true)
+    private @Nullable String zapLevel;
 
-    @ArgGroup(validate = false, heading = "%nServing:%n")
-    Serving serving = new Serving();
+    final KubernetesOptions kubernetes = new KubernetesOptions();
 
-    @ArgGroup(validate = false, heading = "%nEngine metrics:%n")
-    ScrapeOptions scraping = new ScrapeOptions();
+    final Endpoints endpoints = new Endpoints();
 
-    @ArgGroup(validate = false, heading = "%nLimits (sizes such as 4096, 25MB, 64MiB):%n")
-    Limits limits = new Limits();
+    final Scheduling scheduling = new Scheduling();
 
+    final ServingOptions serving = new ServingOptions();
+
+    final ScrapeOptions scraping = new ScrapeOptions();
+
+    final Limits limits = new Limits();
+
+    Map<String, String> environment = System.getenv();
+
+    @Spec(Spec.Target.MIXEE)
+    @SuppressWarnings("NullAway.Init")
+    private CommandSpec command;
+
+    /** Parses the flags as the {@code epp} command would. */
     static ServerOptions of(String... arguments) {
-        var options = new ServerOptions();
-        Main.configure(new CommandLine(options)).parseArgs(arguments);
-        return options;
+        CommandLine commandLine = Main.commandLine();
+        commandLine.parseArgs(GoFlags.normalize(arguments, commandLine.getCommandSpec()));
+        return commandLine.<Main>getCommand().options;
     }
 
     static final class Endpoints {
@@ -49,12 +63,6 @@ final class ServerOptions {
                 description = "A YAML or JSON file of endpoints, which is watched.")
         @Nullable
         Path file;
-
-        @Option(
-                names = "--pool-name",
-                paramLabel = "NAME",
-                description = "The pool's name in metrics. Default: default.")
-        String poolName = "default";
     }
 
     static final class Scheduling {
@@ -68,52 +76,6 @@ final class ServerOptions {
         @Option(names = "--config-text", paramLabel = "YAML", description = "The same, as text.")
         @Nullable
         String configText;
-    }
-
-    static final class Serving {
-        @Option(names = "--bind-address", paramLabel = "IP", description = "For all ports. Default: every interface.")
-        @Nullable
-        String bindAddress;
-
-        @Option(names = "--grpc-port", paramLabel = "PORT", description = "ext-proc and health. Default: 9002.")
-        int grpcPort = 9002;
-
-        @Option(
-                names = "--grpc-health-port",
-                paramLabel = "PORT",
-                description = "Health, in plain text. Default: 9003.")
-        int healthPort = 9003;
-
-        @Option(names = "--metrics-port", paramLabel = "PORT", description = "Prometheus metrics. Default: 9090.")
-        int metricsPort = 9090;
-
-        @Option(
-                names = "--secure-serving",
-                arity = "0..1",
-                fallbackValue = "true",
-                paramLabel = "BOOL",
-                description = "TLS on the ext-proc port. Default: true.")
-        boolean secure = true;
-
-        @Option(
-                names = "--cert-path",
-                paramLabel = "DIR",
-                description = "Holds tls.crt and tls.key, which are reloaded when they change. Default: self-signed.")
-        @Nullable
-        Path certPath;
-
-        @Option(
-                names = "--body-mode",
-                paramLabel = "MODE",
-                description =
-                        "What to assume of a gateway that does not say how it sends bodies: duplex (default), buffered, streamed or none.")
-        BodyMode bodyMode = BodyMode.DUPLEX;
-
-        @Option(
-                names = "--body-wait",
-                paramLabel = "DURATION",
-                description = "How long such a gateway has to begin the body. Default: 10s.")
-        Duration bodyWait = Duration.ofSeconds(10);
     }
 
     static final class Limits {
@@ -148,11 +110,19 @@ final class ServerOptions {
         int labelValues = 1000;
     }
 
+    @Override
+    public void addGroupsTo(CommandSpec command) {
+        FlagGroups.add(command, "Kubernetes", kubernetes);
+        FlagGroups.add(command, "Endpoints without Kubernetes", endpoints);
+        FlagGroups.add(command, "Scheduling", scheduling);
+        FlagGroups.add(command, "Serving", serving);
+        FlagGroups.add(command, "Engine metrics", scraping);
+        FlagGroups.add(command, "Limits (sizes such as 4096, 25MB, 64MiB)", limits);
+        InertSettings.addFlagsTo(command);
+    }
+
     void validate() throws CommandException {
-        requireRange("--grpc-port", serving.grpcPort, 0, 65535);
-        requireRange("--grpc-health-port", serving.healthPort, 0, 65535);
-        requireRange("--metrics-port", serving.metricsPort, 0, 65535);
-        requireRange("--body-wait, in ms,", serving.bodyWait.toMillis(), 1, Integer.MAX_VALUE);
+        serving.validate();
         requireRange("--max-body-size", limits.body, 1, 1 << 30);
         requireRange("--max-held-bodies-size", limits.heldBodies, 1, HEAP);
         requireRange("--max-index-size", limits.index, 1, HEAP);
@@ -161,6 +131,28 @@ final class ServerOptions {
         if (scheduling.configFile != null && scheduling.configText != null) {
             throw CommandException.usage("give --config-file or --config-text, not both");
         }
+    }
+
+    /** The Go pickers' log level overrides {@code -v}; their "debug" is level 1, which here says no more than 0. */
+    int verbosity() throws CommandException {
+        if (zapLevel == null) {
+            return Math.max(0, verbosity);
+        }
+        return switch (zapLevel) {
+            case "info", "debug" -> 0;
+            case "warn", "error", "panic" -> Logging.WARNINGS_ONLY;
+            default -> {
+                if (!zapLevel.matches("\\d{1,3}")) {
+                    throw CommandException.usage(
+                            "--zap-log-level must be debug, info, error or a number, got " + zapLevel);
+                }
+                yield Integer.parseInt(zapLevel);
+            }
+        };
+    }
+
+    List<String> notices() {
+        return InertSettings.notices(command, environment);
     }
 
     static void requireRange(String flag, long value, long min, long max) throws CommandException {

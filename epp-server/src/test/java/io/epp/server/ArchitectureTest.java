@@ -48,7 +48,13 @@ class ArchitectureTest {
                 .resideInAnyPackage("io.epp.scheduling..", "io.epp.server.routing..", "io.epp.server.body..")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("io.netty..", "io.grpc..", "io.envoyproxy..", "io.epp.datastore.net..")
+                .resideInAnyPackage(
+                        "io.netty..",
+                        "io.grpc..",
+                        "io.envoyproxy..",
+                        "io.fabric8..",
+                        "io.epp.datastore.kubernetes..",
+                        "io.epp.datastore.net..")
                 .check(PRODUCT);
     }
 

@@ -12,6 +12,7 @@ import io.epp.testing.RealParts;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -149,6 +150,35 @@ class DestinationTest {
         try (var engine = new MockEngine(InetAddress.getByName("localhost").getHostAddress());
                 var picker = new TestPicker(0, "--endpoints=localhost:" + engine.address.port())) {
             assertThat(picker.post(COMPLETIONS, BODY).destination()).isEqualTo(engine.address.toString());
+        }
+    }
+
+    @Test
+    void flagsRenameTheDestinationAddScoresAndIgnoreTheSubset() throws Exception {
+        try (var picker = new TestPicker(
+                2,
+                TestPicker.THREE_SCORERS,
+                "-destinationEndpointHintKey",
+                "Target-Pod",
+                "-DestinationEndpointHintMetadataNamespace",
+                "my.lb",
+                "--emit-endpoint-scores",
+                "--disable-endpoint-subset-filter")) {
+            picker.awaitScrapes();
+
+            var reply = hinted(picker.open(), list()).get("/v1/models").reply();
+
+            var metadata = reply.getDynamicMetadata().getFieldsOrThrow("my.lb").getStructValue();
+            assertThat(GatewayStream.setBy(
+                            reply.getRequestHeaders().getResponse().getHeaderMutation()))
+                    .containsEntry(
+                            "target-pod",
+                            metadata.getFieldsOrThrow("target-pod").getStringValue());
+            Value two = Value.newBuilder().setNumberValue(2).build();
+            assertThat(metadata.getFieldsOrThrow(DESTINATION + "-scores")
+                            .getStructValue()
+                            .getFieldsMap())
+                    .isEqualTo(Map.of(picker.address(0), two, picker.address(1), two));
         }
     }
 }

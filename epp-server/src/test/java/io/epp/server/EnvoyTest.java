@@ -236,6 +236,40 @@ class EnvoyTest {
         }
     }
 
+    @ParameterizedTest
+    @EnumSource(names = {"DUPLEX", "BUFFERED", "BUFFERED_BOTH_WAYS"})
+    void f15RewriteChangesOnlyTheModelAndTheClientGetsItsNameBack(Mode mode) throws Exception {
+        MockEngine engine = start(mode);
+        String body =
+                "{\"tools\":[{\"z\":9007199254740993,\"model\":\"m\",\"a\":1.0}], \"model\" : \"%s\",\"prompt\":\""
+                        + "p".repeat(200_000) + "\"}";
+        String answer = "{\"model\":\"%s\",\"text\":\"a-longer-name\"}";
+        engine.answer = exchange -> MockEngine.send(exchange, answer.formatted("a-longer-name"));
+
+        var response = send(post(COMPLETIONS, body.formatted("m"))
+                .header("x-gateway-model-name-rewrite", "a-longer-name")
+                .header("accept-encoding", "gzip"));
+
+        assertThat(response.body()).isEqualTo(answer.formatted("m"));
+        MockEngine.Seen seen = engine.seen.get(0);
+        assertThat(Arrays.mismatch(seen.body(), body.formatted("a-longer-name").getBytes(UTF_8)))
+                .isEqualTo(-1);
+        assertThat(seen.headers().keySet()).doesNotContain("Accept-encoding", "X-gateway-model-name-rewrite");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"DUPLEX", "BUFFERED"})
+    void ranksBehindOnePortAreReachedByHeader(Mode mode) throws Exception {
+        MockEngine engine = start(1, mode, "--split-engine-ranks");
+        engine.metrics = "vllm:num_requests_waiting{engine=\"4\"} 9\nvllm:num_requests_waiting{engine=\"5\"} 0\n";
+        eventually(() ->
+                assertThat(picker.samples("llm_d_epp_per_endpoint_queue_size")).containsExactly(9.0, 0.0));
+
+        send(post(COMPLETIONS, completion("a")).header("x-data-parallel-rank", "0"));
+
+        assertThat(engine.seen.get(0).headers().get("x-data-parallel-rank")).containsExactly("1");
+    }
+
     @Test
     void shippedConfigStripsTheDestinationEvenIfSomeoneMakesItFailOpen() throws Exception {
         MockEngine engine = start(config -> config.replace("failure_mode_allow: false", "failure_mode_allow: true"));

@@ -32,7 +32,11 @@ final class MockEngine implements AutoCloseable {
     private final HttpServer server;
 
     MockEngine(String ip) throws IOException {
-        server = HttpServer.create(new InetSocketAddress(ip, 0), 0);
+        this(ip, 0);
+    }
+
+    MockEngine(String ip, int port) throws IOException {
+        server = HttpServer.create(new InetSocketAddress(ip, port), 0);
         server.setExecutor(threads);
         server.createContext("/metrics", exchange -> {
             String page = metrics;

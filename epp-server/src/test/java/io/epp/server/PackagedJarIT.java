@@ -1,90 +1,47 @@
 package io.epp.server;
 
-import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.epp.testing.RealParts;
 import io.grpc.ManagedChannel;
-import io.grpc.netty.NettyChannelBuilder;
 import java.io.OutputStream;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 
-/** {@code epp.jar}, copied away from the build and run as a user would. */
 class PackagedJarIT {
     @TempDir
     Path folder;
 
-    private Process process;
-
-    @BeforeEach
-    void copyJar() throws Exception {
-        Files.copy(RealParts.repository().resolve("epp-server/target/epp.jar"), folder.resolve("epp.jar"));
-    }
+    private Jar jar;
 
     @AfterEach
     void stop() throws Exception {
-        process.destroyForcibly().waitFor();
+        jar.close();
     }
 
-    private void launch(List<String> arguments) throws Exception {
-        List<String> command = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx192m",
-                "-XX:+ExitOnOutOfMemoryError",
-                "-jar",
-                "epp.jar"));
-        command.addAll(arguments);
-        process = new ProcessBuilder(command)
-                .directory(folder.toFile())
-                .redirectOutput(folder.resolve("out").toFile())
-                .redirectError(folder.resolve("err").toFile())
-                .start();
+    private void launch(String... arguments) throws Exception {
+        jar = new Jar(folder, "192m", Map.of(), List.of(arguments));
     }
 
     private void serve(String... flags) throws Exception {
-        launch(Stream.concat(TestPicker.LOOPBACK.stream(), Stream.of(flags)).toList());
-    }
-
-    private String text(String stream) throws Exception {
-        return Files.readString(folder.resolve(stream));
-    }
-
-    private List<JsonNode> log() throws Exception {
-        return text("err")
-                .lines()
-                .filter(line -> line.startsWith("{"))
-                .map(JsonMapper.shared()::readTree)
-                .toList();
-    }
-
-    private JsonNode logged(String message) throws Exception {
-        eventually(() -> assertThat(text("err")).containsPattern("\"msg\":\"" + message + ".*\\}\n"));
-        return log().stream()
-                .filter(line -> line.get("msg").asString().startsWith(message))
-                .findFirst()
-                .orElseThrow();
+        launch(Stream.concat(TestPicker.LOOPBACK.stream(), Stream.of(flags)).toArray(String[]::new));
     }
 
     @Test
     void demoPrintsARowForEachRank() throws Exception {
-        launch(List.of("demo", "--requests", "80"));
+        launch("demo", "--requests", "80");
 
-        assertThat(process.waitFor()).as(text("err")).isZero();
-        assertThat(text("out")).contains("Failed: 0 of 80");
-        assertThat(text("out").lines().filter(line -> line.matches("pod-[ab] rank [01] +[1-9]\\d* +\\d+%.*")))
+        assertThat(jar.process.waitFor()).as(jar.err()).isZero();
+        assertThat(jar.out()).contains("Failed: 0 of 80");
+        assertThat(jar.out().lines().filter(line -> line.matches("pod-[ab] rank [01] +[1-9]\\d* +\\d+%.*")))
                 .hasSize(4);
     }
 
@@ -98,12 +55,10 @@ class PackagedJarIT {
                     "--secure-serving=false",
                     "-v",
                     "5",
+                    "--drain-timeout=0",
                     TestPicker.config("{type: file-discovery, parameters: {path: pool.yaml}}")
                             .replace("plugins:", "dataLayer: {discovery: {pluginRef: file-discovery}}, plugins:"));
-            ManagedChannel channel = NettyChannelBuilder.forAddress(
-                            "127.0.0.1", logged("ready").get("grpcPort").asInt())
-                    .usePlaintext()
-                    .build();
+            ManagedChannel channel = jar.plainChannel();
 
             new GatewayStream(channel)
                     .headers(GatewayStream.COMPLETIONS)
@@ -114,12 +69,12 @@ class PackagedJarIT {
                     .body("{\"model\":\"a\\n\\\"b\",\"prompt\":\"secret\"}", true)
                     .finish();
             channel.shutdownNow();
-            process.destroy();
+            jar.process.destroy();
 
-            assertThat(process.waitFor()).isZero();
-            assertThat(logged("routed to").get("model").asString()).isEqualTo("a\n\"b");
-            assertThat(logged("effective config").get("config").asString()).contains("max-score-picker");
-            assertThat(text("err")).doesNotContain("secret");
+            assertThat(jar.process.waitFor()).isZero();
+            assertThat(jar.logged("routed to").get("model").asString()).isEqualTo("a\n\"b");
+            assertThat(jar.logged("effective config").get("config").asString()).contains("max-score-picker");
+            assertThat(jar.err()).doesNotContain("secret");
         }
     }
 
@@ -127,11 +82,7 @@ class PackagedJarIT {
     void metricsPageAtTheLabelLimitFitsASmallHeap() throws Exception {
         try (var engine = new MockEngine("127.0.0.1")) {
             serve("--secure-serving=false", "--endpoints=" + engine.address);
-            JsonNode ready = logged("ready");
-            ManagedChannel channel = NettyChannelBuilder.forAddress(
-                            "127.0.0.1", ready.get("grpcPort").asInt())
-                    .usePlaintext()
-                    .build();
+            ManagedChannel channel = jar.plainChannel();
             for (int i = 0; i < 2200; i++) {
                 new GatewayStream(channel)
                         .headers(GatewayStream.COMPLETIONS, "x-llm-d-inference-fairness-id", "t" + i / 1100)
@@ -142,28 +93,38 @@ class PackagedJarIT {
             }
             channel.shutdownNow();
 
-            try (var page = URI.create("http://127.0.0.1:" + ready.get("metricsPort") + "/metrics")
+            try (var page = URI.create("http://127.0.0.1:" + jar.port("metricsPort") + "/metrics")
                     .toURL()
                     .openStream()) {
                 assertThat(page.transferTo(OutputStream.nullOutputStream())).isGreaterThan(50_000_000);
             }
-            assertThat(process.isAlive()).isTrue();
+            assertThat(jar.process.isAlive()).isTrue();
         }
     }
 
     @Test
-    void serverFlagBeforeACommandIsRefused() throws Exception {
-        launch(List.of("--config-file=mine.yaml", "demo"));
+    void helpShowsTodaysFlagsOnlyInGroups() throws Exception {
+        launch("-help");
 
-        assertThat(process.waitFor()).isEqualTo(2);
-        assertThat(text("err")).contains("--config-file came before it");
+        assertThat(jar.process.waitFor()).isZero();
+        assertThat(jar.out())
+                .contains("Kubernetes:", "--pool-name", "Serving:", "--drain-timeout")
+                .doesNotContain("poolName", "zap", "pprof", "destination-endpoint-hint");
+    }
+
+    @Test
+    void serverFlagBeforeACommandIsRefused() throws Exception {
+        launch("--config-file=mine.yaml", "demo");
+
+        assertThat(jar.process.waitFor()).isEqualTo(2);
+        assertThat(jar.err()).contains("--config-file came before it");
     }
 
     @Test
     void engineServesAPortForEachRank() throws Exception {
-        launch(List.of("engine", "--port=0", "--ranks=2", "--served-model-name=m"));
+        launch("engine", "--port=0", "--ranks=2", "--served-model-name=m");
 
-        assertThat(logged("serving").get("msg").asString())
+        assertThat(jar.logged("serving").get("msg").asString())
                 .matches("serving \\[m] at \\[127.0.0.1:\\d+, 127.0.0.1:\\d+]");
     }
 
@@ -172,8 +133,8 @@ class PackagedJarIT {
         try (var engine = new MockEngine("127.0.0.1")) {
             serve("--endpoints=" + engine.address, "--metrics-port=" + engine.address.port());
 
-            assertThat(process.waitFor()).isOne();
-            assertThat(text("err"))
+            assertThat(jar.process.waitFor()).isOne();
+            assertThat(jar.err())
                     .contains("epp: cannot listen on port", "change --metrics-port")
                     .doesNotContain("\tat ");
         }
@@ -181,7 +142,9 @@ class PackagedJarIT {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            -v=2                          | no endpoints: give --endpoints
+            -v=2                          | no endpoints: give --pool-name
+            --pool-name=p                 | no Kubernetes cluster is configured
+            --endpoint-selector=a=b       | --endpoint-target-ports go together
             --endpoint=a                  | --endpoints
             --endpoints=127.0.0.1         | "127.0.0.1" is not ip:port
             --endpoints-file=none.yaml    | cannot read none.yaml: no such file
@@ -191,7 +154,7 @@ class PackagedJarIT {
     void wrongUsageExitsWith2AndOneMessage(String flag, String message) throws Exception {
         serve(flag);
 
-        assertThat(process.waitFor()).isEqualTo(2);
-        assertThat(text("err")).contains("epp: ", message).doesNotContain("\tat ");
+        assertThat(jar.process.waitFor()).isEqualTo(2);
+        assertThat(jar.err()).contains("epp: ", message).doesNotContain("\tat ");
     }
 }

@@ -32,7 +32,12 @@ class ReplayCommandTest {
 
     @Test
     void printsATableForEachWorkloadAndPoolSizeThenASummary() {
-        assertThat(replay("--workload=hot,none", "--engines=2,3", "--policy=default,sglang"))
+        assertThat(replay(
+                        "--workload=hot",
+                        "--requests=100",
+                        "--workload=none",
+                        "--engines=2,3",
+                        "--policy=default,sglang"))
                 .isZero();
 
         assertThat(out.toString())
@@ -95,5 +100,12 @@ class ReplayCommandTest {
     void wrongUsageNamesTheCause(String flag, String message) {
         assertThat(replay(flag)).isEqualTo(2);
         assertThat(err.toString()).contains(message).doesNotContain("\tat ");
+    }
+
+    @Test
+    void runTooShortToOverloadIsCalledOut() {
+        assertThat(replay("--workload=hot", "--policy=default")).isZero();
+
+        assertThat(err.toString()).contains("hot has too few requests to find a capacity");
     }
 }

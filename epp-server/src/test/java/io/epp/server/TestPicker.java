@@ -9,6 +9,9 @@ import io.epp.datastore.Signal;
 import io.epp.datastore.SignalState;
 import io.epp.testing.ManualClock;
 import io.grpc.ManagedChannel;
+import io.grpc.health.v1.HealthCheckRequest;
+import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
+import io.grpc.health.v1.HealthGrpc;
 import io.grpc.netty.NettyChannelBuilder;
 import java.io.IOException;
 import java.io.InputStream;
@@ -121,10 +124,29 @@ final class TestPicker implements AutoCloseable {
         });
     }
 
+    static ServingStatus health(int port, String service) {
+        ManagedChannel plain =
+                NettyChannelBuilder.forAddress("127.0.0.1", port).usePlaintext().build();
+        try {
+            return health(plain, service);
+        } finally {
+            plain.shutdownNow();
+        }
+    }
+
+    static ServingStatus health(ManagedChannel channel, String service) {
+        return HealthGrpc.newBlockingStub(channel)
+                .check(HealthCheckRequest.newBuilder().setService(service).build())
+                .getStatus();
+    }
+
     String metricsPage() throws IOException {
-        try (InputStream page = URI.create("http://127.0.0.1:" + server.metricsPort() + "/metrics")
-                .toURL()
-                .openStream()) {
+        return metricsPage(server.metricsPort());
+    }
+
+    static String metricsPage(int port) throws IOException {
+        try (InputStream page =
+                URI.create("http://127.0.0.1:" + port + "/metrics").toURL().openStream()) {
             return new String(page.readAllBytes(), StandardCharsets.UTF_8);
         }
     }

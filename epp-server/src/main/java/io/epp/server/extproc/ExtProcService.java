@@ -6,6 +6,7 @@ import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.epp.server.log.Throttle;
 import io.epp.server.metrics.StreamMetrics;
+import io.epp.server.routing.Rejection;
 import io.epp.server.routing.Router;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
@@ -14,6 +15,7 @@ import io.netty.util.concurrent.EventExecutor;
 import java.time.Duration;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,24 +26,19 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
     private final Router router;
     private final StreamMetrics metrics;
     private final EventLoopGroup loops;
-    private final Protocol assumedProtocol;
-    private final Duration bodyWait;
+    private final ExtProcSettings settings;
+    private final AtomicInteger openRequests = new AtomicInteger();
     private final Throttle warnings;
     private final Throttle faults;
+    private volatile boolean refusing;
 
-    /**
-     * @param assumedMode for a gateway that does not announce its body mode
-     * @param bodyWait how long such a gateway has to begin the body
-     */
-    public ExtProcService(
-            Router router, StreamMetrics metrics, EventLoopGroup loops, BodyMode assumedMode, Duration bodyWait) {
+    public ExtProcService(Router router, StreamMetrics metrics, EventLoopGroup loops, ExtProcSettings settings) {
         // Loaded on first use, the descriptors would outlast Envoy's 200 ms message timeout for the first request.
         var unused = ExternalProcessorProto.getDescriptor();
         this.router = router;
         this.metrics = metrics;
         this.loops = loops;
-        this.bodyWait = bodyWait;
-        assumedProtocol = Protocol.assumed(assumedMode);
+        this.settings = settings;
         warnings = new Throttle(router.clock(), Duration.ofHours(1));
         faults = new Throttle(router.clock(), Duration.ofSeconds(10));
     }
@@ -49,6 +46,15 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
     @Override
     public StreamObserver<ProcessingRequest> process(StreamObserver<ProcessingResponse> replies) {
         return new ExtProcStream(this, (ServerCallStreamObserver<ProcessingResponse>) replies);
+    }
+
+    /** From now on they get a 503, which a client can act on, rather than the gateway's 500 for a closed port. */
+    public void refuseNewRequests() {
+        refusing = true;
+    }
+
+    public int openRequests() {
+        return openRequests.get();
     }
 
     Router router() {
@@ -59,12 +65,21 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
         return metrics;
     }
 
-    Protocol assumedProtocol() {
-        return assumedProtocol;
+    ExtProcSettings settings() {
+        return settings;
     }
 
-    Duration bodyWait() {
-        return bodyWait;
+    /** Counts the request as open, even if it throws, until {@link #onRequestEnded}. */
+    void admitRequest() throws Rejection {
+        // Counted first, so that a drain which has seen no open request cannot miss this one.
+        openRequests.incrementAndGet();
+        if (refusing) {
+            throw new Rejection(Rejection.Reason.SHUTTING_DOWN, "the endpoint picker is shutting down; try again");
+        }
+    }
+
+    void onRequestEnded() {
+        openRequests.decrementAndGet();
     }
 
     Future<?> scheduleOnThisLoop(Duration delay, Runnable task) {
@@ -80,7 +95,7 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
     void warnOfBlindSpots(Protocol protocol) {
         if (!protocol.showsBodyBeforePick()) {
             warn("the gateway's request_body_mode hides the body until after the pick, so requests are routed by load "
-                    + "alone; use FULL_DUPLEX_STREAMED or BUFFERED for prefix and LoRA affinity");
+                    + "alone; use FULL_DUPLEX_STREAMED or BUFFERED for prefix affinity and model rewrites");
         }
         if (protocol.response() == BodyMode.NONE) {
             warn("the gateway's response_body_mode is NONE, so token usage is not seen and a streamed request may "

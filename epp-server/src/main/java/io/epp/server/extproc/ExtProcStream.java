@@ -95,11 +95,12 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
                     Reason.GATEWAY_MISCONFIGURED,
                     "the gateway did not send the request headers first; set request_header_mode: SEND");
         }
-        Protocol protocol = Protocol.of(first, service.assumedProtocol());
+        Protocol protocol = Protocol.of(first, service.settings().assumedMode());
         Headers headers = Messages.headers(first.getRequestHeaders());
         Exchange exchange = service.router().begin(headers);
-        var request = new RequestSide(protocol, exchange, outbox);
+        var request = new RequestSide(protocol, service.settings(), exchange, outbox);
         state = new Open(exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
+        service.admitRequest();
         service.warnOfBlindSpots(protocol);
         request.restrictTo(Messages.subset(first));
         request.onHeaders(headers, first.getRequestHeaders().getEndOfStream());
@@ -107,7 +108,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
             startTimer(STREAMED_BODY_WAIT, request::onStreamedBodyStalled);
         } else if (request.isCollecting() && !protocol.announced()) {
             timerAwaitsFirstChunk = true;
-            startTimer(service.bodyWait(), () -> {
+            startTimer(service.settings().bodyWait(), () -> {
                 throw noBodyCame(protocol.request());
             });
         }
@@ -142,7 +143,8 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
     private Rejection noBodyCame(BodyMode assumed) {
         return new Rejection(
                 Reason.GATEWAY_MISCONFIGURED,
-                "no request body followed the headers in " + service.bodyWait().toMillis()
+                "no request body followed the headers in "
+                        + service.settings().bodyWait().toMillis()
                         + " ms (--body-wait); the gateway does not say how it sends bodies and the picker assumed "
                         + assumed.name().toLowerCase(Locale.ROOT)
                         + ", so unless the client was that slow, set --body-mode to the gateway's request_body_mode: "
@@ -178,6 +180,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
         }
         if (state instanceof Open open) {
             open.exchange().close();
+            service.onRequestEnded();
         }
         state = new Closed();
         stopTimer();

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the gateway's messages. */
 final class Messages {
-    static final String LB_NAMESPACE = "envoy.lb";
+
     private static final String SUBSET_NAMESPACE = "envoy.lb.subset_hint";
 
     private Messages() {}
@@ -37,7 +37,7 @@ final class Messages {
     }
 
     static @Nullable SubsetHint served(ProcessingRequest message) {
-        return endpointsIn(message, LB_NAMESPACE, Headers.SERVED);
+        return endpointsIn(message, ExtProcSettings.LB_NAMESPACE, Headers.SERVED);
     }
 
     private static @Nullable SubsetHint endpointsIn(ProcessingRequest message, String namespace, String key) {

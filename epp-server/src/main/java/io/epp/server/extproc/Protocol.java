@@ -15,13 +15,9 @@ import io.epp.server.routing.Rejection;
 record Protocol(
         BodyMode request, BodyMode response, boolean announced, boolean bodyMayBePartial, boolean streamsEarly) {
 
-    static Protocol assumed(BodyMode mode) {
-        return new Protocol(mode, mode, false, false, false);
-    }
-
-    static Protocol of(ProcessingRequest first, Protocol assumed) throws Rejection {
+    static Protocol of(ProcessingRequest first, BodyMode assumed) throws Rejection {
         if (!first.hasProtocolConfig()) {
-            return assumed;
+            return new Protocol(assumed, assumed, false, false, false);
         }
         ProtocolConfiguration config = first.getProtocolConfig();
         return new Protocol(

@@ -15,12 +15,15 @@ import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.envoyproxy.envoy.service.ext_proc.v3.StreamedBodyResponse;
 import io.envoyproxy.envoy.service.ext_proc.v3.TrailersResponse;
 import io.envoyproxy.envoy.type.v3.HttpStatus;
+import io.epp.datastore.Address;
 import io.epp.server.routing.Headers;
 import io.epp.server.routing.Rejection;
+import io.epp.server.routing.Route;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Builds the picker's messages. */
 final class Replies {
@@ -36,14 +39,19 @@ final class Replies {
             .setResponseTrailers(TrailersResponse.getDefaultInstance())
             .build();
 
-    /** Carries the Go pickers' marker, by which operators check that a response passed through the picker. */
-    static final ProcessingResponse RESPONSE_HEADERS = ProcessingResponse.newBuilder()
-            .setResponseHeaders(HeadersResponse.newBuilder()
-                    .setResponse(CommonResponse.newBuilder()
-                            .setHeaderMutation(mutation(Map.of("x-went-into-resp-headers", "true"), List.of()))))
-            .build();
+    static final ProcessingResponse RESPONSE_HEADERS = responseHeaders(List.of());
+    static final ProcessingResponse RESPONSE_HEADERS_WITHOUT_LENGTH = responseHeaders(List.of("content-length"));
 
     private Replies() {}
+
+    /** Carries the Go pickers' marker, by which operators check that a response passed through the picker. */
+    private static ProcessingResponse responseHeaders(List<String> remove) {
+        return ProcessingResponse.newBuilder()
+                .setResponseHeaders(HeadersResponse.newBuilder()
+                        .setResponse(CommonResponse.newBuilder()
+                                .setHeaderMutation(mutation(Map.of("x-went-into-resp-headers", "true"), remove))))
+                .build();
+    }
 
     static HeaderMutation.Builder mutation(Map<String, String> set, List<String> remove) {
         var mutation = HeaderMutation.newBuilder().addAllRemoveHeaders(remove);
@@ -67,24 +75,45 @@ final class Replies {
     }
 
     /** Names the destination both as a header and as metadata, in the answer to the headers or to the body. */
-    static ProcessingResponse destination(String destination, HeaderMutation.Builder mutation, boolean answersBody) {
-        var common = CommonResponse.newBuilder()
-                .setHeaderMutation(mutation.addSetHeaders(header(Headers.DESTINATION, destination)))
-                .setClearRouteCache(true);
-        var loadBalancer = Struct.newBuilder()
+    static ProcessingResponse destination(
+            Route route, CommonResponse.Builder answer, boolean answersBody, ExtProcSettings settings) {
+        String destination =
+                route.destinations().stream().map(Address::toString).collect(Collectors.joining(","));
+        answer.setClearRouteCache(true)
+                .getHeaderMutationBuilder()
+                .mergeFrom(mutation(route.setHeaders(), route.removeHeaders()).build())
+                .addSetHeaders(header(settings.destinationKey(), destination));
+        var metadata = Struct.newBuilder()
                 .putFields(
-                        Headers.DESTINATION,
+                        settings.destinationKey(),
                         Value.newBuilder().setStringValue(destination).build());
+        if (!route.scores().isEmpty()) {
+            var scores = Struct.newBuilder();
+            route.scores()
+                    .forEach((address, score) -> scores.putFields(
+                            address.toString(),
+                            Value.newBuilder().setNumberValue(score).build()));
+            metadata.putFields(Headers.DESTINATION + "-scores", valueOf(scores));
+        }
         var reply = ProcessingResponse.newBuilder()
-                .setDynamicMetadata(Struct.newBuilder()
-                        .putFields(
-                                Messages.LB_NAMESPACE,
-                                Value.newBuilder().setStructValue(loadBalancer).build()));
+                .setDynamicMetadata(Struct.newBuilder().putFields(settings.destinationNamespace(), valueOf(metadata)));
         return answersBody
-                ? reply.setRequestBody(BodyResponse.newBuilder().setResponse(common))
+                ? reply.setRequestBody(BodyResponse.newBuilder().setResponse(answer))
                         .build()
-                : reply.setRequestHeaders(HeadersResponse.newBuilder().setResponse(common))
+                : reply.setRequestHeaders(HeadersResponse.newBuilder().setResponse(answer))
                         .build();
+    }
+
+    private static Value valueOf(Struct.Builder fields) {
+        return Value.newBuilder().setStructValue(fields).build();
+    }
+
+    /** Outside duplex mode: the gateway passes these bytes on instead of those that it sent. */
+    static BodyResponse replacing(ByteString bytes) {
+        return BodyResponse.newBuilder()
+                .setResponse(CommonResponse.newBuilder()
+                        .setBodyMutation(BodyMutation.newBuilder().setBody(bytes)))
+                .build();
     }
 
     /** Hands bytes back in duplex mode: at least one message, and the end flag only on the last. */

@@ -1,14 +1,15 @@
 package io.epp.server.extproc;
 
 import com.google.protobuf.ByteString;
+import io.envoyproxy.envoy.service.ext_proc.v3.CommonResponse;
 import io.envoyproxy.envoy.service.ext_proc.v3.HeaderMutation;
 import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
 import io.epp.server.routing.Exchange;
 import io.epp.server.routing.Headers;
 import io.epp.server.routing.Rejection;
+import io.epp.server.routing.Route;
 import io.epp.server.routing.SubsetHint;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,7 @@ final class RequestSide {
     }
 
     private final Protocol protocol;
+    private final ExtProcSettings settings;
     private final Exchange exchange;
     private final Outbox outbox;
     private State state = State.COLLECTING;
@@ -38,7 +40,8 @@ final class RequestSide {
     private @Nullable SubsetHint subset;
     private int unansweredChunks;
 
-    RequestSide(Protocol protocol, Exchange exchange, Outbox outbox) {
+    RequestSide(Protocol protocol, ExtProcSettings settings, Exchange exchange, Outbox outbox) {
+        this.settings = settings;
         this.protocol = protocol;
         this.exchange = exchange;
         this.outbox = outbox;
@@ -49,7 +52,7 @@ final class RequestSide {
     }
 
     void restrictTo(@Nullable SubsetHint hint) {
-        if (hint != null) {
+        if (hint != null && settings.honoursSubset()) {
             subset = hint;
         }
     }
@@ -59,7 +62,8 @@ final class RequestSide {
         headerChanges = Replies.mutation(
                 hasId ? Map.of() : Map.of(Headers.REQUEST_ID, exchange.requestId()), headers.toRemove());
         if (endOfStream || !exchange.wantsBody() || !protocol.showsBodyBeforePick()) {
-            outbox.add(Replies.destination(pick(endOfStream), takeHeaderChanges(), false));
+            var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
+            outbox.add(Replies.destination(pick(endOfStream), answer, false, settings));
             state = endOfStream ? State.DONE : State.RELAYING;
             return;
         }
@@ -106,28 +110,35 @@ final class RequestSide {
     }
 
     private void stopCollecting(boolean bodyIsWhole, boolean endOfStream) throws Rejection {
-        String destination = pick(bodyIsWhole);
-        HeaderMutation.Builder changes = takeHeaderChanges();
+        Route route = pick(bodyIsWhole);
         ByteString body = exchange.body();
-        if (protocol.request() == BodyMode.DUPLEX && endOfStream) {
-            changes.addSetHeaders(Replies.header("content-length", Integer.toString(body.size())));
+        BodyMode mode = protocol.request();
+        var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
+        if (mode == BodyMode.BUFFERED && route.bodyChanged()) {
+            answer.getBodyMutationBuilder().setBody(body);
         }
-        outbox.add(Replies.destination(destination, changes, protocol.request() == BodyMode.BUFFERED));
-        if (protocol.request() == BodyMode.DUPLEX && (endOfStream || !body.isEmpty())) {
+        if (answer.hasBodyMutation() || (mode == BodyMode.DUPLEX && endOfStream)) {
+            answer.getHeaderMutationBuilder()
+                    .addSetHeaders(Replies.header("content-length", Integer.toString(body.size())));
+        } else if (route.bodyChanged()) {
+            answer.getHeaderMutationBuilder().addRemoveHeaders("content-length");
+        }
+        outbox.add(Replies.destination(route, answer, mode == BodyMode.BUFFERED, settings));
+        if (mode == BodyMode.DUPLEX && (endOfStream || !body.isEmpty())) {
             Replies.streamBack(body, endOfStream, Replies::requestBody, outbox::add);
-        } else if (protocol.request() == BodyMode.STREAMED) {
-            for (int i = 0; i < unansweredChunks; i++) {
-                outbox.add(Replies.REQUEST_BODY_UNCHANGED);
-            }
+        }
+        for (int i = 0; mode == BodyMode.STREAMED && i < unansweredChunks; i++) {
+            outbox.add(
+                    route.bodyChanged()
+                            ? Replies.requestBody(Replies.replacing(i == 0 ? body : ByteString.EMPTY))
+                            : Replies.REQUEST_BODY_UNCHANGED);
         }
         outbox.whenEmpty(exchange::releaseBody);
         state = State.RELAYING;
     }
 
-    private String pick(boolean bodyIsWhole) throws Rejection {
-        return exchange.route(bodyIsWhole, subset).stream()
-                .map(endpoint -> endpoint.address().toString())
-                .collect(Collectors.joining(","));
+    private Route pick(boolean bodyIsWhole) throws Rejection {
+        return exchange.route(bodyIsWhole, subset, settings.emitsScores());
     }
 
     private HeaderMutation.Builder takeHeaderChanges() {

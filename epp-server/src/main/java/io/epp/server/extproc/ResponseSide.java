@@ -1,16 +1,18 @@
 package io.epp.server.extproc;
 
+import com.google.protobuf.ByteString;
 import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
 import io.epp.server.routing.Exchange;
 import io.epp.server.routing.Headers;
 import io.epp.server.routing.SubsetHint;
 import org.jspecify.annotations.Nullable;
 
-/** The response's half of a stream: everything is answered at once and unchanged, until the end flag or trailers. */
+/** The response's half of a stream: every message is answered at once, until the end flag or trailers. */
 final class ResponseSide {
     private final BodyMode mode;
     private final Exchange exchange;
     private final Outbox outbox;
+    private boolean mayChange;
     private boolean done;
 
     ResponseSide(BodyMode mode, Exchange exchange, Outbox outbox) {
@@ -20,33 +22,41 @@ final class ResponseSide {
     }
 
     void onHeaders(Headers headers, @Nullable SubsetHint served, boolean endOfStream) {
-        outbox.add(Replies.RESPONSE_HEADERS);
         if (served != null) {
             exchange.onServedBy(served);
         }
-        exchange.onResponseHeaders(headers);
-        endIf(endOfStream);
+        mayChange = exchange.onResponseHeaders(headers) && !endOfStream && mode != BodyMode.NONE;
+        outbox.add(mayChange ? Replies.RESPONSE_HEADERS_WITHOUT_LENGTH : Replies.RESPONSE_HEADERS);
+        if (endOfStream) {
+            var unused = end();
+        }
     }
 
     void onBody(HttpBody chunk) {
-        if (mode != BodyMode.DUPLEX) {
-            outbox.add(Replies.RESPONSE_BODY_UNCHANGED);
-        } else if (!done) {
-            Replies.streamBack(chunk.getBody(), chunk.getEndOfStream(), Replies::responseBody, outbox::add);
+        if (done && mode == BodyMode.DUPLEX) {
+            return;
         }
-        exchange.onResponseChunk(chunk.getBody());
-        endIf(chunk.getEndOfStream());
+        ByteString bytes = exchange.onResponseChunk(chunk.getBody());
+        if (chunk.getEndOfStream()) {
+            bytes = bytes.concat(end());
+        }
+        if (mode == BodyMode.DUPLEX) {
+            Replies.streamBack(bytes, chunk.getEndOfStream(), Replies::responseBody, outbox::add);
+        } else {
+            outbox.add(mayChange ? Replies.responseBody(Replies.replacing(bytes)) : Replies.RESPONSE_BODY_UNCHANGED);
+        }
     }
 
     void onTrailers() {
+        ByteString rest = end();
+        if (mode == BodyMode.DUPLEX && !rest.isEmpty()) {
+            Replies.streamBack(rest, false, Replies::responseBody, outbox::add);
+        }
         outbox.add(Replies.RESPONSE_TRAILERS_UNCHANGED);
-        endIf(true);
     }
 
-    private void endIf(boolean endOfStream) {
-        if (endOfStream && !done) {
-            done = true;
-            exchange.onResponseEnd();
-        }
+    private ByteString end() {
+        done = true;
+        return exchange.onResponseEnd();
     }
 }

@@ -29,6 +29,8 @@ final class JsonLineEncoder extends EncoderBase<ILoggingEvent> {
             for (KeyValuePair pair : Objects.requireNonNullElse(event.getKeyValuePairs(), List.<KeyValuePair>of())) {
                 if (pair.value instanceof Integer || pair.value instanceof Long) {
                     json.writeNumberProperty(pair.key, ((Number) pair.value).longValue());
+                } else if (pair.value instanceof Boolean truth) {
+                    json.writeBooleanProperty(pair.key, truth);
                 } else {
                     json.writeStringProperty(pair.key, String.valueOf(pair.value));
                 }

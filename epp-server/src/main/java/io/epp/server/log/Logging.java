@@ -5,6 +5,7 @@ import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.LoggerContext;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.ConsoleAppender;
+import java.util.List;
 import org.slf4j.LoggerFactory;
 import org.slf4j.bridge.SLF4JBridgeHandler;
 
@@ -32,6 +33,14 @@ public final class Logging {
         root.setLevel(Level.WARN);
         root.addAppender(appender);
         context.getLogger("io.epp").setLevel(levelOf(verbosity));
+        // Discovery reports a broken watch once, with its cause; these would add a stack trace for every retry.
+        for (String noisy : List.of(
+                "informers.impl.cache.Reflector",
+                "dsl.internal.AbstractWatchManager",
+                "dsl.internal.VersionUsageUtils",
+                "jdkhttp.JdkWebSocketImpl")) {
+            context.getLogger("io.fabric8.kubernetes.client." + noisy).setLevel(Level.OFF);
+        }
         SLF4JBridgeHandler.removeHandlersForRootLogger();
         SLF4JBridgeHandler.install();
     }

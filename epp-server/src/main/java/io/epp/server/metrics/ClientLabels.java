@@ -4,37 +4,41 @@ import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Bounds the label values that clients choose. Models and tenants are capped as pairs, or the caps would multiply. */
+/** Bounds the label values that clients choose. They are capped as combinations, or the caps would multiply. */
 final class ClientLabels {
-    static final String OTHER = "other";
+    private static final String OTHER = "other";
     private static final int MAX_LENGTH = 200;
 
-    record Pair(String model, String fairnessId) {}
+    record Values(String model, String targetModel, String fairnessId) {
+        private Values anyTenant() {
+            return new Values(model, targetModel, OTHER);
+        }
+    }
 
     private final int limit;
-    private final Set<Pair> pairs = ConcurrentHashMap.newKeySet();
-    private final Set<String> models = new HashSet<>();
+    private final Set<Values> withTenant = ConcurrentHashMap.newKeySet();
+    private final Set<Values> models = new HashSet<>();
 
     ClientLabels(int limit) {
         this.limit = limit;
     }
 
-    Pair admit(String model, String fairnessId) {
-        var pair = new Pair(printable(model), printable(fairnessId));
-        return pairs.contains(pair) ? pair : admitNew(pair);
+    Values admit(String model, String targetModel, String fairnessId) {
+        var values = new Values(printable(model), printable(targetModel), printable(fairnessId));
+        return withTenant.contains(values) ? values : admitNew(values);
     }
 
-    private synchronized Pair admitNew(Pair pair) {
+    private synchronized Values admitNew(Values values) {
         if (models.size() < limit) {
-            models.add(pair.model());
+            models.add(values.anyTenant());
         }
-        if (!models.contains(pair.model())) {
-            return new Pair(OTHER, OTHER);
+        if (!models.contains(values.anyTenant())) {
+            return new Values(OTHER, OTHER, OTHER);
         }
-        if (pairs.size() < limit) {
-            pairs.add(pair);
+        if (withTenant.size() < limit) {
+            withTenant.add(values);
         }
-        return pairs.contains(pair) ? pair : new Pair(pair.model(), OTHER);
+        return withTenant.contains(values) ? values : values.anyTenant();
     }
 
     /** Unpaired surrogates would all be written as "?", and two series that read alike make the page invalid. */

@@ -18,7 +18,7 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
-import java.util.function.LongSupplier;
+import java.util.function.DoubleSupplier;
 import java.util.stream.Stream;
 
 /** Every series of one server. */
@@ -62,15 +62,20 @@ public final class Metrics {
         return plugins;
     }
 
-    public void watchHeldBodies(LongSupplier bytes) {
+    /** A gauge that is read when scraped, on any thread. */
+    public void gauge(String name, String help, DoubleSupplier value) {
         GaugeWithCallback.builder()
-                .name("epp_held_body_bytes")
-                .help("Memory taken by request bodies")
-                .callback(gauge -> gauge.call((double) bytes.getAsLong()))
+                .name(name)
+                .help(help)
+                .callback(gauge -> gauge.call(value.getAsDouble()))
                 .register(registry);
     }
 
     public void watch(Scraper scraper) {
+        gauge(
+                "epp_scrape_interval_seconds",
+                "Between scrapes of one port, stretched if the pool exceeds the budget",
+                () -> RequestRecord.seconds(scraper.effectiveInterval().toNanos()));
         CounterWithCallback.builder()
                 .name("epp_scrapes_total")
                 .help("Scrapes of engine metrics: ok, or why they failed")

@@ -2,12 +2,20 @@ package io.epp.server.metrics;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsServer;
+import io.epp.datastore.Clock;
+import io.epp.datastore.kubernetes.TokenAuth;
+import io.epp.server.log.Throttle;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,6 +23,7 @@ import org.slf4j.LoggerFactory;
 public final class MetricsServer implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(MetricsServer.class);
     private static final int THREADS = 4;
+    private static final String BEARER = "Bearer ";
 
     static {
         // Seconds. Without these, a client that stalls keeps its thread for good.
@@ -25,10 +34,21 @@ public final class MetricsServer implements AutoCloseable {
     private final ExecutorService threads = Executors.newFixedThreadPool(THREADS, task -> new Thread(task, "metrics"));
     private final HttpServer server;
     private final Metrics metrics;
+    private final @Nullable TokenAuth auth;
+    private final Throttle warnings = new Throttle(Clock.SYSTEM, Duration.ofMinutes(10));
 
-    public MetricsServer(InetSocketAddress address, Metrics metrics) throws IOException {
+    public MetricsServer(
+            InetSocketAddress address, Metrics metrics, @Nullable HttpsConfigurator tls, @Nullable TokenAuth auth)
+            throws IOException {
         this.metrics = metrics;
-        server = HttpServer.create(address, 0);
+        this.auth = auth;
+        if (tls == null) {
+            server = HttpServer.create(address, 0);
+        } else {
+            HttpsServer secure = HttpsServer.create(address, 0);
+            secure.setHttpsConfigurator(tls);
+            server = secure;
+        }
         server.setExecutor(threads);
         server.createContext("/", this::answer);
         server.start();
@@ -51,10 +71,38 @@ public final class MetricsServer implements AutoCloseable {
             exchange.sendResponseHeaders(405, -1);
         } else if (!exchange.getRequestURI().getPath().equals("/metrics")) {
             refuse(exchange, 404, "not found; the metrics are at /metrics");
-        } else {
+        } else if (auth == null || admits(auth, exchange)) {
             sendPage(exchange);
         }
         exchange.close();
+    }
+
+    /** Answers the request itself if not. */
+    private boolean admits(TokenAuth tokens, HttpExchange exchange) throws IOException {
+        String header = Objects.requireNonNullElse(exchange.getRequestHeaders().getFirst("authorization"), "");
+        String token = header.regionMatches(true, 0, BEARER, 0, BEARER.length())
+                ? header.substring(BEARER.length()).strip()
+                : "";
+        TokenAuth.Verdict verdict;
+        try {
+            verdict = tokens.check(token, exchange.getRequestURI().getPath());
+        } catch (IOException e) {
+            if (warnings.allows("review")) {
+                LOG.warn(
+                        "cannot check tokens for /metrics; let the picker create tokenreviews and subjectaccessreviews, "
+                                + "or set --metrics-endpoint-auth=false: {}",
+                        e.getMessage());
+            }
+            refuse(exchange, 503, "the picker cannot check the token; its log has the cause");
+            return false;
+        }
+        if (verdict == TokenAuth.Verdict.UNAUTHENTICATED) {
+            exchange.getResponseHeaders().set("www-authenticate", "Bearer");
+            refuse(exchange, 401, "a valid Kubernetes bearer token is needed (--metrics-endpoint-auth)");
+        } else if (verdict == TokenAuth.Verdict.FORBIDDEN) {
+            refuse(exchange, 403, "the token's user needs a ClusterRole with get on the non-resource URL /metrics");
+        }
+        return verdict == TokenAuth.Verdict.ALLOWED;
     }
 
     private void sendPage(HttpExchange exchange) throws IOException {

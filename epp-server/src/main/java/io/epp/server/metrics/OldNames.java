@@ -46,7 +46,11 @@ final class OldNames {
         }
         alias("ready_endpoints", "inference_pool_ready_pods");
         alias("per_endpoint_queue_size", "inference_pool_per_pod_queue_size");
-        for (String same : List.of("scheduler_e2e_duration_seconds", "scheduler_attempts", "plugin_duration_seconds")) {
+        for (String same : List.of(
+                "scheduler_e2e_duration_seconds",
+                "scheduler_attempts",
+                "plugin_duration_seconds",
+                "model_rewrite_decisions")) {
             alias(same, "inference_extension_" + same);
         }
         for (String same : List.of("prefix_indexer_size", "prefix_indexer_hit_ratio", "prefix_indexer_hit_bytes")) {

@@ -30,6 +30,7 @@ public final class RequestMetrics {
     final Histogram scheduling;
     final Histogram requestProcessing;
     final Histogram responseProcessing;
+    final Counter rewrites;
     final Counter withoutPrompt;
     final Counter usageFailures;
 
@@ -73,6 +74,12 @@ public final class RequestMetrics {
         requestProcessing = series.histogram(PREFIX + "processing_duration_seconds", "Time to parse and pick", quick);
         responseProcessing = series.histogram(
                 Series.PEER + "response_processing_duration_seconds", "Time spent reading a response", quick);
+        rewrites = series.counter(
+                Series.PEER + "model_rewrite_decisions_total",
+                "Targets chosen by a rewrite rule",
+                "model_rewrite_name",
+                "model_name",
+                "target_model");
         withoutPrompt = series.counter(
                 "epp_requests_without_prompt_total", "Requests routed by load alone, because no prompt was read");
         usageFailures = series.counter("epp_usage_read_failures_total", "Responses whose token usage was unreadable");

@@ -9,12 +9,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes one request into the {@link RequestMetrics} as it goes. For one thread. */
 public final class RequestRecord {
-    private static final String DEFAULT_PRIORITY = "0";
 
     private final RequestMetrics metrics;
     private final String fairnessId;
     private final long receivedAt;
     private String model = "";
+    private String targetModel = "";
+    private int priority;
     private String @Nullable [] labels;
     private boolean streaming;
     private boolean hasPrompt;
@@ -32,12 +33,22 @@ public final class RequestRecord {
         receivedAt = metrics.clock.nanos();
     }
 
-    /** A negative size is unknown. */
-    public void onParsed(Request request, long bodyBytes) {
+    /**
+     * The request as the client sent it, and what the rules made of it.
+     *
+     * @param rule the object that chose the target, or empty
+     * @param bodyBytes negative if unknown
+     */
+    public void onParsed(Request request, String target, int objectivePriority, String rule, long bodyBytes) {
         model = request.model();
+        targetModel = target;
+        priority = objectivePriority;
         streaming = request.streaming();
         hasPrompt = request.prompt().tokens() > 0;
         requestBytes = bodyBytes;
+        if (!rule.isEmpty()) {
+            metrics.rewrites.labelValues(rule, labels()[0], labels()[1]).inc();
+        }
     }
 
     public void onRouted(Endpoint endpoint, long parseStart, long scheduleStart) {
@@ -122,8 +133,9 @@ public final class RequestRecord {
 
     private String[] labels() {
         if (labels == null) {
-            ClientLabels.Pair pair = metrics.clientLabels.admit(model, fairnessId);
-            labels = new String[] {pair.model(), pair.model(), pair.fairnessId(), DEFAULT_PRIORITY};
+            ClientLabels.Values values = metrics.clientLabels.admit(model, targetModel, fairnessId);
+            labels = new String[] {values.model(), values.targetModel(), values.fairnessId(), Integer.toString(priority)
+            };
         }
         return labels;
     }

@@ -2,16 +2,21 @@ package io.epp.server.routing;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
+import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
+import io.epp.datastore.rules.ModelRules;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Scheduler.Lease;
 import io.epp.scheduling.api.Request;
 import io.epp.server.body.Api;
 import io.epp.server.body.BadBodyException;
-import io.epp.server.body.UsageReader;
+import io.epp.server.body.ParsedBody;
 import io.epp.server.metrics.RequestRecord;
 import io.epp.server.routing.Rejection.Reason;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
@@ -26,19 +31,25 @@ public final class Exchange implements AutoCloseable {
     private final Router router;
     private final Api api;
     private final String requestId;
+    private final String objective;
+    private final String requestedRewrite;
     private final long declaredLength;
     private final boolean wantsBody;
     private final HeldBody body;
     private final RequestRecord record;
     private boolean streaming;
-    private boolean bodyHasBegun;
+    private boolean responseBodyHasBegun;
+    private ResponseTap.@Nullable Rewrite rewrite;
+    private @Nullable ByteString rewrittenBody;
     private @Nullable Lease lease;
-    private @Nullable UsageReader usage;
+    private @Nullable ResponseTap response;
 
     Exchange(Router router, Headers headers) {
         this.router = router;
         api = Api.of(headers.path());
         requestId = headers.get(Headers.REQUEST_ID).isEmpty() ? newRequestId() : headers.get(Headers.REQUEST_ID);
+        objective = headers.objective();
+        requestedRewrite = headers.modelRewrite();
         declaredLength = headers.number("content-length");
         wantsBody = isWorthReading(api, headers);
         body = new HeldBody(router.limits(), declaredLength);
@@ -47,11 +58,10 @@ public final class Exchange implements AutoCloseable {
 
     /** Uploads, compressed bodies and upgraded connections cannot inform the pick, and may never end. */
     private static boolean isWorthReading(Api api, Headers headers) {
-        String encoding = headers.get("content-encoding");
         String type = headers.get("content-type");
         return (api != Api.UNKNOWN || type.contains("json"))
                 && !type.startsWith("multipart/")
-                && (encoding.isEmpty() || encoding.equalsIgnoreCase("identity"))
+                && !headers.isEncoded()
                 && !headers.get("upgrade").equalsIgnoreCase("websocket");
     }
 
@@ -85,51 +95,97 @@ public final class Exchange implements AutoCloseable {
         body.append(chunk);
     }
 
-    /** The bytes collected, exactly as they came. They count as held until {@link #releaseBody}. */
+    /** The bytes collected, as they came but for a rewritten model. They count as held until {@link #releaseBody}. */
     public ByteString body() {
-        return UnsafeByteOperations.unsafeWrap(body.bytes());
+        return rewrittenBody != null ? rewrittenBody : UnsafeByteOperations.unsafeWrap(body.bytes());
     }
 
     public void releaseBody() {
         body.release();
+        rewrittenBody = null;
     }
 
     /**
-     * Picks the destination, then any fallbacks.
+     * Parses, rewrites and picks.
      *
      * @param bodyIsWhole false to pick by load alone
      */
-    public List<Endpoint> route(boolean bodyIsWhole, @Nullable Predicate<Endpoint> subset) throws Rejection {
+    public Route route(boolean bodyIsWhole, @Nullable Predicate<Endpoint> subset, boolean withScores) throws Rejection {
         long start = router.clock().nanos();
         byte[] bytes = body.bytes();
-        Request request = bodyIsWhole && wantsBody && bytes.length > 0 ? parse(bytes) : Request.OPAQUE;
+        ParsedBody parsed = bodyIsWhole && wantsBody && bytes.length > 0 ? parse(bytes) : null;
+        Request request = applyRules(parsed, bodyIsWhole ? bytes.length : declaredLength);
         streaming = request.streaming();
-        record.onParsed(request, bodyIsWhole ? bytes.length : declaredLength);
+        Map<Address, Double> scores = new HashMap<>();
         long scheduling = router.clock().nanos();
         try {
-            Lease picked = router.scheduler().schedule(request, subset);
-            lease = picked;
-            record.onRouted(picked.picks().get(0), start, scheduling);
-            LOG.atDebug()
-                    .addKeyValue("requestId", requestId)
-                    .addKeyValue("model", request.model())
-                    .addKeyValue("promptTokens", request.prompt().tokens())
-                    .log("routed to {}", picked.picks());
-            return picked.picks();
+            lease = router.scheduler()
+                    .schedule(
+                            request,
+                            subset,
+                            withScores
+                                    ? (endpoint, total) -> scores.merge(endpoint.address(), total, Math::max)
+                                    : null);
         } catch (NoEndpointException e) {
             record.onUnschedulable();
             Reason reason =
                     e.why() == NoEndpointException.Cause.FILTERED_OUT ? Reason.FILTERED_OUT : Reason.NO_ENDPOINTS;
             throw new Rejection(reason, "no endpoint can serve the request: " + e.getMessage());
         }
+        List<Endpoint> picks = lease.picks();
+        record.onRouted(picks.get(0), start, scheduling);
+        LOG.atDebug()
+                .addKeyValue("requestId", requestId)
+                .addKeyValue("model", request.model())
+                .addKeyValue("promptTokens", request.prompt().tokens())
+                .log("routed to {}", picks);
+        int rank = picks.get(0).spec().engineRank();
+        return new Route(
+                picks.stream()
+                        .filter(reachedByRankHeader(rank))
+                        .map(Endpoint::address)
+                        .toList(),
+                rank == EndpointSpec.WHOLE_PORT ? Map.of() : Map.of(Headers.ENGINE_RANK, Integer.toString(rank)),
+                // The client's model name could not be put back into a compressed response.
+                rewrite == null ? List.of() : List.of("accept-encoding"),
+                rewrite != null,
+                scores);
     }
 
-    private Request parse(byte[] bytes) throws Rejection {
+    /** A retry carries the same rank header, so only endpoints of that rank can stand in for the pick. */
+    private static Predicate<Endpoint> reachedByRankHeader(int rank) {
+        return endpoint -> endpoint.spec().engineRank() == rank;
+    }
+
+    private ParsedBody parse(byte[] bytes) throws Rejection {
         try {
-            return router.parser().read(api, bytes).request();
+            return router.parser().read(api, bytes);
         } catch (BadBodyException e) {
             throw new Rejection(Reason.BAD_REQUEST, String.valueOf(e.getMessage()));
         }
+    }
+
+    /** The request as the engine will see it. */
+    private Request applyRules(@Nullable ParsedBody parsed, long bodyBytes) throws Rejection {
+        Request asked = parsed == null ? Request.OPAQUE : parsed.request();
+        ModelRules.Resolution resolved =
+                router.rules().get().resolve(asked.model(), objective, requestedRewrite, router.random());
+        String target = resolved.targetModel();
+        if (parsed == null || !parsed.namesModel()) {
+            record.onParsed(asked, asked.model(), resolved.priority(), "", bodyBytes);
+            return asked;
+        }
+        record.onParsed(asked, target == null ? "" : target, resolved.priority(), resolved.ruleName(), bodyBytes);
+        if (target == null) {
+            throw new Rejection(
+                    Reason.BAD_REQUEST, "the model matches a rule of " + resolved.ruleName() + " that has no targets");
+        }
+        if (target.equals(asked.model())) {
+            return asked;
+        }
+        rewrite = new ResponseTap.Rewrite(asked.model(), target);
+        rewrittenBody = parsed.withModel(target);
+        return new Request(target, asked.cacheSalt(), asked.prompt(), asked.streaming());
     }
 
     /** Counts the rejection and ends the exchange. */
@@ -144,49 +200,51 @@ public final class Exchange implements AutoCloseable {
     /** The gateway says which endpoint answered, which may be a fallback. */
     public void onServedBy(Predicate<Endpoint> served) {
         if (lease != null) {
-            lease.servedBy(served);
+            lease.servedBy(
+                    served.and(reachedByRankHeader(lease.picks().get(0).spec().engineRank())));
         }
     }
 
-    public void onResponseHeaders(Headers response) {
-        record.onResponseStatus(response.number(":status"));
-        usage = UsageReader.of(response.get("content-type"), response.get("content-encoding"), streaming);
+    /** Says whether the body may change, and with it its length. */
+    public boolean onResponseHeaders(Headers headers) {
+        response = new ResponseTap(headers, streaming, rewrite, record, router.clock());
+        return response.changesBody();
     }
 
-    public void onResponseChunk(ByteString chunk) {
+    /** Gives the bytes to pass on. */
+    public ByteString onResponseChunk(ByteString chunk) {
         if (chunk.isEmpty() || lease == null) {
-            return;
+            return chunk;
         }
-        long start = router.clock().nanos();
-        if (!bodyHasBegun) {
-            bodyHasBegun = true;
+        if (!responseBodyHasBegun) {
+            responseBodyHasBegun = true;
             lease.onFirstChunk();
         }
-        if (usage == null) {
-            // The gateway was told not to send response headers.
-            usage = UsageReader.of("", "", streaming);
-        }
-        usage.accept(chunk);
-        record.onResponseChunk(chunk.size(), start);
+        return response().pass(chunk);
     }
 
-    /** The response is complete, which ends the exchange. */
-    public void onResponseEnd() {
-        if (lease != null) {
-            UsageReader reader = usage;
-            usage = null;
-            record.onCompleted(reader == null ? null : reader.finish(), reader != null && reader.failed());
-        }
+    /** The response is complete, which ends the exchange. Gives any bytes that are still to be passed on. */
+    public ByteString onResponseEnd() {
+        ByteString rest = lease == null ? ByteString.EMPTY : response().finish();
         close();
+        return rest;
+    }
+
+    private ResponseTap response() {
+        if (response == null) {
+            // The gateway withheld the headers, so their length cannot be corrected and the body must stay as it is.
+            response = new ResponseTap(new Headers(Map.of()), streaming, null, record, router.clock());
+        }
+        return response;
     }
 
     /** Frees everything, however far the exchange got. Closing again does nothing. */
     @Override
     public void close() {
-        body.release();
-        if (usage != null) {
-            usage.finish();
-            usage = null;
+        releaseBody();
+        if (response != null) {
+            response.abandon();
+            response = null;
         }
         if (lease != null) {
             lease.close();

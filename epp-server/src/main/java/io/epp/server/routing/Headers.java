@@ -11,6 +11,12 @@ public record Headers(Map<String, String> values) {
     public static final String DROPPED_REASON = "x-llm-d-request-dropped-reason";
     public static final String REQUEST_ID = "x-request-id";
 
+    static final String ENGINE_RANK = "x-data-parallel-rank";
+
+    private static final String OBJECTIVE = "x-llm-d-inference-objective";
+    private static final String OLD_OBJECTIVE = "x-gateway-inference-objective";
+    private static final String MODEL_REWRITE = "x-llm-d-model-name-rewrite";
+    private static final String OLD_MODEL_REWRITE = "x-gateway-model-name-rewrite";
     private static final String FAIRNESS_ID = "x-llm-d-inference-fairness-id";
     private static final String OLD_FAIRNESS_ID = "x-gateway-inference-fairness-id";
 
@@ -24,14 +30,14 @@ public record Headers(Map<String, String> values) {
             "x-prefiller-url",
             "x-encoder-hosts-ports",
             "x-data-parallel-host-port",
-            "x-data-parallel-rank",
+            ENGINE_RANK,
             "x-kv-cache-source-host-port",
             FAIRNESS_ID,
             OLD_FAIRNESS_ID,
-            "x-llm-d-inference-objective",
-            "x-gateway-inference-objective",
-            "x-llm-d-model-name-rewrite",
-            "x-gateway-model-name-rewrite",
+            OBJECTIVE,
+            OLD_OBJECTIVE,
+            MODEL_REWRITE,
+            OLD_MODEL_REWRITE,
             "x-llm-d-slo-ttft-ms",
             "x-llm-d-slo-tpot-ms",
             "x-slo-ttft-ms",
@@ -56,6 +62,18 @@ public record Headers(Map<String, String> values) {
 
     String fairnessId() {
         return firstOf("default-flow", FAIRNESS_ID, OLD_FAIRNESS_ID);
+    }
+
+    String objective() {
+        return firstOf("", OBJECTIVE, OLD_OBJECTIVE);
+    }
+
+    String modelRewrite() {
+        return firstOf("", MODEL_REWRITE, OLD_MODEL_REWRITE);
+    }
+
+    boolean isEncoded() {
+        return !firstOf("identity", "content-encoding").equalsIgnoreCase("identity");
     }
 
     /** -1 if absent or not a number. */

@@ -14,6 +14,7 @@ public final class Rejection extends Exception {
         GATEWAY_MISCONFIGURED(500, "Internal", "rejected-gateway-config"),
         INTERNAL(500, "Internal", "rejected-internal-error"),
         NO_ENDPOINTS(503, "ServiceUnavailable", "rejected-no-endpoints"),
+        SHUTTING_DOWN(503, "ServiceUnavailable", "rejected-shutting-down"),
         OUT_OF_BODY_MEMORY(503, "ServiceUnavailable", "rejected-saturated");
 
         private final int status;
@@ -46,7 +47,7 @@ public final class Rejection extends Exception {
         Map<String, String> headers = new LinkedHashMap<>();
         headers.put("content-type", "application/json");
         headers.put(Headers.DROPPED_REASON, reason.dropped);
-        if (reason == Reason.OUT_OF_BODY_MEMORY || reason == Reason.FILTERED_OUT) {
+        if (reason == Reason.OUT_OF_BODY_MEMORY || reason == Reason.SHUTTING_DOWN || reason == Reason.FILTERED_OUT) {
             headers.put("retry-after", "1");
         }
         return headers;

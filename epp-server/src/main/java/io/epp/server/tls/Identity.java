@@ -13,6 +13,7 @@ import java.security.KeyPairGenerator;
 import java.security.PrivateKey;
 import java.security.SecureRandom;
 import java.security.Signature;
+import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.time.Duration;
@@ -60,15 +61,7 @@ record Identity(PrivateKey key, List<X509Certificate> chain) {
     /** Reads PEM files. The key is RSA or EC, as PKCS#8 or in the older forms that cert-manager writes. */
     static Identity read(Path certificateFile, Path keyFile) throws IOException {
         try {
-            List<X509Certificate> chain = new ArrayList<>();
-            for (Object object : pemObjects(certificateFile)) {
-                if (object instanceof X509CertificateHolder holder) {
-                    chain.add(new JcaX509CertificateConverter().getCertificate(holder));
-                }
-            }
-            if (chain.isEmpty()) {
-                throw new IOException(certificateFile + " holds no PEM certificate");
-            }
+            List<X509Certificate> chain = certificatesIn(certificateFile);
             var spec = new PKCS8EncodedKeySpec(keyIn(keyFile).getEncoded());
             String algorithm = chain.get(0).getPublicKey().getAlgorithm();
             var identity = new Identity(KeyFactory.getInstance(algorithm).generatePrivate(spec), chain);
@@ -80,6 +73,23 @@ record Identity(PrivateKey key, List<X509Certificate> chain) {
             throw new IOException(
                     keyFile + " is not the RSA or EC key of " + certificateFile + ": " + e.getMessage(), e);
         }
+    }
+
+    static List<X509Certificate> certificatesIn(Path file) throws IOException {
+        List<X509Certificate> certificates = new ArrayList<>();
+        for (Object object : pemObjects(file)) {
+            if (object instanceof X509CertificateHolder holder) {
+                try {
+                    certificates.add(new JcaX509CertificateConverter().getCertificate(holder));
+                } catch (CertificateException e) {
+                    throw new IOException(file + " holds an invalid certificate: " + e.getMessage(), e);
+                }
+            }
+        }
+        if (certificates.isEmpty()) {
+            throw new IOException(file + " holds no PEM certificate");
+        }
+        return certificates;
     }
 
     private boolean keyFitsCertificate() throws GeneralSecurityException {

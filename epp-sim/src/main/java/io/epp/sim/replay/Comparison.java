@@ -79,6 +79,12 @@ public record Comparison(
                 rows);
     }
 
+    /** How long the arrivals last at the highest capacity found. In a short run an overload has no time to show. */
+    public double secondsAtCapacity() {
+        return requests
+                / (engines * rows.stream().mapToDouble(Row::capacity).max().orElseThrow());
+    }
+
     /** Brackets the limit by doubling or halving from 1, then bisects. */
     static double highestPassing(DoublePredicate passes) {
         double low = 0;

@@ -1,0 +1,102 @@
+package io.epp.server;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.kubernetes.KubernetesClients;
+import io.epp.datastore.kubernetes.KubernetesDiscovery;
+import io.epp.datastore.kubernetes.LeaderElection;
+import io.epp.datastore.kubernetes.PoolSource;
+import io.epp.datastore.kubernetes.TokenAuth;
+import io.epp.datastore.rules.ModelRules;
+import io.epp.server.metrics.Metrics;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.nio.file.Files;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** A pool on Kubernetes: its watches, its election and its token checks, over one client. */
+final class ClusterConnection implements PoolConnection {
+    private final KubernetesClient client;
+    private final KubernetesDiscovery discovery;
+    private final @Nullable LeaderElection election;
+    private final @Nullable TokenAuth auth;
+
+    ClusterConnection(ServerOptions options, PoolSource source, Datastore datastore, Metrics metrics, Clock clock)
+            throws CommandException {
+        KubernetesOptions flags = options.kubernetes;
+        String pool = flags.name(options.environment);
+        if (flags.elect && pool == null) {
+            throw CommandException.usage(
+                    "--ha-enable-leader-election needs --pool-name or $POD_NAME, to name the Lease");
+        }
+        client = connect(flags);
+        discovery = KubernetesDiscovery.start(client, source, datastore);
+        auth = Boolean.FALSE.equals(flags.metricsAuth) ? null : new TokenAuth(client, clock);
+        metrics.gauge(
+                "epp_kubernetes_connected",
+                "0 while the pool is the last one seen before an API outage",
+                () -> discovery.isConnected() ? 1 : 0);
+        if (!flags.elect) {
+            election = null;
+            return;
+        }
+        String lease = "epp-" + source.namespace() + "-" + pool + ".llm-d.ai";
+        String identity = options.environment.getOrDefault("POD_NAME", "epp") + "_" + UUID.randomUUID();
+        var started = new LeaderElection(client, source.namespace(), lease, identity, clock);
+        started.start(discovery::isReady);
+        metrics.gauge("epp_leader", "1 while this replica holds the Lease", () -> started.isLeader() ? 1 : 0);
+        election = started;
+    }
+
+    private static KubernetesClient connect(KubernetesOptions flags) throws CommandException {
+        if (!KubernetesClients.isConfigured(flags.kubeconfig)) {
+            throw CommandException.usage(
+                    "no Kubernetes cluster is configured: run in a pod or give --kubeconfig, or list "
+                            + "the endpoints with --endpoints or --endpoints-file");
+        }
+        if (flags.kubeconfig != null && !Files.isReadable(flags.kubeconfig)) {
+            throw CommandException.usage("--kubeconfig: cannot read " + flags.kubeconfig);
+        }
+        try {
+            return KubernetesClients.create(flags.kubeconfig);
+        } catch (RuntimeException e) {
+            // The parser's further lines quote the file, which holds credentials.
+            String cause = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
+            throw CommandException.usage("cannot use the kubeconfig: " + cause);
+        }
+    }
+
+    @Override
+    public boolean isReady() {
+        return discovery.isReady() && (election == null || election.isLeader());
+    }
+
+    @Override
+    public boolean holdsElections() {
+        return election != null;
+    }
+
+    @Override
+    public void resign() {
+        if (election != null) {
+            election.close();
+        }
+    }
+
+    @Override
+    public ModelRules rules() {
+        return discovery.rules();
+    }
+
+    @Override
+    public @Nullable TokenAuth metricsAuth() {
+        return auth;
+    }
+
+    @Override
+    public void close() {
+        resign();
+        discovery.close();
+        client.close();
+    }
+}

@@ -1,0 +1,122 @@
+package io.epp.server;
+
+import com.google.common.base.Throwables;
+import io.epp.datastore.kubernetes.TokenAuth;
+import io.epp.datastore.net.Transport;
+import io.epp.server.extproc.ExtProcService;
+import io.epp.server.metrics.Metrics;
+import io.epp.server.metrics.MetricsServer;
+import io.epp.server.tls.MetricsTls;
+import io.epp.server.tls.ServerTls;
+import io.grpc.Server;
+import io.grpc.netty.NettyServerBuilder;
+import io.netty.channel.EventLoopGroup;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Opens the server's three ports. Each method gives the port that was bound. */
+final class Listeners {
+    private static final Logger LOG = LoggerFactory.getLogger(Listeners.class);
+
+    /** A buffered body is one message. One somewhat over the limit must still arrive, to be refused with a 413. */
+    private static final int MESSAGE_ALLOWANCE = 64 << 20;
+
+    private final ServingOptions flags;
+    private final EventLoopGroup loops;
+    private final HealthService health;
+    private final Consumer<AutoCloseable> owner;
+
+    /** The owner is handed everything that must be closed. */
+    Listeners(ServingOptions flags, EventLoopGroup loops, HealthService health, Consumer<AutoCloseable> owner) {
+        this.flags = flags;
+        this.loops = loops;
+        this.health = health;
+        this.owner = owner;
+    }
+
+    int openHealth() throws CommandException {
+        return listen(grpcOn(flags.healthPort), "--grpc-health-port", flags.healthPort);
+    }
+
+    int openExtProc(ExtProcService service, int maxBodyBytes) throws CommandException {
+        NettyServerBuilder builder = grpcOn(flags.grpcPort)
+                .maxInboundMessageSize(maxBodyBytes + MESSAGE_ALLOWANCE)
+                .addService(service);
+        try {
+            if (flags.secure) {
+                var tls = new ServerTls(flags.certPath, flags.tlsPolicy());
+                owner.accept(tls);
+                builder.sslContext(tls);
+            } else if (flags.certPath != null) {
+                LOG.warn("--cert-path has no effect with --secure-serving=false");
+            }
+        } catch (IOException e) {
+            throw CommandException.usage("TLS on the ext-proc port: " + e.getMessage());
+        }
+        return listen(builder, "--grpc-port", flags.grpcPort);
+    }
+
+    int openMetrics(Metrics metrics, @Nullable TokenAuth auth) throws CommandException {
+        MetricsTls tls = null;
+        try {
+            if (flags.metricsCertDir != null) {
+                tls = MetricsTls.fromFolder(flags.metricsCertDir, flags.metricsClientCa, flags.tlsPolicy());
+                owner.accept(tls);
+            }
+        } catch (IOException e) {
+            throw CommandException.usage("TLS on the metrics port: " + e.getMessage());
+        }
+        try {
+            var server = new MetricsServer(address(flags.metricsPort), metrics, tls, auth);
+            owner.accept(server);
+            return server.port();
+        } catch (IOException e) {
+            throw cannotListen("--metrics-port", flags.metricsPort, e);
+        }
+    }
+
+    private NettyServerBuilder grpcOn(int port) throws CommandException {
+        return NettyServerBuilder.forAddress(address(port))
+                .channelType(Transport.serverChannel())
+                .bossEventLoopGroup(loops)
+                .workerEventLoopGroup(loops)
+                .directExecutor()
+                // gRPC's default drops a gateway that pings more often than every five minutes.
+                .permitKeepAliveTime(0, TimeUnit.SECONDS)
+                .permitKeepAliveWithoutCalls(true)
+                .addService(health);
+    }
+
+    private int listen(NettyServerBuilder builder, String flag, int port) throws CommandException {
+        try {
+            Server server = builder.build().start();
+            owner.accept(() -> {
+                // The pause lets the last replies out.
+                server.shutdown().awaitTermination(200, TimeUnit.MILLISECONDS);
+                server.shutdownNow().awaitTermination(5, TimeUnit.SECONDS);
+            });
+            return server.getPort();
+        } catch (IOException e) {
+            throw cannotListen(flag, port, e);
+        }
+    }
+
+    private InetSocketAddress address(int port) throws CommandException {
+        String host = flags.bindAddress;
+        var address = host == null ? new InetSocketAddress(port) : new InetSocketAddress(host, port);
+        if (address.isUnresolved()) {
+            throw CommandException.usage("--bind-address: cannot resolve " + host);
+        }
+        return address;
+    }
+
+    private static CommandException cannotListen(String flag, int port, IOException e) {
+        return CommandException.failure("cannot listen on port " + port + " ("
+                + Throwables.getRootCause(e).getMessage() + "); change " + flag + " or --bind-address");
+    }
+}

@@ -1,0 +1,20 @@
+package io.epp.server.extproc;
+
+import java.time.Duration;
+
+/**
+ * How to talk to the gateway.
+ *
+ * @param assumedMode for a gateway that does not announce its body mode
+ * @param bodyWait how long such a gateway has to begin the body
+ * @param destinationKey the header, and the metadata key in {@code destinationNamespace}
+ */
+public record ExtProcSettings(
+        BodyMode assumedMode,
+        Duration bodyWait,
+        String destinationKey,
+        String destinationNamespace,
+        boolean honoursSubset,
+        boolean emitsScores) {
+    public static final String LB_NAMESPACE = "envoy.lb";
+}

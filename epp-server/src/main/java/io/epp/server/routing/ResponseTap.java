@@ -1,0 +1,52 @@
+package io.epp.server.routing;
+
+import com.google.protobuf.ByteString;
+import io.epp.datastore.Clock;
+import io.epp.server.body.ModelRestorer;
+import io.epp.server.body.UsageReader;
+import io.epp.server.metrics.RequestRecord;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a response as it passes, and puts the client's model name back after a rewrite. */
+final class ResponseTap {
+    /** The model that the client named, and the one that the engine was asked for instead. */
+    record Rewrite(String from, String to) {}
+
+    private final RequestRecord record;
+    private final Clock clock;
+    private final UsageReader usage;
+    private final @Nullable ModelRestorer restorer;
+
+    ResponseTap(Headers response, boolean streaming, @Nullable Rewrite rewrite, RequestRecord record, Clock clock) {
+        this.record = record;
+        this.clock = clock;
+        String type = response.get("content-type");
+        usage = UsageReader.of(type, response.get("content-encoding"), streaming);
+        restorer = rewrite == null || response.isEncoded()
+                ? null
+                : ModelRestorer.of(rewrite.to(), rewrite.from(), type, streaming);
+        record.onResponseStatus(response.number(":status"));
+    }
+
+    boolean changesBody() {
+        return restorer != null;
+    }
+
+    ByteString pass(ByteString chunk) {
+        long start = clock.nanos();
+        usage.accept(chunk);
+        ByteString passed = restorer == null ? chunk : restorer.accept(chunk);
+        record.onResponseChunk(chunk.size(), start);
+        return passed;
+    }
+
+    /** Gives the bytes that were held back, which only a response cut off inside the model's name has. */
+    ByteString finish() {
+        record.onCompleted(usage.finish(), usage.failed());
+        return restorer == null ? ByteString.EMPTY : restorer.finish();
+    }
+
+    void abandon() {
+        usage.finish();
+    }
+}

@@ -1,0 +1,88 @@
+package io.epp.server;
+
+import static io.epp.testing.Eventually.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.epp.testing.RealParts;
+import io.grpc.ManagedChannel;
+import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
+import io.grpc.netty.NettyChannelBuilder;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** {@code epp.jar}, copied away from the build and run as a user would. It knows no cluster but the one it is given. */
+final class Jar implements AutoCloseable {
+    final Process process;
+
+    private final Path out;
+    private final Path err;
+
+    Jar(Path folder, String heap, Map<String, String> environment, List<String> arguments) throws IOException {
+        if (!Files.exists(folder.resolve("epp.jar"))) {
+            Files.copy(RealParts.repository().resolve("epp-server/target/epp.jar"), folder.resolve("epp.jar"));
+        }
+        out = Files.createTempFile(folder, "out", "");
+        err = Files.createTempFile(folder, "err", "");
+        String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+        List<String> command = new ArrayList<>(List.of(
+                java, "-Xmx" + heap, "-XX:+ExitOnOutOfMemoryError", "-Duser.home=" + folder, "-jar", "epp.jar"));
+        command.addAll(arguments);
+        var builder = new ProcessBuilder(command)
+                .directory(folder.toFile())
+                .redirectOutput(out.toFile())
+                .redirectError(err.toFile());
+        builder.environment().keySet().removeIf(name -> name.startsWith("KUBE"));
+        builder.environment().putAll(environment);
+        process = builder.start();
+    }
+
+    /** The flags, then those that move every port to a free one on loopback. */
+    static List<String> onLoopback(List<String> flags) {
+        return Stream.concat(flags.stream(), TestPicker.LOOPBACK.stream()).toList();
+    }
+
+    String out() throws IOException {
+        return Files.readString(out);
+    }
+
+    String err() throws IOException {
+        return Files.readString(err);
+    }
+
+    /** Waits for the first log line whose message starts so. */
+    JsonNode logged(String message) throws Exception {
+        eventually(() -> assertThat(err()).containsPattern("\"msg\":\"" + message + ".*\\}\n"));
+        return JsonMapper.shared()
+                .readTree(err().lines()
+                        .filter(line -> line.contains("\"msg\":\"" + message))
+                        .findFirst()
+                        .orElseThrow());
+    }
+
+    /** {@code grpcPort}, {@code healthPort} or {@code metricsPort}. */
+    int port(String name) throws Exception {
+        return logged("listening").get(name).asInt();
+    }
+
+    ManagedChannel plainChannel() throws Exception {
+        return NettyChannelBuilder.forAddress("127.0.0.1", port("grpcPort"))
+                .usePlaintext()
+                .build();
+    }
+
+    ServingStatus health(String service) throws Exception {
+        return TestPicker.health(port("healthPort"), service);
+    }
+
+    @Override
+    public void close() throws InterruptedException {
+        process.destroyForcibly().waitFor();
+    }
+}
