@@ -57,7 +57,8 @@ final class PickerServer implements AutoCloseable {
             healthPort = listeners.openHealth();
             String poolName = Objects.requireNonNullElse(options.kubernetes.name(options.environment), "default");
             var metrics = new Metrics(datastore, clock, poolName, limits.labelValues, Main.version());
-            metrics.watch(own(Scraper.start(datastore, options.scraping.settings(), clock)));
+            metrics.watch(own(Scraper.start(
+                    datastore, options.scraping.settings(config.metricsSource(), config.metricsExtractor()), clock)));
             pool = own(Discovery.start(options, config.discovery(), datastore, metrics, clock));
 
             var bodies = new BodyLimits((int) limits.body, limits.heldBodies);

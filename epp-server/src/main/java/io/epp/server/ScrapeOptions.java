@@ -3,12 +3,17 @@ package io.epp.server;
 import io.epp.datastore.scrape.EngineMetric;
 import io.epp.datastore.scrape.MetricSelector;
 import io.epp.datastore.scrape.ScrapeSettings;
+import io.epp.scheduling.plugins.ScrapePlugins.Engine;
+import io.epp.scheduling.plugins.ScrapePlugins.Extractor;
+import io.epp.scheduling.plugins.ScrapePlugins.Source;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.TypeConversionException;
 
 /** The flags that say how engines are scraped. */
 final class ScrapeOptions {
@@ -23,7 +28,8 @@ final class ScrapeOptions {
             names = "--refresh-metrics-interval",
             paramLabel = "DURATION",
             description = "Between scrapes of one endpoint. Default: 50ms.")
-    Duration interval = ScrapeSettings.DEFAULTS.interval();
+    @Nullable
+    Duration interval;
 
     @Option(
             names = "--metrics-staleness-threshold",
@@ -32,20 +38,24 @@ final class ScrapeOptions {
     Duration staleAfter = ScrapeSettings.DEFAULTS.staleAfter();
 
     @Option(names = "--model-server-metrics-path", paramLabel = "PATH", description = "Default: /metrics.")
-    String path = ScrapeSettings.DEFAULTS.path();
+    @Nullable
+    String path;
 
     @Option(names = "--model-server-metrics-port", paramLabel = "PORT", description = "Default: the endpoint's own.")
-    int port;
+    @Nullable
+    Integer port;
 
     @Option(names = "--model-server-metrics-scheme", paramLabel = "SCHEME", description = "http (default) or https.")
-    Scheme scheme = Scheme.HTTP;
+    @Nullable
+    Scheme scheme;
 
     @Option(
             names = "--model-server-metrics-https-insecure-skip-verify",
             arity = "0..1",
             paramLabel = "BOOL",
             description = "Default: true.")
-    boolean skipVerify = true;
+    @Nullable
+    Boolean skipVerify;
 
     @Option(
             names = "--max-scrapes-per-second",
@@ -90,33 +100,53 @@ final class ScrapeOptions {
     @Nullable
     String cacheInfo;
 
-    ScrapeSettings settings() throws CommandException {
+    /** A flag that is given wins over the config. */
+    ScrapeSettings settings(@Nullable Source declared, @Nullable Extractor extractor) throws CommandException {
+        Source source = declared != null ? declared : new Source(null, null, null, null, null, null, null, null);
+        List<Engine> engines = extractor == null ? List.of() : extractor.engineConfigs();
+        ScrapeSettings usual = ScrapeSettings.DEFAULTS;
         try {
             Map<EngineMetric, List<MetricSelector>> names = new EnumMap<>(EngineMetric.class);
-            put(names, EngineMetric.WAITING, waiting);
-            put(names, EngineMetric.RUNNING, running);
-            put(names, EngineMetric.KV_USAGE, kvUsage);
-            put(names, EngineMetric.LORA, lora);
-            put(names, EngineMetric.CACHE_INFO, cacheInfo);
+            put(names, EngineMetric.WAITING, waiting, engines.stream().map(Engine::queuedRequestsSpec));
+            put(names, EngineMetric.RUNNING, running, engines.stream().map(Engine::runningRequestsSpec));
+            put(names, EngineMetric.KV_USAGE, kvUsage, engines.stream().map(Engine::kvUsageSpec));
+            put(names, EngineMetric.LORA, lora, engines.stream().map(Engine::loraSpec));
+            put(names, EngineMetric.CACHE_INFO, cacheInfo, engines.stream().map(Engine::cacheInfoSpec));
             return new ScrapeSettings(
-                    interval,
+                    firstOf(
+                            interval,
+                            source.interval() == null ? null : Units.duration(source.interval()),
+                            usual.interval()),
                     staleAfter,
-                    scheme == Scheme.HTTPS,
-                    !skipVerify,
-                    path,
-                    port,
+                    scheme != null ? scheme == Scheme.HTTPS : "https".equals(source.scheme()),
+                    !firstOf(skipVerify, source.insecureSkipVerify(), true),
+                    firstOf(path, source.path(), usual.path()),
+                    firstOf(port, source.port(), usual.port()),
                     maxPage,
                     names,
                     budget,
                     splitRanks);
-        } catch (IllegalArgumentException e) {
-            throw CommandException.usage("in the engine metrics flags: " + e.getMessage());
+        } catch (IllegalArgumentException | TypeConversionException e) {
+            throw CommandException.usage("in the engine metrics settings: " + e.getMessage());
         }
     }
 
-    private static void put(Map<EngineMetric, List<MetricSelector>> names, EngineMetric metric, @Nullable String flag) {
-        if (flag != null) {
-            names.put(metric, flag.isBlank() ? List.of() : List.of(MetricSelector.parse(flag)));
+    private static <T> T firstOf(@Nullable T flag, @Nullable T configured, T usual) {
+        return flag != null ? flag : configured != null ? configured : usual;
+    }
+
+    private static void put(
+            Map<EngineMetric, List<MetricSelector>> names,
+            EngineMetric metric,
+            @Nullable String flag,
+            Stream<String> configured) {
+        boolean switchedOff = flag != null && flag.isBlank();
+        List<MetricSelector> selectors = Stream.concat(Stream.ofNullable(flag), configured)
+                .filter(name -> name != null && !name.isBlank())
+                .map(MetricSelector::parse)
+                .toList();
+        if (switchedOff || !selectors.isEmpty()) {
+            names.put(metric, switchedOff ? List.of() : selectors);
         }
     }
 }

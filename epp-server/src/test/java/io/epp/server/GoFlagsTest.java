@@ -125,7 +125,7 @@ class GoFlagsTest {
         assertThat(options.scheduling.configFile).isNull();
         assertThat(options.verbosity()).isEqualTo(4);
         assertThat(options.kubernetes.targetPorts).containsExactly(1, 2, 3);
-        assertThat(options.scraping.settings().names())
+        assertThat(options.scraping.settings(null, null).names())
                 .isEqualTo(Map.of(
                         EngineMetric.LORA,
                         List.of(),

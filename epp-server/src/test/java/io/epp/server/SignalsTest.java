@@ -94,4 +94,23 @@ class SignalsTest {
             assertThat(picker.samples("epp_endpoint_kv_cache_utilization")).containsExactly(0.5);
         }
     }
+
+    @Test
+    void configSaysWhereThePageIsAndWhatItsNamesAreUnlessAFlagDoes() throws Exception {
+        String config = TestPicker.config("""
+                {type: metrics-data-source, parameters: {scheme: http, path: /stats, insecureSkipVerify: true, interval: 20ms}},
+                {type: core-metrics-extractor, parameters: {defaultEngine: mine, engineConfigs: [
+                  {name: mine, queuedRequestsSpec: my_queue, loraSpec: ""}]}}""");
+        for (String flag : List.of("--model-server-metrics-path=", "--model-server-metrics-path=/metrics")) {
+            List<MockEngine> engines = TestPicker.engines(1);
+            engines.get(0).answer = exchange -> MockEngine.send(exchange, page(1, "my_queue 7"));
+            try (var picker = new TestPicker(engines, config, flag)) {
+                picker.awaitScrapes();
+
+                assertThat(picker.samples("llm_d_epp_per_endpoint_queue_size"))
+                        .containsExactly(flag.endsWith("=") ? 7.0 : 0.0);
+                assertThat(picker.samples("epp_scrape_interval_seconds")).containsExactly(0.02);
+            }
+        }
+    }
 }

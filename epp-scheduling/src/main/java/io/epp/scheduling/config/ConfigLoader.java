@@ -7,6 +7,7 @@ import io.epp.datastore.yaml.YamlReader;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.Profile;
+import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PluginProvider;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.ProfileHandler;
@@ -15,6 +16,7 @@ import io.epp.scheduling.config.Schema.Document;
 import io.epp.scheduling.config.Schema.ProfileEntry;
 import io.epp.scheduling.config.Schema.Text;
 import io.epp.scheduling.plugins.FileDiscoveryPlugin;
+import io.epp.scheduling.plugins.ScrapePlugins;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -89,12 +91,16 @@ public final class ConfigLoader {
         }
         Named<ProfileHandler> handler = handler(plugins, profiles.size(), root, findings);
         Named<FileDiscoveryPlugin> discovery = discovery(document, plugins, findings);
+        ScrapePlugins.Source metricsSource = onlyOne(ScrapePlugins.Source.class, plugins, findings);
+        ScrapePlugins.Extractor metricsExtractor = onlyOne(ScrapePlugins.Extractor.class, plugins, findings);
         findings.throwIfErrors();
 
         var policy = new Policy(Objects.requireNonNull(handler), profiles, plugins.finish());
         return new Config(
                 policy,
                 discovery == null ? null : discovery.plugin(),
+                metricsSource,
+                metricsExtractor,
                 describe(plugins, profiles, discovery),
                 findings.warnings());
     }
@@ -161,6 +167,17 @@ public final class ConfigLoader {
             return null;
         }
         return instance.use(FileDiscoveryPlugin.class);
+    }
+
+    /** A setting that applies as soon as it is declared. */
+    private static <T extends Plugin> @Nullable T onlyOne(Class<T> kind, PluginSet plugins, Findings findings) {
+        List<Instance> declared = plugins.ofKind(kind);
+        if (declared.size() > 1) {
+            findings.error(
+                    declared.get(1).at(),
+                    "a config can have only one " + declared.get(1).use(kind).type());
+        }
+        return declared.isEmpty() ? null : declared.get(0).use(kind).plugin();
     }
 
     private static String describe(

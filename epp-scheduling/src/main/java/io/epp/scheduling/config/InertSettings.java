@@ -18,7 +18,7 @@ final class InertSettings {
         document.featureGates().forEach(gate -> reportGate(gate, findings));
         warn(findings, "requests are neither queued nor shed", document.flowControl(), document.saturationDetector());
         warn(findings, "every known API is always parsed", document.parser(), document.requestHandler());
-        String scraping = "engine metrics are always scraped, as the flags say";
+        String scraping = "engine metrics are always scraped, with any source and extractor that are declared";
         warn(findings, scraping, document.data());
         DataLayer layer = document.dataLayer();
         if (layer == null) {

@@ -15,7 +15,11 @@ import java.util.Objects;
 
 /** Rewrites the plugin entries of earlier generations, so that plugins know only today's names. */
 final class OldSpellings {
-    private static final Map<String, String> RENAMED_TYPES = Map.of("kv-cache-scorer", "kv-cache-utilization-scorer");
+    private static final Map<String, String> RENAMED_TYPES = Map.of(
+            "kv-cache-scorer",
+            "kv-cache-utilization-scorer",
+            "model-server-protocol-metrics",
+            "core-metrics-extractor");
     private static final List<String> INDEX_PARAMETERS = List.of(
             "hashBlockSize",
             "blockSize",

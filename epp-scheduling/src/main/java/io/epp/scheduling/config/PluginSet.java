@@ -208,7 +208,10 @@ final class PluginSet {
                 dependency = inject(name, owner.at());
             }
             make(dependency);
-            if (dependency.finished && dependency.isBroken()) {
+            if (!dependency.finished) {
+                throw new IllegalArgumentException("\"" + name + "\" depends on itself");
+            }
+            if (dependency.isBroken()) {
                 throw new BrokenDependency();
             }
             if (!dependency.is(kind)) {

@@ -21,6 +21,13 @@ public final class BuiltInPlugins implements PluginProvider {
                 RandomPicker.UNIFORM,
                 RandomPicker.WEIGHTED,
                 SingleProfileHandler.TYPE,
+                LoadFilters.LOW_QUEUE,
+                LoadFilters.LEAST_QUEUE,
+                LoadFilters.LEAST_KV_CACHE,
+                LoadFilters.LORA_AFFINITY,
+                DecisionTreeFilter.TYPE,
+                ScrapePlugins.SOURCE,
+                ScrapePlugins.EXTRACTOR,
                 FileDiscoveryPlugin.TYPE);
     }
 }

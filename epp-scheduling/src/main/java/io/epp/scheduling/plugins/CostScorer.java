@@ -66,7 +66,8 @@ final class CostScorer implements Scorer, LeaseObserver {
             bestMatch = Math.max(bestMatch, match.matchedTokens(candidate));
         }
         // The whole pool, since a filter may have dropped the only endpoint that runs it.
-        boolean isAdapter = cycle.pool().endpoints().stream().anyMatch(endpoint -> hasAdapter(cycle, endpoint));
+        boolean isAdapter =
+                cycle.pool().endpoints().stream().anyMatch(endpoint -> LoadFilters.holdsAdapter(cycle, endpoint));
         double costOfMiss = costOfMiss(request, bestMatch, loads.mean());
         int cheapest = 0;
         for (int i = 0; i < scores.length; i++) {
@@ -97,12 +98,6 @@ final class CostScorer implements Scorer, LeaseObserver {
         int sharing = demand.sharing(request, bestMatch);
         int repeats = demand.noteMatch(request, bestMatch, sharing);
         return bestMatch / repeats < STEP_TOKENS ? 0 : missPenalty / (1 + sharing / (meanLoad + 1));
-    }
-
-    private static boolean hasAdapter(Cycle cycle, Endpoint endpoint) {
-        Lora lora = endpoint.freshMetrics(cycle.now()).lora();
-        String model = cycle.request().model();
-        return lora != null && (lora.running().contains(model) || lora.waiting().contains(model));
     }
 
     private static int adapterTokens(Cycle cycle, Endpoint endpoint) {

@@ -127,7 +127,9 @@ class ConfigLoaderTest {
             plugins: [{type: prefix-cache-scorer, parameters: {preventPinning: 2}}] | expected true or false
             plugins: [{type: prefix-cache-scorer, parameters: {mode: cache_tracking}}] | only mode "estimate"
             plugins: [{type: prefix-cache-scorer, parameters: {prefixMatchInfoProducerName: x}}] | unknown plugin "x"
-            plugins: [{type: prefix-cache-scorer, name: a, parameters: {prefixMatchInfoProducerName: a}}] | not a PrefixProducer
+            plugins: [{type: prefix-cache-scorer, parameters: {prefixMatchInfoProducerName: queue-scorer}}] | not a PrefixProducer
+            plugins: [{type: metrics-data-source}, {type: metrics-data-source, name: b}] | only one metrics-data-source
+            plugins: [{type: metrics-data-source, parameters: {scheme: ftp}}] | scheme must be http or https
             plugins: [{type: single-profile-handler}, {type: single-profile-handler, name: b}] | one profile handler
             schedulingProfiles: [{name: a}, {name: b}]             | 2 profiles need a profile handler
             schedulingProfiles: [{name: a}, {name: a}]             | another profile is also named "a"

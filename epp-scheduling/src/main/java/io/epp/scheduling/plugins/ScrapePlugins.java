@@ -1,0 +1,79 @@
+package io.epp.scheduling.plugins;
+
+import io.epp.scheduling.api.Plugin;
+import io.epp.scheduling.api.PluginType;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The entries that configure the scraper. They are only settings: the server does the scraping. */
+public final class ScrapePlugins {
+    static final PluginType<Source> SOURCE =
+            new PluginType<>("metrics-data-source", Source.class, (source, context) -> {
+                if (source.caCertPath() != null || source.clientCertPath() != null || source.clientKeyPath() != null) {
+                    context.warn(
+                            "caCertPath, clientCertPath and clientKeyPath have no effect: engines are verified against the "
+                                    + "JVM's trust store, and get no client certificate");
+                }
+                return source;
+            });
+
+    static final PluginType<Extractor> EXTRACTOR =
+            new PluginType<>("core-metrics-extractor", Extractor.class, (extractor, context) -> {
+                if (extractor.engineConfigs().stream().anyMatch(Engine::namesWhatIsNotRead)) {
+                    context.warn("of engineConfigs, the block size and count names and customMetrics have no effect");
+                }
+                return extractor;
+            });
+
+    /** Where the pages are. Null leaves a setting to the flags. */
+    public record Source(
+            @Nullable String scheme,
+            @Nullable String path,
+            @Nullable Integer port,
+            @Nullable Boolean insecureSkipVerify,
+            @Nullable String interval,
+            @Nullable String caCertPath,
+            @Nullable String clientCertPath,
+            @Nullable String clientKeyPath)
+            implements Plugin {
+        public Source {
+            if (scheme != null && !scheme.matches("https?")) {
+                throw new IllegalArgumentException("scheme must be http or https, got " + scheme);
+            }
+        }
+    }
+
+    /** Further names to look for. Every engine's are tried on every page, so which engine a pod is need not be known. */
+    public record Extractor(
+            @Nullable String engineLabelKey, @Nullable String defaultEngine, List<Engine> engineConfigs)
+            implements Plugin {}
+
+    public record Engine(
+            String name,
+            @Nullable String queuedRequestsSpec,
+            @Nullable String runningRequestsSpec,
+            @Nullable String kvUsageSpec,
+            @Nullable String loraSpec,
+            @Nullable String cacheInfoSpec,
+            @Nullable String cacheBlockSizeLabelName,
+            @Nullable String cacheNumBlocksLabelName,
+            @Nullable String cacheBlockSizeSpec,
+            @Nullable String cacheNumBlocksSpec,
+            List<CustomMetric> customMetrics) {
+        private boolean namesWhatIsNotRead() {
+            return !customMetrics.isEmpty()
+                    || Stream.of(
+                                    cacheBlockSizeLabelName,
+                                    cacheNumBlocksLabelName,
+                                    cacheBlockSizeSpec,
+                                    cacheNumBlocksSpec)
+                            .anyMatch(Objects::nonNull);
+        }
+    }
+
+    public record CustomMetric(String attributeKey, String metricSpec) {}
+
+    private ScrapePlugins() {}
+}
