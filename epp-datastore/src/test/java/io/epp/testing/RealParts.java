@@ -4,17 +4,23 @@ import static org.junit.jupiter.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import java.io.File;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /** Things that a test needs from outside the repository. Without one it skips, or, with
  * {@code -Depp.requireRealParts}, fails. */
 public final class RealParts {
+    private static final Set<String> ANNOUNCED = ConcurrentHashMap.newKeySet();
     private static final int FIRST_PORT = 22_000;
     private static final int PORTS = 10_000;
     private static int lastPort = (int) (ProcessHandle.current().pid() * 97 % PORTS);
@@ -63,6 +69,10 @@ public final class RealParts {
         }
         if (Boolean.getBoolean("epp.requireRealParts")) {
             fail(reason);
+        }
+        if (ANNOUNCED.add(reason)) {
+            // Past System.err, which the build sends to a file.
+            new PrintStream(new FileOutputStream(FileDescriptor.err), true).println("skipping tests: " + reason);
         }
         abort(reason);
     }

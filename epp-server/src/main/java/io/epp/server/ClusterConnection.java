@@ -13,9 +13,13 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Files;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A pool on Kubernetes: its watches, its election and its token checks, over one client. */
 final class ClusterConnection implements PoolConnection {
+    private static final Logger LOG = LoggerFactory.getLogger(ClusterConnection.class);
+
     private final KubernetesClient client;
     private final KubernetesDiscovery discovery;
     private final @Nullable LeaderElection election;
@@ -30,6 +34,7 @@ final class ClusterConnection implements PoolConnection {
                     "--ha-enable-leader-election needs --pool-name or $POD_NAME, to name the Lease");
         }
         client = connect(flags);
+        LOG.info("watching the namespace {} at {}", source.namespace(), client.getMasterUrl());
         discovery = KubernetesDiscovery.start(client, source, datastore);
         auth = Boolean.FALSE.equals(flags.metricsAuth) ? null : new TokenAuth(client, clock);
         metrics.gauge(

@@ -65,6 +65,8 @@ public final class Main implements Callable<Integer> {
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setOverwrittenOptionsAllowed(true)
                 .setExpandAtFiles(false)
+                // A pool or a namespace may be called "demo".
+                .setAllowSubcommandsAsOptionParameters(true)
                 .setUsageHelpWidth(110)
                 .setUsageHelpLongOptionsMaxWidth(36)
                 .setParameterExceptionHandler((e, arguments) -> reportUsage(e))

@@ -27,7 +27,7 @@ final class ScrapeOptions {
     @Option(
             names = "--refresh-metrics-interval",
             paramLabel = "DURATION",
-            description = "Between scrapes of one endpoint. Default: 50ms.")
+            description = "Between scrapes of one endpoint. Default, or 0: 50ms.")
     @Nullable
     Duration interval;
 
@@ -112,11 +112,10 @@ final class ScrapeOptions {
             put(names, EngineMetric.KV_USAGE, kvUsage, engines.stream().map(Engine::kvUsageSpec));
             put(names, EngineMetric.LORA, lora, engines.stream().map(Engine::loraSpec));
             put(names, EngineMetric.CACHE_INFO, cacheInfo, engines.stream().map(Engine::cacheInfoSpec));
+            Duration configured = source.interval() == null ? null : Units.duration(source.interval());
+            Duration every = firstOf(interval, configured, Duration.ZERO);
             return new ScrapeSettings(
-                    firstOf(
-                            interval,
-                            source.interval() == null ? null : Units.duration(source.interval()),
-                            usual.interval()),
+                    every.isZero() ? usual.interval() : every,
                     staleAfter,
                     scheme != null ? scheme == Scheme.HTTPS : "https".equals(source.scheme()),
                     !firstOf(skipVerify, source.insecureSkipVerify(), true),

@@ -4,6 +4,7 @@ import io.epp.server.log.Logging;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -138,7 +139,7 @@ final class ServerOptions implements FlagGroups {
         if (zapLevel == null) {
             return Math.max(0, verbosity);
         }
-        return switch (zapLevel) {
+        return switch (zapLevel.toLowerCase(Locale.ROOT)) {
             case "info", "debug" -> 0;
             case "warn", "error", "panic" -> Logging.WARNINGS_ONLY;
             default -> {

@@ -114,11 +114,13 @@ class ChartIT {
                 BodyHandlers.ofString());
     }
 
-    /** The delay is printed, not asserted: it depends on the machine. */
-    private static void awaitAnswer(Envoy envoy, String event, String expected) throws Exception {
+    /** Gives the delay in milliseconds. */
+    private static long awaitAnswer(Envoy envoy, String event, String expected) throws Exception {
         long start = System.nanoTime();
         eventually(() -> assertThat(post(envoy).body() + post(envoy).body()).matches(expected));
-        System.out.printf("traffic followed %d ms after %s%n", (System.nanoTime() - start) / 1_000_000, event);
+        long millis = (System.nanoTime() - start) / 1_000_000;
+        System.out.printf("traffic followed %d ms after %s%n", millis, event);
+        return millis;
     }
 
     @Test
@@ -130,11 +132,13 @@ class ChartIT {
         assertThat(post(envoy).statusCode()).isEqualTo(503);
 
         startPod("first", "127.0.0.11");
-        awaitAnswer(envoy, "a pod turned Ready", ".*first.*first.*");
+        long firstJoin = awaitAnswer(envoy, "a pod turned Ready", ".*first.*first.*");
         MockEngine second = startPod("second", "127.0.0.12");
-        awaitAnswer(envoy, "a second turned Ready", ".*second.*");
+        long secondJoin = awaitAnswer(envoy, "a second turned Ready", ".*second.*");
         api.admin().pods().inNamespace(namespace).withName("first").delete();
-        awaitAnswer(envoy, "the first was deleted", ".*second.*second.*");
+        long leave = awaitAnswer(envoy, "the first was deleted", ".*second.*second.*");
+        // The best of three, so that a busy machine cannot fail it but a delay in the picker does.
+        assertThat(Math.min(leave, Math.min(firstJoin, secondJoin))).isLessThan(1000);
 
         api.apply(namespace, """
                 apiVersion: llm-d.ai/v1alpha2

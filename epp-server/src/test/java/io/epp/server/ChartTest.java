@@ -67,6 +67,7 @@ class ChartTest {
             extraArgs={--metrics-endpoint-auth=false}                   | use metrics.auth
             """)
     void wrongValuesAreRefusedByName(String values, String message) {
+        RealParts.program("helm");
         assertThatThrownBy(() -> Helm.template(values))
                 .isInstanceOf(Helm.Refused.class)
                 .hasMessageContaining(message);

@@ -146,7 +146,21 @@ class GoFlagsTest {
     }
 
     @Test
+    void poolMayBeNamedLikeACommand() {
+        ServerOptions options = ServerOptions.of(words("--pool-name demo --pool-namespace=engine"));
+
+        assertThat(options.kubernetes.poolName).isEqualTo("demo");
+        assertThat(options.kubernetes.namespace).isEqualTo("engine");
+    }
+
+    @Test
     void olderSettingsStillWork() throws Exception {
+        assertThat(ServerOptions.of("--zap-log-level=INFO").verbosity()).isZero();
+        assertThat(ServerOptions.of("--refresh-metrics-interval=0")
+                        .scraping
+                        .settings(null, null)
+                        .interval())
+                .hasMillis(50);
         ServerOptions options = ServerOptions.of(words("--zap-log-level 3 -v 1"));
 
         assertThat(options.verbosity()).isEqualTo(3);

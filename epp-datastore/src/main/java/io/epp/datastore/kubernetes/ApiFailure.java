@@ -1,9 +1,10 @@
 package io.epp.datastore.kubernetes;
 
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.io.IOException;
 
 /**
- * Why a list or watch failed, in one line.
+ * Why a call failed, in one line.
  *
  * @param status the HTTP status, or {@link #NO_ANSWER}
  */
@@ -20,7 +21,7 @@ record ApiFailure(int status, String reason) {
             if (cause instanceof KubernetesClientException answer && answer.getCode() > 0) {
                 return new ApiFailure(answer.getCode(), describe(answer));
             }
-            if (cause.getMessage() != null) {
+            if (cause.getMessage() != null || cause instanceof IOException) {
                 telling = cause;
             }
         }
@@ -34,11 +35,11 @@ record ApiFailure(int status, String reason) {
 
     private static String describe(KubernetesClientException answer) {
         String said = answer.getStatus() == null ? null : answer.getStatus().getMessage();
-        return switch (answer.getCode()) {
-            case FORBIDDEN -> "this account may not list and watch them (403)";
-            case NOT_FOUND -> "their CRD is not installed (404)";
-            default -> firstLine(said == null ? "the server failed" : said) + " (" + answer.getCode() + ")";
-        };
+        if (answer.getCode() == NOT_FOUND && (said == null || !said.startsWith("namespaces "))) {
+            return "their CRD is not installed (404)";
+        }
+        // A 403's own words name the account, the verb and the namespace.
+        return firstLine(said == null ? "the server refused or failed" : said) + " (" + answer.getCode() + ")";
     }
 
     private static String firstLine(String text) {

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class KubernetesClients {
     private KubernetesClients() {}
 
-    /** Quick, and dials nothing. The library would fall back on a guessed host; this says that there is none. */
+    /** Quick, and dials nothing. */
     public static boolean isConfigured(@Nullable Path kubeconfig) {
         String named = System.getenv("KUBECONFIG");
         return kubeconfig != null
@@ -21,11 +21,15 @@ public final class KubernetesClients {
                 || Files.isRegularFile(Path.of(System.getProperty("user.home"), ".kube", "config"));
     }
 
-    /** Takes seconds, most of it loading classes. */
+    /** Takes seconds, most of it loading classes. Throws rather than guess a host. */
     public static KubernetesClient create(@Nullable Path kubeconfig) {
         Config config = kubeconfig == null
                 ? Config.autoConfigure(null)
                 : Config.fromKubeconfig(new File(kubeconfig.toString()));
+        if (config.getCurrentContext() == null
+                && (kubeconfig != null || System.getenv("KUBERNETES_SERVICE_HOST") == null)) {
+            throw new IllegalArgumentException("it is missing, or has no current-context");
+        }
         // Each caller retries in its own way, and must first learn of the failure.
         config.setRequestRetryBackoffLimit(0);
         // Over HTTP/2 the JDK's client keeps sending new requests into a connection that has silently died.

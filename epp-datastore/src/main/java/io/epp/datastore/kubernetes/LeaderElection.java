@@ -101,7 +101,10 @@ public final class LeaderElection implements AutoCloseable {
             report("leading as " + identity, false);
         } catch (KubernetesClientException e) {
             if (e.getCode() != HttpURLConnection.HTTP_CONFLICT) {
-                report("cannot take or renew the Lease, without which no replica is ready: " + e.getMessage(), true);
+                report(
+                        "cannot take or renew the Lease, without which no replica is ready: "
+                                + ApiFailure.of(e).reason(),
+                        true);
             }
         }
     }
@@ -131,7 +134,10 @@ public final class LeaderElection implements AutoCloseable {
                 report("released", false);
             }
         } catch (KubernetesClientException e) {
-            report("cannot release the Lease, so it will expire instead: " + e.getMessage(), true);
+            report(
+                    "cannot release the Lease, so it will expire instead: "
+                            + ApiFailure.of(e).reason(),
+                    true);
         }
     }
 

@@ -18,6 +18,7 @@ public final class TokenAuth {
     private static final int MAX_REMEMBERED = 256;
     private static final int MAX_TOKEN_CHARS = 16_384;
     private static final Duration ALLOWED_FOR = Duration.ofMinutes(1);
+    private static final Duration ALLOWED_IN_OUTAGE_FOR = Duration.ofHours(1);
     private static final Duration REFUSED_FOR = Duration.ofSeconds(10);
 
     public enum Verdict {
@@ -61,11 +62,21 @@ public final class TokenAuth {
                 answer = new Answer(
                         verdict, clock.nanos() + (verdict == Verdict.ALLOWED ? ALLOWED_FOR : REFUSED_FOR).toNanos());
             } catch (KubernetesClientException e) {
-                throw new IOException(e.getMessage(), e);
+                ApiFailure failure = ApiFailure.of(e);
+                if (!failure.isRefusal() && answer != null && outlivesOutage(answer)) {
+                    return answer.verdict();
+                }
+                throw new IOException(failure.reason(), e);
             }
             answers.put(question, answer);
         }
         return answer.verdict();
+    }
+
+    /** Otherwise an outage would take away the very metrics that report it. */
+    private boolean outlivesOutage(Answer answer) {
+        return answer.verdict() == Verdict.ALLOWED
+                && clock.nanos() - answer.expiresAt() < ALLOWED_IN_OUTAGE_FOR.toNanos();
     }
 
     private Verdict ask(Question question) {

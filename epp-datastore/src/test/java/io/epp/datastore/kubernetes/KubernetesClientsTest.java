@@ -4,8 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.epp.testing.ApiServer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class KubernetesClientsTest {
     @Test
@@ -26,5 +29,12 @@ class KubernetesClientsTest {
             assertThatThrownBy(() -> nobody.pods().inNamespace(namespace).list())
                     .hasFieldOrPropertyWithValue("code", 403);
         }
+    }
+
+    @Test
+    void kubeconfigThatNamesNoClusterIsRefused(@TempDir Path folder) throws Exception {
+        Path file = Files.writeString(folder.resolve("config"), "apiVersion: v1\nkind: Config\n");
+
+        assertThatThrownBy(() -> KubernetesClients.create(file)).hasMessageContaining("no current-context");
     }
 }

@@ -88,10 +88,7 @@ public final class MetricsServer implements AutoCloseable {
             verdict = tokens.check(token, exchange.getRequestURI().getPath());
         } catch (IOException e) {
             if (warnings.allows("review")) {
-                LOG.warn(
-                        "cannot check tokens for /metrics; let the picker create tokenreviews and subjectaccessreviews, "
-                                + "or set --metrics-endpoint-auth=false: {}",
-                        e.getMessage());
+                LOG.warn("cannot check tokens for /metrics (--metrics-endpoint-auth): {}", e.getMessage());
             }
             refuse(exchange, 503, "the picker cannot check the token; its log has the cause");
             return false;

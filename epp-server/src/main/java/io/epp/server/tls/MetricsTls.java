@@ -3,15 +3,14 @@ package io.epp.server.tls;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsParameters;
 import io.epp.datastore.file.FileWatch;
+import io.grpc.util.AdvancedTlsX509KeyManager;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.X509Certificate;
 import java.util.List;
-import java.util.Objects;
-import java.util.concurrent.atomic.AtomicReference;
-import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.TrustManagerFactory;
@@ -19,62 +18,43 @@ import org.jspecify.annotations.Nullable;
 
 /** TLS for the metrics port, with a certificate that follows its files and, optionally, client certificates. */
 public final class MetricsTls extends HttpsConfigurator implements AutoCloseable {
-    private final AtomicReference<SSLContext> current;
     private final FileWatch watch;
     private final TlsPolicy policy;
     private final boolean needsClientCertificate;
 
-    private MetricsTls(
-            AtomicReference<SSLContext> current, FileWatch watch, TlsPolicy policy, boolean needsClientCertificate) {
-        super(current.get());
-        this.current = current;
+    private MetricsTls(SSLContext context, FileWatch watch, TlsPolicy policy, boolean needsClientCertificate) {
+        super(context);
         this.watch = watch;
         this.policy = policy;
         this.needsClientCertificate = needsClientCertificate;
     }
 
-    /** The client CA is read again whenever the certificate changes. */
+    /** The client CA is read once. */
     public static MetricsTls fromFolder(Path folder, @Nullable Path clientCa, TlsPolicy policy) throws IOException {
-        var current = new AtomicReference<SSLContext>();
+        var keys = new AdvancedTlsX509KeyManager();
+        SSLContext context = contextOf(keys, clientCa == null ? List.of() : Identity.certificatesIn(clientCa));
         FileWatch watch = CertificateFolder.follow(
                 folder,
-                identity -> current.set(
-                        contextOf(identity, clientCa == null ? List.of() : Identity.certificatesIn(clientCa))));
-        return new MetricsTls(current, watch, policy, clientCa != null);
+                identity -> keys.updateIdentityCredentials(
+                        identity.chain().toArray(X509Certificate[]::new), identity.key()));
+        return new MetricsTls(context, watch, policy, clientCa != null);
     }
 
-    private static SSLContext contextOf(Identity identity, List<X509Certificate> clientCas) throws IOException {
+    private static SSLContext contextOf(KeyManager keys, List<X509Certificate> clientCas) throws IOException {
         try {
-            char[] noPassword = new char[0];
-            KeyStore own = emptyStore();
-            own.setKeyEntry(
-                    "server", identity.key(), noPassword, identity.chain().toArray(X509Certificate[]::new));
-            var keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
-            keys.init(own, noPassword);
-            KeyStore trusted = emptyStore();
+            var trusted = KeyStore.getInstance("PKCS12");
+            trusted.load(null, null);
             for (X509Certificate authority : clientCas) {
                 trusted.setCertificateEntry("ca-" + trusted.size(), authority);
             }
             var trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
             trust.init(trusted);
             var context = SSLContext.getInstance("TLS");
-            context.init(keys.getKeyManagers(), trust.getTrustManagers(), null);
+            context.init(new KeyManager[] {keys}, trust.getTrustManagers(), null);
             return context;
         } catch (GeneralSecurityException e) {
-            throw new IOException("cannot use the certificate: " + e.getMessage(), e);
+            throw new IOException("cannot use the client CA: " + e.getMessage(), e);
         }
-    }
-
-    private static KeyStore emptyStore() throws GeneralSecurityException, IOException {
-        var store = KeyStore.getInstance("PKCS12");
-        store.load(null, null);
-        return store;
-    }
-
-    /** The server asks for each new connection. */
-    @Override
-    public SSLContext getSSLContext() {
-        return Objects.requireNonNull(current.get());
     }
 
     @Override
