@@ -117,7 +117,7 @@ class DiscoveryOutageTest extends DiscoveryRig {
     @Test
     void waitsForTheRightToReadPods() throws Exception {
         start(clientAllowed(Kind.STABLE_GROUP, "inferencepools"));
-        awaitOneLine("cannot read pods: this account may not");
+        awaitOneLine("cannot read pods: pods is forbidden");
         assertThat(discovery.isReady()).isFalse();
 
         allow("'', " + Kind.STABLE_GROUP, "pods, inferencepools");
