@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("ArrayRecordComponent") // Millions of values pass through; nobody changes or compares the arrays.
 public sealed interface KvEvent {
     /**
+     * Blocks that follow one another, newly in a tier.
+     *
      * @param parent the block before the first; null at a prompt's start
      * @param tokens of all the blocks; none where the event only adds a tier to known blocks
      * @param extraKeys for each hash, what the engine hashed besides its tokens; shorter or empty if not sent

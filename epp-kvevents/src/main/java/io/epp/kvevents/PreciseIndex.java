@@ -1,10 +1,20 @@
 package io.epp.kvevents;
 
 import io.epp.datastore.Endpoint;
+import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.LongSupplier;
 
-/** The blocks that each rank has said it holds. Any thread may call. */
+/**
+ * The blocks that each rank has said it holds. Any thread may call; a lookup may see part of a batch.
+ *
+ * <p>Each rank maps its engine's hashes to keys ({@link RankBlocks}), and one table for the pool maps a key to the ranks
+ * that hold it ({@link KeyHolders}). Lookups read only the latter.
+ */
+@SuppressWarnings("EnumOrdinal") // Ordinals index arrays and never leave the process.
 public final class PreciseIndex implements EventSink {
     /** How far the index can speak for a rank. */
     public enum Coverage {
@@ -33,51 +43,123 @@ public final class PreciseIndex implements EventSink {
 
     /** Why a stored block was not indexed. */
     public enum Skip {
+        /** It continues a block that the index does not have. */
         UNKNOWN_PARENT,
+        /** It came without tokens, and the index does not have it in another tier. */
         UNKNOWN_BLOCK,
+        /** Its adapter has only the engine's own number. */
         UNNAMED_ADAPTER,
+        /** Its cache group does not keep every token of a prompt. */
         OTHER_ATTENTION,
+        /** The event's tokens do not fill its blocks exactly. */
         TOKEN_COUNT,
+        /** Its size is not that of the blocks that the rank already has. */
+        BLOCK_SIZE,
+        /** The index is full. */
         MEMORY
     }
 
-    public PreciseIndex(LongSupplier maxBytes) {}
+    private final LongSupplier maxBytes;
+    private final MemoryBudget budget = new MemoryBudget();
+    private final KeyHolders holders = new KeyHolders(budget);
+    private final AtomicLongArray skipped = new AtomicLongArray(Skip.values().length);
+    private final BitSet numbersInUse = new BitSet();
 
-    @Override
-    public void apply(Endpoint rank, String model, List<KvEvent> events) {
-        throw new UnsupportedOperationException();
+    /** Replaced, never changed. */
+    private volatile Map<Endpoint, IndexedRank> ranks = Map.of();
+
+    private volatile long bytes;
+
+    /** At the limit, new blocks are skipped until the engines remove others. */
+    public PreciseIndex(LongSupplier maxBytes) {
+        this.maxBytes = maxBytes;
     }
 
     @Override
-    public void forget(Endpoint rank) {
-        throw new UnsupportedOperationException();
+    public synchronized void apply(Endpoint rank, String model, List<KvEvent> events) {
+        budget.limitTo(maxBytes.getAsLong());
+        IndexedRank indexed = ranks.get(rank);
+        if (indexed == null) {
+            indexed = join(rank, model);
+        }
+        indexed.apply(model, events);
+        finishChanges();
+    }
+
+    @Override
+    public synchronized void forget(Endpoint rank) {
+        Map<Endpoint, IndexedRank> rest = new HashMap<>(ranks);
+        IndexedRank forgotten = rest.remove(rank);
+        if (forgotten != null) {
+            ranks = rest;
+            forgotten.clear();
+            finishChanges();
+            numbersInUse.clear(forgotten.number());
+        }
     }
 
     /**
+     * Follows a prompt on every rank.
+     *
      * @param isAdapter whether the caller knows the model to be an adapter; the index also knows those that events named
      * @param keys from {@link TokenChain}, not rooted
      */
     public Matches lookup(String model, boolean isAdapter, String salt, long[] keys, TierWeights weights) {
-        throw new UnsupportedOperationException();
+        boolean isBase = !isAdapter && !isNamedAdapter(model);
+        long[] rooted = TokenChain.rooted(keys, TokenChain.root(isBase ? "" : model, salt));
+        // The ranks are read under the lock, so that no number among them has passed to another rank's keys.
+        return holders.read(
+                (setByKey, sets) -> new PromptRuns(ranks, isBase ? model : null, rooted, weights, setByKey, sets));
     }
 
     /** Whether any rank is publishing. */
     public boolean hasPublishers() {
-        throw new UnsupportedOperationException();
+        return !ranks.isEmpty();
     }
 
-    /** Blocks held, counted once for each rank that holds them. */
+    /** Blocks held, counted once for each rank and cache group that holds them. */
     public long size() {
-        throw new UnsupportedOperationException();
+        return ranks.values().stream().mapToLong(rank -> rank.status().size()).sum();
+    }
+
+    /** What counts against the limit: the most that the blocks held can take. */
+    public long bytes() {
+        return bytes;
     }
 
     /** The rank's blocks in that tier. */
     public long blocks(Endpoint rank, Tier tier) {
-        throw new UnsupportedOperationException();
+        IndexedRank indexed = ranks.get(rank);
+        return indexed == null ? 0 : indexed.status().sizeByTier()[tier.ordinal()];
     }
 
     /** Blocks passed over so far. */
     public long skipped(Skip reason) {
-        throw new UnsupportedOperationException();
+        return skipped.get(reason.ordinal());
+    }
+
+    private IndexedRank join(Endpoint rank, String model) {
+        var indexed = new IndexedRank(numbersInUse.nextClearBit(0), holders, budget, skipped);
+        numbersInUse.set(indexed.number());
+        indexed.apply(model, List.of());
+        Map<Endpoint, IndexedRank> all = new HashMap<>(ranks);
+        all.put(rank, indexed);
+        ranks = all;
+        return indexed;
+    }
+
+    private void finishChanges() {
+        holders.flush();
+        bytes = budget.used();
+    }
+
+    private boolean isNamedAdapter(String model) {
+        long adapter = TokenChain.root(model, "");
+        for (IndexedRank rank : ranks.values()) {
+            if (rank.hasNamed(adapter)) {
+                return true;
+            }
+        }
+        return false;
     }
 }

@@ -9,7 +9,11 @@ import java.util.Arrays;
  * <p>The hash is a polynomial in the tokens, so it can be resumed from its value alone after any token. A request keeps
  * the value after every {@link #STRIDE} tokens, its keys; an event's block has the value after its last token. A run
  * begins at 0, and a scope is added afterwards, since beginning at {@code root} only adds {@code root * M^tokens}.
+ *
+ * <p>Collisions can be built on purpose, as for any polynomial modulo 2^64, and cost only a poorer pick. The low bits
+ * are weak, so a key is mixed before it places anything in a table.
  */
+@SuppressWarnings("ConstantOverflow") // The arithmetic is modulo 2^64.
 public final class TokenChain {
     /** Divides the block sizes of vLLM. Smaller blocks, such as SGLang's single tokens, are probed at this spacing. */
     public static final int STRIDE = 16;

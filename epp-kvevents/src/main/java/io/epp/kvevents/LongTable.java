@@ -1,0 +1,198 @@
+package io.epp.kvevents;
+
+import java.util.Arrays;
+
+/**
+ * Maps a long to a non-zero int and, optionally, a long payload. Not thread-safe.
+ *
+ * <p>A cell is three or five adjacent ints, so a probe costs one cache miss. The table is split into shards that each
+ * resize alone, so no step copies much and no array is large enough to trouble the collector. A shard uses linear
+ * probing and is kept between a half and three quarters full, so memory follows the entries down as well as up.
+ */
+final class LongTable {
+    interface Visitor {
+        void visit(long key, int value, long payload);
+    }
+
+    private static final int VALUE = 2;
+    private static final int PAYLOAD = 3;
+    private static final int MIN_CELLS = 8;
+
+    private final int width;
+    private final int[][] shards;
+    private final int[] capacities;
+    private final int[] sizes;
+    private final MemoryBudget budget;
+    private long size;
+
+    /** The number of shards is a power of two. */
+    LongTable(int shardCount, boolean hasPayload, MemoryBudget budget) {
+        this.budget = budget;
+        width = hasPayload ? PAYLOAD + 2 : PAYLOAD;
+        shards = new int[shardCount][MIN_CELLS * width];
+        capacities = new int[shardCount];
+        sizes = new int[shardCount];
+        Arrays.fill(capacities, MIN_CELLS);
+    }
+
+    long size() {
+        return size;
+    }
+
+    /** 0 if the key is absent. */
+    int get(long key) {
+        long hash = mix(key);
+        int shard = shardOf(hash);
+        return shards[shard][find(shard, hash, key) + VALUE];
+    }
+
+    /** Faster than one at a time on a large table: the first loop has no branch, so its cache misses overlap. */
+    void getAll(long[] keys, int count, int[] values) {
+        for (int i = 0; i < count; i++) {
+            long hash = mix(keys[i]);
+            int shard = shardOf(hash);
+            values[i] = shards[shard][home(shard, hash) + VALUE];
+        }
+        for (int i = 0; i < count; i++) {
+            if (values[i] != 0) {
+                values[i] = get(keys[i]);
+            }
+        }
+    }
+
+    /** The key must be present. */
+    long payload(long key) {
+        long hash = mix(key);
+        int shard = shardOf(hash);
+        return longAt(shards[shard], find(shard, hash, key) + PAYLOAD);
+    }
+
+    void put(long key, int value) {
+        put(key, value, 0);
+    }
+
+    /** A value of 0 removes the key. */
+    void put(long key, int value, long payload) {
+        long hash = mix(key);
+        int shard = shardOf(hash);
+        int[] cells = shards[shard];
+        int at = find(shard, hash, key);
+        boolean wasPresent = cells[at + VALUE] != 0;
+        if (value == 0) {
+            if (wasPresent) {
+                vacate(shard, at);
+                count(shard, -1);
+            }
+            return;
+        }
+        setLong(cells, at, key);
+        cells[at + VALUE] = value;
+        if (width > PAYLOAD) {
+            setLong(cells, at + PAYLOAD, payload);
+        }
+        if (!wasPresent) {
+            count(shard, 1);
+        }
+    }
+
+    /** The visitor may change or remove the entry that it is given. */
+    void forEach(Visitor visitor) {
+        for (int[] shard : shards) {
+            int[] cells = shard.clone();
+            for (int at = 0; at < cells.length; at += width) {
+                if (cells[at + VALUE] != 0) {
+                    long payload = width > PAYLOAD ? longAt(cells, at + PAYLOAD) : 0;
+                    visitor.visit(longAt(cells, at), cells[at + VALUE], payload);
+                }
+            }
+        }
+    }
+
+    /** A polynomial's low bits depend only on its terms' low bits, and some engines' handles merely count up. */
+    static long mix(long key) {
+        long hash = (key ^ (key >>> 32)) * 0xD6E8FEB86659FD93L;
+        hash = (hash ^ (hash >>> 32)) * 0xD6E8FEB86659FD93L;
+        return hash ^ (hash >>> 32);
+    }
+
+    private int shardOf(long hash) {
+        return (int) hash & (shards.length - 1);
+    }
+
+    private int home(int shard, long hash) {
+        return (int) (((hash >>> Integer.SIZE) * capacities[shard]) >>> Integer.SIZE) * width;
+    }
+
+    /** The cell that holds the key, or the empty one where it would go. */
+    private int find(int shard, long hash, long key) {
+        int[] cells = shards[shard];
+        int at = home(shard, hash);
+        while (cells[at + VALUE] != 0 && longAt(cells, at) != key) {
+            at = next(cells, at);
+        }
+        return at;
+    }
+
+    private int next(int[] cells, int at) {
+        return at + width == cells.length ? 0 : at + width;
+    }
+
+    /** Later members of the probe run move up into the gap, so no tombstones build up. */
+    private void vacate(int shard, int cell) {
+        int[] cells = shards[shard];
+        int gap = cell;
+        for (int at = next(cells, gap); cells[at + VALUE] != 0; at = next(cells, at)) {
+            int home = home(shard, mix(longAt(cells, at)));
+            if (distance(cells, home, at) >= distance(cells, gap, at)) {
+                copy(cells, at, cells, gap);
+                gap = at;
+            }
+        }
+        cells[gap + VALUE] = 0;
+    }
+
+    private static int distance(int[] cells, int from, int to) {
+        return to >= from ? to - from : to - from + cells.length;
+    }
+
+    private void count(int shard, int change) {
+        size += change;
+        budget.charge(change * 2L * width * Integer.BYTES);
+        sizes[shard] += change;
+        long entries = sizes[shard];
+        long capacity = capacities[shard];
+        if (4 * entries > 3 * capacity || (2 * entries < capacity && capacity > MIN_CELLS)) {
+            resize(shard, (int) Math.max(MIN_CELLS, entries * 7 / 4));
+        }
+    }
+
+    private void resize(int shard, int capacity) {
+        int[] old = shards[shard];
+        int[] cells = new int[capacity * width];
+        shards[shard] = cells;
+        capacities[shard] = capacity;
+        for (int at = 0; at < old.length; at += width) {
+            if (old[at + VALUE] != 0) {
+                long key = longAt(old, at);
+                copy(old, at, cells, find(shard, mix(key), key));
+            }
+        }
+    }
+
+    private void copy(int[] source, int from, int[] target, int to) {
+        setLong(target, to, longAt(source, from));
+        target[to + VALUE] = source[from + VALUE];
+        if (width > PAYLOAD) {
+            setLong(target, to + PAYLOAD, longAt(source, from + PAYLOAD));
+        }
+    }
+
+    private static long longAt(int[] cells, int at) {
+        return ((long) cells[at + 1] << Integer.SIZE) | Integer.toUnsignedLong(cells[at]);
+    }
+
+    private static void setLong(int[] cells, int at, long value) {
+        cells[at] = (int) value;
+        cells[at + 1] = (int) (value >>> Integer.SIZE);
+    }
+}
