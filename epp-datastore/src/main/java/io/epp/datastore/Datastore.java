@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -29,6 +30,7 @@ public final class Datastore {
 
     private final List<Listener> listeners = new ArrayList<>();
     private final List<PortListener> portListeners = new ArrayList<>();
+    private final AtomicLong rankChanges = new AtomicLong();
     /** By id, in discovery's order. */
     private Map<String, Port> ports = new LinkedHashMap<>();
 
@@ -106,6 +108,19 @@ public final class Datastore {
     /** Publishes a page's values. The times are on the picker's {@link Clock}. */
     public void report(Endpoint endpoint, EngineMetrics metrics, long askedAt, long freshUntil) {
         endpoint.report(metrics, askedAt, freshUntil);
+    }
+
+    /** Publishes the ranks that a page shows for a port that is not split. A page that shows none changes nothing. */
+    public void reportRanks(Endpoint endpoint, Set<Integer> ranks) {
+        if (!ranks.isEmpty() && !ranks.equals(endpoint.globalRanks())) {
+            endpoint.setGlobalRanks(ranks);
+            rankChanges.incrementAndGet();
+        }
+    }
+
+    /** Grows when an endpoint's {@link Endpoint#globalRanks()} change without a new snapshot. Any thread. */
+    public long rankChanges() {
+        return rankChanges.get();
     }
 
     /** Moves the time at which the last page goes stale. Only the thread that reports may call it. */

@@ -1,5 +1,6 @@
 package io.epp.datastore;
 
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -19,6 +20,7 @@ public final class Endpoint {
     private final AtomicInteger peakSinceReport = new AtomicInteger();
 
     private volatile EndpointSpec spec;
+    private volatile Set<Integer> globalRanks = Set.of();
     private volatile Reading reading = new Reading(EngineMetrics.UNKNOWN, 0, 0, Double.NaN);
 
     Endpoint(EndpointSpec spec, int slot) {
@@ -37,6 +39,11 @@ public final class Endpoint {
     /** An array index that no other endpoint of the same snapshot has; it is reused after this one leaves. */
     public int slot() {
         return slot;
+    }
+
+    /** The data-parallel ranks behind this endpoint, as the metrics page numbers them; none until a page does. */
+    public Set<Integer> globalRanks() {
+        return globalRanks;
     }
 
     /** Requests that this picker sent here and that have not ended. */
@@ -79,6 +86,10 @@ public final class Endpoint {
 
     void relabel(EndpointSpec relabelled) {
         spec = relabelled;
+    }
+
+    void setGlobalRanks(Set<Integer> ranks) {
+        globalRanks = Set.copyOf(ranks);
     }
 
     void report(EngineMetrics metrics, long askedAt, long freshUntil) {

@@ -60,6 +60,9 @@ public final class Port {
             } else {
                 endpoint.relabel(wanted);
             }
+            if (engine != WHOLE_PORT) {
+                endpoint.setGlobalRanks(Set.of(engine));
+            }
             arranged.put(engine, endpoint);
         });
         endpoints = Collections.unmodifiableMap(arranged);

@@ -61,7 +61,13 @@ final class Membership {
                 if (pod.activePorts().includes(address.port()) && claimed.add(address)) {
                     String name = pod.name() + RANK + rank;
                     endpoints.add(new EndpointSpec(
-                            namespace, name, address, pod.labels(), pod.uid(), EndpointSpec.WHOLE_PORT));
+                            namespace,
+                            name,
+                            address,
+                            pod.labels(),
+                            pod.uid(),
+                            EndpointSpec.WHOLE_PORT,
+                            new EndpointSpec.PodPort(pod.name(), rank)));
                 }
             }
         }

@@ -46,9 +46,14 @@ record Page(
 
     /** The {@code engine} labels; none if one is not a number, since no index would reach that engine. */
     Set<Integer> engines() {
+        return hasDpRanks ? Set.of() : rankNumbers();
+    }
+
+    /** The {@code engine} or {@code dp_rank} labels; none if one is not a number. */
+    Set<Integer> rankNumbers() {
         Set<Integer> engines = new HashSet<>();
         for (String label : ranks.keySet()) {
-            if (!hasDpRanks && ENGINE_NUMBER.matcher(label).matches()) {
+            if (ENGINE_NUMBER.matcher(label).matches()) {
                 engines.add(Integer.valueOf(label));
             } else if (!label.isEmpty()) {
                 return Set.of();

@@ -110,6 +110,9 @@ final class PortPoller implements EngineConnection.Listener {
     private void report(Page page, long askedAt) {
         port.endpoints().forEach((engine, endpoint) -> {
             EngineMetrics metrics = engine == WHOLE_PORT ? page.combined() : page.ofEngine(engine);
+            if (engine == WHOLE_PORT) {
+                context.datastore().reportRanks(endpoint, page.rankNumbers());
+            }
             context.datastore().report(endpoint, metrics, askedAt, freshUntil);
         });
     }

@@ -1,0 +1,153 @@
+package io.epp.kvevents.zmq;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.kvevents.EventSink;
+import io.epp.kvevents.Subscription;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Feeds a sink with the KV events of every endpoint in a datastore. One thread of its own reads all sockets and makes
+ * every call to the sink. Any thread may call it.
+ */
+public final class KvEventSubscriber implements AutoCloseable {
+    public static final int DEFAULT_MAX_MESSAGE_BYTES = 64 << 20;
+
+    /** How often the pool and the deadlines are looked at. */
+    private static final Duration TICK = Duration.ofMillis(100);
+
+    private static final Duration LONGEST_CLOSE = Duration.ofSeconds(5);
+
+    private final Clock clock;
+    private final Ledger ledger;
+    private final Sockets sockets;
+    private final Dialler dialler;
+    private final Replays replays;
+    private final Streams streams;
+    private final @Nullable Acceptor acceptor;
+    private final Thread thread = new Thread(this::run, "epp-kv-events");
+    private Roster listenedFor = Roster.EMPTY;
+    private volatile boolean closed;
+
+    private KvEventSubscriber(
+            Datastore datastore, Subscription subscription, EventSink sink, Clock clock, Ledger ledger, Sockets sockets)
+            throws IOException {
+        this.clock = clock;
+        this.ledger = ledger;
+        this.sockets = sockets;
+        dialler = new Dialler(sockets, ledger);
+        replays = new Replays(sockets, ledger, clock);
+        streams = new Streams(
+                datastore, subscription, dialler, source -> new RankStream(source, sink, ledger, clock, replays));
+        String bind = subscription.bindEndpoint();
+        acceptor = bind == null ? null : new Acceptor(bind, subscription.topicFilter(), sockets, ledger, streams);
+    }
+
+    /**
+     * Follows the datastore's present and future endpoints until closed.
+     *
+     * @param clock dates messages and measures deadlines; the pauses between connections pass in real time
+     * @throws IOException if the subscription's endpoint cannot be bound; the message names it and the cause
+     */
+    public static KvEventSubscriber start(
+            Datastore datastore, Subscription subscription, EventSink sink, Clock clock, int maxMessageBytes)
+            throws IOException {
+        if (maxMessageBytes < 1) {
+            throw new IllegalArgumentException(
+                    "the limit on a KV-event message must be positive, got " + maxMessageBytes);
+        }
+        var ledger = new Ledger();
+        var sockets = new Sockets(maxMessageBytes, ledger);
+        try {
+            var subscriber = new KvEventSubscriber(datastore, subscription, sink, clock, ledger, sockets);
+            subscriber.thread.setDaemon(true);
+            subscriber.thread.start();
+            return subscriber;
+        } catch (IOException | RuntimeException e) {
+            sockets.close();
+            throw e;
+        }
+    }
+
+    public long count(EventCounter counter) {
+        return ledger.total(counter);
+    }
+
+    /** Endpoints whose publisher is connected now. One that connects to the picker counts from its first message. */
+    public int connectedPublishers() {
+        return streams.connected();
+    }
+
+    /** Null if the endpoint has left the pool, or has only just joined. */
+    public @Nullable PublisherStatus status(Endpoint endpoint) {
+        RankStream stream = streams.of(endpoint);
+        return stream == null ? null : stream.status();
+    }
+
+    /** The port on which rank 0 is expected; 0 if nothing is bound. */
+    public int boundPort() {
+        return acceptor == null ? 0 : acceptor.port();
+    }
+
+    /** Has the sink forget every endpoint, closes every connection and waits for the thread to end. */
+    @Override
+    public void close() {
+        closed = true;
+        sockets.later(() -> {});
+        try {
+            thread.join(LONGEST_CLOSE.toMillis());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void run() {
+        try (sockets) {
+            try {
+                serve();
+            } finally {
+                // Even after an Error, since nothing keeps the blocks true any more.
+                streams.close();
+            }
+        } catch (IOException e) {
+            ledger.logOnce("the pool", e);
+        }
+    }
+
+    private void serve() {
+        long nextTick = Clock.SYSTEM.nanos();
+        while (!closed) {
+            try {
+                long now = Clock.SYSTEM.nanos();
+                if (now - nextTick >= 0) {
+                    nextTick = now + TICK.toNanos();
+                    tick();
+                }
+                sockets.turn(Duration.ofNanos(nextTick - now).toMillis() + 1);
+            } catch (IOException | RuntimeException defect) {
+                ledger.logOnce("the pool", defect);
+                LockSupport.parkNanos(TICK.toNanos());
+            }
+        }
+    }
+
+    private void tick() {
+        long now = clock.nanos();
+        streams.tick(now);
+        dialler.tick();
+        replays.tick(now);
+        Roster roster = streams.roster();
+        if (acceptor != null && !roster.equals(listenedFor)) {
+            listenedFor = roster;
+            for (Source source : roster.sources()) {
+                if (roster.isDataParallel(source)) {
+                    acceptor.listenFor(source.rank());
+                }
+            }
+        }
+    }
+}

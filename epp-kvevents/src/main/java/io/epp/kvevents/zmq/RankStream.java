@@ -1,0 +1,178 @@
+package io.epp.kvevents.zmq;
+
+import io.epp.datastore.Address;
+import io.epp.datastore.Clock;
+import io.epp.kvevents.EventSink;
+import io.epp.kvevents.KvEvent;
+import io.epp.kvevents.wire.EventBatch;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One endpoint's publisher: its connection, its status and its way to the sink. {@link Sequencer} keeps the order. */
+final class RankStream implements Sequencer.Output {
+    private final Source source;
+    private final EventSink sink;
+    private final Ledger ledger;
+    private final Clock clock;
+    private final Sequencer sequencer;
+    private String model = "";
+    private boolean closed;
+
+    private volatile @Nullable Object connection;
+    private volatile long messages;
+    private volatile long lastMessageAt;
+    private volatile @Nullable String lastError;
+
+    RankStream(Source source, EventSink sink, Ledger ledger, Clock clock, Replays replays) {
+        this.source = source;
+        this.sink = sink;
+        this.ledger = ledger;
+        this.clock = clock;
+        sequencer = new Sequencer(this, ledger, replays, source.replay());
+    }
+
+    /** Whether the same publisher, reached the same way, is still this endpoint's. */
+    boolean serves(Source other) {
+        return Objects.equals(source.events(), other.events())
+                && Objects.equals(source.replay(), other.replay())
+                && Objects.equals(source.problem(), other.problem());
+    }
+
+    @Nullable
+    Address dialled() {
+        return source.events();
+    }
+
+    /** Any thread. */
+    PublisherStatus status() {
+        long count = messages;
+        return new PublisherStatus(
+                source.events(), isConnected(), count, count == 0 ? null : Long.valueOf(lastMessageAt), lastError);
+    }
+
+    /** Any thread. */
+    boolean isConnected() {
+        return connection != null;
+    }
+
+    @Nullable
+    Object connection() {
+        return connection;
+    }
+
+    boolean isFedBy(Object candidate) {
+        return candidate.equals(connection);
+    }
+
+    boolean isClosed() {
+        return closed;
+    }
+
+    void onConnected(Object opened) {
+        if (connection != null) {
+            sequencer.onDisconnected(clock.nanos());
+        }
+        sequencer.onConnected();
+        connection = opened;
+    }
+
+    /** If a message's size ended the connection, {@code oversize} says so. */
+    void onDisconnected(Object ended, @Nullable String oversize) {
+        if (!isFedBy(ended)) {
+            return;
+        }
+        if (oversize == null) {
+            report(Fault.DISCONNECTED, "the connection was lost");
+        } else {
+            ledger.count(EventCounter.OVERSIZE_MESSAGES);
+            report(Fault.OVERSIZE, oversize);
+            sequencer.startOver();
+        }
+        sequencer.onDisconnected(clock.nanos());
+        connection = null;
+    }
+
+    void onLive(Message message) {
+        sequencer.onLive(message);
+    }
+
+    void tick(long now) {
+        if (connection == null) {
+            sequencer.onStillDisconnected(now);
+        }
+    }
+
+    void close() {
+        closed = true;
+        connection = null;
+        sequencer.stop();
+        forget();
+    }
+
+    @Override
+    @SuppressWarnings("NonAtomicVolatileUpdate") // One writer.
+    public void onHeard(Message message) {
+        lastMessageAt = clock.nanos();
+        messages++;
+        if (!message.topic().model().isEmpty()) {
+            model = message.topic().model();
+        }
+    }
+
+    @Override
+    public boolean apply(Message message) {
+        EventBatch batch = message.batch();
+        if (batch == null) {
+            ledger.count(EventCounter.DECODE_ERRORS);
+            report(Fault.UNDECODABLE, "batch " + message.sequence() + " cannot be read: " + message.damage());
+            return false;
+        }
+        try {
+            sink.apply(source.endpoint(), model, batch.events());
+        } catch (RuntimeException defect) {
+            ledger.logOnce(toString(), defect);
+            return false;
+        }
+        count(batch);
+        return true;
+    }
+
+    @Override
+    public void forget() {
+        try {
+            sink.forget(source.endpoint());
+        } catch (RuntimeException defect) {
+            ledger.logOnce(toString(), defect);
+        }
+    }
+
+    @Override
+    public void report(Fault fault, String cause) {
+        ledger.logOnce(toString(), fault, cause);
+        lastError = cause;
+    }
+
+    private void count(EventBatch batch) {
+        for (KvEvent event : batch.events()) {
+            if (event instanceof KvEvent.Stored) {
+                ledger.count(EventCounter.STORED_EVENTS);
+            } else {
+                ledger.count(
+                        event instanceof KvEvent.Removed ? EventCounter.REMOVED_EVENTS : EventCounter.CLEARED_EVENTS);
+            }
+        }
+        ledger.count(EventCounter.UNKNOWN_FIELDS, batch.unknownFields());
+        if (!batch.unknownTypes().isEmpty()) {
+            ledger.count(EventCounter.UNKNOWN_EVENTS, batch.unknownTypes().size());
+            report(
+                    Fault.UNKNOWN_EVENT,
+                    "events of the unknown type "
+                            + Ledger.quoted(batch.unknownTypes().get(0)) + " are skipped");
+        }
+    }
+
+    @Override
+    public String toString() {
+        return source.endpoint().toString();
+    }
+}

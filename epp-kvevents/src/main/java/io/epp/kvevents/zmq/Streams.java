@@ -1,0 +1,108 @@
+package io.epp.kvevents.zmq;
+
+import io.epp.datastore.Address;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.PoolSnapshot;
+import io.epp.kvevents.Subscription;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One stream for each endpoint of the pool, as it changes. */
+final class Streams {
+    private final Datastore datastore;
+    private final Subscription subscription;
+    private final Dialler dialler;
+    private final Function<Source, RankStream> newStream;
+    private final Map<Endpoint, RankStream> byEndpoint = new ConcurrentHashMap<>();
+    private Roster roster = Roster.EMPTY;
+    private @Nullable PoolSnapshot pool;
+    private long rankChanges;
+
+    Streams(Datastore datastore, Subscription subscription, Dialler dialler, Function<Source, RankStream> newStream) {
+        this.datastore = datastore;
+        this.subscription = subscription;
+        this.dialler = dialler;
+        this.newStream = newStream;
+    }
+
+    /** Any thread. */
+    @Nullable
+    RankStream of(Endpoint endpoint) {
+        return byEndpoint.get(endpoint);
+    }
+
+    /** Any thread. */
+    int connected() {
+        return (int)
+                byEndpoint.values().stream().filter(RankStream::isConnected).count();
+    }
+
+    Roster roster() {
+        return roster;
+    }
+
+    @Nullable
+    RankStream attribute(String publisher, @Nullable Integer batchRank) {
+        if (!datastore.snapshot().equals(pool)) {
+            follow();
+        }
+        Source source = roster.attribute(publisher, batchRank);
+        return source == null || source.problem() != null ? null : byEndpoint.get(source.endpoint());
+    }
+
+    void tick(long now) {
+        if (!datastore.snapshot().equals(pool) || datastore.rankChanges() != rankChanges) {
+            follow();
+        }
+        byEndpoint.values().forEach(stream -> stream.tick(now));
+    }
+
+    void close() {
+        byEndpoint.values().forEach(RankStream::close);
+        byEndpoint.clear();
+    }
+
+    private void follow() {
+        rankChanges = datastore.rankChanges();
+        pool = datastore.snapshot();
+        roster = roster.next(pool, subscription);
+        Map<Endpoint, Source> wanted = new HashMap<>();
+        roster.sources().forEach(source -> wanted.put(source.endpoint(), source));
+        // Departures first, since an address may pass from one endpoint to another.
+        byEndpoint.forEach((endpoint, stream) -> {
+            Source source = wanted.get(endpoint);
+            if (source == null || !stream.serves(source)) {
+                remove(endpoint, stream);
+            }
+        });
+        for (Source source : roster.sources()) {
+            if (!byEndpoint.containsKey(source.endpoint())) {
+                add(source);
+            }
+        }
+    }
+
+    private void add(Source source) {
+        RankStream stream = newStream.apply(source);
+        if (source.problem() != null) {
+            stream.report(Fault.NO_SOURCE, "not used, because " + source.problem());
+        }
+        byEndpoint.put(source.endpoint(), stream);
+        if (source.events() != null) {
+            dialler.add(stream, source.events());
+        }
+    }
+
+    private void remove(Endpoint endpoint, RankStream stream) {
+        Address dialled = stream.dialled();
+        if (dialled != null) {
+            dialler.remove(dialled);
+        }
+        stream.close();
+        byEndpoint.remove(endpoint);
+    }
+}
