@@ -14,6 +14,12 @@ final class EngineOptions {
     @Option(names = "--kv-tokens", paramLabel = "N", description = "Each rank's KV cache. Default: the model's.")
     private @Nullable Integer kvTokens;
 
+    @Option(
+            names = "--cpu-tokens",
+            paramLabel = "N",
+            description = "Each rank's host memory for the blocks that its KV cache evicts. Default: none.")
+    private int cpuTokens;
+
     @Option(names = "--step-tokens", paramLabel = "N", description = "The most tokens in one step. Default: 8192.")
     private @Nullable Integer stepTokens;
 
@@ -50,6 +56,7 @@ final class EngineOptions {
                     times[2],
                     times[3],
                     Objects.requireNonNullElse(kvTokens, base.kvTokens()),
+                    cpuTokens,
                     base.maxModelTokens(),
                     Objects.requireNonNullElse(stepTokens, base.maxStepTokens()),
                     Objects.requireNonNullElse(maxSequences, base.maxSequences()));

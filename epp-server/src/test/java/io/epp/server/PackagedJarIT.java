@@ -122,10 +122,19 @@ class PackagedJarIT {
 
     @Test
     void engineServesAPortForEachRank() throws Exception {
-        launch("engine", "--port=0", "--ranks=2", "--served-model-name=m");
+        launch(
+                "engine",
+                "--port=0",
+                "--ranks=2",
+                "--served-model-name=m",
+                "--kv-events-port=0",
+                "--kv-events-replay-port=0",
+                "--kv-events-encoding=array");
 
         assertThat(jar.logged("serving").get("msg").asString())
                 .matches("serving \\[m] at \\[127.0.0.1:\\d+, 127.0.0.1:\\d+]");
+        assertThat(jar.logged("rank 0").get("msg").asString())
+                .matches("rank 0 publishes KV events on port [1-9]\\d+, with replay on port [1-9]\\d+");
     }
 
     @Test

@@ -1,10 +1,14 @@
 package io.epp.sim.engine;
 
+import io.epp.kvevents.KvEvent;
 import io.epp.scheduling.api.Prompt;
 import io.epp.sim.engine.Job.State;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
+import java.util.function.Consumer;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Continuous batching over a prefix cache, for one thread. The caller owns time: while the engine {@link #hasWork has
@@ -19,6 +23,8 @@ public final class Engine {
 
     private final EngineModel model;
     private final RandomGenerator random;
+    private final EventLog events;
+    private final CpuTier cpu;
     private final KvCache cache;
     private final Deque<Job> waiting = new ArrayDeque<>();
     /** In order of admission. A prefill that spans steps uses up each one's budget, so it is always the last. */
@@ -36,23 +42,31 @@ public final class Engine {
     private long cachedTokens;
     private long generatedTokens;
 
-    public Engine(EngineModel model, RandomGenerator random) {
+    /** The publisher, if any, gets each step's changes to the cache as the step ends, before any job hears of it. */
+    public Engine(EngineModel model, RandomGenerator random, @Nullable Consumer<List<KvEvent>> publisher) {
         this.model = model;
         this.random = random;
-        cache = new KvCache(model.kvBlocks());
+        events = new EventLog(publisher);
+        cpu = new CpuTier(model.cpuTokens() / Prompt.BLOCK_TOKENS, events);
+        cache = new KvCache(model.kvBlocks(), hash -> {
+            cpu.offload(hash);
+            events.removed(hash, EventLog.GPU);
+        });
     }
 
     /**
      * Queues a prompt whose answer will have exactly that many tokens.
      *
+     * @param receivedTokens how many of its first tokens another engine has computed; they cost nothing here
      * @throws IllegalArgumentException if either is empty, or both exceed {@link EngineModel#maxRequestTokens}
      */
-    public Job submit(Prompt.Sequence prompt, int outputTokens, Job.Listener listener) {
+    public Job submit(EnginePrompt source, int receivedTokens, int outputTokens, Job.Listener listener) {
+        Prompt.Sequence prompt = source.blocks();
         if (prompt.tokens() < 1 || outputTokens < 1 || outputTokens > model.maxRequestTokens() - prompt.tokens()) {
             throw new IllegalArgumentException("cannot serve " + prompt.tokens() + " prompt and " + outputTokens
                     + " output tokens: each must be at least 1 and their sum at most " + model.maxRequestTokens());
         }
-        var job = new Job(prompt, outputTokens, listener);
+        var job = new Job(source, receivedTokens, outputTokens, listener);
         waiting.addLast(job);
         return job;
     }
@@ -69,6 +83,18 @@ public final class Engine {
         }
         job.state = State.DONE;
         aborted++;
+    }
+
+    /** Empties the prefix cache in every tier, unless a running job holds blocks; says whether it did. */
+    public boolean resetCache() {
+        if (!running.isEmpty()) {
+            return false;
+        }
+        cache.clear();
+        cpu.clear();
+        events.cleared();
+        events.publish();
+        return true;
     }
 
     public boolean hasWork() {
@@ -101,6 +127,7 @@ public final class Engine {
         if (!decoding.isInStep()) {
             throw new IllegalStateException("no step has begun");
         }
+        events.publish();
         decoding.endStep();
         generatedTokens += decoding.size();
         for (Job job = prefilled.poll(); job != null; job = prefilled.poll()) {
@@ -125,7 +152,7 @@ public final class Engine {
         return job.state == State.DECODING ? decoding.generatedTokens(job) : job.generated;
     }
 
-    /** How many of the prompt's full blocks, from the first, are in the cache now. */
+    /** How many of the prompt's full blocks, from the first, are on the GPU now. */
     public int cachedBlocks(Prompt.Sequence prompt) {
         int blocks = 0;
         while (blocks < prompt.tokens() / Prompt.BLOCK_TOKENS && cache.find(prompt.hash(blocks)) != KvCache.ABSENT) {
@@ -170,7 +197,7 @@ public final class Engine {
         return !waiting.isEmpty()
                 && stepTokens < model.maxStepTokens()
                 && running.size() < model.maxSequences()
-                && waiting.getFirst().tryAcquire(cache);
+                && waiting.getFirst().tryAcquire(cache, cpu);
     }
 
     private double admitNext() {
@@ -178,7 +205,7 @@ public final class Engine {
         running.addLast(job);
         job.state = State.PREFILLING;
         int cached = job.computed;
-        double nanos = prefillChunk(job);
+        double nanos = job.loaded * model.loadTokenNanos() + prefillChunk(job);
         if (!job.admittedBefore) {
             job.admittedBefore = true;
             promptTokens += job.promptTokens;
@@ -192,7 +219,7 @@ public final class Engine {
     private double prefillChunk(Job job) {
         int tokens = Math.min(job.knownTokens() - job.computed, model.maxStepTokens() - stepTokens);
         double meanContext = job.computed + tokens / 2.0;
-        job.prefill(tokens, cache);
+        job.prefill(tokens, cache, events);
         stepTokens += tokens;
         if (job.computed == job.knownTokens()) {
             prefilled.addLast(job);

@@ -10,6 +10,7 @@ import io.epp.scheduling.api.Prompt;
  * @param contextTokenNanos for each token of KV that the step reads
  * @param attentionNanos for each pair of a prefill token and a token before it
  * @param kvTokens the KV memory, shared by running requests and the prefix cache
+ * @param cpuTokens the host memory that takes the blocks evicted from it; 0 for none
  * @param maxModelTokens the model's limit on prompt plus answer
  * @param maxStepTokens the most tokens that one step computes; a longer prefill is split
  * @param maxSequences the most requests that run at once
@@ -20,15 +21,16 @@ public record EngineModel(
         double contextTokenNanos,
         double attentionNanos,
         int kvTokens,
+        int cpuTokens,
         int maxModelTokens,
         int maxStepTokens,
         int maxSequences) {
 
     /** Eight billion parameters on one H100; a roofline estimate. */
-    public static final EngineModel DENSE_8B = new EngineModel(6.5e6, 27e3, 50, 1, 420_000, 131_072, 8192, 256);
+    public static final EngineModel DENSE_8B = new EngineModel(6.5e6, 27e3, 50, 1, 420_000, 0, 131_072, 8192, 256);
 
     /** 32 billion parameters on two H100s; fitted to a published prefill rate. */
-    public static final EngineModel DENSE_32B = new EngineModel(15e6, 53e3, 50, 1.9, 300_000, 131_072, 8192, 256);
+    public static final EngineModel DENSE_32B = new EngineModel(15e6, 53e3, 50, 1.9, 300_000, 0, 131_072, 8192, 256);
 
     public EngineModel {
         requireAtLeast("stepNanos", stepNanos, 1);
@@ -36,6 +38,9 @@ public record EngineModel(
         requireAtLeast("contextTokenNanos", contextTokenNanos, 0);
         requireAtLeast("attentionNanos", attentionNanos, 0);
         requireAtLeast("kvTokens", kvTokens, Prompt.BLOCK_TOKENS);
+        if (cpuTokens != 0) {
+            requireAtLeast("cpuTokens", cpuTokens, Prompt.BLOCK_TOKENS);
+        }
         requireAtLeast("maxModelTokens", maxModelTokens, 2);
         requireAtLeast("maxSequences", maxSequences, 1);
         // Every running request must be able to advance in every step.
@@ -43,15 +48,29 @@ public record EngineModel(
     }
 
     public EngineModel withKvTokens(int tokens) {
+        return withMemory(tokens, cpuTokens);
+    }
+
+    public EngineModel withCpuTokens(int tokens) {
+        return withMemory(kvTokens, tokens);
+    }
+
+    private EngineModel withMemory(int gpu, int cpu) {
         return new EngineModel(
                 stepNanos,
                 batchTokenNanos,
                 contextTokenNanos,
                 attentionNanos,
-                tokens,
+                gpu,
+                cpu,
                 maxModelTokens,
                 maxStepTokens,
                 maxSequences);
+    }
+
+    /** For each token loaded from host memory: a fifth of computing it, which for the 8B model is 24 GB/s. */
+    double loadTokenNanos() {
+        return batchTokenNanos / 5;
     }
 
     public int kvBlocks() {

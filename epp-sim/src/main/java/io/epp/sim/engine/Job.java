@@ -31,19 +31,25 @@ public final class Job {
     boolean admittedBefore;
     /** Tokens whose KV exists. Not kept current while the job is in the {@link DecodeBatch}. */
     int computed;
+    /** The tokens that the latest admission loaded from host memory. */
+    int loaded;
     /** Tokens of the answer. Not kept current while the job is in the {@link DecodeBatch}. */
     int generated;
     /** The step at whose end the job joined the {@link DecodeBatch}. */
     long joinedStep;
 
+    private final EnginePrompt source;
     private final Prompt.Sequence prompt;
+    private final int receivedTokens;
     /** The cache slots of the prompt's full blocks, of which the first {@link #pinned} are held. */
     private final int[] slots;
 
     private int pinned;
 
-    Job(Prompt.Sequence prompt, int outputTokens, Listener listener) {
-        this.prompt = prompt;
+    Job(EnginePrompt source, int receivedTokens, int outputTokens, Listener listener) {
+        this.source = source;
+        this.prompt = source.blocks();
+        this.receivedTokens = Math.min(receivedTokens, prompt.tokens() - 1);
         this.promptTokens = prompt.tokens();
         this.outputTokens = outputTokens;
         this.listener = listener;
@@ -56,7 +62,7 @@ public final class Job {
     }
 
     /** Pins the cached prefix and reserves blocks for the rest of the prefill, or takes nothing if they do not fit. */
-    boolean tryAcquire(KvCache cache) {
+    boolean tryAcquire(KvCache cache, CpuTier cpu) {
         // The last token is always computed, since that yields the next one.
         int reusable = Math.min(slots.length, (knownTokens() - 1) / BLOCK_TOKENS);
         int matched = 0;
@@ -76,15 +82,24 @@ public final class Job {
         while (pinned < matched) {
             cache.pin(slots[pinned++]);
         }
+        // What another engine computed can be fetched once; after a preemption it is gone.
+        int atHand = Math.max(matched * BLOCK_TOKENS, admittedBefore ? 0 : receivedTokens);
+        computed = Math.max(atHand, cpu.endOfRun(prompt, matched, reusable) * BLOCK_TOKENS);
+        loaded = computed - atHand;
         cache.reserve(missing);
-        computed = matched * BLOCK_TOKENS;
         return true;
     }
 
     /** Computes more of the prefill and shares the prompt blocks that this fills. */
-    void prefill(int tokens, KvCache cache) {
+    void prefill(int tokens, KvCache cache, EventLog events) {
         computed += tokens;
         int full = Math.min(slots.length, computed / BLOCK_TOKENS);
+        // Another job may have got there first. A cached block's parent is cached too, so those blocks lead.
+        int firstNew = pinned;
+        while (firstNew < full && cache.find(prompt.hash(firstNew)) != KvCache.ABSENT) {
+            firstNew++;
+        }
+        events.stored(source, firstNew, full);
         while (pinned < full) {
             slots[pinned] = cache.publish(prompt.hash(pinned));
             pinned++;

@@ -1,6 +1,7 @@
 package io.epp.sim.engine;
 
 import java.util.Arrays;
+import java.util.function.LongConsumer;
 
 /**
  * KV memory, in blocks. A block is empty, <em>reserved</em> by one request, or <em>cached</em> under a hash. A cached
@@ -14,6 +15,7 @@ final class KvCache {
     static final int ABSENT = -1;
 
     private final int capacity;
+    private final LongConsumer onEvicted;
     private final long[] hashes;
     private final int[] pins;
     private final int[] buckets;
@@ -28,14 +30,23 @@ final class KvCache {
     private int cached;
     private int idle;
 
-    KvCache(int capacity) {
+    KvCache(int capacity, LongConsumer onEvicted) {
         this.capacity = capacity;
+        this.onEvicted = onEvicted;
         hashes = new long[capacity];
         pins = new int[capacity];
         buckets = new int[Integer.highestOneBit(capacity) * 4];
         chain = new int[capacity];
         older = new int[capacity + 1];
         newer = new int[capacity + 1];
+        clear();
+    }
+
+    /** Forgets every block without calling it evicted. None may be reserved or pinned. */
+    void clear() {
+        firstUnused = 0;
+        cached = 0;
+        idle = 0;
         Arrays.fill(buckets, ABSENT);
         Arrays.setAll(chain, slot -> slot + 1);
         older[capacity] = capacity;
@@ -127,6 +138,7 @@ final class KvCache {
         chain[slot] = firstUnused;
         firstUnused = slot;
         cached--;
+        onEvicted.accept(hashes[slot]);
     }
 
     private void leaveIdleList(int slot) {

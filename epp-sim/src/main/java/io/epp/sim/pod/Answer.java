@@ -6,6 +6,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Writes the tokens of one request in the OpenAI shapes. Only the model's name needs escaping, so it joins strings. */
@@ -18,6 +19,7 @@ final class Answer {
     private final GenerationRequest request;
     private final Reply reply;
     private final int streamInterval;
+    private final @Nullable JsonNode transferParams;
     /** The fields that open the response, or every event of it. */
     private final String opening;
     // By choice.
@@ -29,7 +31,8 @@ final class Answer {
     private long cachedTokens;
     private long completionTokens;
 
-    Answer(GenerationRequest request, Reply reply, int streamInterval) {
+    Answer(GenerationRequest request, Reply reply, int streamInterval, @Nullable JsonNode transferParams) {
+        this.transferParams = transferParams;
         this.request = request;
         this.reply = reply;
         this.streamInterval = streamInterval;
@@ -76,7 +79,8 @@ final class Answer {
                 + ",\"total_tokens\":" + (promptTokens + completionTokens)
                 + ",\"prompt_tokens_details\":{\"cached_tokens\":" + cachedTokens + "}}";
         if (!request.stream()) {
-            reply.json(HttpResponseStatus.OK, object(String.join(",", wholeChoices), usage));
+            String transfer = ",\"kv_transfer_params\":" + transferParams;
+            reply.json(HttpResponseStatus.OK, object(String.join(",", wholeChoices), usage + transfer));
             return;
         }
         if (request.includeUsage()) {
@@ -85,8 +89,8 @@ final class Answer {
         reply.endEvents();
     }
 
-    private String object(String choices, String usage) {
-        return opening + ",\"choices\":[" + choices + "]" + usage + "}";
+    private String object(String choices, String closingFields) {
+        return opening + ",\"choices\":[" + choices + "]" + closingFields + "}";
     }
 
     /** The choice with its unsent tokens up to that count, which then count as sent. */

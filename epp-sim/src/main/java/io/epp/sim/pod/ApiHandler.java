@@ -3,7 +3,6 @@ package io.epp.sim.pod;
 import io.epp.datastore.Address;
 import io.epp.sim.workload.Api;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufInputStream;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
@@ -21,10 +20,11 @@ import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 
 /** The routes of one connection to a rank. */
-@SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for a connection to close.
+@SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for a connection to close or a leg to start.
 final class ApiHandler extends SimpleChannelInboundHandler<FullHttpRequest> {
     private static final Logger LOG = LoggerFactory.getLogger(ApiHandler.class);
 
@@ -79,12 +79,24 @@ final class ApiHandler extends SimpleChannelInboundHandler<FullHttpRequest> {
         String path = new QueryStringDecoder(request.uri()).rawPath();
         for (Api api : Api.values()) {
             if (api.path().equals(path)) {
-                requireMethod(request, HttpMethod.POST);
-                generate(GenerationRequest.parse(api, new ByteBufInputStream(request.content()), settings), reply);
+                generate(context, api, posted(request), reply);
+                return;
+            }
+            if (path.equals(api.path() + "/render")) {
+                var parsed = GenerationRequest.parse(api, posted(request), settings);
+                reply.json(HttpResponseStatus.OK, TokenApi.render(parsed).toString());
                 return;
             }
         }
         switch (path) {
+            case "/tokenize" ->
+                reply.json(
+                        HttpResponseStatus.OK,
+                        TokenApi.tokenize(posted(request), settings).toString());
+            case "/reset_prefix_cache" -> {
+                requireMethod(request, HttpMethod.POST);
+                reply.json(HttpResponseStatus.OK, "{\"success\":" + rank.resetCache() + "}");
+            }
             case "/metrics" -> {
                 requireMethod(request, HttpMethod.GET);
                 reply.whole(HttpResponseStatus.OK, MetricsPage.CONTENT_TYPE, rank.metricsPage(context.alloc()));
@@ -101,27 +113,46 @@ final class ApiHandler extends SimpleChannelInboundHandler<FullHttpRequest> {
         }
     }
 
-    private void generate(GenerationRequest request, Reply reply) {
+    private void generate(ChannelHandlerContext context, Api api, JsonNode body, Reply reply) throws ApiError {
+        var asked = GenerationRequest.parse(api, body, settings);
+        Leg leg = settings.connector().legOf(asked, body, endpoint);
+        GenerationRequest request = leg.isPrefillOnly() ? asked.limitedToOneToken() : asked;
         if (request.stream()) {
             reply.beginEvents();
         }
-        abortLatest = rank.submit(request, new Answer(request, reply, settings.streamInterval()));
+        var answer = new Answer(request, reply, settings.streamInterval(), leg.transferParams());
+        abortLatest = leg::abandon;
+        Runnable submit = () -> {
+            if (context.channel().isActive()) {
+                abortLatest = rank.submit(request, leg, answer);
+            }
+        };
+        leg.ready().thenRunAsync(submit, context.executor()).exceptionally(cause -> {
+            exceptionCaught(context, cause);
+            return null;
+        });
     }
 
     private String modelList() {
         var list = JsonNodeFactory.instance.objectNode().put("object", "list");
         var models = list.putArray("data");
-        for (String name : settings.modelNames()) {
+        String base = settings.modelNames().get(0);
+        for (String name : settings.servedNames()) {
             models.addObject()
                     .put("id", name)
                     .put("object", "model")
                     .put("created", Instant.now().getEpochSecond())
                     .put("owned_by", "vllm")
-                    .put("root", settings.modelNames().get(0))
-                    .putNull("parent")
+                    .put("root", base)
+                    .put("parent", settings.adapters().contains(name) ? base : null)
                     .put("max_model_len", settings.engineModel().maxRequestTokens());
         }
         return list.toString();
+    }
+
+    private static JsonNode posted(FullHttpRequest request) throws ApiError {
+        requireMethod(request, HttpMethod.POST);
+        return JsonBody.read(request.content());
     }
 
     private static void requireMethod(FullHttpRequest request, HttpMethod method) throws ApiError {

@@ -8,11 +8,12 @@ record OutputPlan(int tokens, int limit) {
     private static final int SHORTEST_UNLIMITED = 16;
     private static final int LONGEST_UNLIMITED = 128;
 
-    static OutputPlan of(OptionalInt maxTokens, int roomInContext, RandomGenerator random) {
+    static OutputPlan of(GenerationRequest request, int roomInContext, RandomGenerator random) {
+        OptionalInt maxTokens = request.maxTokens();
         if (maxTokens.isPresent()) {
             return new OutputPlan(maxTokens.getAsInt(), maxTokens.getAsInt());
         }
-        int wanted = random.nextInt(SHORTEST_UNLIMITED, LONGEST_UNLIMITED + 1);
+        int wanted = Math.max(request.minTokens(), random.nextInt(SHORTEST_UNLIMITED, LONGEST_UNLIMITED + 1));
         return new OutputPlan(Math.min(wanted, roomInContext), roomInContext);
     }
 

@@ -2,7 +2,10 @@ package io.epp.sim.pod;
 
 import io.epp.datastore.Address;
 import io.epp.sim.engine.EngineModel;
+import io.epp.sim.events.EventSettings;
 import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How a {@link SimulatedPod} runs.
@@ -10,40 +13,63 @@ import java.util.List;
  * @param bindAddress a literal IP address
  * @param firstPort the port of rank 0, which the other ranks follow; 0 gives each rank any free port
  * @param modelNames the names that requests may ask for; the first labels the metrics
+ * @param adapters the names of LoRA adapters, which are served too but share no cached blocks
  * @param speed divides every step time
  * @param streamInterval how many tokens a streamed event carries, after the first; more costs less CPU
+ * @param events null to publish no KV events
  */
 public record PodSettings(
         String bindAddress,
         int firstPort,
         int ranks,
         List<String> modelNames,
+        List<String> adapters,
         EngineModel engineModel,
         double speed,
         int streamInterval,
         KvUsageName kvUsageName,
+        @Nullable EventSettings events,
+        KvConnector connector,
         long seed) {
     public static final String DEFAULT_MODEL_NAME = "simulated-model";
 
     public PodSettings {
         bindAddress = Address.canonicalIp(bindAddress);
         modelNames = List.copyOf(modelNames);
+        adapters = List.copyOf(adapters);
         require(ranks >= 1 && ranks <= 1024, "ranks must be between 1 and 1024, got " + ranks);
-        int lastStart = 65536 - ranks;
-        require(
-                firstPort >= 0 && firstPort <= lastStart,
-                "the first port must be between 0 and " + lastStart + ", got " + firstPort);
+        requireRoom("port", firstPort, ranks);
+        if (events != null) {
+            requireRoom("KV events port", events.port(), ranks);
+            if (events.replayPort() != null) {
+                requireRoom("replay port", events.replayPort(), ranks);
+            }
+        }
         require(!modelNames.isEmpty() && !modelNames.contains(""), "a model name is needed, and none may be empty");
+        require(
+                !adapters.contains("") && adapters.stream().noneMatch(modelNames::contains),
+                "an adapter needs a name that is not empty and not the model's");
         require(speed >= 1e-3 && speed <= 1e6, "speed must be between 0.001 and 1000000, got " + speed);
         require(streamInterval >= 1, "the stream interval must be at least 1, got " + streamInterval);
     }
 
-    /** Starts from one 8B rank in real time on a free loopback port, streaming token by token. */
+    List<String> servedNames() {
+        return Stream.concat(modelNames.stream(), adapters.stream()).toList();
+    }
+
+    /** Starts from one 8B rank in real time on a free loopback port, streaming token by token, with NIXL. */
     public static Builder builder() {
         return new Builder();
     }
 
-    private static void require(boolean holds, String otherwise) {
+    private static void requireRoom(String name, int firstPort, int ranks) {
+        int lastStart = 65536 - ranks;
+        require(
+                firstPort >= 0 && firstPort <= lastStart,
+                "the first " + name + " must be between 0 and " + lastStart + ", got " + firstPort);
+    }
+
+    static void require(boolean holds, String otherwise) {
         if (!holds) {
             throw new IllegalArgumentException(otherwise);
         }
@@ -55,10 +81,13 @@ public record PodSettings(
         private int firstPort;
         private int ranks = 1;
         private List<String> modelNames = List.of(DEFAULT_MODEL_NAME);
+        private List<String> adapters = List.of();
         private EngineModel engineModel = EngineModel.DENSE_8B;
         private double speed = 1;
         private int streamInterval = 1;
         private KvUsageName kvUsageName = KvUsageName.NEW;
+        private @Nullable EventSettings events;
+        private KvConnector connector = KvConnector.nixl();
         private long seed;
 
         private Builder() {}
@@ -83,6 +112,11 @@ public record PodSettings(
             return this;
         }
 
+        public Builder adapters(List<String> adapters) {
+            this.adapters = adapters;
+            return this;
+        }
+
         public Builder engineModel(EngineModel engineModel) {
             this.engineModel = engineModel;
             return this;
@@ -103,6 +137,16 @@ public record PodSettings(
             return this;
         }
 
+        public Builder events(@Nullable EventSettings events) {
+            this.events = events;
+            return this;
+        }
+
+        public Builder connector(KvConnector connector) {
+            this.connector = connector;
+            return this;
+        }
+
         public Builder seed(long seed) {
             this.seed = seed;
             return this;
@@ -110,7 +154,18 @@ public record PodSettings(
 
         public PodSettings build() {
             return new PodSettings(
-                    bindAddress, firstPort, ranks, modelNames, engineModel, speed, streamInterval, kvUsageName, seed);
+                    bindAddress,
+                    firstPort,
+                    ranks,
+                    modelNames,
+                    adapters,
+                    engineModel,
+                    speed,
+                    streamInterval,
+                    kvUsageName,
+                    events,
+                    connector,
+                    seed);
         }
     }
 }

@@ -1,6 +1,8 @@
 package io.epp.sim.pod;
 
 import io.epp.datastore.Clock;
+import io.epp.kvevents.KvEvent;
+import io.epp.scheduling.api.Prompt;
 import io.epp.sim.engine.Engine;
 import io.epp.sim.engine.EngineStats;
 import io.epp.sim.engine.Job;
@@ -11,7 +13,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one engine in real time, on one event loop. Steps follow each other on a simulated clock, and a timer that
@@ -36,22 +40,27 @@ final class Rank {
     private long stepStart;
     private long stepEnd;
 
-    Rank(int index, PodSettings settings, EventLoop loop, RandomGenerator random) {
+    Rank(
+            int index,
+            PodSettings settings,
+            EventLoop loop,
+            RandomGenerator random,
+            @Nullable Consumer<List<KvEvent>> publisher) {
         this.loop = loop;
         this.settings = settings;
         this.random = random;
-        engine = new Engine(settings.engineModel(), random);
+        engine = new Engine(settings.engineModel(), random, publisher);
         metrics = new RankMetrics(index, settings);
     }
 
     /** Queues every prompt of the request. Running the result aborts those that have not finished. */
-    Runnable submit(GenerationRequest request, Answer answer) {
+    Runnable submit(GenerationRequest request, Leg leg, Answer answer) {
         long now = simulatedNow();
         catchUp(now);
         long arrival = stepping ? now : 0;
         var added = new ArrayList<Choice>();
         for (int index = 0; index < request.prompts().size(); index++) {
-            added.add(new Choice(request, index, answer, arrival));
+            added.add(new Choice(request, index, leg, answer, arrival));
         }
         choices.addAll(added);
         if (!stepping) {
@@ -61,6 +70,11 @@ final class Rank {
         }
         setTimer();
         return () -> added.forEach(Choice::abort);
+    }
+
+    boolean resetCache() {
+        catchUp(simulatedNow());
+        return engine.resetCache();
     }
 
     ByteBuf metricsPage(ByteBufAllocator allocator) {
@@ -113,7 +127,9 @@ final class Rank {
     /** Ties the job of one prompt to its part of the answer and to the metrics. */
     private final class Choice implements Job.Listener {
         private final int index;
+        private final Leg leg;
         private final Answer answer;
+        private final Prompt.Sequence blocks;
         private final int promptTokens;
         private final OutputPlan plan;
         private final Job job;
@@ -124,14 +140,16 @@ final class Rank {
         private int generated;
         private boolean ended;
 
-        Choice(GenerationRequest request, int index, Answer answer, long arrival) {
+        Choice(GenerationRequest request, int index, Leg leg, Answer answer, long arrival) {
             this.index = index;
+            this.leg = leg;
             this.answer = answer;
             this.arrival = arrival;
             var prompt = request.prompts().get(index);
-            promptTokens = prompt.tokens();
-            plan = OutputPlan.of(request.maxTokens(), settings.engineModel().maxRequestTokens() - promptTokens, random);
-            job = engine.submit(prompt, plan.tokens(), this);
+            blocks = prompt.blocks();
+            promptTokens = blocks.tokens();
+            plan = OutputPlan.of(request, settings.engineModel().maxRequestTokens() - promptTokens, random);
+            job = engine.submit(prompt, leg.receivedTokens(blocks), plan.tokens(), this);
         }
 
         @Override
@@ -144,6 +162,7 @@ final class Rank {
         @Override
         public void onFirstToken() {
             firstToken = stepEnd;
+            leg.onPrefilled(blocks);
             metrics.onFirstToken(admitted - arrival, firstToken - admitted);
         }
 

@@ -3,10 +3,12 @@ package io.epp.sim.pod;
 import io.epp.datastore.Address;
 import io.epp.datastore.net.Transport;
 import io.epp.sim.engine.EngineStats;
+import io.epp.sim.events.EventPublisher;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.codec.http.HttpDecoderConfig;
@@ -18,6 +20,7 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import org.jspecify.annotations.Nullable;
 
 /** A vLLM pod without a GPU. Each rank has its own port, engine and cache. Any thread may use it. */
 public final class SimulatedPod implements AutoCloseable {
@@ -30,13 +33,13 @@ public final class SimulatedPod implements AutoCloseable {
     private static final int MAX_HEADER_BYTES = 64 << 10;
 
     private final EventLoopGroup loops;
-    private final List<Rank> ranks;
-    private final List<Address> addresses;
+    private final List<Rank> ranks = new ArrayList<>();
+    private final List<Address> addresses = new ArrayList<>();
+    /** Set after the ports are bound, since the topic may name the port that rank 0 got. */
+    private volatile @Nullable EventPublisher events;
 
-    private SimulatedPod(EventLoopGroup loops, List<Rank> ranks, List<Address> addresses) {
-        this.loops = loops;
-        this.ranks = List.copyOf(ranks);
-        this.addresses = List.copyOf(addresses);
+    private SimulatedPod(int threads) {
+        loops = Transport.newLoops("sim-pod", threads);
     }
 
     /**
@@ -45,34 +48,29 @@ public final class SimulatedPod implements AutoCloseable {
      * @throws IOException naming the address that cannot be bound; no port stays open
      */
     public static SimulatedPod start(PodSettings settings) throws IOException {
-        int threads = Math.min(settings.ranks(), Runtime.getRuntime().availableProcessors());
-        EventLoopGroup loops = Transport.newLoops("sim-pod", threads);
-        var random = new SplittableRandom(settings.seed());
-        var ranks = new ArrayList<Rank>();
-        var addresses = new ArrayList<Address>();
-        for (int index = 0; index < settings.ranks(); index++) {
-            EventLoop loop = loops.next();
-            var rank = new Rank(index, settings, loop, random.split());
-            int port = settings.firstPort() == 0 ? 0 : settings.firstPort() + index;
-            ChannelFuture bound = listen(rank, loop, settings, port).awaitUninterruptibly();
-            if (!bound.isSuccess()) {
-                Transport.shutDown(loops);
-                String ip = settings.bindAddress();
-                throw new IOException(
-                        "cannot listen on " + (port == 0 ? ip : new Address(ip, port)) + ": "
-                                + bound.cause().getMessage(),
-                        bound.cause());
-            }
-            ranks.add(rank);
-            addresses.add(new Address(
-                    settings.bindAddress(), localAddress(bound.channel()).port()));
+        var pod =
+                new SimulatedPod(Math.min(settings.ranks(), Runtime.getRuntime().availableProcessors()));
+        try {
+            pod.open(settings);
+            return pod;
+        } catch (IOException e) {
+            pod.close();
+            throw e;
         }
-        return new SimulatedPod(loops, ranks, addresses);
     }
 
     /** By rank. */
     public List<Address> addresses() {
-        return addresses;
+        return List.copyOf(addresses);
+    }
+
+    /** The ports and subscribers of its KV events, if its settings have any. */
+    public EventPublisher events() {
+        EventPublisher publisher = events;
+        if (publisher == null) {
+            throw new IllegalStateException("this pod publishes no KV events");
+        }
+        return publisher;
     }
 
     /** By rank. Works after {@link #close} too. */
@@ -84,6 +82,45 @@ public final class SimulatedPod implements AutoCloseable {
     @Override
     public void close() {
         Transport.shutDown(loops);
+        if (events != null) {
+            events().close();
+        }
+    }
+
+    private void open(PodSettings settings) throws IOException {
+        var random = new SplittableRandom(settings.seed());
+        String ip = settings.bindAddress();
+        var listeners = new ArrayList<Channel>();
+        for (int index = 0; index < settings.ranks(); index++) {
+            int number = index;
+            EventLoop loop = loops.next();
+            var rank = new Rank(
+                    index,
+                    settings,
+                    loop,
+                    random.split(),
+                    settings.events() == null ? null : batch -> events().publish(number, batch));
+            int port = settings.firstPort() == 0 ? 0 : settings.firstPort() + index;
+            ChannelFuture bound = listen(rank, loop, settings, port).awaitUninterruptibly();
+            if (!bound.isSuccess()) {
+                throw new IOException(
+                        "cannot listen on " + (port == 0 ? ip : new Address(ip, port)) + ": "
+                                + bound.cause().getMessage(),
+                        bound.cause());
+            }
+            ranks.add(rank);
+            listeners.add(bound.channel());
+            addresses.add(new Address(ip, localAddress(bound.channel()).port()));
+        }
+        if (settings.events() != null) {
+            events = EventPublisher.start(
+                    settings.events(),
+                    addresses.get(0),
+                    settings.ranks(),
+                    settings.modelNames().get(0));
+        }
+        // Only now are connections accepted, so that no step runs without its publisher.
+        listeners.forEach(listener -> listener.config().setAutoRead(true));
     }
 
     /** A rank's connections share its loop, so nothing of a rank needs a lock. */
@@ -91,6 +128,7 @@ public final class SimulatedPod implements AutoCloseable {
         return new ServerBootstrap()
                 .group(loop)
                 .channel(Transport.serverChannel())
+                .option(ChannelOption.AUTO_READ, false)
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {

@@ -16,8 +16,10 @@ import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.sim.engine.Engine;
+import io.epp.sim.engine.EnginePrompt;
 import io.epp.sim.engine.EngineStats;
 import io.epp.sim.engine.Job;
+import io.epp.sim.workload.Text;
 import io.epp.sim.workload.WorkloadRequest;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +35,13 @@ final class Replay {
     private static final long SCRAPE_NANOS = ScrapeSettings.DEFAULTS.interval().toNanos();
     private static final long FRESH_NANOS = ScrapeSettings.DEFAULTS.staleAfter().toNanos();
 
+    private record WordlessPrompt(Prompt.Sequence blocks, Text text) implements EnginePrompt {
+        @Override
+        public int[] tokenIds(int from, int to) {
+            return text.tokenIds(from, to);
+        }
+    }
+
     private final Scenario scenario;
     private final Datastore datastore = new Datastore();
     private final List<VirtualEngine> engines;
@@ -44,7 +53,7 @@ final class Replay {
     private Replay(Scenario scenario, Contender contender) {
         this.scenario = scenario;
         var random = new SplittableRandom(scenario.seed);
-        engines = Stream.generate(() -> new VirtualEngine(new Engine(scenario.model, random.split())))
+        engines = Stream.generate(() -> new VirtualEngine(new Engine(scenario.model, random.split(), null)))
                 .limit(scenario.engines)
                 .toList();
         datastore.replace(
@@ -90,7 +99,7 @@ final class Replay {
             if (stopOnceMissed && !tally.canMeetSlo()) {
                 return tally;
             }
-            send(i, arrivals.get(i).outputTokens());
+            send(i, arrivals.get(i).prompt(), arrivals.get(i).outputTokens());
         }
         engines.forEach(engine -> engine.runUntil(Long.MAX_VALUE));
         return tally;
@@ -119,7 +128,7 @@ final class Replay {
         now = time;
     }
 
-    private void send(int index, int outputTokens) {
+    private void send(int index, Text text, int outputTokens) {
         Request request = scenario.requests.get(index);
         Lease lease;
         try {
@@ -130,7 +139,8 @@ final class Replay {
         Endpoint endpoint = lease.picks().get(0);
         VirtualEngine engine = engineOf(endpoint);
         long sentAt = now;
-        engine.engine().submit(request.prompt().sequences().get(0), outputTokens, new Job.Listener() {
+        var prompt = new WordlessPrompt(request.prompt().sequences().get(0), text);
+        engine.engine().submit(prompt, 0, outputTokens, new Job.Listener() {
             private int cached;
             private long firstTokenAt;
 

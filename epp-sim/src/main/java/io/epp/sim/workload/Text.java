@@ -32,6 +32,23 @@ public record Text(List<Passage> passages) {
         return tokens;
     }
 
+    /** The ids of the tokens {@code from..to)}, which are equal where the words would be. */
+    public int[] tokenIds(int from, int to) {
+        int[] ids = new int[to - from];
+        int start = 0;
+        for (Passage passage : passages) {
+            int end = Math.min(to, start + passage.tokens());
+            if (end > from) {
+                long step = HASHER.hashLongToLong(passage.id());
+                for (int at = Math.max(from, start); at < end; at++) {
+                    ids[at - from] = (int) ((step * (at - start + 1)) >>> (Integer.SIZE + 1));
+                }
+            }
+            start += passage.tokens();
+        }
+        return ids;
+    }
+
     /** Blocks that are equal exactly where those of the written-out words would be, at a fraction of the work. */
     public Prompt toPrompt() {
         int tokens = tokens();

@@ -4,9 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
-import io.epp.scheduling.api.Prompt;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.SplittableRandom;
@@ -19,7 +17,7 @@ class EngineTest {
     /** Its every double is 0.5. */
     private static final RandomGenerator NO_NOISE = () -> Long.MIN_VALUE;
 
-    private Engine engine = new Engine(EngineModel.DENSE_8B, NO_NOISE);
+    private Engine engine = new Engine(EngineModel.DENSE_8B, NO_NOISE, null);
     private int steps;
 
     private final class Probe implements Job.Listener {
@@ -29,10 +27,7 @@ class EngineTest {
         int finishStep;
 
         Probe(int text, int promptTokens, int outputTokens) {
-            long[] hashes = new long[(promptTokens + 63) / 64];
-            Arrays.setAll(hashes, block -> text * 1_000_000L + block);
-            job = engine.submit(
-                    Prompt.ofHashes(hashes, promptTokens).sequences().get(0), outputTokens, this);
+            job = engine.submit(new NumberedPrompt(text, promptTokens), 0, outputTokens, this);
         }
 
         @Override
@@ -80,7 +75,7 @@ class EngineTest {
 
     @Test
     void noiseSpansATenthEitherWay() {
-        engine = new Engine(new EngineModel(1000, 0, 0, 0, 6400, 6400, 8192, 256), new SplittableRandom(1));
+        engine = new Engine(new EngineModel(1000, 0, 0, 0, 6400, 0, 6400, 8192, 256), new SplittableRandom(1), null);
         new Probe(1, 1, 5000);
 
         var times = new LongSummaryStatistics();
@@ -93,7 +88,7 @@ class EngineTest {
 
     @Test
     void largerModelPrefillsAtThePublishedRate() {
-        engine = new Engine(EngineModel.DENSE_32B, NO_NOISE);
+        engine = new Engine(EngineModel.DENSE_32B, NO_NOISE, null);
         new Probe(1, 8192, 1);
 
         assertThat(8192 * 1e9 / step()).isCloseTo(15_928, withinPercentage(1));
@@ -202,7 +197,7 @@ class EngineTest {
     @Property(seed = "7", tries = 200)
     void everyRequestEndsAndAllMemoryReturnsUnderPressureAndAborts(@ForAll long seed) {
         var random = new SplittableRandom(seed);
-        engine = new Engine(new EngineModel(1, 0, 0, 1, 20 * 64, 20 * 64, 200, 6), random);
+        engine = new Engine(new EngineModel(1, 0, 0, 1, 20 * 64, 0, 20 * 64, 200, 6), random, null);
         var requests = new ArrayList<Probe>();
 
         while (requests.size() < 40 || engine.hasWork()) {
@@ -232,7 +227,7 @@ class EngineTest {
     }
 
     private void withKvBlocks(int blocks) {
-        engine = new Engine(EngineModel.DENSE_8B.withKvTokens(blocks * 64), NO_NOISE);
+        engine = new Engine(EngineModel.DENSE_8B.withKvTokens(blocks * 64), NO_NOISE, null);
     }
 
     private Probe served(int text, int promptTokens) {

@@ -56,7 +56,7 @@ class KvCacheTest {
     void holdsTheSameBlocksAsANaiveCache(@ForAll @IntRange(min = 1, max = 20) int capacity, @ForAll long seed) {
         var random = new SplittableRandom(seed);
         long[] hashes = random.longs(HASHES).toArray();
-        var cache = new KvCache(capacity);
+        var cache = new KvCache(capacity, evicted -> {});
         var naive = new NaiveCache(capacity);
 
         for (int i = 0; i < 300; i++) {

@@ -125,6 +125,7 @@ class OpenAiApiTest {
             completions      | 'max_tokens':5.0                         | 5
             completions      | 'max_tokens':'5'                         | 5
             completions      | 'max_tokens':6398                        | 6398
+            chat/completions | 'min_tokens':200                         | 200
             chat/completions | 'max_tokens':4                           | 4
             chat/completions | 'max_tokens':0,'max_completion_tokens':3 | 3
             """)
@@ -142,6 +143,11 @@ class OpenAiApiTest {
             chat/completions | 'max_completion_tokens':0              | 400 | max_tokens is 0 but must be positive
             completions      | 'max_tokens':6399                      | 400 | 2 tokens and max_tokens of 6399 exceed
             chat/completions | 'max_tokens':99999999999999999999999   | 400 | exceed the maximum context length
+            completions      | 'max_tokens':1,'min_tokens':2          | 400 | min_tokens is 2 but must be between 0 and 1
+            chat/completions | 'min_tokens':-1                        | 400 | min_tokens is -1
+            completions      | 'cache_salt':''                        | 400 | cache_salt must not be empty
+            completions      | 'kv_transfer_params':[]                | 400 | kv_transfer_params must be an object
+            completions/render | 'max_tokens':0                       | 400 | max_tokens is 0 but must be positive
             completions      | 'max_tokens':1.5                       | 400 | must be an integer
             chat/completions | 'max_tokens':'many'                    | 400 | must be an integer
             completions      | 'stream':[]                            | 400 | must be true or false

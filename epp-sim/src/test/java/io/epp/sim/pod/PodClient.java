@@ -1,5 +1,7 @@
 package io.epp.sim.pod;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.epp.datastore.Address;
 import java.io.IOException;
 import java.net.URI;
@@ -8,6 +10,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
+import java.util.concurrent.CompletableFuture;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -25,15 +28,32 @@ record PodClient(Address address) {
 
     /** Single quotes in the body stand for double ones. */
     HttpResponse<String> post(String path, String body) throws IOException, InterruptedException {
-        return HTTP.send(
-                request(path)
-                        .POST(BodyPublishers.ofString(body.replace('\'', '"')))
-                        .build(),
-                BodyHandlers.ofString());
+        return HTTP.send(posting(path, body), BodyHandlers.ofString());
+    }
+
+    CompletableFuture<HttpResponse<String>> postAsync(String path, String body) {
+        return HTTP.sendAsync(posting(path, body), BodyHandlers.ofString());
+    }
+
+    /** Posts, and reads a reply that must be a success. */
+    JsonNode ok(String path, String body) throws IOException, InterruptedException {
+        HttpResponse<String> response = post(path, body);
+        assertThat(response.statusCode()).as(response.body()).isEqualTo(200);
+        return json(response.body());
+    }
+
+    int cachedTokens(String path, String body) throws IOException, InterruptedException {
+        return ok(path, body).at("/usage/prompt_tokens_details/cached_tokens").intValue();
     }
 
     static JsonNode json(String text) {
         return JsonMapper.shared().readTree(text);
+    }
+
+    private HttpRequest posting(String path, String body) {
+        return request(path)
+                .POST(BodyPublishers.ofString(body.replace('\'', '"')))
+                .build();
     }
 
     private HttpRequest.Builder request(String path) {

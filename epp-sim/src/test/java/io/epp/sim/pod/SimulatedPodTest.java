@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import io.epp.datastore.Address;
 import io.epp.sim.engine.EngineModel;
 import io.epp.sim.engine.EngineStats;
+import io.epp.sim.events.EventSettings;
 import java.io.IOException;
 import java.net.Socket;
 import java.util.List;
@@ -73,7 +74,7 @@ class SimulatedPodTest {
 
     @Test
     void disconnectAbortsTheRequestAndFreesItsMemory() throws Exception {
-        var neverFinishing = new EngineModel(1e6, 0, 0, 0, 1 << 24, 1 << 24, 8192, 256);
+        var neverFinishing = new EngineModel(1e6, 0, 0, 0, 1 << 24, 0, 1 << 24, 8192, 256);
         try (var pod = SimulatedPod.start(
                 PodSettings.builder().ranks(2).engineModel(neverFinishing).build())) {
             var client = new PodClient(pod.addresses().get(1));
@@ -134,6 +135,9 @@ class SimulatedPodTest {
                 fast().speed(Double.NaN),
                 fast().streamInterval(0),
                 fast().modelNames(List.of()),
+                fast().adapters(List.of(PodSettings.DEFAULT_MODEL_NAME)),
+                fast().ranks(2).events(EventSettings.bind(65535)),
+                fast().events(EventSettings.bind(0).withReplay(-1)),
                 fast().bindAddress("localhost"))) {
             assertThatIllegalArgumentException().isThrownBy(settings::build);
         }

@@ -1,0 +1,192 @@
+package io.epp.sim.pod;
+
+import static io.epp.sim.pod.PodClient.COMPLETIONS;
+import static io.epp.sim.pod.PodClient.json;
+import static io.epp.testing.Eventually.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
+
+import io.epp.datastore.Address;
+import io.epp.sim.engine.EngineModel;
+import io.epp.sim.events.EventEncoding;
+import io.epp.sim.events.EventSettings;
+import io.epp.sim.events.FreePorts;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.msgpack.core.MessagePack;
+import org.zeromq.SocketType;
+import org.zeromq.ZContext;
+import org.zeromq.ZFrame;
+import org.zeromq.ZMQ;
+import org.zeromq.ZMsg;
+import tools.jackson.databind.JsonNode;
+
+class PublishedEventsTest {
+    private static final String LOCAL = "tcp://127.0.0.1:";
+
+    private final ZContext zmq = new ZContext();
+
+    @AfterEach
+    void closeSockets() {
+        zmq.close();
+    }
+
+    @Test
+    void rankPublishesOnItsOwnPortTheTokensThatItGaveOut() throws Exception {
+        try (var pod = start(EventSettings.bind(0).withTopic("kv@pod"), 2)) {
+            subscribe(pod, 0);
+            ZMQ.Socket socket = subscribe(pod, 1);
+            awaitSubscribers(pod);
+            var client = new PodClient(pod.addresses().get(1));
+            String body = "{'model':'sql','cache_salt':'tenant','prompt':'"
+                    + "0123456".repeat(74).substring(0, 512) + "'}";
+
+            client.ok(COMPLETIONS, body);
+
+            List<byte[]> frames = receive(socket);
+            assertThat(new String(frames.get(0), UTF_8)).isEqualTo("kv@pod");
+            assertThat(sequence(frames)).isZero();
+            assertThat(batch(frames).path(2).intValue()).isEqualTo(1);
+            JsonNode stored = batch(frames).at("/1/0");
+            assertThat(stored.path("token_ids"))
+                    .isEqualTo(client.ok("/tokenize", body).path("tokens"));
+            assertThat(stored.path("lora_name").stringValue()).isEqualTo("sql");
+            assertThat(stored.path("extra_keys")).isEqualTo(json("[[\"sql\",\"tenant\"],[\"sql\"]]"));
+        }
+    }
+
+    @Test
+    void evictedBlockReachesTheCpuBeforeItLeavesTheGpuAndAResetIsAnnounced() throws Exception {
+        try (var pod = start(EventSettings.bind(0).withEncoding(EventEncoding.ARRAY), 1)) {
+            ZMQ.Socket socket = subscribe(pod, 0);
+            awaitSubscribers(pod);
+            var client = new PodClient(pod.addresses().get(0));
+
+            client.ok(COMPLETIONS, prompt("old ", 70));
+            client.ok(COMPLETIONS, prompt("new ", 150));
+            assertThat(client.ok("/reset_prefix_cache", "").path("success").booleanValue())
+                    .isTrue();
+
+            JsonNode old = batch(receive(socket)).at("/1/0/1");
+            JsonNode second = batch(receive(socket)).path(1);
+            assertThat(second.path(0))
+                    .isEqualTo(json("[\"BlockStored\"," + old + ",null,[],0,null,\"CPU\",null,null,0,null,null]"));
+            assertThat(second.path(1)).isEqualTo(json("[\"BlockRemoved\"," + old + ",\"GPU\",0]"));
+            assertThat(batch(receive(socket)).path(1)).isEqualTo(json("[[\"AllBlocksCleared\"]]"));
+            assertThat(client.cachedTokens(COMPLETIONS, prompt("new ", 150))).isZero();
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"ARRAY, 3", "MAP, 4"})
+    void replayGivesWhatNobodyHeardFromTheAskedSequenceOn(EventEncoding encoding, int frameCount) throws Exception {
+        try (var pod = start(EventSettings.bind(0).withReplay(0).withEncoding(encoding), 2)) {
+            for (int i = 0; i < 3; i++) {
+                new PodClient(pod.addresses().get(1)).ok("/reset_prefix_cache", "");
+            }
+            ZMQ.Socket dealer = socket(SocketType.DEALER);
+            dealer.connect(LOCAL + (pod.events().replayPort() + 1));
+
+            dealer.send("not a request");
+            dealer.sendMore("");
+            dealer.send(ByteBuffer.allocate(8).putLong(1).array());
+
+            List<List<byte[]>> replies = List.of(receive(dealer), receive(dealer), receive(dealer));
+            assertThat(replies).allMatch(frames -> frames.size() == frameCount && frames.get(0).length == 0);
+            assertThat(replies).map(PublishedEventsTest::sequence).containsExactly(1L, 2L, -1L);
+            assertThat(batch(replies.get(0)).toString()).contains("AllBlocksCleared");
+            assertThat(replies.get(2).get(frameCount - 1)).isEmpty();
+        }
+    }
+
+    @Test
+    void connectingPodNamesItselfInTheTopic() throws Exception {
+        var subscriber = new Address("127.0.0.1", FreePorts.consecutive("127.0.0.1", 1));
+        ZMQ.Socket socket = socket(SocketType.SUB);
+        socket.subscribe("kv@");
+        socket.bind("tcp://" + subscriber);
+        try (var pod = start(EventSettings.connect(subscriber), 1)) {
+            eventually(() -> {
+                // A bound socket greets a new peer only when it is used.
+                socket.getEvents();
+                assertThat(pod.events().hasSubscribers()).isTrue();
+            });
+
+            new PodClient(pod.addresses().get(0)).ok("/reset_prefix_cache", "");
+
+            assertThat(new String(receive(socket).get(0), UTF_8))
+                    .isEqualTo("kv@" + pod.addresses().get(0) + "@simulated-model");
+        }
+    }
+
+    @Test
+    void portsAreRefusedWhileInUseAndFreeOnceThePodHasClosed() throws Exception {
+        EventSettings same;
+        try (var pod = start(EventSettings.bind(0).withReplay(0), 1)) {
+            same = EventSettings.bind(pod.events().port())
+                    .withReplay(pod.events().replayPort());
+
+            assertThatIOException()
+                    .isThrownBy(() ->
+                            start(EventSettings.bind(0).withReplay(pod.events().port()), 1))
+                    .withMessageStartingWith("cannot publish KV events on 127.0.0.1:" + same.port());
+        }
+
+        var restarted = start(same, 1);
+        try (restarted) {
+            assertThat(restarted.events().port()).isEqualTo(same.port());
+        }
+        restarted.close();
+    }
+
+    private static SimulatedPod start(EventSettings events, int ranks) throws IOException {
+        return SimulatedPod.start(PodSettings.builder()
+                .ranks(ranks)
+                .adapters(List.of("sql"))
+                .engineModel(EngineModel.DENSE_8B.withKvTokens(192).withCpuTokens(640))
+                .speed(1000)
+                .events(events)
+                .build());
+    }
+
+    private static String prompt(String word, int tokens) {
+        return "{'prompt':'" + word.repeat(tokens) + "'}";
+    }
+
+    private ZMQ.Socket socket(SocketType type) {
+        ZMQ.Socket socket = zmq.createSocket(type);
+        socket.setReceiveTimeOut(30_000);
+        return socket;
+    }
+
+    private ZMQ.Socket subscribe(SimulatedPod pod, int rank) {
+        ZMQ.Socket socket = socket(SocketType.SUB);
+        socket.subscribe("");
+        socket.connect(LOCAL + (pod.events().port() + rank));
+        return socket;
+    }
+
+    private static void awaitSubscribers(SimulatedPod pod) throws Exception {
+        eventually(() -> assertThat(pod.events().hasSubscribers()).isTrue());
+    }
+
+    private static List<byte[]> receive(ZMQ.Socket socket) {
+        return ZMsg.recvMsg(socket).stream().map(ZFrame::getData).toList();
+    }
+
+    private static long sequence(List<byte[]> frames) {
+        return ByteBuffer.wrap(frames.get(frames.size() - 2)).getLong();
+    }
+
+    private static JsonNode batch(List<byte[]> frames) throws IOException {
+        try (var unpacker = MessagePack.newDefaultUnpacker(frames.get(frames.size() - 1))) {
+            return json(unpacker.unpackValue().toJson());
+        }
+    }
+}
