@@ -36,6 +36,7 @@
         <directory>../config</directory>
         <includes>
           <include>*default.yaml</include>
+          <include>precise.yaml</include>
         </includes>
         <targetPath>io/epp/scheduling/config</targetPath>
       </resource>

@@ -1,5 +1,6 @@
 package io.epp.scheduling;
 
+import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.ProfileHandler;
 import java.util.List;
 import java.util.Map;
@@ -9,4 +10,11 @@ import java.util.Map;
  *
  * @param plugins every plugin in use, those in the profiles included
  */
-public record Policy(Named<ProfileHandler> handler, Map<String, Profile> profiles, List<Named<?>> plugins) {}
+public record Policy(Named<ProfileHandler> handler, Map<String, Profile> profiles, List<Named<?>> plugins) {
+    public <T extends Plugin> List<Named<T>> ofKind(Class<T> kind) {
+        return plugins.stream()
+                .filter(named -> kind.isInstance(named.plugin()))
+                .map(named -> named.as(kind))
+                .toList();
+    }
+}

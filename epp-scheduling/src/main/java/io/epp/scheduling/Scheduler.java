@@ -7,7 +7,6 @@ import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.NoEndpointException.Cause;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.LeaseObserver;
-import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Request;
@@ -37,8 +36,8 @@ public final class Scheduler {
         this.clock = clock;
         this.random = random;
         this.telemetry = telemetry;
-        observers = pluginsOf(policy, LeaseObserver.class);
-        prefixProducers = pluginsOf(policy, PrefixProducer.class);
+        observers = policy.ofKind(LeaseObserver.class);
+        prefixProducers = policy.ofKind(PrefixProducer.class);
     }
 
     /**
@@ -107,13 +106,6 @@ public final class Scheduler {
                         producer.plugin().indexedBlocks());
             }
         }
-    }
-
-    private static <T extends Plugin> List<Named<T>> pluginsOf(Policy policy, Class<T> kind) {
-        return policy.plugins().stream()
-                .filter(named -> kind.isInstance(named.plugin()))
-                .map(named -> named.as(kind))
-                .toList();
     }
 
     /** One request's claim on one incarnation of an endpoint. Only closing ends it; no timer does. */

@@ -25,6 +25,7 @@ public final class TestPool {
     public final ManualClock clock = new ManualClock();
     public final Datastore datastore;
     public final Scheduler scheduler;
+    public final Policy policy;
     private double[] lastTotals;
 
     /** The config may use {@code spy-picker}, which shows the totals to {@link #totals} and picks the first. */
@@ -38,7 +39,7 @@ public final class TestPool {
                         Stream.of(extraTypes), Stream.of(PluginType.withoutParameters("spy-picker", () -> spy)))
                 .toArray(PluginType[]::new);
         String text = config.contains("apiVersion") ? config : HEADER + config;
-        Policy policy = new ConfigLoader(1 << 26, types).load("test", text).policy();
+        policy = new ConfigLoader(1 << 26, types).load("test", text).policy();
         scheduler = new Scheduler(policy, datastore, clock, new SplittableRandom(1), Telemetry.NONE);
     }
 

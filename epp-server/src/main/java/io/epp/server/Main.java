@@ -61,7 +61,7 @@ public final class Main implements Callable<Integer> {
 
     private static void configure(CommandLine commandLine) {
         commandLine
-                .registerConverter(Duration.class, new Units.Durations())
+                .registerConverter(Duration.class, new Converters.Durations())
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setOverwrittenOptionsAllowed(true)
                 .setExpandAtFiles(false)

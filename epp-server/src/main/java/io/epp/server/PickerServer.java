@@ -66,6 +66,7 @@ final class PickerServer implements AutoCloseable {
             var router = new Router(
                     new Scheduler(config.policy(), datastore, clock, random, metrics.plugins()),
                     new BodyParser(limits.jsonDepth),
+                    null,
                     bodies,
                     pool::rules,
                     metrics.requests(),

@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.TypeConversionException;
 
 /** The flags that say how engines are scraped. */
 final class ScrapeOptions {
@@ -73,7 +72,7 @@ final class ScrapeOptions {
     @Option(
             names = "--max-metrics-page-size",
             paramLabel = "SIZE",
-            converter = Units.Bytes.class,
+            converter = Converters.Bytes.class,
             description = "A larger page is dropped. Default: 16MiB.")
     long maxPage = ScrapeSettings.DEFAULTS.maxPageBytes();
 
@@ -112,8 +111,7 @@ final class ScrapeOptions {
             put(names, EngineMetric.KV_USAGE, kvUsage, engines.stream().map(Engine::kvUsageSpec));
             put(names, EngineMetric.LORA, lora, engines.stream().map(Engine::loraSpec));
             put(names, EngineMetric.CACHE_INFO, cacheInfo, engines.stream().map(Engine::cacheInfoSpec));
-            Duration configured = source.interval() == null ? null : Units.duration(source.interval());
-            Duration every = firstOf(interval, configured, Duration.ZERO);
+            Duration every = firstOf(interval, source.interval(), Duration.ZERO);
             return new ScrapeSettings(
                     every.isZero() ? usual.interval() : every,
                     staleAfter,
@@ -125,7 +123,7 @@ final class ScrapeOptions {
                     names,
                     budget,
                     splitRanks);
-        } catch (IllegalArgumentException | TypeConversionException e) {
+        } catch (IllegalArgumentException e) {
             throw CommandException.usage("in the engine metrics settings: " + e.getMessage());
         }
     }

@@ -83,21 +83,21 @@ final class ServerOptions implements FlagGroups {
         @Option(
                 names = "--max-body-size",
                 paramLabel = "SIZE",
-                converter = Units.Bytes.class,
+                converter = Converters.Bytes.class,
                 description = "A larger request gets 413. Default: 64MiB.")
         long body = 64L << 20;
 
         @Option(
                 names = "--max-held-bodies-size",
                 paramLabel = "SIZE",
-                converter = Units.Bytes.class,
+                converter = Converters.Bytes.class,
                 description = "For all bodies at once; past it, 503. Default: a quarter of the heap.")
         long heldBodies = HEAP / 4;
 
         @Option(
                 names = "--max-index-size",
                 paramLabel = "SIZE",
-                converter = Units.Bytes.class,
+                converter = Converters.Bytes.class,
                 description = "For prefix indexes; past it, the oldest tails go. Default: a quarter of the heap.")
         long index = HEAP / 4;
 

@@ -1,7 +1,9 @@
 package io.epp.scheduling.api;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** What a plugin's factory may ask of the config around it. Valid only during that call. */
 public interface PluginContext {
@@ -15,6 +17,17 @@ public interface PluginContext {
      * @throws IllegalArgumentException if there is no such plugin or it is of another kind
      */
     <T extends Plugin> T require(String name, Class<T> kind);
+
+    /** The name of the first plugin of that type. */
+    Optional<String> firstOf(String type);
+
+    /** The prefix producer of that name; with no name, the config's precise one, or else its approximate one. */
+    default PrefixProducer prefixes(@Nullable String name) {
+        String inUse = firstOf(PrefixProducer.PRECISE)
+                .or(() -> firstOf(PrefixProducer.DEFAULT))
+                .orElse(PrefixProducer.DEFAULT);
+        return require(name != null ? name : inUse, PrefixProducer.class);
+    }
 
     /** Takes a part of the memory set aside for indexes. The part shrinks as more plugins take theirs. */
     LongSupplier claimIndexBytes();

@@ -7,8 +7,9 @@ import java.util.function.Supplier;
  * How to make a plugin from its entry in a config.
  *
  * <p>Parameters are bound to the record's components by name. A component may be a {@code String}, {@code boolean},
- * {@code int}, {@code long}, {@code double}, an enum, another record, or a {@code List} of these. It is required unless
- * it has a {@link Default}, is a list or is {@code @Nullable}. The record's constructor and the factory refuse a value
+ * {@code int}, {@code long}, {@code double}, a {@code Duration} (such as {@code 1.5s}), an enum, another record, an
+ * {@code Object} (anything, as maps, lists and text), or a {@code List} or {@code Map} of these. It is required unless
+ * it has a {@link Default}, is a list or map, or is {@code @Nullable}. The record's constructor and the factory refuse a value
  * by throwing {@link IllegalArgumentException}; a message that starts with a parameter's name is reported at that
  * parameter's line.
  *

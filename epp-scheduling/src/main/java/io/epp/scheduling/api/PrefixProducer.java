@@ -5,6 +5,9 @@ public interface PrefixProducer extends Plugin {
     /** The type, and so the name, of the producer that a plugin gets if its config names none. */
     String DEFAULT = "approx-prefix-cache-producer";
 
+    /** The type of the producer that reads the engines' KV events. */
+    String PRECISE = "precise-prefix-cache-producer";
+
     /** Computed once for each cycle, however many plugins ask. */
     PrefixMatch match(Cycle cycle);
 

@@ -2,9 +2,11 @@ package io.epp.scheduling.api;
 
 import com.dynatrace.hash4j.hashing.Hasher64;
 import com.dynatrace.hash4j.hashing.Hashing;
+import io.epp.kvevents.TokenChain;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A prompt reduced to its length and to chained hashes of its blocks: equal hashes mean equal prompts up to there.
@@ -13,7 +15,10 @@ import java.util.List;
 public final class Prompt {
     public static final int BYTES_PER_TOKEN = 4;
     public static final int BLOCK_TOKENS = 64;
-    public static final Prompt EMPTY = new Prompt(List.of(), 0);
+    /** An engine prefills about this many tokens in the time of one step, so a shorter match saves nothing. */
+    public static final int MIN_USEFUL_TOKENS = 256;
+
+    public static final Prompt EMPTY = new Prompt(List.of(), 0, false, null);
 
     /** A batch's further prompts count towards its length but are not hashed. */
     private static final int MAX_SEQUENCES = 256;
@@ -21,14 +26,19 @@ public final class Prompt {
     private final List<Sequence> sequences;
     private final int tokens;
 
-    private Prompt(List<Sequence> sequences, int tokens) {
+    private final boolean hasMedia;
+    private final @Nullable TokenKeys tokenKeys;
+
+    private Prompt(List<Sequence> sequences, int tokens, boolean hasMedia, @Nullable TokenKeys tokenKeys) {
+        this.hasMedia = hasMedia;
+        this.tokenKeys = tokenKeys;
         this.sequences = sequences;
         this.tokens = tokens;
     }
 
     /** A prompt of one sequence whose hashes are already known: one for each started block. */
     public static Prompt ofHashes(long[] hashes, int tokens) {
-        return new Prompt(List.of(new Sequence(hashes, tokens)), tokens);
+        return new Prompt(List.of(new Sequence(hashes, tokens)), tokens, false, null);
     }
 
     /** How many blocks that many tokens start. */
@@ -44,6 +54,20 @@ public final class Prompt {
     /** The length of all sequences together. */
     public int tokens() {
         return tokens;
+    }
+
+    public boolean hasMedia() {
+        return hasMedia;
+    }
+
+    /** Null unless the prompt is one sequence, given as token ids or since tokenized. */
+    public @Nullable TokenKeys tokenKeys() {
+        return tokenKeys;
+    }
+
+    /** The same prompt, now that its tokens are known. Keys that stand for nothing are left out. */
+    public Prompt withTokenKeys(TokenKeys keys) {
+        return keys.keys().length == 0 || sequences.size() != 1 ? this : new Prompt(sequences, tokens, hasMedia, keys);
     }
 
     /** One run of tokens that an engine caches from its start. */
@@ -69,6 +93,24 @@ public final class Prompt {
         public long hash(int block) {
             return hashes[block];
         }
+
+        /** How many blocks, from the first, the two have in common. */
+        public int sharedBlocks(Sequence other) {
+            int shared = 0;
+            int atMost = Math.min(hashes.length, other.hashes.length);
+            if (atMost == 0 || hashes[0] != other.hashes[0]) {
+                return 0;
+            }
+            while (shared < atMost) {
+                int middle = (shared + atMost + 1) >>> 1;
+                if (hashes[middle - 1] == other.hashes[middle - 1]) {
+                    shared = middle;
+                } else {
+                    atMost = middle - 1;
+                }
+            }
+            return shared;
+        }
     }
 
     /** Hashes bytes as they come; how they are split between calls makes no difference. For one thread. */
@@ -82,6 +124,9 @@ public final class Prompt {
         private int blocks;
         private int filled;
         private long tokens;
+        private boolean hasMedia;
+        private @Nullable TokenChain ids;
+        private long idCount;
 
         /** Adds UTF-8 text. */
         public Builder text(byte[] bytes, int offset, int length) {
@@ -96,7 +141,23 @@ public final class Prompt {
             return this;
         }
 
-        /** Adds exactly one token. */
+        /** Adds one of the engine's own tokens. A prompt of nothing else needs no tokenizer. */
+        public Builder tokenId(int id) {
+            if (ids == null) {
+                ids = new TokenChain();
+            }
+            ids.add(id);
+            idCount++;
+            return token(id);
+        }
+
+        /** Notes that some of the tokens stand for an image, a sound or a file. */
+        public Builder media() {
+            hasMedia = true;
+            return this;
+        }
+
+        /** Adds a stand-in that counts as exactly one token. */
         public Builder token(int id) {
             for (int shift = 0; shift < Integer.SIZE; shift += Byte.SIZE) {
                 block[filled] = (byte) (id >>> shift);
@@ -121,7 +182,8 @@ public final class Prompt {
 
         public Prompt build() {
             endSequence();
-            return new Prompt(List.copyOf(sequences), (int) Math.min(tokens, Integer.MAX_VALUE));
+            var prompt = new Prompt(List.copyOf(sequences), (int) Math.min(tokens, Integer.MAX_VALUE), hasMedia, null);
+            return ids != null && idCount == tokens ? prompt.withTokenKeys(TokenKeys.exact(ids.keys())) : prompt;
         }
 
         private void advance(int bytes) {

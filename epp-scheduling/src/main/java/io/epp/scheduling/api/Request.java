@@ -1,6 +1,8 @@
 package io.epp.scheduling.api;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import java.util.Locale;
+import java.util.Map;
 
 /**
  * What the scheduler knows of a request. It holds no prompt text.
@@ -8,14 +10,43 @@ import com.dynatrace.hash4j.hashing.Hashing;
  * @param model the model or LoRA adapter that will serve it; empty if the body was not read or named none
  * @param cacheSalt the body's {@code cache_salt}, or empty
  * @param streaming whether the response will come token by token
+ * @param maxOutputTokens the body's limit, or 0 if it has none
+ * @param priority its objective's; below 0 it may be shed
+ * @param headers by lower-case name
  */
-public record Request(String model, String cacheSalt, Prompt prompt, boolean streaming) {
+public record Request(
+        String model,
+        String cacheSalt,
+        Prompt prompt,
+        boolean streaming,
+        int maxOutputTokens,
+        int priority,
+        Map<String, String> headers) {
     /** A request whose body was not understood, which is routed by load alone. */
     public static final Request OPAQUE = new Request("", "", Prompt.EMPTY, false);
+
+    public Request(String model, String cacheSalt, Prompt prompt, boolean streaming) {
+        this(model, cacheSalt, prompt, streaming, 0, 0, Map.of());
+    }
 
     /** A hash of the model and the salt. An engine shares no cache between scopes. */
     public long cacheScope() {
         var hasher = Hashing.xxh3_64();
         return hasher.hashLongLongToLong(hasher.hashCharsToLong(model), hasher.hashCharsToLong(cacheSalt));
+    }
+
+    /** Empty if absent. The name's case does not matter. */
+    public String header(String name) {
+        return headers.getOrDefault(name.toLowerCase(Locale.ROOT), "");
+    }
+
+    public Request withPrompt(Prompt other) {
+        return new Request(model, cacheSalt, other, streaming, maxOutputTokens, priority, headers);
+    }
+
+    /** Leaves out the headers and the salt, which may be secrets. */
+    @Override
+    public String toString() {
+        return "a request of " + prompt.tokens() + " tokens for " + model;
     }
 }

@@ -1,6 +1,7 @@
 package io.epp.scheduling.config;
 
 import io.epp.datastore.yaml.Findings;
+import io.epp.datastore.yaml.Units;
 import io.epp.datastore.yaml.YamlNode;
 import io.epp.scheduling.api.Default;
 import java.lang.reflect.Constructor;
@@ -9,8 +10,10 @@ import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.RecordComponent;
 import java.lang.reflect.Type;
 import java.math.BigDecimal;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -70,6 +73,16 @@ final class Binder {
         if (value instanceof List<?> items) {
             return items.stream().map(Binder::unbind).toList();
         }
+        if (value instanceof Map<?, ?> entries) {
+            Map<Object, Object> plain = new LinkedHashMap<>();
+            entries.forEach((key, entry) -> plain.put(key, unbind(entry)));
+            return plain;
+        }
+        if (value instanceof Duration duration) {
+            return BigDecimal.valueOf(duration.toNanos(), 9)
+                            .stripTrailingZeros()
+                            .toPlainString() + "s";
+        }
         if (!(value instanceof Record)) {
             return value instanceof Enum<?> constant ? spelling(constant) : value;
         }
@@ -109,7 +122,15 @@ final class Binder {
         if (type instanceof ParameterizedType generic && generic.getRawType().equals(List.class)) {
             return list(node, generic.getActualTypeArguments()[0]);
         }
+        if (type instanceof ParameterizedType generic && generic.getRawType().equals(Map.class)) {
+            return map(node, generic.getActualTypeArguments()[1]);
+        }
         Class<?> kind = (Class<?>) type;
+        if (kind == Object.class) {
+            return node.asMap() != null
+                    ? map(node, kind)
+                    : node.asList() != null ? list(node, kind) : Objects.requireNonNullElse(node.asText(), "");
+        }
         if (kind == YamlNode.class) {
             return node;
         }
@@ -138,6 +159,21 @@ final class Binder {
         return values.size() == items.size() ? List.copyOf(values) : null;
     }
 
+    private @Nullable Object map(YamlNode node, Type valueType) {
+        Map<String, YamlNode> fields = node.isNull() ? Map.of() : node.asMap();
+        if (fields == null) {
+            return misfit(node, "a map");
+        }
+        Map<String, Object> values = new LinkedHashMap<>();
+        fields.forEach((name, field) -> {
+            Object value = value(field, valueType);
+            if (value != null) {
+                values.put(name, value);
+            }
+        });
+        return values.size() == fields.size() ? Collections.unmodifiableMap(values) : null;
+    }
+
     private @Nullable Object scalar(YamlNode node, Class<?> kind) {
         String text = node.asText();
         if (kind == String.class || kind == Schema.Text.class) {
@@ -149,6 +185,13 @@ final class Binder {
             return TRUE.contains(lower) || FALSE.contains(lower)
                     ? Boolean.valueOf(TRUE.contains(lower))
                     : misfit(node, "true or false");
+        }
+        if (kind == Duration.class) {
+            try {
+                return Units.duration(word);
+            } catch (IllegalArgumentException e) {
+                return misfit(node, "a duration such as 50ms, 2s or 1m30s");
+            }
         }
         return kind.isEnum() ? constant(node, word, kind) : number(node, word, kind);
     }

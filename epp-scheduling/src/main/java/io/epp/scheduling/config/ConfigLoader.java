@@ -10,12 +10,14 @@ import io.epp.scheduling.Profile;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PluginProvider;
 import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.ProfileHandler;
 import io.epp.scheduling.config.PluginSet.Instance;
 import io.epp.scheduling.config.Schema.Document;
 import io.epp.scheduling.config.Schema.ProfileEntry;
 import io.epp.scheduling.config.Schema.Text;
 import io.epp.scheduling.plugins.FileDiscoveryPlugin;
+import io.epp.scheduling.plugins.PrecisePrefixCacheProducer;
 import io.epp.scheduling.plugins.ScrapePlugins;
 import java.io.IOException;
 import java.io.InputStream;
@@ -93,6 +95,11 @@ public final class ConfigLoader {
         Named<FileDiscoveryPlugin> discovery = discovery(document, plugins, findings);
         ScrapePlugins.Source metricsSource = onlyOne(ScrapePlugins.Source.class, plugins, findings);
         ScrapePlugins.Extractor metricsExtractor = onlyOne(ScrapePlugins.Extractor.class, plugins, findings);
+        plugins.ofKind(PrecisePrefixCacheProducer.class).stream()
+                .skip(1)
+                .forEach(second -> findings.error(
+                        second.at(),
+                        "a config can have only one " + PrefixProducer.PRECISE + "; scorers can share it"));
         findings.throwIfErrors();
 
         var policy = new Policy(Objects.requireNonNull(handler), profiles, plugins.finish());

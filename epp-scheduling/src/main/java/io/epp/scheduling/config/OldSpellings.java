@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 
 /** Rewrites the plugin entries of earlier generations, so that plugins know only today's names. */
 final class OldSpellings {
@@ -53,15 +54,21 @@ final class OldSpellings {
         }
     }
 
+    private static final String PRECISE_SCORER = "precise-prefix-cache-scorer";
+    private static final List<String> SCORER_PARAMETERS =
+            List.of("prefixMatchInfoProducerName", "matchLengthWeight", "matchLengthScaleTokens", "preventPinning");
+
+    private final List<PluginEntry> declared;
     private final Findings findings;
     private final List<PluginEntry> translated = new ArrayList<>();
 
-    private OldSpellings(Findings findings) {
+    private OldSpellings(List<PluginEntry> declared, Findings findings) {
+        this.declared = declared;
         this.findings = findings;
     }
 
     static List<PluginEntry> translate(List<PluginEntry> entries, Findings findings) {
-        var spellings = new OldSpellings(findings);
+        var spellings = new OldSpellings(entries, findings);
         entries.forEach(spellings::add);
         return spellings.translated;
     }
@@ -72,6 +79,13 @@ final class OldSpellings {
         if (renamed != null) {
             findings.warn(type.at(), type.value() + " is now called " + renamed);
             translated.add(new PluginEntry(new Text(renamed, type.at()), entry.nameOrType(), entry.parameters()));
+        } else if (type.value().equals("tokenizer")) {
+            addTokenizer(entry);
+        } else if (type.value().equals(PRECISE_SCORER)
+                || (type.value().equals("prefix-cache-scorer")
+                        && "cache_tracking"
+                                .equals(entry.parameters().field("mode").asText()))) {
+            addPreciseScorer(entry);
         } else if (type.value().equals("prefix-cache-scorer")
                 && entry.parameters().asMap() != null) {
             addPrefixScorer(entry);
@@ -89,12 +103,64 @@ final class OldSpellings {
         }
     }
 
+    /** Its model name was for a sidecar on a Unix socket; alone, today's would select a render service. */
+    private void addTokenizer(PluginEntry entry) {
+        YamlNode at = entry.type().at();
+        findings.warn(
+                at, "tokenizer is now called token-producer; without vllm.url, the engines' own /tokenize is asked");
+        Map<String, YamlNode> parameters = parametersOf(entry);
+        if (!parameters.containsKey("vllm")) {
+            parameters.remove("modelName");
+        }
+        translated.add(new PluginEntry(
+                new Text("token-producer", at),
+                entry.nameOrType(),
+                entry.parameters().with(parameters)));
+    }
+
+    /** Splits the scorer that had its own index into today's scorer and producer. A config has one such producer. */
+    private void addPreciseScorer(PluginEntry scorer) {
+        YamlNode at = scorer.type().at();
+        Map<String, YamlNode> moved = parametersOf(scorer);
+        moved.remove("mode");
+        Map<String, YamlNode> kept = new LinkedHashMap<>(moved);
+        kept.keySet().retainAll(SCORER_PARAMETERS);
+        moved.keySet().removeAll(SCORER_PARAMETERS);
+        String producer = Stream.concat(declared.stream(), translated.stream())
+                .filter(entry -> entry.type().value().equals(PrefixProducer.PRECISE))
+                .map(entry -> entry.nameOrType().value())
+                .findFirst()
+                .orElse(null);
+        if (producer == null) {
+            producer = scorer.nameOrType().value() + "-index";
+            // That generation's engines connected to the picker unless told otherwise.
+            moved.putIfAbsent("kvEventsConfig", at.with(Map.of("zmqEndpoint", at.with("tcp://*:5557"))));
+            translated.add(new PluginEntry(
+                    new Text(PrefixProducer.PRECISE, at),
+                    new Text(producer, at),
+                    scorer.parameters().with(moved)));
+        } else if (!moved.isEmpty()) {
+            findings.warn(
+                    scorer.parameters(),
+                    String.join(", ", moved.keySet()) + ": no effect, because the index is " + producer);
+        }
+        findings.warn(
+                at,
+                "the precise scorer is now prefix-cache-scorer with a " + PrefixProducer.PRECISE + "; using "
+                        + producer);
+        kept.putIfAbsent("prefixMatchInfoProducerName", at.with(producer));
+        translated.add(new PluginEntry(
+                new Text("prefix-cache-scorer", at),
+                scorer.nameOrType(),
+                scorer.parameters().with(kept)));
+    }
+
     /** Moves index parameters from the scorer to a producer of its own. */
     private void addPrefixScorer(PluginEntry scorer) {
         Map<String, YamlNode> kept = parametersOf(scorer);
         YamlNode mode = kept.remove("mode");
         if (mode != null && !"estimate".equals(mode.asText())) {
-            findings.error(mode, "only mode \"estimate\" is supported, got " + mode.describe());
+            findings.error(mode, "expected estimate or cache_tracking, got " + mode.describe());
         }
         Map<String, YamlNode> moved = new LinkedHashMap<>(kept);
         moved.keySet().retainAll(INDEX_PARAMETERS);
@@ -140,7 +206,7 @@ final class OldSpellings {
     }
 
     private static Map<String, YamlNode> parametersOf(PluginEntry entry) {
-        return new LinkedHashMap<>(Objects.requireNonNull(entry.parameters().asMap()));
+        return new LinkedHashMap<>(Objects.requireNonNullElse(entry.parameters().asMap(), Map.of()));
     }
 
     private static PluginEntry withParameters(PluginEntry entry, Map<String, YamlNode> parameters) {

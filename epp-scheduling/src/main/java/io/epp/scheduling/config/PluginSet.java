@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -220,6 +221,14 @@ final class PluginSet {
             }
             owner.required.add(dependency);
             return kind.cast(Objects.requireNonNull(dependency.plugin));
+        }
+
+        @Override
+        public Optional<String> firstOf(String type) {
+            return all().stream()
+                    .filter(instance -> instance.entry.type().value().equals(type))
+                    .map(Instance::name)
+                    .findFirst();
         }
 
         @Override

@@ -47,9 +47,9 @@ final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
         this.parameters = parameters;
         index = new ApproximateIndex(context.claimIndexBytes());
         long maxTokens = (long) parameters.maxBlocks() * parameters.blockSizeTokens();
-        if (maxTokens < PrefixCacheScorer.MIN_USEFUL_TOKENS) {
+        if (maxTokens < Prompt.MIN_USEFUL_TOKENS) {
             context.warn("only the first " + maxTokens + " tokens of a prompt are matched, and a match under "
-                    + PrefixCacheScorer.MIN_USEFUL_TOKENS + " earns nothing; raise maxPrefixTokensToMatch");
+                    + Prompt.MIN_USEFUL_TOKENS + " earns nothing; raise maxPrefixTokensToMatch");
         }
     }
 

@@ -17,6 +17,8 @@ public final class BuiltInPlugins implements PluginProvider {
                 PrefixCacheScorer.TYPE,
                 LoraAffinityScorer.TYPE,
                 ApproxPrefixCacheProducer.TYPE,
+                PrecisePrefixCacheProducer.TYPE,
+                TokenProducer.TYPE,
                 MaxScorePicker.TYPE,
                 RandomPicker.UNIFORM,
                 RandomPicker.WEIGHTED,

@@ -10,11 +10,13 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefillProducer;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.Scorer;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Weighs cache against load by multiplying them: the cost is the prefill that an endpoint would have to do, times the
@@ -24,7 +26,7 @@ import java.util.WeakHashMap;
 final class CostScorer implements Scorer, LeaseObserver {
     static final PluginType<Parameters> TYPE = new PluginType<>("cost-scorer", Parameters.class, CostScorer::new);
 
-    private static final int STEP_TOKENS = PrefixCacheScorer.MIN_USEFUL_TOKENS;
+    private static final int STEP_TOKENS = Prompt.MIN_USEFUL_TOKENS;
 
     /** Loading an adapter takes tens of milliseconds; waiting for its slot takes another request's whole answer. */
     private static final int ADAPTER_LOAD_TOKENS = 1024;
@@ -36,7 +38,7 @@ final class CostScorer implements Scorer, LeaseObserver {
 
     record Parameters(
             @Default("4") double missPenalty,
-            @Default(PrefixProducer.DEFAULT) String prefixMatchInfoProducerName,
+            @Nullable String prefixMatchInfoProducerName,
             @Default(PrefillProducer.DEFAULT) String pendingPrefillProducerName) {
         Parameters {
             Require.between("missPenalty", missPenalty, 0, 1000);
@@ -52,7 +54,7 @@ final class CostScorer implements Scorer, LeaseObserver {
 
     private CostScorer(Parameters parameters, PluginContext context) {
         missPenalty = parameters.missPenalty();
-        prefixes = context.require(parameters.prefixMatchInfoProducerName(), PrefixProducer.class);
+        prefixes = context.prefixes(parameters.prefixMatchInfoProducerName());
         prefills = context.require(parameters.pendingPrefillProducerName(), PrefillProducer.class);
     }
 
@@ -65,9 +67,7 @@ final class CostScorer implements Scorer, LeaseObserver {
         for (Endpoint candidate : candidates) {
             bestMatch = Math.max(bestMatch, match.matchedTokens(candidate));
         }
-        // The whole pool, since a filter may have dropped the only endpoint that runs it.
-        boolean isAdapter =
-                cycle.pool().endpoints().stream().anyMatch(endpoint -> LoadFilters.holdsAdapter(cycle, endpoint));
+        boolean isAdapter = LoadFilters.isAdapter(cycle);
         double costOfMiss = costOfMiss(request, bestMatch, loads.mean());
         int cheapest = 0;
         for (int i = 0; i < scores.length; i++) {

@@ -77,7 +77,12 @@ final class LoadFilters {
     }
 
     /** Whether the request's model is running or waiting there as an adapter. */
-    static boolean holdsAdapter(Cycle cycle, Endpoint endpoint) {
+    /** Asks the whole pool, since a filter may have dropped the only endpoint that runs it. */
+    static boolean isAdapter(Cycle cycle) {
+        return cycle.pool().endpoints().stream().anyMatch(endpoint -> holdsAdapter(cycle, endpoint));
+    }
+
+    private static boolean holdsAdapter(Cycle cycle, Endpoint endpoint) {
         Lora lora = endpoint.freshMetrics(cycle.now()).lora();
         String model = cycle.request().model();
         return lora != null && (lora.running().contains(model) || lora.waiting().contains(model));

@@ -2,7 +2,6 @@ package io.epp.scheduling.plugins;
 
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Cycle;
-import io.epp.scheduling.api.Default;
 import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefillProducer;
@@ -11,6 +10,7 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.WeakHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Adds up the uncached tokens that each endpoint was sent and has not begun to answer. A streamed response shows when
@@ -21,13 +21,13 @@ final class PendingPrefillProducer implements PrefillProducer, LeaseObserver {
     static final PluginType<Parameters> TYPE = new PluginType<>(
             DEFAULT,
             Parameters.class,
-            (parameters, context) -> new PendingPrefillProducer(
-                    context.require(parameters.prefixMatchInfoProducerName(), PrefixProducer.class)));
+            (parameters, context) ->
+                    new PendingPrefillProducer(context.prefixes(parameters.prefixMatchInfoProducerName())));
 
     /** With no gauge to go by, a request that is not streamed is taken to have been prefilled after this long. */
     private static final long ASSUMED_PREFILL_NANOS = Duration.ofSeconds(1).toNanos();
 
-    record Parameters(@Default(PrefixProducer.DEFAULT) String prefixMatchInfoProducerName) {}
+    record Parameters(@Nullable String prefixMatchInfoProducerName) {}
 
     private final PrefixProducer prefixes;
     private final Map<Endpoint, Backlog> backlogs = new WeakHashMap<>();

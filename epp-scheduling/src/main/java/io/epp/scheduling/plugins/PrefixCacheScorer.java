@@ -6,6 +6,7 @@ import io.epp.scheduling.api.Default;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Scorer;
 import java.util.List;
 
@@ -19,9 +20,6 @@ final class PrefixCacheScorer implements Scorer {
             Parameters.class,
             (parameters, context) -> new PrefixCacheScorer(
                     parameters, context.require(parameters.prefixMatchInfoProducerName(), PrefixProducer.class)));
-
-    /** An engine prefills about this many tokens in the time of one step, so a shorter match saves nothing. */
-    static final int MIN_USEFUL_TOKENS = 256;
 
     record Parameters(
             @Default(PrefixProducer.DEFAULT) String prefixMatchInfoProducerName,
@@ -45,7 +43,7 @@ final class PrefixCacheScorer implements Scorer {
     @Override
     public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
         PrefixMatch match = producer.match(cycle);
-        int minTokens = parameters.preventPinning() ? MIN_USEFUL_TOKENS : 1;
+        int minTokens = parameters.preventPinning() ? Prompt.MIN_USEFUL_TOKENS : 1;
         double deviations = parameters.preventPinning() ? Loads.USUAL_DEVIATIONS : Double.POSITIVE_INFINITY;
         var loads = new Loads(cycle, candidates);
         double lengthWeight = parameters.matchLengthWeight();

@@ -12,7 +12,7 @@ import java.util.Map;
  * Any coarser, and a conversation's own turns would pass for part of the system prompt that everyone shares.
  */
 final class PrefixDemand {
-    private static final int SPACING = PrefixCacheScorer.MIN_USEFUL_TOKENS / Prompt.BLOCK_TOKENS;
+    private static final int SPACING = Prompt.MIN_USEFUL_TOKENS / Prompt.BLOCK_TOKENS;
     private static final int MAX_COUNTED_TOKENS = 1 << 20;
 
     private final Map<Long, Integer> inFlightByCheckpoint = new HashMap<>();

@@ -1,6 +1,7 @@
 package io.epp.scheduling.plugins;
 
 import java.math.BigDecimal;
+import java.time.Duration;
 
 /** Range checks for parameter records. */
 final class Require {
@@ -16,6 +17,12 @@ final class Require {
         if (value < min || value > max) {
             throw new IllegalArgumentException(
                     name + " must be between " + plain(min) + " and " + plain(max) + ", got " + plain(value));
+        }
+    }
+
+    static void positive(String name, Duration value) {
+        if (value.isZero()) {
+            throw new IllegalArgumentException(name + " must be longer than 0");
         }
     }
 

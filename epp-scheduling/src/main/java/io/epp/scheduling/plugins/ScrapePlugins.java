@@ -2,6 +2,7 @@ package io.epp.scheduling.plugins;
 
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PluginType;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -33,7 +34,7 @@ public final class ScrapePlugins {
             @Nullable String path,
             @Nullable Integer port,
             @Nullable Boolean insecureSkipVerify,
-            @Nullable String interval,
+            @Nullable Duration interval,
             @Nullable String caCertPath,
             @Nullable String clientCertPath,
             @Nullable String clientKeyPath)

@@ -125,7 +125,7 @@ class ConfigLoaderTest {
             plugins: [{type: random-picker, parameters: {maxNumOfEndpoints: 1.5}}] | expected a whole number in range, got "1.5"
             plugins: [{type: max-score-picker, parameters: {tieBreak: randon}}] | did you mean "random"?
             plugins: [{type: prefix-cache-scorer, parameters: {preventPinning: 2}}] | expected true or false
-            plugins: [{type: prefix-cache-scorer, parameters: {mode: cache_tracking}}] | only mode "estimate"
+            plugins: [{type: prefix-cache-scorer, parameters: {mode: exact}}] | expected estimate or cache_tracking
             plugins: [{type: prefix-cache-scorer, parameters: {prefixMatchInfoProducerName: x}}] | unknown plugin "x"
             plugins: [{type: prefix-cache-scorer, parameters: {prefixMatchInfoProducerName: queue-scorer}}] | not a PrefixProducer
             plugins: [{type: metrics-data-source}, {type: metrics-data-source, name: b}] | only one metrics-data-source

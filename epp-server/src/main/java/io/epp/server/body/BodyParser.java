@@ -2,6 +2,7 @@ package io.epp.server.body;
 
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
+import java.util.Map;
 
 /** Reduces a request body to what the scheduler needs. Any thread may call it. */
 public final class BodyParser {
@@ -35,8 +36,18 @@ public final class BodyParser {
                 outline.topLevelText(Key.MODEL),
                 outline.topLevelText(Key.CACHE_SALT),
                 outline.isComplete() ? prompt(api, outline) : Prompt.EMPTY,
-                outline.topLevelIsTrue(Key.STREAM));
+                outline.topLevelIsTrue(Key.STREAM),
+                maxOutputTokens(outline),
+                0,
+                Map.of());
         return new ParsedBody(request, body, outline.topLevelQuote(Key.MODEL));
+    }
+
+    private static int maxOutputTokens(Outline outline) {
+        int limit = outline.topLevelCount(Key.MAX_COMPLETION_TOKENS);
+        return limit > 0
+                ? limit
+                : Math.max(outline.topLevelCount(Key.MAX_TOKENS), outline.topLevelCount(Key.MAX_OUTPUT_TOKENS));
     }
 
     private static Prompt prompt(Api api, Outline outline) {

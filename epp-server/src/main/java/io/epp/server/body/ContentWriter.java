@@ -141,7 +141,7 @@ final class ContentWriter {
     }
 
     private void addEstimate(int medium, int tokens) {
-        writer.standIn(writer.digest(payload(medium)), mediaSeen++ < MAX_ESTIMATED_MEDIA ? tokens : 2);
+        writer.media(writer.digest(payload(medium)), mediaSeen++ < MAX_ESTIMATED_MEDIA ? tokens : 2);
     }
 
     private int payload(int medium) {

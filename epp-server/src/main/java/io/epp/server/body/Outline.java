@@ -115,6 +115,15 @@ final class Outline {
         return offset > 0 && body[offset] == 't';
     }
 
+    /** That member of the root as a count, at most {@link Integer#MAX_VALUE}; 0 unless it starts with a digit. */
+    int topLevelCount(Key key) {
+        long count = 0;
+        for (int at = topLevel[key.index()]; at > 0 && body[at] >= '0' && body[at] <= '9'; at++) {
+            count = Math.min(Integer.MAX_VALUE, count * 10 + (body[at] - '0'));
+        }
+        return (int) count;
+    }
+
     byte[] body() {
         return body;
     }

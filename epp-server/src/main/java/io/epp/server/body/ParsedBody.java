@@ -20,6 +20,10 @@ public final class ParsedBody {
         return request;
     }
 
+    public ByteString bytes() {
+        return UnsafeByteOperations.unsafeWrap(body);
+    }
+
     /** Whether the last top-level {@code model} is a string, even an empty one. */
     public boolean namesModel() {
         return modelQuote != Outline.NONE;
@@ -34,7 +38,7 @@ public final class ParsedBody {
         if (!namesModel()) {
             throw new IllegalStateException("the body has no model to replace");
         }
-        ByteString original = UnsafeByteOperations.unsafeWrap(body);
+        ByteString original = bytes();
         return original.substring(0, modelQuote)
                 .concat(new JsonString(target).quoted())
                 .concat(original.substring(modelEnd()));

@@ -49,7 +49,7 @@ final class PlainPrompt {
 
     private boolean addSequence(int input) {
         for (long digest : mediaDigests) {
-            writer.standIn(digest, 1);
+            writer.media(digest, 1);
         }
         if (outline.kind(input) == Kind.STRING) {
             writer.value(input);

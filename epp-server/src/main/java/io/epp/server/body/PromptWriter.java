@@ -40,7 +40,13 @@ final class PromptWriter {
     }
 
     void token(int id) {
-        prompt.token(id);
+        prompt.tokenId(id);
+    }
+
+    /** Adds that many tokens in the place of an image, a sound or a file. */
+    void media(long mediaDigest, int tokens) {
+        prompt.media();
+        standIn(mediaDigest, tokens);
     }
 
     /** Adds that many tokens, which differ for different digests. */

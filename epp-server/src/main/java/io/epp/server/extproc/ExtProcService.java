@@ -13,8 +13,6 @@ import io.grpc.stub.StreamObserver;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.EventExecutor;
 import java.time.Duration;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -82,10 +80,10 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
         openRequests.decrementAndGet();
     }
 
-    Future<?> scheduleOnThisLoop(Duration delay, Runnable task) {
+    EventExecutor thisLoop() {
         for (EventExecutor loop : loops) {
             if (loop.inEventLoop()) {
-                return loop.schedule(task, delay.toNanos(), TimeUnit.NANOSECONDS);
+                return loop;
             }
         }
         throw new IllegalStateException("a stream is running outside its event loop");

@@ -11,7 +11,9 @@ import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import java.time.Duration;
 import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,16 +37,16 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
 
     private record Closed() implements State {}
 
-    private interface Step {
-        void run() throws Rejection;
-    }
-
     private final ExtProcService service;
     private final Outbox outbox;
     private final long openedAt;
     private State state = new AwaitingHeaders();
     private @Nullable Future<?> timer;
     private boolean timerAwaitsFirstChunk;
+    private boolean paused;
+
+    /** A message that had been asked for before the pause. No other is asked for until it has been handled. */
+    private @Nullable ProcessingRequest heldBack;
 
     ExtProcStream(ExtProcService service, ServerCallStreamObserver<ProcessingResponse> call) {
         this.service = service;
@@ -56,6 +58,10 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
 
     @Override
     public void onNext(ProcessingRequest message) {
+        if (paused) {
+            heldBack = message;
+            return;
+        }
         if (message.getObservabilityMode()) {
             service.warn("the gateway runs ext_proc in observability_mode, so the picker cannot route");
         } else {
@@ -98,7 +104,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
         Protocol protocol = Protocol.of(first, service.settings().assumedMode());
         Headers headers = Messages.headers(first.getRequestHeaders());
         Exchange exchange = service.router().begin(headers);
-        var request = new RequestSide(protocol, service.settings(), exchange, outbox);
+        var request = new RequestSide(protocol, service.settings(), exchange, outbox, this::resumeWhen);
         state = new Open(exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
         service.admitRequest();
         service.warnOfBlindSpots(protocol);
@@ -151,6 +157,28 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
                         + "duplex, buffered, streamed or none");
     }
 
+    private void resumeWhen(CompletableFuture<?> ready, Step step) throws Rejection {
+        if (ready.isDone()) {
+            step.run();
+            return;
+        }
+        paused = true;
+        var unused = ready.whenCompleteAsync((result, fault) -> resume(step), service.thisLoop());
+    }
+
+    private void resume(Step step) {
+        ProcessingRequest message = heldBack;
+        paused = false;
+        heldBack = null;
+        if (state instanceof Open) {
+            attempt(step);
+            outbox.flush();
+            if (message != null) {
+                onNext(message);
+            }
+        }
+    }
+
     private void attempt(Step step) {
         try {
             step.run();
@@ -188,10 +216,14 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
     }
 
     private void startTimer(Duration delay, Step step) {
-        timer = service.scheduleOnThisLoop(delay, () -> {
-            attempt(step);
-            outbox.flush();
-        });
+        timer = service.thisLoop()
+                .schedule(
+                        () -> {
+                            attempt(step);
+                            outbox.flush();
+                        },
+                        delay.toNanos(),
+                        TimeUnit.NANOSECONDS);
     }
 
     private void stopTimer() {

@@ -10,6 +10,7 @@ import io.epp.server.routing.Rejection;
 import io.epp.server.routing.Route;
 import io.epp.server.routing.SubsetHint;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +24,8 @@ import org.jspecify.annotations.Nullable;
  *    |                                        ^ the gateway's buffer is full    |
  *    +--> COLLECTING ------------ pick -------+---- end flag or trailers -------+
  * </pre>
+ *
+ * A pick that must wait, such as for tokens, pauses the whole stream.
  */
 final class RequestSide {
     private enum State {
@@ -31,7 +34,13 @@ final class RequestSide {
         DONE
     }
 
+    /** Runs a step on the stream's loop once something is ready, and takes no message until then. */
+    interface Waiter {
+        void resumeWhen(CompletableFuture<?> ready, Step step) throws Rejection;
+    }
+
     private final Protocol protocol;
+    private final Waiter waiter;
     private final ExtProcSettings settings;
     private final Exchange exchange;
     private final Outbox outbox;
@@ -40,7 +49,8 @@ final class RequestSide {
     private @Nullable SubsetHint subset;
     private int unansweredChunks;
 
-    RequestSide(Protocol protocol, ExtProcSettings settings, Exchange exchange, Outbox outbox) {
+    RequestSide(Protocol protocol, ExtProcSettings settings, Exchange exchange, Outbox outbox, Waiter waiter) {
+        this.waiter = waiter;
         this.settings = settings;
         this.protocol = protocol;
         this.exchange = exchange;
@@ -62,9 +72,11 @@ final class RequestSide {
         headerChanges = Replies.mutation(
                 hasId ? Map.of() : Map.of(Headers.REQUEST_ID, exchange.requestId()), headers.toRemove());
         if (endOfStream || !exchange.wantsBody() || !protocol.showsBodyBeforePick()) {
-            var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
-            outbox.add(Replies.destination(pick(endOfStream), answer, false, settings));
             state = endOfStream ? State.DONE : State.RELAYING;
+            waiter.resumeWhen(exchange.prepare(endOfStream), () -> {
+                var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
+                outbox.add(Replies.destination(pick(), answer, false, settings));
+            });
             return;
         }
         exchange.checkDeclaredLength();
@@ -81,7 +93,7 @@ final class RequestSide {
             unansweredChunks++;
             // A buffered body that is followed by trailers has no end flag.
             if (end || protocol.request() == BodyMode.BUFFERED) {
-                stopCollecting(end || !protocol.bodyMayBePartial(), end);
+                stopCollecting(end || !protocol.bodyMayBePartial(), end, false);
             }
         } else if (protocol.request() != BodyMode.DUPLEX) {
             outbox.add(Replies.REQUEST_BODY_UNCHANGED);
@@ -98,19 +110,29 @@ final class RequestSide {
             if (protocol.request() == BodyMode.BUFFERED) {
                 throw new Rejection(Rejection.Reason.BAD_REQUEST, "the request has trailers but no body");
             }
-            stopCollecting(true, false);
+            stopCollecting(true, false, true);
+        } else {
+            outbox.add(Replies.REQUEST_TRAILERS_UNCHANGED);
         }
         state = State.DONE;
-        outbox.add(Replies.REQUEST_TRAILERS_UNCHANGED);
     }
 
     /** A streaming gateway stops reading when its unanswered chunks fill its buffer; more waiting would never end. */
     void onStreamedBodyStalled() throws Rejection {
-        stopCollecting(false, false);
+        stopCollecting(false, false, false);
     }
 
-    private void stopCollecting(boolean bodyIsWhole, boolean endOfStream) throws Rejection {
-        Route route = pick(bodyIsWhole);
+    private void stopCollecting(boolean bodyIsWhole, boolean endOfStream, boolean trailersCame) throws Rejection {
+        state = State.RELAYING;
+        waiter.resumeWhen(exchange.prepare(bodyIsWhole), () -> {
+            answerWithBody(pick(), endOfStream);
+            if (trailersCame) {
+                outbox.add(Replies.REQUEST_TRAILERS_UNCHANGED);
+            }
+        });
+    }
+
+    private void answerWithBody(Route route, boolean endOfStream) {
         ByteString body = exchange.body();
         BodyMode mode = protocol.request();
         var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
@@ -134,11 +156,10 @@ final class RequestSide {
                             : Replies.REQUEST_BODY_UNCHANGED);
         }
         outbox.whenEmpty(exchange::releaseBody);
-        state = State.RELAYING;
     }
 
-    private Route pick(boolean bodyIsWhole) throws Rejection {
-        return exchange.route(bodyIsWhole, subset, settings.emitsScores());
+    private Route pick() throws Rejection {
+        return exchange.route(subset, settings.emitsScores());
     }
 
     private HeaderMutation.Builder takeHeaderChanges() {

@@ -14,10 +14,12 @@ import io.epp.server.body.BadBodyException;
 import io.epp.server.body.ParsedBody;
 import io.epp.server.metrics.RequestRecord;
 import io.epp.server.routing.Rejection.Reason;
+import io.epp.server.tokens.Tokenizing;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -29,14 +31,16 @@ public final class Exchange implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Exchange.class);
 
     private final Router router;
+    private final Headers headers;
     private final Api api;
     private final String requestId;
-    private final String objective;
-    private final String requestedRewrite;
+
     private final long declaredLength;
     private final boolean wantsBody;
     private final HeldBody body;
     private final RequestRecord record;
+    private CompletableFuture<Request> prepared = CompletableFuture.completedFuture(Request.OPAQUE);
+    private long parseNanos;
     private boolean streaming;
     private boolean responseBodyHasBegun;
     private ResponseTap.@Nullable Rewrite rewrite;
@@ -46,10 +50,10 @@ public final class Exchange implements AutoCloseable {
 
     Exchange(Router router, Headers headers) {
         this.router = router;
+        this.headers = headers;
         api = Api.of(headers.path());
         requestId = headers.get(Headers.REQUEST_ID).isEmpty() ? newRequestId() : headers.get(Headers.REQUEST_ID);
-        objective = headers.objective();
-        requestedRewrite = headers.modelRewrite();
+
         declaredLength = headers.number("content-length");
         wantsBody = isWorthReading(api, headers);
         body = new HeldBody(router.limits(), declaredLength);
@@ -106,16 +110,28 @@ public final class Exchange implements AutoCloseable {
     }
 
     /**
-     * Parses, rewrites and picks.
+     * Parses and rewrites. The request may be routed once the result is complete, which it mostly is on return; it may
+     * complete on any thread.
      *
      * @param bodyIsWhole false to pick by load alone
      */
-    public Route route(boolean bodyIsWhole, @Nullable Predicate<Endpoint> subset, boolean withScores) throws Rejection {
+    public CompletableFuture<?> prepare(boolean bodyIsWhole) throws Rejection {
         long start = router.clock().nanos();
         byte[] bytes = body.bytes();
         ParsedBody parsed = bodyIsWhole && wantsBody && bytes.length > 0 ? parse(bytes) : null;
         Request request = applyRules(parsed, bodyIsWhole ? bytes.length : declaredLength);
         streaming = request.streaming();
+        Tokenizing tokens = router.tokens();
+        prepared = tokens == null || parsed == null
+                ? CompletableFuture.completedFuture(request)
+                : tokens.tokenize(request, api, parsed);
+        parseNanos = router.clock().nanos() - start;
+        return prepared;
+    }
+
+    /** Picks, once {@link #prepare} is complete. */
+    public Route route(@Nullable Predicate<Endpoint> subset, boolean withScores) throws Rejection {
+        Request request = prepared.join();
         Map<Address, Double> scores = new HashMap<>();
         long scheduling = router.clock().nanos();
         try {
@@ -133,7 +149,7 @@ public final class Exchange implements AutoCloseable {
             throw new Rejection(reason, "no endpoint can serve the request: " + e.getMessage());
         }
         List<Endpoint> picks = lease.picks();
-        record.onRouted(picks.get(0), start, scheduling);
+        record.onRouted(picks.get(0), scheduling - parseNanos, scheduling);
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .addKeyValue("model", request.model())
@@ -168,24 +184,35 @@ public final class Exchange implements AutoCloseable {
     /** The request as the engine will see it. */
     private Request applyRules(@Nullable ParsedBody parsed, long bodyBytes) throws Rejection {
         Request asked = parsed == null ? Request.OPAQUE : parsed.request();
-        ModelRules.Resolution resolved =
-                router.rules().get().resolve(asked.model(), objective, requestedRewrite, router.random());
+        ModelRules.Resolution resolved = router.rules()
+                .get()
+                .resolve(asked.model(), headers.objective(), headers.modelRewrite(), router.random());
         String target = resolved.targetModel();
         if (parsed == null || !parsed.namesModel()) {
             record.onParsed(asked, asked.model(), resolved.priority(), "", bodyBytes);
-            return asked;
+            return completed(asked, asked.model(), resolved.priority());
         }
         record.onParsed(asked, target == null ? "" : target, resolved.priority(), resolved.ruleName(), bodyBytes);
         if (target == null) {
             throw new Rejection(
                     Reason.BAD_REQUEST, "the model matches a rule of " + resolved.ruleName() + " that has no targets");
         }
-        if (target.equals(asked.model())) {
-            return asked;
+        if (!target.equals(asked.model())) {
+            rewrite = new ResponseTap.Rewrite(asked.model(), target);
+            rewrittenBody = parsed.withModel(target);
         }
-        rewrite = new ResponseTap.Rewrite(asked.model(), target);
-        rewrittenBody = parsed.withModel(target);
-        return new Request(target, asked.cacheSalt(), asked.prompt(), asked.streaming());
+        return completed(asked, target, resolved.priority());
+    }
+
+    private Request completed(Request asked, String model, int priority) {
+        return new Request(
+                model,
+                asked.cacheSalt(),
+                asked.prompt(),
+                asked.streaming(),
+                asked.maxOutputTokens(),
+                priority,
+                headers.values());
     }
 
     /** Counts the rejection and ends the exchange. */

@@ -1,4 +1,4 @@
-package io.epp.server;
+package io.epp.datastore.yaml;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

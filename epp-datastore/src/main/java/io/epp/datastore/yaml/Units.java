@@ -1,4 +1,4 @@
-package io.epp.server;
+package io.epp.datastore.yaml;
 
 import java.math.BigDecimal;
 import java.time.Duration;
@@ -6,11 +6,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import picocli.CommandLine.ITypeConverter;
-import picocli.CommandLine.TypeConversionException;
 
-/** Durations and sizes as the Go pickers' flags write them. */
-final class Units {
+/** Durations and sizes as the Go pickers' flags and configs write them. */
+public final class Units {
     private static final String NUMBER = "(\\d+\\.?\\d*|\\.\\d+)";
     private static final Pattern DURATION_PART = Pattern.compile(NUMBER + "(ns|us|µs|μs|ms|s|m|h)");
     private static final Pattern SIZE = Pattern.compile(NUMBER + " ?(?:([kmg])(i?))?b?");
@@ -24,24 +22,10 @@ final class Units {
             "m", 60_000_000_000L,
             "h", 3_600_000_000_000L);
 
-    static final class Durations implements ITypeConverter<Duration> {
-        @Override
-        public Duration convert(String text) {
-            return duration(text);
-        }
-    }
-
-    static final class Bytes implements ITypeConverter<Long> {
-        @Override
-        public Long convert(String text) {
-            return bytes(text);
-        }
-    }
-
     private Units() {}
 
     /** Such as {@code 50ms}, {@code 1.5s}, {@code 1m30s} or {@code 0}. */
-    static Duration duration(String text) {
+    public static Duration duration(String text) {
         if (text.equals("0")) {
             return Duration.ZERO;
         }
@@ -50,7 +34,7 @@ final class Units {
         int at = 0;
         do {
             if (!part.region(at, text.length()).lookingAt()) {
-                throw new TypeConversionException("\"" + text + "\" is not a duration such as 50ms, 2s or 1m30s");
+                throw new IllegalArgumentException("\"" + text + "\" is not a duration such as 50ms, 2s or 1m30s");
             }
             long unit = NANOS.getOrDefault(part.group(2), 0L);
             nanos = nanos.add(new BigDecimal(part.group(1)).multiply(BigDecimal.valueOf(unit)));
@@ -60,10 +44,10 @@ final class Units {
     }
 
     /** Such as {@code 4096}, {@code 25MB} or {@code 64MiB}. */
-    static long bytes(String text) {
+    public static long bytes(String text) {
         Matcher size = SIZE.matcher(text.toLowerCase(Locale.ROOT));
         if (!size.matches()) {
-            throw new TypeConversionException("\"" + text + "\" is not a size such as 4096, 25MB or 64MiB");
+            throw new IllegalArgumentException("\"" + text + "\" is not a size such as 4096, 25MB or 64MiB");
         }
         int power = size.group(2) == null ? 0 : "kmg".indexOf(size.group(2)) + 1;
         BigDecimal unit =
@@ -73,7 +57,7 @@ final class Units {
 
     private static long toLong(BigDecimal value, String text) {
         if (value.compareTo(BigDecimal.valueOf(Long.MAX_VALUE)) > 0) {
-            throw new TypeConversionException("\"" + text + "\" is too large");
+            throw new IllegalArgumentException("\"" + text + "\" is too large");
         }
         return value.longValue();
     }

@@ -1,0 +1,17 @@
+package io.epp.scheduling.api;
+
+import io.epp.kvevents.TokenChain;
+
+/**
+ * The engine's own tokens for the start of a prompt, hashed as KV events are.
+ *
+ * @param keys from {@link io.epp.kvevents.TokenChain}, not rooted; nobody may change them
+ * @param covered how much of the prompt the keys stand for, in the units of {@link Prompt#tokens()}
+ */
+@SuppressWarnings("ArrayRecordComponent") // Thousands of values for each request; never compared.
+public record TokenKeys(long[] keys, int covered) {
+    /** For a prompt whose length is counted in those very tokens. */
+    public static TokenKeys exact(long[] keys) {
+        return new TokenKeys(keys, keys.length * TokenChain.STRIDE);
+    }
+}

@@ -1,0 +1,207 @@
+package io.epp.scheduling.plugins;
+
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.Tally;
+import io.epp.kvevents.EventSink;
+import io.epp.kvevents.KvEvent;
+import io.epp.kvevents.PreciseIndex;
+import io.epp.kvevents.PreciseIndex.Coverage;
+import io.epp.kvevents.PreciseIndex.Matches;
+import io.epp.kvevents.Subscription;
+import io.epp.kvevents.TierWeights;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.LeaseObserver;
+import io.epp.scheduling.api.PluginContext;
+import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.PrefixMatch;
+import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Prompt.Sequence;
+import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.TokenKeys;
+import java.util.List;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Matches a prompt against what the engines' KV events say that they hold, and asks the approximate index about
+ * whatever those cannot answer. Events must be given to the producer itself, on any one thread.
+ */
+public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseObserver, EventSink {
+    static final PluginType<PreciseParameters> TYPE =
+            new PluginType<>(PRECISE, PreciseParameters.class, PrecisePrefixCacheProducer::new);
+
+    /** What a request's match on its picked endpoint rested on. */
+    public enum Basis {
+        PRECISE,
+        NO_TOKENS,
+        NO_EVENTS,
+        PARTIAL_EVENTS,
+        OTHER_MODEL
+    }
+
+    private final Subscription subscription;
+    private final TierWeights weights;
+    private final PreciseIndex index;
+    private final PrefixProducer approximate;
+    private final TokenProducer tokens;
+    private final LongSupplier tokenMemoryBytes;
+    private final @Nullable Speculation speculation;
+    private final Tally<Basis> picks = new Tally<>(Basis.class);
+    private final Cycle.Key<Lookup> lookup = new Cycle.Key<>(Lookup::new);
+
+    private PrecisePrefixCacheProducer(PreciseParameters parameters, PluginContext context) {
+        parameters.reportInert(context::warn);
+        subscription = parameters.subscription();
+        weights = parameters.weights();
+        index = new PreciseIndex(context.claimIndexBytes());
+        tokenMemoryBytes = context.claimIndexBytes();
+        approximate = context.require(context.firstOf(DEFAULT).orElse(DEFAULT), PrefixProducer.class);
+        tokens = context.require(context.firstOf(TokenProducer.NAME).orElse(TokenProducer.NAME), TokenProducer.class);
+        speculation = parameters.speculativeIndexing() ? new Speculation(parameters.speculativeTTL()) : null;
+    }
+
+    /** For reading. Events go to {@link #apply}, which also ends speculation. */
+    public PreciseIndex index() {
+        return index;
+    }
+
+    public Subscription subscription() {
+        return subscription;
+    }
+
+    public TokenProducer tokens() {
+        return tokens;
+    }
+
+    /** The memory for remembering which tokens a text gave. */
+    public long tokenMemoryBytes() {
+        return tokenMemoryBytes.getAsLong();
+    }
+
+    /** Picks so far, of prompts long enough for a match to matter. Any thread. */
+    public Tally<Basis> picks() {
+        return picks;
+    }
+
+    @Override
+    public void apply(Endpoint rank, String model, List<KvEvent> events) {
+        index.apply(rank, model, events);
+        if (speculation != null) {
+            speculation.onBatch(rank);
+        }
+    }
+
+    @Override
+    public void forget(Endpoint rank) {
+        index.forget(rank);
+        if (speculation != null) {
+            speculation.forget(rank);
+        }
+    }
+
+    @Override
+    public PrefixMatch match(Cycle cycle) {
+        return cycle.get(lookup);
+    }
+
+    @Override
+    public long indexedBlocks() {
+        return index.size();
+    }
+
+    @Override
+    public void onPick(Cycle cycle, Endpoint endpoint) {
+        Lookup found = cycle.get(lookup);
+        if (cycle.request().prompt().tokens() >= Prompt.MIN_USEFUL_TOKENS) {
+            picks.add(found.basis(endpoint));
+        }
+        if (speculation != null && found.credit != null) {
+            speculation.add(endpoint, found.credit);
+        }
+    }
+
+    @Override
+    public void onFirstChunk(Cycle cycle, Endpoint endpoint) {
+        Speculation.Credit credit = cycle.get(lookup).credit;
+        if (speculation != null && credit != null) {
+            speculation.onAnswer(endpoint, credit);
+        }
+    }
+
+    private final class Lookup implements PrefixMatch {
+        private final int total;
+        private final int[] tokensBySlot;
+        private final @Nullable Matches matches;
+        private final Speculation.@Nullable Credit credit;
+
+        Lookup(Cycle cycle) {
+            Request request = cycle.request();
+            Prompt prompt = request.prompt();
+            TokenKeys known = prompt.tokenKeys();
+            Sequence only = prompt.sequences().size() == 1 ? prompt.sequences().get(0) : null;
+            long scope = request.cacheScope();
+            PrefixMatch guess = approximate.match(cycle);
+            total = prompt.tokens();
+            tokensBySlot = new int[cycle.pool().slots()];
+            credit = only == null ? null : new Speculation.Credit(only, scope, cycle.now());
+            matches = known == null
+                    ? null
+                    : index.lookup(
+                            request.model(), LoadFilters.isAdapter(cycle), request.cacheSalt(), known.keys(), weights);
+            for (Endpoint endpoint : cycle.pool().endpoints()) {
+                int matched = guess.matchedTokens(endpoint);
+                if (known != null && matches != null) {
+                    matched = corrected(matched, endpoint, known, matches);
+                }
+                if (speculation != null && only != null) {
+                    matched = Math.max(matched, speculation.creditedTokens(endpoint, only, scope, cycle.now()));
+                }
+                tokensBySlot[endpoint.slot()] = Math.min(matched, total);
+            }
+        }
+
+        /** Past the known tokens the guess stands, but only if all before it is still there, and at that tier's worth. */
+        private static int corrected(int guessed, Endpoint endpoint, TokenKeys known, Matches matches) {
+            Coverage coverage = matches.coverage(endpoint);
+            if (coverage == Coverage.SILENT || coverage == Coverage.OTHER_MODEL) {
+                return guessed;
+            }
+            int run = matches.run(endpoint);
+            double held = (double) run / known.keys().length * known.covered();
+            if (matches.isWhole(endpoint)) {
+                held = Math.max(held, guessed);
+            }
+            int precise = run == 0 ? 0 : (int) Math.round(held * matches.weighted(endpoint) / run);
+            return coverage == Coverage.PARTIAL ? Math.max(precise, guessed) : precise;
+        }
+
+        Basis basis(Endpoint endpoint) {
+            if (matches == null) {
+                return index.hasPublishers() ? Basis.NO_TOKENS : Basis.NO_EVENTS;
+            }
+            return switch (matches.coverage(endpoint)) {
+                case COMPLETE -> Basis.PRECISE;
+                case PARTIAL -> Basis.PARTIAL_EVENTS;
+                case OTHER_MODEL -> Basis.OTHER_MODEL;
+                case SILENT -> Basis.NO_EVENTS;
+            };
+        }
+
+        @Override
+        public int totalBlocks() {
+            return Prompt.blocksOf(total);
+        }
+
+        @Override
+        public int matchedBlocks(Endpoint endpoint) {
+            int matched = matchedTokens(endpoint);
+            return matched == total ? totalBlocks() : matched / Prompt.BLOCK_TOKENS;
+        }
+
+        @Override
+        public int matchedTokens(Endpoint endpoint) {
+            return tokensBySlot[endpoint.slot()];
+        }
+    }
+}

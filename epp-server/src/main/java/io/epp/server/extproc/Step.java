@@ -1,0 +1,8 @@
+package io.epp.server.extproc;
+
+import io.epp.server.routing.Rejection;
+
+/** A piece of a stream's work, which may end in a refusal. */
+interface Step {
+    void run() throws Rejection;
+}
