@@ -8,9 +8,25 @@ plugins:
   - type: load-bound-filter
   - type: cost-scorer
   - type: max-score-picker
+  # The rest does nothing unless pods carry llm-d.ai/role. See docs/disaggregation.md.
+  - type: decode-filter
+  - type: prefill-filter
+  - type: prefix-based-pd-decider
+    parameters: {nonCachedTokens: 2048}
+  - type: disagg-profile-handler
+    parameters:
+      deciders: {prefill: prefix-based-pd-decider}
+      onlyWithRoles: true
 schedulingProfiles:
-  - name: default
+  - name: decode
     plugins:
+      - pluginRef: decode-filter
+      - pluginRef: load-bound-filter
+      - pluginRef: cost-scorer
+      - pluginRef: max-score-picker
+  - name: prefill
+    plugins:
+      - pluginRef: prefill-filter
       - pluginRef: load-bound-filter
       - pluginRef: cost-scorer
       - pluginRef: max-score-picker

@@ -1,18 +1,57 @@
 package io.epp.scheduling;
 
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
 import java.util.IdentityHashMap;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 
 /** The scheduler's {@link Cycle}. */
-record RequestCycle(
-        Request request, PoolSnapshot pool, long now, RandomGenerator random, IdentityHashMap<Key<?>, Object> values)
-        implements Cycle {
+final class RequestCycle implements Cycle {
+    private final Request request;
+    private final PoolSnapshot pool;
+    private final long now;
+    private final RandomGenerator random;
+    private final IdentityHashMap<Key<?>, Object> values = new IdentityHashMap<>(4);
+    private @Nullable Endpoint prefill;
 
     RequestCycle(Request request, PoolSnapshot pool, long now, RandomGenerator random) {
-        this(request, pool, now, random, new IdentityHashMap<>(4));
+        this.request = request;
+        this.pool = pool;
+        this.now = now;
+        this.random = random;
+    }
+
+    @Override
+    public Request request() {
+        return request;
+    }
+
+    @Override
+    public PoolSnapshot pool() {
+        return pool;
+    }
+
+    @Override
+    public long now() {
+        return now;
+    }
+
+    @Override
+    public RandomGenerator random() {
+        return random;
+    }
+
+    @Override
+    public @Nullable Endpoint prefill() {
+        return prefill;
+    }
+
+    void onPlaced(Placement placement) {
+        prefill = placement.prefill();
     }
 
     @Override

@@ -7,10 +7,12 @@ import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.NoEndpointException.Cause;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.LeaseObserver;
+import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Request;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.ObjDoubleConsumer;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
@@ -44,6 +46,7 @@ public final class Scheduler {
      * The caller must close the lease when the request ends.
      *
      * @param subset the endpoints that the gateway allows; null for all
+     * @throws Refusal if a plugin refuses the request
      */
     public Lease schedule(Request request, @Nullable Predicate<Endpoint> subset) throws NoEndpointException {
         return schedule(request, subset, null);
@@ -56,17 +59,21 @@ public final class Scheduler {
         synchronized (lock) {
             PoolSnapshot pool = datastore.snapshot();
             List<Endpoint> eligible = eligible(pool, subset);
-            Cycle cycle = new RequestCycle(request, pool, clock.nanos(), random);
-            List<Endpoint> picks = policy.handler()
+            var cycle = new RequestCycle(request, pool, clock.nanos(), random);
+            Placement placement = policy.handler()
                     .plugin()
                     .handle(cycle, name -> profile(name).run(cycle, eligible, clock, telemetry, onTotal));
-            if (picks.isEmpty()) {
+            if (placement.destinations().isEmpty()) {
                 throw new NoEndpointException(
                         Cause.FILTERED_OUT, "the configured filters left none of " + eligible.size() + " endpoints");
             }
-            var lease = new Lease(cycle, picks);
+            cycle.onPlaced(placement);
+            var lease = new Lease(cycle, placement);
             lease.start();
-            reportPrefixes(cycle, picks.get(0));
+            reportPrefixes(
+                    cycle,
+                    Objects.requireNonNullElse(
+                            placement.prefill(), placement.destinations().get(0)));
             return lease;
         }
     }
@@ -108,22 +115,36 @@ public final class Scheduler {
         }
     }
 
-    /** One request's claim on one incarnation of an endpoint. Only closing ends it; no timer does. */
+    /**
+     * One request's claim on one incarnation of an endpoint, and on another while that prefills for it. Only the response
+     * and closing end them; no timer does.
+     */
     public final class Lease implements AutoCloseable {
         private final Cycle cycle;
-        private final List<Endpoint> picks;
+        private final Placement placement;
         private Endpoint holder;
+        private @Nullable Endpoint prefilling;
         private boolean closed;
 
-        private Lease(Cycle cycle, List<Endpoint> picks) {
+        private Lease(Cycle cycle, Placement placement) {
             this.cycle = cycle;
-            this.picks = picks;
-            holder = picks.get(0);
+            this.placement = placement;
+            holder = placement.destinations().get(0);
+            prefilling = placement.prefill();
         }
 
         /** The destination, then any fallbacks. */
         public List<Endpoint> picks() {
-            return picks;
+            return placement.destinations();
+        }
+
+        public Placement placement() {
+            return placement;
+        }
+
+        /** The profile handler that placed it. */
+        public Named<?> handler() {
+            return policy.handler();
         }
 
         /** Moves the count to the endpoint that really serves the request, if that is one of the cycle's pool. */
@@ -133,9 +154,9 @@ public final class Scheduler {
                     return;
                 }
                 cycle.pool().endpoints().stream().filter(isServing).findFirst().ifPresent(serving -> {
-                    end();
+                    release(holder);
                     holder = serving;
-                    start();
+                    claim(holder);
                 });
             }
         }
@@ -143,9 +164,15 @@ public final class Scheduler {
         /** The response body has begun, so the prompt has been prefilled. Call at most once. */
         public void onFirstChunk() {
             synchronized (lock) {
-                if (!closed) {
-                    observers.forEach(observer -> observer.plugin().onFirstChunk(cycle, holder));
+                if (closed) {
+                    return;
                 }
+                Endpoint prefill = prefilling;
+                if (prefill != null) {
+                    observers.forEach(observer -> observer.plugin().onFirstChunk(cycle, prefill));
+                }
+                endPrefill();
+                observers.forEach(observer -> observer.plugin().onFirstChunk(cycle, holder));
             }
         }
 
@@ -155,19 +182,34 @@ public final class Scheduler {
             synchronized (lock) {
                 if (!closed) {
                     closed = true;
-                    end();
+                    endPrefill();
+                    release(holder);
                 }
             }
         }
 
         private void start() {
-            observers.forEach(observer -> observer.plugin().onPick(cycle, holder));
-            datastore.requestStarted(holder);
+            claim(holder);
+            if (prefilling != null) {
+                claim(prefilling);
+            }
         }
 
-        private void end() {
-            datastore.requestEnded(holder);
-            observers.forEach(observer -> observer.plugin().onEnd(cycle, holder));
+        private void endPrefill() {
+            if (prefilling != null) {
+                release(prefilling);
+                prefilling = null;
+            }
+        }
+
+        private void claim(Endpoint endpoint) {
+            observers.forEach(observer -> observer.plugin().onPick(cycle, endpoint));
+            datastore.requestStarted(endpoint);
+        }
+
+        private void release(Endpoint endpoint) {
+            datastore.requestEnded(endpoint);
+            observers.forEach(observer -> observer.plugin().onEnd(cycle, endpoint));
         }
     }
 }

@@ -1,8 +1,10 @@
 package io.epp.scheduling.api;
 
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import java.util.function.Function;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 
 /** The scheduling of one request. Plugins take time and randomness only from here. */
 public interface Cycle {
@@ -15,6 +17,10 @@ public interface Cycle {
     long now();
 
     RandomGenerator random();
+
+    /** The endpoint that prefills for the pick. Null if the request is not split, and until the profiles have run. */
+    @Nullable
+    Endpoint prefill();
 
     /** The value for this request, computed on first use and kept until the request ends. */
     <T> T get(Key<T> key);

@@ -32,6 +32,9 @@ public interface PluginContext {
     /** Takes a part of the memory set aside for indexes. The part shrinks as more plugins take theirs. */
     LongSupplier claimIndexBytes();
 
+    /** The plugin for an entry that only asks for what always happens. The user is told so, with this reason. */
+    Plugin builtIn(String reason);
+
     /** Tells the user, at start-up, of a setting that will not do what it seems to. */
     void warn(String message);
 }

@@ -7,9 +7,10 @@ import java.util.function.Function;
 /** Decides which scheduling profiles run for a request. A config has exactly one. */
 public interface ProfileHandler extends Plugin {
     /**
-     * The destination, then any fallbacks; none refuses the request.
+     * Places the request.
      *
      * @param runProfile runs the profile of that name and gives its picks, or none if its filters left nothing
+     * @throws Refusal to answer the client with an error
      */
-    List<Endpoint> handle(Cycle cycle, Function<String, List<Endpoint>> runProfile);
+    Placement handle(Cycle cycle, Function<String, List<Endpoint>> runProfile);
 }

@@ -10,6 +10,7 @@ import java.util.Map;
  * @param model the model or LoRA adapter that will serve it; empty if the body was not read or named none
  * @param cacheSalt the body's {@code cache_salt}, or empty
  * @param streaming whether the response will come token by token
+ * @param generates whether it asks for tokens, and so could be split into prefill and decode
  * @param maxOutputTokens the body's limit, or 0 if it has none
  * @param priority its objective's; below 0 it may be shed
  * @param headers by lower-case name
@@ -19,6 +20,7 @@ public record Request(
         String cacheSalt,
         Prompt prompt,
         boolean streaming,
+        boolean generates,
         int maxOutputTokens,
         int priority,
         Map<String, String> headers) {
@@ -26,7 +28,7 @@ public record Request(
     public static final Request OPAQUE = new Request("", "", Prompt.EMPTY, false);
 
     public Request(String model, String cacheSalt, Prompt prompt, boolean streaming) {
-        this(model, cacheSalt, prompt, streaming, 0, 0, Map.of());
+        this(model, cacheSalt, prompt, streaming, prompt.tokens() > 0, 0, 0, Map.of());
     }
 
     /** A hash of the model and the salt. An engine shares no cache between scopes. */
@@ -41,7 +43,7 @@ public record Request(
     }
 
     public Request withPrompt(Prompt other) {
-        return new Request(model, cacheSalt, other, streaming, maxOutputTokens, priority, headers);
+        return new Request(model, cacheSalt, other, streaming, generates, maxOutputTokens, priority, headers);
     }
 
     /** Leaves out the headers and the salt, which may be secrets. */

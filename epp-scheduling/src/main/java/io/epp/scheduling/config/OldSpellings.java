@@ -20,7 +20,9 @@ final class OldSpellings {
             "kv-cache-scorer",
             "kv-cache-utilization-scorer",
             "model-server-protocol-metrics",
-            "core-metrics-extractor");
+            "core-metrics-extractor",
+            "prefill-header-handler",
+            "disagg-headers-handler");
     private static final List<String> INDEX_PARAMETERS = List.of(
             "hashBlockSize",
             "blockSize",
@@ -54,6 +56,20 @@ final class OldSpellings {
         }
     }
 
+    private static final Map<String, List<String>> FLAT_STAGE_PARAMETERS = Map.of(
+            "decodeProfile",
+            List.of("profiles", "decode"),
+            "prefillProfile",
+            List.of("profiles", "prefill"),
+            "encodeProfile",
+            List.of("profiles", "encode"),
+            "deciderPluginName",
+            List.of("deciders", "prefill"),
+            "prefillDeciderPluginName",
+            List.of("deciders", "prefill"),
+            "encodeDeciderPluginName",
+            List.of("deciders", "encode"));
+
     private static final String PRECISE_SCORER = "precise-prefix-cache-scorer";
     private static final List<String> SCORER_PARAMETERS =
             List.of("prefixMatchInfoProducerName", "matchLengthWeight", "matchLengthScaleTokens", "preventPinning");
@@ -79,6 +95,9 @@ final class OldSpellings {
         if (renamed != null) {
             findings.warn(type.at(), type.value() + " is now called " + renamed);
             translated.add(new PluginEntry(new Text(renamed, type.at()), entry.nameOrType(), entry.parameters()));
+        } else if (type.value().equals("disagg-profile-handler")
+                && entry.parameters().asMap() != null) {
+            addDisaggHandler(entry);
         } else if (type.value().equals("tokenizer")) {
             addTokenizer(entry);
         } else if (type.value().equals(PRECISE_SCORER)
@@ -101,6 +120,28 @@ final class OldSpellings {
         } else {
             translated.add(entry);
         }
+    }
+
+    private void addDisaggHandler(PluginEntry handler) {
+        Map<String, YamlNode> parameters = parametersOf(handler);
+        Map<String, Map<String, YamlNode>> nested = new LinkedHashMap<>();
+        parametersOf(handler).forEach((flat, value) -> {
+            List<String> path = FLAT_STAGE_PARAMETERS.get(flat);
+            if (path == null) {
+                return;
+            }
+            String today = String.join(".", path);
+            if (parameters.containsKey("profiles") || parameters.containsKey("deciders")) {
+                findings.error(value, flat + " cannot be mixed with profiles and deciders; write it as " + today);
+            } else {
+                findings.warn(value, flat + " is now called " + today);
+            }
+            parameters.remove(flat);
+            nested.computeIfAbsent(path.get(0), first -> new LinkedHashMap<>()).put(path.get(1), value);
+        });
+        nested.forEach((group, values) ->
+                parameters.putIfAbsent(group, handler.parameters().with(values)));
+        translated.add(withParameters(handler, parameters));
     }
 
     /** Its model name was for a sidecar on a Unix socket; alone, today's would select a render service. */

@@ -238,6 +238,13 @@ final class PluginSet {
         }
 
         @Override
+        public Plugin builtIn(String reason) {
+            warn(owner.name() + " is not needed: " + reason);
+            owner.used = true;
+            return new Plugin() {};
+        }
+
+        @Override
         public void warn(String message) {
             findings.warn(owner.at(), message);
         }

@@ -16,6 +16,7 @@ import io.epp.scheduling.api.Scorer;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,6 +51,7 @@ final class CostScorer implements Scorer, LeaseObserver {
     private final PrefillProducer prefills;
     private final PrefixDemand demand = new PrefixDemand();
     private final Map<Endpoint, Long> lastPick = new WeakHashMap<>();
+    private final Cycle.Key<AtomicBoolean> scored = new Cycle.Key<>(cycle -> new AtomicBoolean());
     private long picks;
 
     private CostScorer(Parameters parameters, PluginContext context) {
@@ -68,7 +70,7 @@ final class CostScorer implements Scorer, LeaseObserver {
             bestMatch = Math.max(bestMatch, match.matchedTokens(candidate));
         }
         boolean isAdapter = LoadFilters.isAdapter(cycle);
-        double costOfMiss = costOfMiss(request, bestMatch, loads.mean());
+        double costOfMiss = costOfMiss(cycle, bestMatch, loads.mean());
         int cheapest = 0;
         for (int i = 0; i < scores.length; i++) {
             Endpoint candidate = candidates.get(i);
@@ -94,9 +96,11 @@ final class CostScorer implements Scorer, LeaseObserver {
      * What it costs to prefill one token that another endpoint has cached. A needless miss also evicts other prefixes,
      * hence the penalty; but a second copy of a prefix that is in demand pays for itself.
      */
-    private double costOfMiss(Request request, int bestMatch, double meanLoad) {
+    private double costOfMiss(Cycle cycle, int bestMatch, double meanLoad) {
+        Request request = cycle.request();
         int sharing = demand.sharing(request, bestMatch);
-        int repeats = demand.noteMatch(request, bestMatch, sharing);
+        // A second profile of the same request is no repeat.
+        int repeats = cycle.get(scored).getAndSet(true) ? 1 : demand.noteMatch(request, bestMatch, sharing);
         return bestMatch / repeats < STEP_TOKENS ? 0 : missPenalty / (1 + sharing / (meanLoad + 1));
     }
 
@@ -115,11 +119,15 @@ final class CostScorer implements Scorer, LeaseObserver {
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
         lastPick.put(endpoint, ++picks);
-        demand.onStart(cycle.request());
+        if (!endpoint.equals(cycle.prefill())) {
+            demand.onStart(cycle.request());
+        }
     }
 
     @Override
     public void onEnd(Cycle cycle, Endpoint endpoint) {
-        demand.onEnd(cycle.request());
+        if (!endpoint.equals(cycle.prefill())) {
+            demand.onEnd(cycle.request());
+        }
     }
 }

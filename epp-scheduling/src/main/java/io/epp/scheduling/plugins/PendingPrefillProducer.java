@@ -58,6 +58,9 @@ final class PendingPrefillProducer implements PrefillProducer, LeaseObserver {
 
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
+        if (cycle.prefill() != null && !endpoint.equals(cycle.prefill())) {
+            return;
+        }
         int uncached = cycle.request().prompt().tokens() - prefixes.match(cycle).matchedTokens(endpoint);
         backlogs.computeIfAbsent(endpoint, first -> new Backlog()).add(cycle.get(ticket), uncached);
     }

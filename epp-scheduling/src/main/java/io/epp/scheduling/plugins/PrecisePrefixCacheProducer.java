@@ -113,19 +113,19 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
         Lookup found = cycle.get(lookup);
-        if (cycle.request().prompt().tokens() >= Prompt.MIN_USEFUL_TOKENS) {
+        if (cycle.request().prompt().tokens() >= Prompt.MIN_USEFUL_TOKENS && !endpoint.equals(cycle.prefill())) {
             picks.add(found.basis(endpoint));
         }
-        if (speculation != null && found.credit != null) {
-            speculation.add(endpoint, found.credit);
+        if (speculation != null && found.only != null) {
+            speculation.add(endpoint, found.only, cycle.request().cacheScope(), cycle.now());
         }
     }
 
     @Override
     public void onFirstChunk(Cycle cycle, Endpoint endpoint) {
-        Speculation.Credit credit = cycle.get(lookup).credit;
-        if (speculation != null && credit != null) {
-            speculation.onAnswer(endpoint, credit);
+        Sequence only = cycle.get(lookup).only;
+        if (speculation != null && only != null) {
+            speculation.onAnswer(endpoint, only);
         }
     }
 
@@ -133,18 +133,20 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         private final int total;
         private final int[] tokensBySlot;
         private final @Nullable Matches matches;
-        private final Speculation.@Nullable Credit credit;
+
+        /** Null for a batch of prompts. */
+        private final @Nullable Sequence only;
 
         Lookup(Cycle cycle) {
             Request request = cycle.request();
             Prompt prompt = request.prompt();
             TokenKeys known = prompt.tokenKeys();
-            Sequence only = prompt.sequences().size() == 1 ? prompt.sequences().get(0) : null;
+            only = prompt.sequences().size() == 1 ? prompt.sequences().get(0) : null;
             long scope = request.cacheScope();
             PrefixMatch guess = approximate.match(cycle);
             total = prompt.tokens();
             tokensBySlot = new int[cycle.pool().slots()];
-            credit = only == null ? null : new Speculation.Credit(only, scope, cycle.now());
+
             matches = known == null
                     ? null
                     : index.lookup(

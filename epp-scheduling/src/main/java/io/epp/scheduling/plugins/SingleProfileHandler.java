@@ -2,6 +2,8 @@ package io.epp.scheduling.plugins;
 
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.ProfileHandler;
 import java.util.List;
@@ -12,23 +14,36 @@ final class SingleProfileHandler implements ProfileHandler {
     static final PluginType<Parameters> TYPE = new PluginType<>(
             "single-profile-handler",
             Parameters.class,
-            (parameters, context) -> new SingleProfileHandler(context.profileNames()));
+            (parameters, context) -> new SingleProfileHandler(context.profileNames(), 0));
+
+    /** For a gateway that reaches only one port of each pod, where a sidecar passes the request to the picked rank. */
+    static final PluginType<DataParallel> DATA_PARALLEL = new PluginType<>(
+            "data-parallel-profile-handler",
+            DataParallel.class,
+            (parameters, context) -> new SingleProfileHandler(context.profileNames(), parameters.primaryPort()));
 
     record Parameters() {}
 
-    private final String profile;
+    record DataParallel(@Default("8000") int primaryPort) {
+        DataParallel {
+            Require.between("primaryPort", primaryPort, 1, 65_535);
+        }
+    }
 
-    private SingleProfileHandler(List<String> profiles) {
+    private final String profile;
+    private final int port;
+
+    private SingleProfileHandler(List<String> profiles, int port) {
         if (profiles.size() != 1) {
-            throw new IllegalArgumentException(
-                    "single-profile-handler needs exactly one scheduling profile, but there are " + profiles.size()
-                            + ": " + String.join(", ", profiles));
+            throw new IllegalArgumentException("this handler needs exactly one scheduling profile, but there are "
+                    + profiles.size() + ": " + String.join(", ", profiles));
         }
         profile = profiles.get(0);
+        this.port = port;
     }
 
     @Override
-    public List<Endpoint> handle(Cycle cycle, Function<String, List<Endpoint>> runProfile) {
-        return runProfile.apply(profile);
+    public Placement handle(Cycle cycle, Function<String, List<Endpoint>> runProfile) {
+        return new Placement(runProfile.apply(profile), Placement.Split.NOT_ASKED, null, port);
     }
 }

@@ -19,7 +19,7 @@ final class Speculation {
     private static final int MAX_CREDITS = 32;
 
     /** One pick. It holds no cycle, which would keep departed endpoints alive. */
-    static final class Credit {
+    private static final class Credit {
         private final Sequence prompt;
         private final long scope;
         private final long pickedAt;
@@ -50,16 +50,20 @@ final class Speculation {
         batches.remove(rank);
     }
 
-    void add(Endpoint endpoint, Credit credit) {
+    void add(Endpoint endpoint, Sequence prompt, long scope, long now) {
         ArrayDeque<Credit> open = credits.computeIfAbsent(endpoint, first -> new ArrayDeque<>());
         if (open.size() == MAX_CREDITS) {
             open.removeFirst();
         }
-        open.addLast(credit);
+        open.addLast(new Credit(prompt, scope, now));
     }
 
-    void onAnswer(Endpoint endpoint, Credit credit) {
-        credit.settledByBatch = batches.getOrDefault(endpoint, 0L) + 1;
+    void onAnswer(Endpoint endpoint, Sequence prompt) {
+        for (Credit credit : credits.getOrDefault(endpoint, new ArrayDeque<>(0))) {
+            if (credit.prompt.equals(prompt)) {
+                credit.settledByBatch = batches.getOrDefault(endpoint, 0L) + 1;
+            }
+        }
     }
 
     /** The most tokens that the prompt shares with one that the endpoint is still credited with. */

@@ -118,7 +118,7 @@ class ConfigLoaderTest {
             plugins: {type: queue-scorer}                          | plugins: expected a list, got a map
             plugins: [queue-scorer]                                | plugins[0]: expected a map, got "queue-scorer"
             plugins: [{name: a}]                                   | plugins[0].type: is required
-            plugins: [{type: zzz}]                                 | (valid: approx-prefix-cache-producer,
+            plugins: [{type: zzz}]                                 | , approx-prefix-cache-producer,
             plugins: [{type: queue-scorer}, {type: queue-scorer}]  | the name "queue-scorer" is taken
             plugins: [{type: file-discovery}]                      | plugins[0].parameters.path: is required
             plugins: [{type: random-picker}, {type: max-score-picker}] | a profile has one picker

@@ -26,6 +26,14 @@ public enum Api {
         this.suffixes = List.of(suffixes);
     }
 
+    /** Whether it generates tokens from a prompt, and so can be split into prefill and decode. */
+    public boolean generates() {
+        return switch (this) {
+            case CHAT_COMPLETIONS, COMPLETIONS, RESPONSES, MESSAGES, VLLM_GENERATE, SGLANG_GENERATE -> true;
+            default -> false;
+        };
+    }
+
     /** The API with the longest suffix of that path, whatever its query and trailing slashes. */
     public static Api of(String path) {
         int query = path.indexOf('?');

@@ -32,11 +32,13 @@ public final class BodyParser {
             }
             throw e;
         }
+        Prompt prompt = outline.isComplete() ? prompt(api, outline) : Prompt.EMPTY;
         var request = new Request(
                 outline.topLevelText(Key.MODEL),
                 outline.topLevelText(Key.CACHE_SALT),
-                outline.isComplete() ? prompt(api, outline) : Prompt.EMPTY,
+                prompt,
                 outline.topLevelIsTrue(Key.STREAM),
+                api.generates() && prompt.tokens() > 0,
                 maxOutputTokens(outline),
                 0,
                 Map.of());

@@ -44,6 +44,9 @@ final class OldNames {
         for (String same : List.of("average_kv_cache_utilization", "average_queue_size", "average_running_requests")) {
             alias(same, "inference_pool_" + same);
         }
+        for (String same : List.of("disagg_decision", "pd_decision")) {
+            alias(same, "llm_d_inference_scheduler_" + same, "plugin_name", "plugin_type");
+        }
         alias("ready_endpoints", "inference_pool_ready_pods");
         alias("per_endpoint_queue_size", "inference_pool_per_pod_queue_size");
         for (String same : List.of(

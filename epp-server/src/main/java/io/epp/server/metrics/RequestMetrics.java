@@ -31,6 +31,9 @@ public final class RequestMetrics {
     final Histogram requestProcessing;
     final Histogram responseProcessing;
     final Counter rewrites;
+    final Counter splits;
+    final Counter oldSplits;
+    final Counter withoutPrefill;
     final Counter withoutPrompt;
     final Counter usageFailures;
 
@@ -80,6 +83,11 @@ public final class RequestMetrics {
                 "model_rewrite_name",
                 "model_name",
                 "target_model");
+        String[] splitLabels = {"plugin_name", "plugin_type", "model_name", "decision_type"};
+        splits = series.counter(Series.PEER + "disagg_decision_total", "Requests that were split, or not", splitLabels);
+        oldSplits = series.counter(Series.PEER + "pd_decision_total", "The same, under its older name", splitLabels);
+        withoutPrefill = series.counter(
+                "epp_prefill_unavailable_total", "Requests that were to be split, but found no prefill endpoint");
         withoutPrompt = series.counter(
                 "epp_requests_without_prompt_total", "Requests routed by load alone, because no prompt was read");
         usageFailures = series.counter("epp_usage_read_failures_total", "Responses whose token usage was unreadable");

@@ -1,6 +1,8 @@
 package io.epp.server.metrics;
 
 import io.epp.datastore.Endpoint;
+import io.epp.scheduling.Named;
+import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
 import io.epp.server.body.Usage;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
@@ -61,6 +63,23 @@ public final class RequestRecord {
         observeIfKnown(metrics.requestSize, requestBytes);
         if (!hasPrompt) {
             metrics.withoutPrompt.inc();
+        }
+    }
+
+    public void onPlaced(Named<?> handler, Placement.Split split) {
+        if (split == Placement.Split.NOT_ASKED) {
+            return;
+        }
+        String[] values = {
+            handler.name(),
+            handler.type(),
+            labels()[1],
+            split == Placement.Split.PREFILL_DECODE ? "prefill-decode" : "decode-only"
+        };
+        metrics.splits.labelValues(values).inc();
+        metrics.oldSplits.labelValues(values).inc();
+        if (split == Placement.Split.NO_PREFILL_ENDPOINT) {
+            metrics.withoutPrefill.inc();
         }
     }
 

@@ -4,10 +4,10 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.rules.ModelRules;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Scheduler.Lease;
+import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
 import io.epp.server.body.Api;
 import io.epp.server.body.BadBodyException;
@@ -147,6 +147,11 @@ public final class Exchange implements AutoCloseable {
             Reason reason =
                     e.why() == NoEndpointException.Cause.FILTERED_OUT ? Reason.FILTERED_OUT : Reason.NO_ENDPOINTS;
             throw new Rejection(reason, "no endpoint can serve the request: " + e.getMessage());
+        } catch (Refusal refusal) {
+            record.onUnschedulable();
+            throw new Rejection(
+                    refusal.kind() == Refusal.Kind.BAD_REQUEST ? Reason.BAD_REQUEST : Reason.NO_ENDPOINTS,
+                    String.valueOf(refusal.getMessage()));
         }
         List<Endpoint> picks = lease.picks();
         record.onRouted(picks.get(0), scheduling - parseNanos, scheduling);
@@ -155,22 +160,8 @@ public final class Exchange implements AutoCloseable {
                 .addKeyValue("model", request.model())
                 .addKeyValue("promptTokens", request.prompt().tokens())
                 .log("routed to {}", picks);
-        int rank = picks.get(0).spec().engineRank();
-        return new Route(
-                picks.stream()
-                        .filter(reachedByRankHeader(rank))
-                        .map(Endpoint::address)
-                        .toList(),
-                rank == EndpointSpec.WHOLE_PORT ? Map.of() : Map.of(Headers.ENGINE_RANK, Integer.toString(rank)),
-                // The client's model name could not be put back into a compressed response.
-                rewrite == null ? List.of() : List.of("accept-encoding"),
-                rewrite != null,
-                scores);
-    }
-
-    /** A retry carries the same rank header, so only endpoints of that rank can stand in for the pick. */
-    private static Predicate<Endpoint> reachedByRankHeader(int rank) {
-        return endpoint -> endpoint.spec().engineRank() == rank;
+        record.onPlaced(lease.handler(), lease.placement().split());
+        return Route.of(lease.placement(), rewrite != null, scores);
     }
 
     private ParsedBody parse(byte[] bytes) throws Rejection {
@@ -210,6 +201,7 @@ public final class Exchange implements AutoCloseable {
                 asked.cacheSalt(),
                 asked.prompt(),
                 asked.streaming(),
+                asked.generates() && !headers.path().contains("/render"),
                 asked.maxOutputTokens(),
                 priority,
                 headers.values());
@@ -226,9 +218,9 @@ public final class Exchange implements AutoCloseable {
 
     /** The gateway says which endpoint answered, which may be a fallback. */
     public void onServedBy(Predicate<Endpoint> served) {
-        if (lease != null) {
-            lease.servedBy(
-                    served.and(reachedByRankHeader(lease.picks().get(0).spec().engineRank())));
+        // Sent to its pod's primary port, a request is served by another rank than the gateway thinks.
+        if (lease != null && lease.placement().port() == 0) {
+            lease.servedBy(served.and(Route.standsInFor(lease.picks().get(0))));
         }
     }
 

@@ -11,7 +11,10 @@ public record Headers(Map<String, String> values) {
     public static final String DROPPED_REASON = "x-llm-d-request-dropped-reason";
     public static final String REQUEST_ID = "x-request-id";
 
-    static final String ENGINE_RANK = "x-data-parallel-rank";
+    public static final String ENGINE_RANK = "x-data-parallel-rank";
+    public static final String PREFILLER = "x-prefiller-host-port";
+    public static final String PREFILLER_RANK = "x-prefiller-data-parallel-rank";
+    public static final String PICKED_RANK_ADDRESS = "x-data-parallel-host-port";
 
     private static final String OBJECTIVE = "x-llm-d-inference-objective";
     private static final String OLD_OBJECTIVE = "x-gateway-inference-objective";
@@ -26,10 +29,11 @@ public record Headers(Map<String, String> values) {
             SUBSET,
             SERVED,
             DROPPED_REASON,
-            "x-prefiller-host-port",
+            PREFILLER,
+            PREFILLER_RANK,
             "x-prefiller-url",
             "x-encoder-hosts-ports",
-            "x-data-parallel-host-port",
+            PICKED_RANK_ADDRESS,
             ENGINE_RANK,
             "x-kv-cache-source-host-port",
             FAIRNESS_ID,

@@ -4,6 +4,7 @@ import static io.epp.server.body.Bodies.hashes;
 import static io.epp.server.body.Bodies.json;
 import static io.epp.server.body.Bodies.parse;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -16,6 +17,20 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class BodyParserTest {
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        "max_tokens": 16                                | 16
+        "max_tokens": 16, "max_completion_tokens": 32   | 32
+        "max_output_tokens": 99999999999999999999       | 2147483647
+        "max_tokens": null, "x": {"max_tokens": 5}      | 0
+        "max_tokens": -1                                | 0
+        """)
+    void readsTheOutputLimit(String members, int limit) throws BadBodyException {
+        byte[] body = ("{" + members + "}").getBytes(UTF_8);
+        assertThat(new BodyParser(10).read(Api.COMPLETIONS, body).request().maxOutputTokens())
+                .isEqualTo(limit);
+    }
+
     @Test
     void readsModelSaltAndStreamFromTheTopLevelOnly() {
         var request = parse(

@@ -1,0 +1,29 @@
+package io.epp.scheduling.api;
+
+import io.epp.datastore.Endpoint;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a profile handler sends a request.
+ *
+ * @param destinations the pick, then any fallbacks; none refuses the request
+ * @param prefill the endpoint that computes the prompt for the pick, if another does
+ * @param port if not 0, the request goes to this port of the picked pod, with the pick named in a header
+ */
+public record Placement(
+        List<Endpoint> destinations, Split split, @Nullable Endpoint prefill, int port) {
+    /** What became of the question whether to split the request. */
+    public enum Split {
+        NOT_ASKED,
+        DECODE_ONLY,
+        PREFILL_DECODE,
+        /** It was to be split, but no prefill endpoint could take it. */
+        NO_PREFILL_ENDPOINT
+    }
+
+    /** For a request that runs whole on its destination. */
+    public static Placement on(List<Endpoint> destinations) {
+        return new Placement(destinations, Split.NOT_ASKED, null, 0);
+    }
+}

@@ -1,0 +1,38 @@
+package io.epp.scheduling.plugins;
+
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Filter;
+import io.epp.scheduling.api.PluginType;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/** The filters by a pod's {@code llm-d.ai/role}. */
+final class Roles {
+    private static final String LABEL = "llm-d.ai/role";
+    private static final Set<String> DECODE = Set.of("decode", "both", "prefill-decode", "encode-prefill-decode");
+    private static final Set<String> PREFILL =
+            Set.of("prefill", "both", "prefill-decode", "encode-prefill", "encode-prefill-decode");
+
+    static final PluginType<?> DECODE_FILTER =
+            PluginType.withoutParameters("decode-filter", () -> keeping(Roles::decodes));
+    static final PluginType<?> PREFILL_FILTER =
+            PluginType.withoutParameters("prefill-filter", () -> keeping(Roles::prefills));
+
+    private Roles() {}
+
+    static boolean isLabelled(Endpoint endpoint) {
+        return endpoint.spec().labels().containsKey(LABEL);
+    }
+
+    static boolean decodes(Endpoint endpoint) {
+        return DECODE.contains(endpoint.spec().labels().getOrDefault(LABEL, "decode"));
+    }
+
+    private static boolean prefills(Endpoint endpoint) {
+        return PREFILL.contains(endpoint.spec().labels().getOrDefault(LABEL, ""));
+    }
+
+    private static Filter keeping(Predicate<Endpoint> role) {
+        return (cycle, candidates) -> candidates.stream().filter(role).toList();
+    }
+}
