@@ -16,7 +16,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +45,7 @@ final class ReplayCommand implements Callable<Integer>, FlagGroups {
             split = ",",
             paramLabel = "NAME",
             description =
-                    "default, round-robin, least-requests, go-default, llm-d-guide, sglang, dynamo or lmetric. Default: all, or with a config, default and go-default.")
+                    "default, precise, round-robin, least-requests, go-default, llm-d-guide, sglang, dynamo or lmetric. Default: all but precise, or with a config, default and go-default.")
     private List<String> policies = new ArrayList<>();
 
     @Option(names = "--engines", split = ",", paramLabel = "N", description = "Pool sizes. Default: 8.")
@@ -153,13 +155,16 @@ final class ReplayCommand implements Callable<Integer>, FlagGroups {
                 throw CommandException.usage(String.valueOf(e.getMessage()));
             }
         }
-        List<String> names = Contender.NAMED.stream().map(Contender::name).toList();
-        List<String> usual = configFiles.isEmpty() ? names : List.of("default", "go-default");
+        Map<String, Contender> named = new LinkedHashMap<>();
+        Contender.NAMED.forEach(contender -> named.put(contender.name(), contender));
+        List<String> usual = configFiles.isEmpty() ? List.copyOf(named.keySet()) : List.of("default", "go-default");
+        named.put(Contender.PRECISE.name(), Contender.PRECISE);
         for (String name : policies.isEmpty() ? usual : policies) {
-            if (!names.contains(name)) {
-                throw CommandException.usage("--policy: " + Findings.unknown("policy", name, names));
+            Contender contender = named.get(name);
+            if (contender == null) {
+                throw CommandException.usage("--policy: " + Findings.unknown("policy", name, named.keySet()));
             }
-            contenders.add(Contender.NAMED.get(names.indexOf(name)));
+            contenders.add(contender);
         }
         return contenders;
     }

@@ -64,6 +64,25 @@ class ReplayCommandTest {
     }
 
     @Test
+    void configWithThePreciseProducerGetsEventsAsTheNamedPolicyDoes() throws Exception {
+        Path config = Files.writeString(folder.resolve("mine.yaml"), ConfigLoader.shippedText("precise.yaml"));
+
+        assertThat(replay(
+                        "--workload=agent",
+                        "--engines=2",
+                        "--kv-tokens=40000",
+                        "--cpu-tokens=400000",
+                        "--rate=0.5",
+                        "--config-file=" + config,
+                        "--policy=precise,default",
+                        "--json"))
+                .isZero();
+
+        JsonNode rows = JsonMapper.shared().readTree(out.toString()).at("/comparisons/0/rows");
+        assertThat(rows.at("/0/atRate")).isEqualTo(rows.at("/1/atRate")).isNotEqualTo(rows.at("/2/atRate"));
+    }
+
+    @Test
     void reportHasACurveForEachPolicyLoadsNothingAndKeepsNamesAsText() throws Exception {
         Path config = Files.writeString(folder.resolve("<script>%s.yaml"), ConfigLoader.defaultText());
         Path report = folder.resolve("report.html");

@@ -20,6 +20,9 @@ public record Contender(String name, String config, boolean baseline) {
             rule("dynamo"),
             rule("lmetric"));
 
+    /** The built-in policy on KV events. It is not among the others, as it takes several times as long to replay. */
+    public static final Contender PRECISE = new Contender("precise", ConfigLoader.shippedText("precise.yaml"), false);
+
     private static Contender rule(String name) {
         String picker = "{type: max-score-picker, parameters: {tieBreak: random}}";
         return baseline(name, "{type: " + name + "-rule}, " + picker + ", " + Baselines.exactProducers());

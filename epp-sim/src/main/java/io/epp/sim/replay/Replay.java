@@ -7,6 +7,10 @@ import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.scrape.ScrapeSettings;
 import io.epp.datastore.yaml.InvalidDocumentException;
+import io.epp.kvevents.EventSink;
+import io.epp.kvevents.KvEvent;
+import io.epp.kvevents.TokenChain;
+import io.epp.scheduling.Named;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.Scheduler;
@@ -14,18 +18,22 @@ import io.epp.scheduling.Scheduler.Lease;
 import io.epp.scheduling.Telemetry;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.TokenKeys;
 import io.epp.scheduling.config.ConfigLoader;
+import io.epp.scheduling.plugins.PrecisePrefixCacheProducer;
 import io.epp.sim.engine.Engine;
 import io.epp.sim.engine.EnginePrompt;
 import io.epp.sim.engine.EngineStats;
 import io.epp.sim.engine.Job;
 import io.epp.sim.workload.Text;
 import io.epp.sim.workload.WorkloadRequest;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One run of one policy at one rate. Engines affect each other only through the scheduler, and it acts only when a
@@ -45,6 +53,7 @@ final class Replay {
     private final Scenario scenario;
     private final Datastore datastore = new Datastore();
     private final List<VirtualEngine> engines;
+    private final List<EventSink> subscribers;
     private final Scheduler scheduler;
     private final Tally tally;
     private long now;
@@ -52,13 +61,18 @@ final class Replay {
 
     private Replay(Scenario scenario, Contender contender) {
         this.scenario = scenario;
-        var random = new SplittableRandom(scenario.seed);
-        engines = Stream.generate(() -> new VirtualEngine(new Engine(scenario.model, random.split(), null)))
-                .limit(scenario.engines)
-                .toList();
         datastore.replace(
                 IntStream.range(0, scenario.engines).mapToObj(Replay::spec).toList(), "replay");
-        scheduler = new Scheduler(load(contender), datastore, () -> now, random, Telemetry.NONE);
+        Policy policy = load(contender);
+        subscribers = policy.ofKind(PrecisePrefixCacheProducer.class).stream()
+                .<EventSink>map(Named::plugin)
+                .toList();
+        var random = new SplittableRandom(scenario.seed);
+        engines = datastore.snapshot().endpoints().stream()
+                .sorted(Comparator.comparingInt(Endpoint::slot))
+                .map(endpoint -> new VirtualEngine(new Engine(scenario.model, random.split(), publisherOf(endpoint))))
+                .toList();
+        scheduler = new Scheduler(policy, datastore, () -> now, random, Telemetry.NONE);
         tally = new Tally(scenario);
     }
 
@@ -85,6 +99,20 @@ final class Replay {
         } catch (InvalidDocumentException e) {
             throw new IllegalArgumentException(e.getMessage(), e);
         }
+    }
+
+    /** Events arrive with no delay or loss. A policy that takes none is spared the making of them. */
+    private @Nullable Consumer<List<KvEvent>> publisherOf(Endpoint endpoint) {
+        return subscribers.isEmpty() ? null : events -> subscribers.forEach(sink -> sink.apply(endpoint, "", events));
+    }
+
+    /** The keys are made afresh in each run, since those of a whole trace would take hundreds of megabytes. */
+    private Request withTokensIfWanted(Request request, Text text) {
+        if (subscribers.isEmpty()) {
+            return request;
+        }
+        long[] keys = TokenChain.keysOf(text.tokenIds(0, request.prompt().tokens()));
+        return request.withPrompt(request.prompt().withTokenKeys(TokenKeys.exact(keys)));
     }
 
     /** A new datastore hands out slots in order. */
@@ -129,7 +157,7 @@ final class Replay {
     }
 
     private void send(int index, Text text, int outputTokens) {
-        Request request = scenario.requests.get(index);
+        Request request = withTokensIfWanted(scenario.requests.get(index), text);
         Lease lease;
         try {
             lease = scheduler.schedule(request, null);

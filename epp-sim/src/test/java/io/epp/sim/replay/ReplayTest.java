@@ -13,6 +13,7 @@ import io.epp.sim.workload.Workload;
 import io.epp.sim.workload.WorkloadRequest;
 import io.epp.testing.RealParts;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -78,6 +79,21 @@ class ReplayTest {
         assertThat(Replay.measure(scenario, named("default"), 0.9).ttftMean())
                 .isLessThan(
                         0.9 * Replay.measure(scenario, named("go-default"), 0.9).ttftMean());
+    }
+
+    /** Sixty prompts in random order: four times what the GPUs hold, but host memory has room for all. */
+    @Test
+    void preciseIndexFindsPrefixesThatOnlyHostMemoryHolds() {
+        var random = new SplittableRandom(1);
+        List<WorkloadRequest> requests = IntStream.range(0, 400)
+                .mapToObj(i -> new WorkloadRequest(
+                        i, Text.EMPTY.then(random.nextInt(60), 4096).then(-1 - i, 100), 10, Api.CHAT, true))
+                .toList();
+        var scenario = new Scenario(
+                new Workload("w", requests), 4, MODEL.withKvTokens(16_000).withCpuTokens(100_000), SLO, 1);
+
+        assertThat(Replay.measure(scenario, Contender.PRECISE, 0.1).hitRate()).isGreaterThan(0.9);
+        assertThat(Replay.measure(scenario, named("default"), 0.1).hitRate()).isLessThan(0.6);
     }
 
     @Test
