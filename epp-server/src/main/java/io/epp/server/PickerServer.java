@@ -61,12 +61,13 @@ final class PickerServer implements AutoCloseable {
                     datastore, options.scraping.settings(config.metricsSource(), config.metricsExtractor()), clock)));
             pool = own(Discovery.start(options, config.discovery(), datastore, metrics, clock));
 
+            PrecisePath precise = PrecisePath.start(options, config.policy(), datastore, metrics, clock);
             var bodies = new BodyLimits((int) limits.body, limits.heldBodies);
             metrics.gauge("epp_held_body_bytes", "Memory taken by request bodies", () -> (double) bodies.heldBytes());
             var router = new Router(
                     new Scheduler(config.policy(), datastore, clock, random, metrics.plugins()),
                     new BodyParser(limits.jsonDepth),
-                    null,
+                    precise == null ? null : own(precise).tokens(),
                     bodies,
                     pool::rules,
                     metrics.requests(),
@@ -151,7 +152,7 @@ final class PickerServer implements AutoCloseable {
         } else if (flags.configText != null) {
             config = loader.load("--config-text", flags.configText);
         } else {
-            config = loader.load("the default config", ConfigLoader.defaultText());
+            config = loader.load("the default config", options.kvEvents.defaultConfig());
         }
         config.warnings().forEach(LOG::warn);
         LOG.atInfo().addKeyValue("config", config.effective()).log("effective config");

@@ -35,6 +35,7 @@ final class ServerOptions implements FlagGroups {
 
     final ScrapeOptions scraping = new ScrapeOptions();
 
+    final KvEventOptions kvEvents = new KvEventOptions();
     final Limits limits = new Limits();
 
     Map<String, String> environment = System.getenv();
@@ -118,12 +119,14 @@ final class ServerOptions implements FlagGroups {
         FlagGroups.add(command, "Scheduling", scheduling);
         FlagGroups.add(command, "Serving", serving);
         FlagGroups.add(command, "Engine metrics", scraping);
+        FlagGroups.add(command, "KV events", kvEvents);
         FlagGroups.add(command, "Limits (sizes such as 4096, 25MB, 64MiB)", limits);
         InertSettings.addFlagsTo(command);
     }
 
     void validate() throws CommandException {
         serving.validate();
+        kvEvents.validate();
         requireRange("--max-body-size", limits.body, 1, 1 << 30);
         requireRange("--max-held-bodies-size", limits.heldBodies, 1, HEAP);
         requireRange("--max-index-size", limits.index, 1, HEAP);

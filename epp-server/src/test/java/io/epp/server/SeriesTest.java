@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.epp.testing.RealParts;
 import java.nio.file.Files;
 import java.time.Duration;
-import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** What the picker exports to Prometheus. */
@@ -90,13 +89,7 @@ class SeriesTest {
             stream(picker, "m", "t");
             String manual = Files.readString(RealParts.repository().resolve("docs/metrics.md"));
 
-            List<String> names = picker.metricsPage()
-                    .lines()
-                    .filter(line -> line.matches("# TYPE (llm_d_)?epp_.*"))
-                    .map(line -> line.split(" ")[2].replace("llm_d_epp_", ""))
-                    .toList();
-
-            assertThat(names).hasSizeGreaterThan(30).allMatch(name -> manual.contains("`" + name + "`"));
+            assertThat(picker.seriesNames()).hasSizeGreaterThan(30).allMatch(name -> manual.contains("`" + name + "`"));
         }
     }
 }

@@ -151,6 +151,15 @@ final class TestPicker implements AutoCloseable {
         }
     }
 
+    /** Today's, as the manual spells them. */
+    List<String> seriesNames() throws IOException {
+        return metricsPage()
+                .lines()
+                .filter(line -> line.matches("# TYPE (llm_d_)?epp_.*"))
+                .map(line -> line.split(" ")[2].replace("llm_d_epp_", ""))
+                .toList();
+    }
+
     /** The samples of exactly that name whose lines contain all the given parts. */
     List<Double> samples(String name, String... parts) throws IOException {
         return metricsPage()

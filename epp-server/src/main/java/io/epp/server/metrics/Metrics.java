@@ -19,6 +19,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
 import java.util.function.DoubleSupplier;
+import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 
 /** Every series of one server. */
@@ -69,6 +70,25 @@ public final class Metrics {
                 .help(help)
                 .callback(gauge -> gauge.call(value.getAsDouble()))
                 .register(registry);
+    }
+
+    /** A counter with a series for each constant, which is read when scraped, on any thread. */
+    public <E extends Enum<E>> void counter(
+            String name, String help, String label, Class<E> kind, ToLongFunction<E> count) {
+        CounterWithCallback.builder()
+                .name(name)
+                .help(help)
+                .labelNames(label)
+                .callback(counter -> {
+                    for (E constant : kind.getEnumConstants()) {
+                        counter.call((double) count.applyAsLong(constant), PoolMetrics.lowerCase(constant));
+                    }
+                })
+                .register(registry);
+    }
+
+    PrometheusRegistry registry() {
+        return registry;
     }
 
     public void watch(Scraper scraper) {
