@@ -22,6 +22,7 @@
     <module>epp-scheduling</module>
     <module>epp-sim</module>
     <module>epp-server</module>
+    <module>epp-bench</module>
   </modules>
 
   <properties>
