@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +29,7 @@ class PodDiscoveryTest extends DiscoveryRig {
         assertThat(spec.namespace()).isEqualTo(namespace);
         assertThat(spec.labels()).isEqualTo(Map.of("app", "llm"));
         assertThat(spec.instance()).isEqualTo(pod("a").get().getMetadata().getUid());
+        assertThat(spec.pod()).isEqualTo(new EndpointSpec.PodPort("a", 0));
         assertThat(discovery.isConnected()).isTrue();
         assertThat(log.warnings()).isEmpty();
     }

@@ -38,6 +38,17 @@ class ScraperSplitTest {
     }
 
     @Test
+    void endpointsKnowTheirGlobalRanksWhetherOrNotTheyAreSplit() throws Exception {
+        rig.join("a", rig.engine(page(engines(4, 5))));
+        rig.join("b", rig.engine(page(engines(6))));
+        rig.start(SPLITTING);
+
+        eventually(
+                () -> assertThat(rig.datastore.snapshot().endpoints().stream().map(Endpoint::globalRanks))
+                        .containsExactly(Set.of(4), Set.of(5), Set.of(6)));
+    }
+
+    @Test
     void missingSeriesAndFailedScrapesChangeNoEndpoint() throws Exception {
         FakeEngine engine = rig.engine(page(engines(4, 5, 6)));
         rig.join("a", engine);

@@ -138,6 +138,7 @@ public final class KvEventSubscriber implements AutoCloseable {
     private void tick() {
         long now = clock.nanos();
         streams.tick(now);
+        sockets.tick();
         dialler.tick();
         replays.tick(now);
         Roster roster = streams.roster();

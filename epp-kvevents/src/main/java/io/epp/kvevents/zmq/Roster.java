@@ -17,13 +17,12 @@ final class Roster {
     static final Roster EMPTY = new Roster();
 
     private final List<Source> sources = new ArrayList<>();
-    private final Map<String, Integer> firstPorts = new HashMap<>();
+    private final Map<String, HostLayout> layouts = new HashMap<>();
     /** By IP address, pod name and endpoint name. */
     private final Map<String, List<Source>> byName = new HashMap<>();
 
     private Roster() {}
 
-    /** A host keeps its first port while it is in the pool, so that one endpoint's leaving renumbers no other. */
     Roster next(PoolSnapshot pool, Subscription subscription) {
         Map<String, List<Endpoint>> hosts = new LinkedHashMap<>();
         for (Endpoint endpoint : pool.endpoints()) {
@@ -32,12 +31,9 @@ final class Roster {
         }
         var next = new Roster();
         hosts.forEach((ip, host) -> {
-            int firstPort = firstPorts.getOrDefault(ip, Integer.MAX_VALUE);
-            for (Endpoint endpoint : host) {
-                firstPort = Math.min(firstPort, endpoint.address().port());
-            }
-            next.firstPorts.put(ip, firstPort);
-            Source.ofHost(host, firstPort, subscription).forEach(next::add);
+            HostLayout layout = layouts.getOrDefault(ip, HostLayout.UNSEEN).with(host);
+            next.layouts.put(ip, layout);
+            layout.sources(host, subscription).forEach(next::add);
         });
         return next;
     }

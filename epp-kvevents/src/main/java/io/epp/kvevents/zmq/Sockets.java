@@ -25,7 +25,6 @@ import zmq.util.Errno;
  * one that shows a connection's own channel and the reason for its end.
  */
 final class Sockets implements AutoCloseable {
-    /** Also ends a stall in which JeroMQ's poller has lost sight of a new connection. */
     private static final int HANDSHAKE_MILLIS = 2000;
 
     private static final int MAX_FRAMES = 5;
@@ -44,6 +43,7 @@ final class Sockets implements AutoCloseable {
     private record Open(SocketBase socket, Receiver receiver) {}
 
     private final Ctx context = ZMQ.createContext();
+    private final LostConnections lostConnections = new LostConnections(context);
     private final Selector selector;
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final List<Open> open = new ArrayList<>();
@@ -78,8 +78,14 @@ final class Sockets implements AutoCloseable {
         socket.setSocketOpt(ZMQ.ZMQ_TCP_KEEPALIVE_INTVL, 5);
         socket.setSocketOpt(ZMQ.ZMQ_TCP_KEEPALIVE_CNT, 3);
         socket.setEventHook(
-                event -> watcher.onEvent(event, takeOversize()),
-                ZMQ.ZMQ_EVENT_ACCEPTED
+                event -> {
+                    if (event.event == ZMQ.ZMQ_EVENT_CONNECTED) {
+                        lostConnections.onConnected((SocketChannel) event.arg);
+                    } else {
+                        watcher.onEvent(event, takeOversize());
+                    }
+                },
+                ZMQ.ZMQ_EVENT_ACCEPTED | ZMQ.ZMQ_EVENT_CONNECTED
                         | ZMQ.ZMQ_EVENT_HANDSHAKE_PROTOCOL
                         | ZMQ.ZMQ_EVENT_CONNECT_RETRIED
                         | ZMQ.ZMQ_EVENT_DISCONNECTED);
@@ -97,6 +103,10 @@ final class Sockets implements AutoCloseable {
         open.removeIf(each -> each.socket().equals(socket));
         socket.getFD().keyFor(selector).cancel();
         socket.close();
+    }
+
+    void tick() {
+        lostConnections.recover();
     }
 
     /** Runs the task in the next turn. Any thread. */
