@@ -10,8 +10,8 @@ import java.util.Arrays;
  * probing and is kept between a half and three quarters full, so memory follows the entries down as well as up.
  */
 final class LongTable {
-    interface Visitor {
-        void visit(long key, int value, long payload);
+    interface Rewriter {
+        int newValue(long key, int value, long payload);
     }
 
     private static final int VALUE = 2;
@@ -82,6 +82,7 @@ final class LongTable {
             if (wasPresent) {
                 vacate(shard, at);
                 count(shard, -1);
+                fit(shard);
             }
             return;
         }
@@ -92,19 +93,25 @@ final class LongTable {
         }
         if (!wasPresent) {
             count(shard, 1);
+            fit(shard);
         }
     }
 
-    /** The visitor may change or remove the entry that it is given. */
-    void forEach(Visitor visitor) {
-        for (int[] shard : shards) {
-            int[] cells = shard.clone();
+    /**
+     * The rewriter must not use the table. Removing one entry at a time would be quadratic: a shard would shrink around
+     * those left, whose homes all lie at its far end.
+     */
+    void rewriteAll(Rewriter rewriter) {
+        for (int shard = 0; shard < shards.length; shard++) {
+            int[] cells = shards[shard];
             for (int at = 0; at < cells.length; at += width) {
                 if (cells[at + VALUE] != 0) {
                     long payload = width > PAYLOAD ? longAt(cells, at + PAYLOAD) : 0;
-                    visitor.visit(longAt(cells, at), cells[at + VALUE], payload);
+                    cells[at + VALUE] = rewriter.newValue(longAt(cells, at), cells[at + VALUE], payload);
+                    count(shard, cells[at + VALUE] == 0 ? -1 : 0);
                 }
             }
+            rebuild(shard);
         }
     }
 
@@ -159,14 +166,18 @@ final class LongTable {
         size += change;
         budget.charge(change * 2L * width * Integer.BYTES);
         sizes[shard] += change;
+    }
+
+    private void fit(int shard) {
         long entries = sizes[shard];
         long capacity = capacities[shard];
         if (4 * entries > 3 * capacity || (2 * entries < capacity && capacity > MIN_CELLS)) {
-            resize(shard, (int) Math.max(MIN_CELLS, entries * 7 / 4));
+            rebuild(shard);
         }
     }
 
-    private void resize(int shard, int capacity) {
+    private void rebuild(int shard) {
+        int capacity = (int) Math.max(MIN_CELLS, sizes[shard] * 7L / 4);
         int[] old = shards[shard];
         int[] cells = new int[capacity * width];
         shards[shard] = cells;

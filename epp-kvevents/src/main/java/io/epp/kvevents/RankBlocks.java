@@ -82,19 +82,21 @@ final class RankBlocks {
         if (inDoubt * SWEEP_RATIO <= size()) {
             return;
         }
-        byHandle.forEach((handle, state, key) -> {
-            if ((state & IN_DOUBT) != 0) {
-                update(handle, key, state, state & ~IN_DOUBT & ~(MAX_COPIES * oneCopy(Tier.GPU)));
-            }
-        });
+        int doubted = IN_DOUBT | (MAX_COPIES * oneCopy(Tier.GPU));
+        byHandle.rewriteAll(
+                (handle, state, key) -> (state & IN_DOUBT) == 0 ? state : transition(key, state, state & ~doubted));
     }
 
     void clear() {
-        byHandle.forEach((handle, state, key) -> update(handle, key, state, ABSENT));
+        byHandle.rewriteAll((handle, state, key) -> transition(key, state, ABSENT));
     }
 
     private void update(long handle, long key, int before, int after) {
-        byHandle.put(handle, (after & ALL_COPIES) == 0 ? ABSENT : after, key);
+        byHandle.put(handle, transition(key, before, after), key);
+    }
+
+    /** Passes on what changed, and returns the state to keep. */
+    private int transition(long key, int before, int after) {
         inDoubt += Integer.signum(after & IN_DOUBT) - Integer.signum(before & IN_DOUBT);
         for (Tier tier : TIERS) {
             boolean isHeld = copies(after, tier) > 0;
@@ -105,6 +107,7 @@ final class RankBlocks {
                 }
             }
         }
+        return (after & ALL_COPIES) == 0 ? ABSENT : after;
     }
 
     private static int oneCopy(Tier tier) {

@@ -25,9 +25,12 @@ class LongTableTest {
                 assertThat(table.get(key)).isEqualTo(value);
             }
 
-            Map<Long, List<Number>> found = new HashMap<>();
-            table.forEach((key, value, payload) -> found.put(key, List.of(table.get(key), table.payload(key))));
-            assertThat(found).isEqualTo(expected);
+            table.rewriteAll((key, value, payload) -> {
+                assertThat(expected.get(key)).containsExactly(value, payload);
+                return payload % 3 == 0 ? 0 : value;
+            });
+            expected.values().removeIf(entry -> entry.get(1).longValue() % 3 == 0);
+            expected.forEach((key, entry) -> assertThat(entry).containsExactly(table.get(key), table.payload(key)));
             assertThat(table.size()).isEqualTo(expected.size());
         }
     }
