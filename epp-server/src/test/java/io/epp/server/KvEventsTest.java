@@ -149,7 +149,7 @@ class KvEventsTest {
 
     @Test
     void flagSaysSoIfTheConfigHasNoUseForIt() throws Exception {
-        try (var log = new CapturedLog(PrecisePath.class);
+        try (var log = new CapturedLog();
                 var picker = new TestPicker(1, PRECISE, TestPicker.THREE_SCORERS)) {
             assertThat(log.lines()).anyMatch(line -> line.contains("KV event flags have no effect"));
         }
