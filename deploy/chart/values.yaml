@@ -60,6 +60,13 @@ envoy:
   resources:
     requests: {cpu: 500m, memory: 512Mi}
 
+# For prefill/decode. With the decode pods' ServiceAccount, the chart grants it what the sidecar needs, and writes a patch
+# for their Deployment into the ConfigMap <release>-epp-sidecar. See docs/disaggregation.md.
+sidecar:
+  serviceAccount: ""
+  connector: nixlv2
+  modelServerPort: 8200
+
 verbosity: 2
 extraArgs: []
 extraEnv: []

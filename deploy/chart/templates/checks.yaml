@@ -17,6 +17,10 @@
   {{- end }}
 {{- end }}
 
+{{- if and .sidecar.serviceAccount (eq .pool.mode "selector") }}
+  {{- fail "the sidecar reads an InferencePool, and pool.mode=selector has none" }}
+{{- end }}
+
 {{- if and .tls.secretName (not .tls.enabled) }}
   {{- fail "tls.secretName needs tls.enabled=true" }}
 {{- end }}

@@ -45,8 +45,11 @@ public class MemoryBenchmark {
         pool.checkSteady();
         heap.bytesPerBlockAfterTurnover = (liveBytes() - empty) / (double) pool.index.size();
         pool.ranks.forEach(pool.index::forget);
-        heap.kilobytesOnceRanksLeft = (liveBytes() - empty) / 1000.0;
-        Reference.reachabilityFence(pool);
+        try {
+            heap.kilobytesOnceRanksLeft = (liveBytes() - empty) / 1000.0;
+        } finally {
+            Reference.reachabilityFence(pool);
+        }
     }
 
     private static long liveBytes() {

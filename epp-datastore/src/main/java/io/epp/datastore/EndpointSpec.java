@@ -22,6 +22,7 @@ public record EndpointSpec(
     public record PodPort(String name, int portIndex) {}
 
     public static final String DEFAULT_NAMESPACE = "default";
+    public static final String ROLE_LABEL = "llm-d.ai/role";
     public static final int WHOLE_PORT = -1;
     /** Between the name of a port that is split and the label of one of its engines. */
     public static final String ENGINE_INFIX = "-engine-";

@@ -4,7 +4,7 @@ import java.time.Duration;
 
 /** Waits for another thread's work. The limit only ends a broken test; it asserts nothing about speed. */
 public final class Eventually {
-    private static final Duration LIMIT = Duration.ofSeconds(60);
+    private static final Duration LIMIT = Duration.ofSeconds(Long.getLong("epp.patience", 60));
 
     public interface Check {
         void run() throws Exception;

@@ -11,6 +11,7 @@ import io.epp.datastore.rules.ModelRules;
 import io.epp.server.metrics.Metrics;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -33,7 +34,7 @@ final class ClusterConnection implements PoolConnection {
             throw CommandException.usage(
                     "--ha-enable-leader-election needs --pool-name or $POD_NAME, to name the Lease");
         }
-        client = connect(flags);
+        client = connect(flags.kubeconfig);
         LOG.info("watching the namespace {} at {}", source.namespace(), client.getMasterUrl());
         discovery = KubernetesDiscovery.start(client, source, datastore);
         auth = Boolean.FALSE.equals(flags.metricsAuth) ? null : new TokenAuth(client, clock);
@@ -53,17 +54,17 @@ final class ClusterConnection implements PoolConnection {
         election = started;
     }
 
-    private static KubernetesClient connect(KubernetesOptions flags) throws CommandException {
-        if (!KubernetesClients.isConfigured(flags.kubeconfig)) {
+    static KubernetesClient connect(@Nullable Path kubeconfig) throws CommandException {
+        if (!KubernetesClients.isConfigured(kubeconfig)) {
             throw CommandException.usage(
                     "no Kubernetes cluster is configured: run in a pod or give --kubeconfig, or list "
-                            + "the endpoints with --endpoints or --endpoints-file");
+                            + "the endpoints with --endpoints-file");
         }
-        if (flags.kubeconfig != null && !Files.isReadable(flags.kubeconfig)) {
-            throw CommandException.usage("--kubeconfig: cannot read " + flags.kubeconfig);
+        if (kubeconfig != null && !Files.isReadable(kubeconfig)) {
+            throw CommandException.usage("--kubeconfig: cannot read " + kubeconfig);
         }
         try {
-            return KubernetesClients.create(flags.kubeconfig);
+            return KubernetesClients.create(kubeconfig);
         } catch (RuntimeException e) {
             // The parser's further lines quote the file, which holds credentials.
             String cause = String.valueOf(e.getMessage()).lines().findFirst().orElse("");

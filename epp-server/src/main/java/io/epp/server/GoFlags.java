@@ -1,11 +1,14 @@
 package io.epp.server;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
@@ -22,8 +25,16 @@ final class GoFlags {
 
     private GoFlags() {}
 
-    /** What is not one of the command's flags is left for the parser to refuse. A subcommand ends the rewriting. */
+    /** What is not one of the command's flags is left for the parser to refuse. Of the subcommands, only the sidecar has a Go peer. */
     static String[] normalize(String[] arguments, CommandSpec command) {
+        if (arguments.length > 0
+                && arguments[0].equals("sidecar")
+                && command.subcommands().containsKey("sidecar")) {
+            String[] flags = normalize(
+                    Arrays.copyOfRange(arguments, 1, arguments.length),
+                    Objects.requireNonNull(command.subcommands().get("sidecar")).getCommandSpec());
+            return Stream.concat(Stream.of("sidecar"), Stream.of(flags)).toArray(String[]::new);
+        }
         List<String> result = new ArrayList<>();
         int next = 0;
         while (next < arguments.length && !command.subcommands().containsKey(arguments[next])) {

@@ -41,6 +41,11 @@ final class HealthService extends HealthGrpc.HealthImplBase {
         if (current != null && current.holdsElections() && !READINESS.contains(service)) {
             return ServingStatus.SERVICE_UNKNOWN;
         }
-        return current != null && current.isReady() && !draining ? ServingStatus.SERVING : ServingStatus.NOT_SERVING;
+        return isReady() ? ServingStatus.SERVING : ServingStatus.NOT_SERVING;
+    }
+
+    boolean isReady() {
+        PoolConnection current = pool;
+        return current != null && current.isReady() && !draining;
     }
 }

@@ -6,6 +6,8 @@ import io.epp.datastore.net.Transport;
 import io.epp.server.extproc.ExtProcService;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.metrics.MetricsServer;
+import io.epp.server.proxy.Front;
+import io.epp.server.proxy.Proxy;
 import io.epp.server.tls.MetricsTls;
 import io.epp.server.tls.ServerTls;
 import io.grpc.Server;
@@ -13,13 +15,14 @@ import io.grpc.netty.NettyServerBuilder;
 import io.netty.channel.EventLoopGroup;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Opens the server's three ports. Each method gives the port that was bound. */
+/** Opens the picker's ports. Each method gives the port that was bound. */
 final class Listeners {
     private static final Logger LOG = LoggerFactory.getLogger(Listeners.class);
 
@@ -49,7 +52,7 @@ final class Listeners {
                 .addService(service);
         try {
             if (flags.secure) {
-                var tls = new ServerTls(flags.certPath, flags.tlsPolicy());
+                var tls = ServerTls.forGrpc(flags.certPath, flags.tlsPolicy());
                 owner.accept(tls);
                 builder.sslContext(tls);
             } else if (flags.certPath != null) {
@@ -72,7 +75,7 @@ final class Listeners {
             throw CommandException.usage("TLS on the metrics port: " + e.getMessage());
         }
         try {
-            var server = new MetricsServer(address(flags.metricsPort), metrics, tls, auth);
+            var server = new MetricsServer(address(flags.bindAddress, flags.metricsPort), metrics, tls, auth);
             owner.accept(server);
             return server.port();
         } catch (IOException e) {
@@ -80,8 +83,17 @@ final class Listeners {
         }
     }
 
+    /** It authenticates nobody, so it keeps to loopback unless told otherwise. */
+    int openFront(Proxy proxy, Front front, int port) throws CommandException {
+        try {
+            return proxy.listen(address(Objects.requireNonNullElse(flags.bindAddress, "127.0.0.1"), port), null, front);
+        } catch (IOException e) {
+            throw cannotListen("--http-port", port, e);
+        }
+    }
+
     private NettyServerBuilder grpcOn(int port) throws CommandException {
-        return NettyServerBuilder.forAddress(address(port))
+        return NettyServerBuilder.forAddress(address(flags.bindAddress, port))
                 .channelType(Transport.serverChannel())
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)
@@ -106,8 +118,8 @@ final class Listeners {
         }
     }
 
-    private InetSocketAddress address(int port) throws CommandException {
-        String host = flags.bindAddress;
+    /** Without a host, every interface. */
+    static InetSocketAddress address(@Nullable String host, int port) throws CommandException {
         var address = host == null ? new InetSocketAddress(port) : new InetSocketAddress(host, port);
         if (address.isUnresolved()) {
             throw CommandException.usage("--bind-address: cannot resolve " + host);
@@ -115,7 +127,7 @@ final class Listeners {
         return address;
     }
 
-    private static CommandException cannotListen(String flag, int port, IOException e) {
+    static CommandException cannotListen(String flag, int port, IOException e) {
         return CommandException.failure("cannot listen on port " + port + " ("
                 + Throwables.getRootCause(e).getMessage() + "); change " + flag + " or --bind-address");
     }

@@ -24,7 +24,13 @@ import picocli.CommandLine.UnmatchedArgumentException;
         sortOptions = false,
         commandListHeading = "%nCommands:%n",
         scope = ScopeType.INHERIT,
-        subcommands = {DemoCommand.class, EngineCommand.class, ReplayCommand.class, LoadCommand.class})
+        subcommands = {
+            DemoCommand.class,
+            SidecarCommand.class,
+            EngineCommand.class,
+            ReplayCommand.class,
+            LoadCommand.class
+        })
 public final class Main implements Callable<Integer> {
     @Mixin
     final ServerOptions options = new ServerOptions();

@@ -12,14 +12,15 @@ import io.epp.scheduling.config.ConfigLoader;
 import io.epp.server.body.BodyParser;
 import io.epp.server.extproc.ExtProcService;
 import io.epp.server.metrics.Metrics;
+import io.epp.server.proxy.Front;
+import io.epp.server.proxy.Proxy;
 import io.epp.server.routing.BodyLimits;
 import io.epp.server.routing.Router;
 import io.netty.channel.EventLoopGroup;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.Objects;
 import java.util.Random;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,15 +28,17 @@ import org.slf4j.LoggerFactory;
 final class PickerServer implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(PickerServer.class);
     private static final int MAX_LOOPS = 8;
-    private static final long DRAIN_POLL_MILLIS = 20;
+    static final long DRAIN_POLL_MILLIS = 20;
 
     private final ServerOptions options;
     private final Clock clock;
-    private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+    private final Parts parts = new Parts();
     private final Datastore datastore = new Datastore();
     private final HealthService health = new HealthService();
     private final PoolConnection pool;
     private final ExtProcService extProc;
+    private final Proxy proxy;
+    private final @Nullable Integer httpPort;
     private final int grpcPort;
     private final int healthPort;
     private final int metricsPort;
@@ -47,19 +50,17 @@ final class PickerServer implements AutoCloseable {
         options.validate();
         options.notices().forEach(LOG::warn);
         ServerOptions.Limits limits = options.limits;
-        EventLoopGroup loops = Transport.newLoops(
-                "ext-proc", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
-        parts.push(() -> Transport.shutDown(loops));
-        var listeners = new Listeners(options.serving, loops, health, parts::push);
+        EventLoopGroup loops = parts.newLoops("ext-proc", MAX_LOOPS);
+        var listeners = new Listeners(options.serving, loops, health, parts::own);
         try {
             Config config = loadConfig(options);
             // Early, because the Go pickers' charts have no start-up probe and the rest takes seconds on one core.
             healthPort = listeners.openHealth();
             String poolName = Objects.requireNonNullElse(options.kubernetes.name(options.environment), "default");
             var metrics = new Metrics(datastore, clock, poolName, limits.labelValues, Main.version());
-            metrics.watch(own(Scraper.start(
+            metrics.watch(parts.own(Scraper.start(
                     datastore, options.scraping.settings(config.metricsSource(), config.metricsExtractor()), clock)));
-            pool = own(Discovery.start(options, config.discovery(), datastore, metrics, clock));
+            pool = parts.own(Discovery.start(options, config.discovery(), datastore, metrics, clock));
 
             PrecisePath precise = PrecisePath.start(options, config.policy(), datastore, metrics, clock);
             var bodies = new BodyLimits((int) limits.body, limits.heldBodies);
@@ -67,7 +68,7 @@ final class PickerServer implements AutoCloseable {
             var router = new Router(
                     new Scheduler(config.policy(), datastore, clock, random, metrics.plugins()),
                     new BodyParser(limits.jsonDepth),
-                    precise == null ? null : own(precise).tokens(),
+                    precise == null ? null : parts.own(precise).tokens(),
                     bodies,
                     pool::rules,
                     metrics.requests(),
@@ -76,6 +77,15 @@ final class PickerServer implements AutoCloseable {
             extProc =
                     new ExtProcService(router, metrics.streams(), loops, options.serving.extProc(options.environment));
             grpcPort = listeners.openExtProc(extProc, (int) limits.body);
+            proxy = parts.own(
+                    new Proxy(loops, options.connector.settings(router.parser(), options.environment), clock));
+            Integer front = options.serving.httpPort;
+            if (front == null) {
+                httpPort = null;
+            } else {
+                metrics.watch(proxy);
+                httpPort = listeners.openFront(proxy, new Front(proxy, router, datastore, health::isReady), front);
+            }
             metricsPort = listeners.openMetrics(metrics, pool.metricsAuth());
         } catch (InvalidDocumentException e) {
             close();
@@ -90,6 +100,7 @@ final class PickerServer implements AutoCloseable {
                 .addKeyValue("grpcPort", grpcPort)
                 .addKeyValue("healthPort", healthPort)
                 .addKeyValue("metricsPort", metricsPort)
+                .addKeyValue("httpPort", httpPort)
                 .addKeyValue("tls", options.serving.secure)
                 .addKeyValue("transport", Transport.name())
                 .log("listening");
@@ -105,6 +116,14 @@ final class PickerServer implements AutoCloseable {
 
     int metricsPort() {
         return metricsPort;
+    }
+
+    int httpPort() {
+        return Objects.requireNonNull(httpPort, "there is no --http-port");
+    }
+
+    Proxy proxy() {
+        return proxy;
     }
 
     Datastore datastore() {
@@ -126,21 +145,20 @@ final class PickerServer implements AutoCloseable {
             Thread.sleep(DRAIN_POLL_MILLIS);
         }
         extProc.refuseNewRequests();
-        LOG.info("stopping once {} open requests have ended", extProc.openRequests());
-        while (extProc.openRequests() > 0) {
+        proxy.refuseNewRequests();
+        LOG.info("stopping once {} open requests have ended", openRequests());
+        while (openRequests() > 0) {
             Thread.sleep(DRAIN_POLL_MILLIS);
         }
     }
 
+    private int openRequests() {
+        return extProc.openRequests() + proxy.openRequests();
+    }
+
     @Override
     public void close() {
-        while (!parts.isEmpty()) {
-            try {
-                parts.pop().close();
-            } catch (Exception e) {
-                LOG.warn("a part of the server did not close cleanly", e);
-            }
-        }
+        parts.close();
     }
 
     private static Config loadConfig(ServerOptions options) throws InvalidDocumentException {
@@ -157,10 +175,5 @@ final class PickerServer implements AutoCloseable {
         config.warnings().forEach(LOG::warn);
         LOG.atInfo().addKeyValue("config", config.effective()).log("effective config");
         return config;
-    }
-
-    private <T extends AutoCloseable> T own(T part) {
-        parts.push(part);
-        return part;
     }
 }

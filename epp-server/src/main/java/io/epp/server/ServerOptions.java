@@ -36,6 +36,7 @@ final class ServerOptions implements FlagGroups {
     final ScrapeOptions scraping = new ScrapeOptions();
 
     final KvEventOptions kvEvents = new KvEventOptions();
+    final ConnectorOptions connector = new ConnectorOptions();
     final Limits limits = new Limits();
 
     Map<String, String> environment = System.getenv();
@@ -118,6 +119,7 @@ final class ServerOptions implements FlagGroups {
         FlagGroups.add(command, "Endpoints without Kubernetes", endpoints);
         FlagGroups.add(command, "Scheduling", scheduling);
         FlagGroups.add(command, "Serving", serving);
+        FlagGroups.add(command, "With --http-port", connector);
         FlagGroups.add(command, "Engine metrics", scraping);
         FlagGroups.add(command, "KV events", kvEvents);
         FlagGroups.add(command, "Limits (sizes such as 4096, 25MB, 64MiB)", limits);
@@ -156,7 +158,12 @@ final class ServerOptions implements FlagGroups {
     }
 
     List<String> notices() {
-        return InertSettings.notices(command, environment);
+        List<String> notices = new ArrayList<>(InertSettings.notices(command, environment));
+        if (connector.name != null && serving.httpPort == null) {
+            notices.add(
+                    "--kv-connector has no effect without --http-port: behind a gateway, the sidecar runs the legs");
+        }
+        return notices;
     }
 
     static void requireRange(String flag, long value, long min, long max) throws CommandException {

@@ -10,12 +10,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags about the server's ports and what it tells the gateway. */
 final class ServingOptions {
-    @Option(names = "--bind-address", paramLabel = "IP", description = "For all ports. Default: every interface.")
+    @Option(
+            names = "--bind-address",
+            paramLabel = "IP",
+            description = "For all ports. Default: every interface, but loopback for --http-port.")
     @Nullable
     String bindAddress;
 
@@ -27,6 +31,13 @@ final class ServingOptions {
 
     @Option(names = "--metrics-port", paramLabel = "PORT", description = "Prometheus metrics. Default: 9090.")
     int metricsPort = 9090;
+
+    @Option(
+            names = "--http-port",
+            paramLabel = "PORT",
+            description = "An OpenAI-compatible front, for use without a gateway. Default: none.")
+    @Nullable
+    Integer httpPort;
 
     @Option(
             names = "--secure-serving",
@@ -113,6 +124,7 @@ final class ServingOptions {
         ServerOptions.requireRange("--grpc-port", grpcPort, 0, 65535);
         ServerOptions.requireRange("--grpc-health-port", healthPort, 0, 65535);
         ServerOptions.requireRange("--metrics-port", metricsPort, 0, 65535);
+        ServerOptions.requireRange("--http-port", Objects.requireNonNullElse(httpPort, 0), 0, 65535);
         ServerOptions.requireRange("--body-wait, in ms,", bodyWait.toMillis(), 1, Integer.MAX_VALUE);
         if (metricsClientCa != null && metricsCertDir == null) {
             throw CommandException.usage("--metrics-client-ca-file needs --metrics-cert-dir");

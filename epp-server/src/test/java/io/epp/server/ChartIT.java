@@ -169,6 +169,65 @@ class ChartIT {
     }
 
     @Test
+    void patchAddsASidecarThatDialsOnlyReadyPodsOnPoolPorts() throws Exception {
+        try (var decode = new MockEngine("127.0.0.1");
+                var otherPort = new MockEngine("127.0.0.11")) {
+            install("sidecar.serviceAccount=decode", "sidecar.modelServerPort=" + decode.address.port());
+            api.apply(namespace, """
+        apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: decode}
+        spec:
+          selector: {matchLabels: {app: vllm}}
+          template: {metadata: {labels: {app: vllm}}, spec: {containers: [{name: vllm, image: vllm}]}}
+        """);
+            String patch = api.admin()
+                    .configMaps()
+                    .inNamespace(namespace)
+                    .withName("llama-epp-sidecar")
+                    .get()
+                    .getData()
+                    .get("patch");
+            var pod = api.admin()
+                    .apps()
+                    .deployments()
+                    .inNamespace(namespace)
+                    .withName("decode")
+                    .patch(patch)
+                    .getSpec()
+                    .getTemplate()
+                    .getSpec();
+            List<String> arguments =
+                    new ArrayList<>(pod.getInitContainers().get(0).getArgs());
+            arguments.add("--bind-address=127.0.0.1");
+            Path kubeconfig = api.kubeconfig(api.tokenOf(namespace, pod.getServiceAccountName()), api.port());
+            Jar jar = own(new Jar(folder, "128m", Map.of("KUBECONFIG", kubeconfig.toString()), arguments));
+            var sidecar = new HttpCaller(jar.port("port"));
+            String member = "127.0.0.11:" + enginePort;
+            assertThat(sidecar.chat("{}", SplitRig.PREFILLER, member).statusCode())
+                    .isEqualTo(403);
+
+            MockEngine prefill = startPod("prefill", "127.0.0.11");
+            eventually(() -> assertThat(
+                            sidecar.chat("{}", SplitRig.PREFILLER, member).statusCode())
+                    .isEqualTo(200));
+            assertThat(prefill.seen).hasSize(1);
+            assertThat(sidecar.chat("{}", SplitRig.PREFILLER, otherPort.address.toString())
+                            .statusCode())
+                    .isEqualTo(403);
+            assertThat(otherPort.seen).isEmpty();
+
+            api.admin().pods().inNamespace(namespace).withName("prefill").delete();
+            eventually(() -> assertThat(
+                            sidecar.chat("{}", SplitRig.PREFILLER, member).statusCode())
+                    .isEqualTo(403));
+            assertThat(jar.err()).doesNotContain("forbidden");
+            jar.process.destroy();
+            assertThat(jar.process.waitFor()).isZero();
+        }
+    }
+
+    @Test
     void metricsNeedATokenThatMayGetThem() throws Exception {
         install();
         Jar jar = runReplica();

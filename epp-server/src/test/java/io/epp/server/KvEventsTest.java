@@ -28,13 +28,14 @@ import org.junit.jupiter.api.io.TempDir;
 /** Routing on real ZeroMQ events, with token-id prompts. */
 class KvEventsTest {
     private static final String PRECISE = "--kv-events-port=5557";
-    private static final int BLOCKS = 64;
+    private static final int BLOCKS = 16;
+    private static final int BLOCK_TOKENS = 64;
 
     @TempDir
     Path folder;
 
     private static int[] tokens(int first) {
-        return IntStream.range(first, first + BLOCKS * 16).toArray();
+        return IntStream.range(first, first + BLOCKS * BLOCK_TOKENS).toArray();
     }
 
     private static String prompt(int first) {
@@ -118,7 +119,7 @@ class KvEventsTest {
             SimulatedPod pod = pool.pods.get(1);
             long[] hashes = LongStream.rangeClosed(1, BLOCKS).toArray();
             var stored = new KvEvent.Stored(
-                    hashes, null, tokens(1), 16, null, null, null, List.of(), Place.UNSPECIFIED, null, null);
+                    hashes, null, tokens(1), BLOCK_TOKENS, null, null, null, List.of(), Place.UNSPECIFIED, null, null);
             pod.events().publish(0, List.of(stored, stored, new KvEvent.Removed(hashes, Place.UNSPECIFIED)));
             pool.awaitBlocks(BLOCKS);
             assertThat(pool.pick(COMPLETIONS, prompt(1)))

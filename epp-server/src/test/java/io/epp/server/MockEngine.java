@@ -13,12 +13,22 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 
 /** A model server on loopback whose metrics and answers the test dictates, and which keeps what it was sent. */
 final class MockEngine implements AutoCloseable {
     static final String IDLE = page(0, "vllm:kv_cache_usage_perc 0");
 
-    record Seen(Headers headers, byte[] body) {}
+    record Seen(Headers headers, byte[] body, int clientPort) {
+        String text() {
+            return new String(body, StandardCharsets.UTF_8);
+        }
+
+        JsonNode json() {
+            return JsonMapper.shared().readTree(body);
+        }
+    }
 
     final List<Seen> seen = new CopyOnWriteArrayList<>();
     final Address address;
@@ -47,7 +57,9 @@ final class MockEngine implements AutoCloseable {
         });
         server.createContext("/", exchange -> {
             seen.add(new Seen(
-                    exchange.getRequestHeaders(), exchange.getRequestBody().readAllBytes()));
+                    exchange.getRequestHeaders(),
+                    exchange.getRequestBody().readAllBytes(),
+                    exchange.getRemoteAddress().getPort()));
             answer.handle(exchange);
         });
         server.start();
@@ -58,9 +70,17 @@ final class MockEngine implements AutoCloseable {
         return "vllm:num_requests_waiting " + waiting + "\nvllm:num_requests_running 0\n" + kvLine + "\n";
     }
 
+    Seen last() {
+        return seen.get(seen.size() - 1);
+    }
+
     static void send(HttpExchange exchange, String body) throws IOException {
+        send(exchange, 200, body);
+    }
+
+    static void send(HttpExchange exchange, int status, String body) throws IOException {
         byte[] bytes = body.getBytes(StandardCharsets.UTF_8);
-        exchange.sendResponseHeaders(200, bytes.length);
+        exchange.sendResponseHeaders(status, bytes.length);
         exchange.getResponseBody().write(bytes);
         exchange.close();
     }

@@ -46,6 +46,17 @@ class PackagedJarIT {
     }
 
     @Test
+    void demoSplitsRequestsAndRoutesOnEvents() throws Exception {
+        launch("demo", "--requests", "60", "--disaggregated", "--kv-events", "--once");
+
+        assertThat(jar.process.waitFor()).as(jar.err()).isZero();
+        assertThat(jar.out()).contains("Failed: 0 of 60").containsPattern("Split: +[1-9]\\d* were prefilled");
+        assertThat(jar.out().lines().filter(line -> line.startsWith("pod-")))
+                .hasSize(2)
+                .allMatch(line -> line.startsWith("pod-b"));
+    }
+
+    @Test
     void serverLogsJsonWithoutPromptsAndStopsCleanlyOnSigterm() throws Exception {
         try (var engine = new MockEngine("127.0.0.1")) {
             Files.writeString(

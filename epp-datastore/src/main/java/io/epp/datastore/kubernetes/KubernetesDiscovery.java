@@ -39,12 +39,13 @@ public final class KubernetesDiscovery implements AutoCloseable {
     private volatile boolean connected;
     private volatile boolean closed;
 
-    private KubernetesDiscovery(KubernetesClient client, PoolSource source, Datastore datastore, Clock clock) {
+    private KubernetesDiscovery(
+            KubernetesClient client, PoolSource source, Datastore datastore, Clock clock, boolean withRules) {
         this.clock = clock;
         lastUnappliedAt = clock.nanos();
         mirrors = new Mirrors(client, source.namespace(), clock, news::release);
         poolTracker = new PoolTracker(source, mirrors, new Membership(source.namespace(), datastore));
-        ruleTracker = source instanceof PoolSource.Pool pool ? new RuleTracker(pool, mirrors) : null;
+        ruleTracker = withRules && source instanceof PoolSource.Pool pool ? new RuleTracker(pool, mirrors) : null;
     }
 
     /** Returns at once. Trouble with the API is logged and retried, never thrown. */
@@ -53,10 +54,19 @@ public final class KubernetesDiscovery implements AutoCloseable {
     }
 
     static KubernetesDiscovery start(KubernetesClient client, PoolSource source, Datastore datastore, Clock clock) {
-        var discovery = new KubernetesDiscovery(client, source, datastore, clock);
-        discovery.thread.setDaemon(true);
-        discovery.thread.start();
-        return discovery;
+        return new KubernetesDiscovery(client, source, datastore, clock, true).started();
+    }
+
+    /** For members alone, so it needs no right to read objectives or rewrites. */
+    public static KubernetesDiscovery startWithoutRules(
+            KubernetesClient client, PoolSource source, Datastore datastore) {
+        return new KubernetesDiscovery(client, source, datastore, Clock.SYSTEM, false).started();
+    }
+
+    private KubernetesDiscovery started() {
+        thread.setDaemon(true);
+        thread.start();
+        return this;
     }
 
     /** Whether the pool exists and its pods and rules have been read in full. An outage does not change it. */

@@ -85,7 +85,8 @@ final class Sockets implements AutoCloseable {
                         watcher.onEvent(event, takeOversize());
                     }
                 },
-                ZMQ.ZMQ_EVENT_ACCEPTED | ZMQ.ZMQ_EVENT_CONNECTED
+                ZMQ.ZMQ_EVENT_ACCEPTED
+                        | ZMQ.ZMQ_EVENT_CONNECTED
                         | ZMQ.ZMQ_EVENT_HANDSHAKE_PROTOCOL
                         | ZMQ.ZMQ_EVENT_CONNECT_RETRIED
                         | ZMQ.ZMQ_EVENT_DISCONNECTED);

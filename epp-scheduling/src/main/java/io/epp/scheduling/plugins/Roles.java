@@ -1,6 +1,7 @@
 package io.epp.scheduling.plugins;
 
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.PluginType;
 import java.util.Set;
@@ -8,7 +9,7 @@ import java.util.function.Predicate;
 
 /** The filters by a pod's {@code llm-d.ai/role}. */
 final class Roles {
-    private static final String LABEL = "llm-d.ai/role";
+    private static final String LABEL = EndpointSpec.ROLE_LABEL;
     private static final Set<String> DECODE = Set.of("decode", "both", "prefill-decode", "encode-prefill-decode");
     private static final Set<String> PREFILL =
             Set.of("prefill", "both", "prefill-decode", "encode-prefill", "encode-prefill-decode");

@@ -3,6 +3,7 @@ package io.epp.server.body;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Reduces a request body to what the scheduler needs. Any thread may call it. */
 public final class BodyParser {
@@ -43,6 +44,11 @@ public final class BodyParser {
                 0,
                 Map.of());
         return new ParsedBody(request, body, outline.topLevelQuote(Key.MODEL));
+    }
+
+    /** Null if the bytes are JSON, but no object. */
+    public @Nullable JsonObject object(byte[] body) throws BadBodyException {
+        return JsonObject.read(body, maxDepth);
     }
 
     private static int maxOutputTokens(Outline outline) {

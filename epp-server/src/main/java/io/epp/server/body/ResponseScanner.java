@@ -13,6 +13,9 @@ final class ResponseScanner implements ByteSink {
 
         default void onUsageStart() {}
 
+        /** A digit of a count lies at that offset of the array being written. */
+        default void onDigit(int counter, int offset, boolean isFirst) {}
+
         default void onCount(int counter, long value) {}
 
         default void onUsageEnd() {}
@@ -126,7 +129,7 @@ final class ResponseScanner implements ByteSink {
             case '}', ']' -> close();
             case ',' -> endValue();
             case ' ', '\t', '\r', '\n' -> {}
-            default -> readDigit(character);
+            default -> readDigit(character, offset);
         }
     }
 
@@ -160,11 +163,14 @@ final class ResponseScanner implements ByteSink {
     }
 
     /** Anything but a digit, as in null, -1 or 1.5, means that the value is no count. */
-    private void readDigit(byte character) {
+    private void readDigit(byte character, int offset) {
         if (field != null) {
+            boolean isFirst = number == NO_DIGITS;
             number = Math.max(0, number) * 10 + (character - '0');
             if (character < '0' || character > '9' || number > MAX_COUNT) {
                 field = null;
+            } else {
+                listener.onDigit(field.counter(), offset, isFirst);
             }
         }
     }

@@ -53,7 +53,7 @@ public final class KvMetrics {
                             status == null ? 0 : (double) status.messages(),
                             endpoint.spec().id());
                 }))
-                .register(metrics.registry());
+                .register(metrics.registry);
         GaugeWithCallback.builder()
                 .name("epp_kv_index_blocks")
                 .help("Blocks in the precise index")
@@ -68,7 +68,7 @@ public final class KvMetrics {
                                 PoolMetrics.lowerCase(tier));
                     }
                 })
-                .register(metrics.registry());
+                .register(metrics.registry);
         metrics.gauge(
                 "epp_kv_index_bytes", "Memory counted against the precise index's limit", () -> (double) index.bytes());
         metrics.counter(

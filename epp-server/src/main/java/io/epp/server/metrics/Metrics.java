@@ -6,25 +6,12 @@ import io.epp.datastore.scrape.ScrapeFailure;
 import io.epp.datastore.scrape.Scraper;
 import io.epp.scheduling.Telemetry;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
-import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Info;
-import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
-import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
-import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
-import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import io.prometheus.metrics.model.snapshots.MetricSnapshot;
-import io.prometheus.metrics.model.snapshots.MetricSnapshots;
-import java.io.IOException;
-import java.io.OutputStream;
 import java.util.List;
-import java.util.function.DoubleSupplier;
-import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 
-/** Every series of one server. */
-public final class Metrics {
-    private final PrometheusRegistry registry = new PrometheusRegistry();
+/** Every series of one picker. */
+public final class Metrics extends MetricsPage {
     private final RequestMetrics requests;
     private final StreamMetrics streams;
     private final Telemetry plugins;
@@ -46,9 +33,6 @@ public final class Metrics {
                     .register(registry)
                     .setLabelValues("", version);
         }
-        ProcessMetrics.builder().register(registry);
-        JvmMemoryMetrics.builder().register(registry);
-        JvmGarbageCollectorMetrics.builder().register(registry);
     }
 
     public RequestMetrics requests() {
@@ -61,34 +45,6 @@ public final class Metrics {
 
     public Telemetry plugins() {
         return plugins;
-    }
-
-    /** A gauge that is read when scraped, on any thread. */
-    public void gauge(String name, String help, DoubleSupplier value) {
-        GaugeWithCallback.builder()
-                .name(name)
-                .help(help)
-                .callback(gauge -> gauge.call(value.getAsDouble()))
-                .register(registry);
-    }
-
-    /** A counter with a series for each constant, which is read when scraped, on any thread. */
-    public <E extends Enum<E>> void counter(
-            String name, String help, String label, Class<E> kind, ToLongFunction<E> count) {
-        CounterWithCallback.builder()
-                .name(name)
-                .help(help)
-                .labelNames(label)
-                .callback(counter -> {
-                    for (E constant : kind.getEnumConstants()) {
-                        counter.call((double) count.applyAsLong(constant), PoolMetrics.lowerCase(constant));
-                    }
-                })
-                .register(registry);
-    }
-
-    PrometheusRegistry registry() {
-        return registry;
     }
 
     public void watch(Scraper scraper) {
@@ -118,17 +74,6 @@ public final class Metrics {
                                     .sum(),
                             "metrics-data-source"))
                     .register(registry);
-        }
-    }
-
-    /** Writes Prometheus's text format a family at a time: at the label limit, the page is tens of megabytes. */
-    void writePage(OutputStream out) throws IOException {
-        var writer = PrometheusTextFormatWriter.create();
-        for (MetricSnapshot family : registry.scrape()) {
-            writer.write(out, MetricSnapshots.of(family));
-            for (MetricSnapshot old : OldNames.of(family)) {
-                writer.write(out, MetricSnapshots.of(old));
-            }
         }
     }
 }

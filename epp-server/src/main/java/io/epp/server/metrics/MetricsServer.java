@@ -33,12 +33,12 @@ public final class MetricsServer implements AutoCloseable {
 
     private final ExecutorService threads = Executors.newFixedThreadPool(THREADS, task -> new Thread(task, "metrics"));
     private final HttpServer server;
-    private final Metrics metrics;
+    private final MetricsPage metrics;
     private final @Nullable TokenAuth auth;
     private final Throttle warnings = new Throttle(Clock.SYSTEM, Duration.ofMinutes(10));
 
     public MetricsServer(
-            InetSocketAddress address, Metrics metrics, @Nullable HttpsConfigurator tls, @Nullable TokenAuth auth)
+            InetSocketAddress address, MetricsPage metrics, @Nullable HttpsConfigurator tls, @Nullable TokenAuth auth)
             throws IOException {
         this.metrics = metrics;
         this.auth = auth;

@@ -22,7 +22,7 @@ public final class BodyLimits {
         return (int) Math.min(maxBodyBytes, maxHeldBytes);
     }
 
-    void checkSize(long bytes) throws Rejection {
+    public void checkSize(long bytes) throws Rejection {
         if (bytes > largestBody()) {
             String flag = maxBodyBytes <= maxHeldBytes ? "--max-body-size" : "--max-held-bodies-size";
             throw new Rejection(

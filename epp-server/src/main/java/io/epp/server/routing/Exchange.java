@@ -52,7 +52,7 @@ public final class Exchange implements AutoCloseable {
         this.router = router;
         this.headers = headers;
         api = Api.of(headers.path());
-        requestId = headers.get(Headers.REQUEST_ID).isEmpty() ? newRequestId() : headers.get(Headers.REQUEST_ID);
+        requestId = requestIdOf(headers);
 
         declaredLength = headers.number("content-length");
         wantsBody = isWorthReading(api, headers);
@@ -69,13 +69,17 @@ public final class Exchange implements AutoCloseable {
                 && !headers.get("upgrade").equalsIgnoreCase("websocket");
     }
 
-    private static String newRequestId() {
+    /** The client's, or a new one. */
+    public static String requestIdOf(Headers headers) {
+        if (!headers.get(Headers.REQUEST_ID).isEmpty()) {
+            return headers.get(Headers.REQUEST_ID);
+        }
         var random = ThreadLocalRandom.current();
         long version4 = (random.nextLong() & ~0xF000L) | 0x4000L;
         return new UUID(version4, (random.nextLong() >>> 2) | Long.MIN_VALUE).toString();
     }
 
-    /** The client's, or a new one. Not unique, so nothing is keyed by it. */
+    /** Not unique, so nothing is keyed by it. */
     public String requestId() {
         return requestId;
     }
@@ -129,9 +133,13 @@ public final class Exchange implements AutoCloseable {
         return prepared;
     }
 
-    /** Picks, once {@link #prepare} is complete. */
+    /** Picks, once {@link #prepare} is complete. Picking again gives up the earlier pick. */
     public Route route(@Nullable Predicate<Endpoint> subset, boolean withScores) throws Rejection {
         Request request = prepared.join();
+        boolean isFirstPick = lease == null;
+        if (lease != null) {
+            lease.close();
+        }
         Map<Address, Double> scores = new HashMap<>();
         long scheduling = router.clock().nanos();
         try {
@@ -154,7 +162,9 @@ public final class Exchange implements AutoCloseable {
                     String.valueOf(refusal.getMessage()));
         }
         List<Endpoint> picks = lease.picks();
-        record.onRouted(picks.get(0), scheduling - parseNanos, scheduling);
+        if (isFirstPick) {
+            record.onRouted(picks.get(0), scheduling - parseNanos, scheduling);
+        }
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .addKeyValue("model", request.model())

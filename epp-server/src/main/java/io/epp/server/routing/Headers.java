@@ -13,6 +13,7 @@ public record Headers(Map<String, String> values) {
 
     public static final String ENGINE_RANK = "x-data-parallel-rank";
     public static final String PREFILLER = "x-prefiller-host-port";
+    public static final String OLD_PREFILLER = "x-prefiller-url";
     public static final String PREFILLER_RANK = "x-prefiller-data-parallel-rank";
     public static final String PICKED_RANK_ADDRESS = "x-data-parallel-host-port";
 
@@ -31,7 +32,7 @@ public record Headers(Map<String, String> values) {
             DROPPED_REASON,
             PREFILLER,
             PREFILLER_RANK,
-            "x-prefiller-url",
+            OLD_PREFILLER,
             "x-encoder-hosts-ports",
             PICKED_RANK_ADDRESS,
             ENGINE_RANK,
@@ -81,7 +82,7 @@ public record Headers(Map<String, String> values) {
     }
 
     /** -1 if absent or not a number. */
-    long number(String name) {
+    public long number(String name) {
         try {
             String text = get(name);
             return text.isEmpty() ? -1 : Long.parseLong(text);

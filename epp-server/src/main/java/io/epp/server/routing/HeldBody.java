@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /** A request body as it arrives. It grows with the bytes received, never by the length that the client declared. */
-final class HeldBody {
+public final class HeldBody {
     private static final byte[] NONE = new byte[0];
 
     private final BodyLimits limits;
@@ -14,7 +14,7 @@ final class HeldBody {
     private int length;
     private long reserved;
 
-    HeldBody(BodyLimits limits, long declaredLength) {
+    public HeldBody(BodyLimits limits, long declaredLength) {
         this.limits = limits;
         this.declaredLength = declaredLength;
     }
@@ -27,7 +27,7 @@ final class HeldBody {
         }
     }
 
-    void append(ByteString chunk) throws Rejection {
+    public void append(ByteString chunk) throws Rejection {
         long needed = (long) length + chunk.size();
         limits.checkSize(needed);
         if (needed > bytes.length) {
@@ -41,14 +41,14 @@ final class HeldBody {
     }
 
     /** The bytes so far, which the caller must not change. */
-    byte[] bytes() {
+    public byte[] bytes() {
         if (length < bytes.length) {
             bytes = Arrays.copyOf(bytes, length);
         }
         return bytes;
     }
 
-    void release() {
+    public void release() {
         if (reserved > 0) {
             limits.release(reserved);
             reserved = 0;

@@ -9,10 +9,13 @@ public final class Rejection extends Exception {
     /** Each cause, with its status, the Go pickers' error code, and the dropped-reason header's value. */
     public enum Reason {
         BAD_REQUEST(400, "BadRequest", "rejected-bad-request"),
+        FORBIDDEN(403, "Forbidden", "rejected-not-in-pool"),
         TOO_LARGE(413, "PayloadTooLarge", "rejected-too-large"),
         FILTERED_OUT(429, "ResourceExhausted", "rejected-saturated"),
         GATEWAY_MISCONFIGURED(500, "Internal", "rejected-gateway-config"),
         INTERNAL(500, "Internal", "rejected-internal-error"),
+        BAD_GATEWAY(502, "BadGateway", "engine-failed"),
+        UNREACHABLE(503, "ServiceUnavailable", "engine-unreachable"),
         NO_ENDPOINTS(503, "ServiceUnavailable", "rejected-no-endpoints"),
         SHUTTING_DOWN(503, "ServiceUnavailable", "rejected-shutting-down"),
         OUT_OF_BODY_MEMORY(503, "ServiceUnavailable", "rejected-saturated");

@@ -17,6 +17,7 @@ import java.util.function.Predicate;
  * @param scores each candidate's total, by address; empty unless asked for
  */
 public record Route(
+        Placement placement,
         List<Address> destinations,
         Map<String, String> setHeaders,
         List<String> removeHeaders,
@@ -44,7 +45,12 @@ public record Route(
         }
         // The client's model name could not be put back into a compressed response.
         return new Route(
-                destinations, headers, modelRewritten ? List.of("accept-encoding") : List.of(), modelRewritten, scores);
+                placement,
+                destinations,
+                headers,
+                modelRewritten ? List.of("accept-encoding") : List.of(),
+                modelRewritten,
+                scores);
     }
 
     /** A retry carries the same rank header, so only endpoints of that rank can stand in for the pick. */

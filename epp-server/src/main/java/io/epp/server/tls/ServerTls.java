@@ -20,20 +20,28 @@ public final class ServerTls extends SslContext implements AutoCloseable {
     private final @Nullable FileWatch watch;
     private final AtomicReference<SslContext> latest = new AtomicReference<>();
 
-    /** Without a folder, the certificate is self-signed. */
-    public ServerTls(@Nullable Path folder, TlsPolicy policy) throws IOException {
+    private ServerTls(@Nullable Path folder, TlsPolicy policy, boolean grpc) throws IOException {
         if (folder == null) {
-            latest.set(contextOf(Identity.selfSigned(), policy));
+            latest.set(contextOf(Identity.selfSigned(), policy, grpc));
         }
         watch = folder == null
                 ? null
-                : CertificateFolder.follow(folder, identity -> latest.set(contextOf(identity, policy)));
+                : CertificateFolder.follow(folder, identity -> latest.set(contextOf(identity, policy, grpc)));
     }
 
-    private static SslContext contextOf(Identity identity, TlsPolicy policy) throws IOException {
-        SslContextBuilder builder = GrpcSslContexts.configure(
-                        SslContextBuilder.forServer(identity.key(), identity.chain()))
-                .protocols(policy.protocols());
+    /** Without a folder, the certificate is self-signed. */
+    public static ServerTls forGrpc(@Nullable Path folder, TlsPolicy policy) throws IOException {
+        return new ServerTls(folder, policy, true);
+    }
+
+    /** Likewise. It offers no HTTP/2. */
+    public static ServerTls forHttp1(@Nullable Path folder) throws IOException {
+        return new ServerTls(folder, TlsPolicy.of("VersionTLS12", List.of()), false);
+    }
+
+    private static SslContext contextOf(Identity identity, TlsPolicy policy, boolean grpc) throws IOException {
+        SslContextBuilder plain = SslContextBuilder.forServer(identity.key(), identity.chain());
+        SslContextBuilder builder = (grpc ? GrpcSslContexts.configure(plain) : plain).protocols(policy.protocols());
         return (policy.cipherSuites().isEmpty() ? builder : builder.ciphers(policy.cipherSuites())).build();
     }
 

@@ -1,0 +1,159 @@
+package io.epp.server.body;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JsonParser;
+import tools.jackson.core.ObjectReadContext;
+import tools.jackson.core.json.JsonFactory;
+
+/** An object within valid JSON, whose members can be dropped or added while all other bytes stay as they are. */
+public final class JsonObject {
+    /** No name that is looked for is longer, even with every character escaped. */
+    private static final int MAX_NAME_BYTES = 256;
+
+    private static final JsonFactory JSON = new JsonFactory();
+
+    /** It runs from after the brace or comma before it, to the comma or brace after it. */
+    private record Member(String name, int start, int valueStart, int end) {}
+
+    private final byte[] json;
+    private final int start;
+    private final int end;
+    private final int brace;
+
+    private JsonObject(byte[] json, int start, int end, int brace) {
+        this.json = json;
+        this.start = start;
+        this.end = end;
+        this.brace = brace;
+    }
+
+    /** Null if the JSON is valid but no object. The array must not change afterwards. */
+    static @Nullable JsonObject read(byte[] json, int maxDepth) throws BadBodyException {
+        int first = OutlineReader.read(json, maxDepth).offset(Outline.ROOT);
+        return json[first] == '{' ? new JsonObject(json, 0, json.length, first) : null;
+    }
+
+    public ByteString bytes() {
+        return slice(start, end);
+    }
+
+    /** Null unless the last member of that name is an object. */
+    public @Nullable JsonObject object(String name) {
+        Member member = last(name::equals);
+        return member != null && json[member.valueStart] == '{'
+                ? new JsonObject(json, member.valueStart, member.end, member.valueStart)
+                : null;
+    }
+
+    public boolean isTrue(String name) {
+        Member member = last(name::equals);
+        return member != null && json[member.valueStart] == 't';
+    }
+
+    public boolean has(Predicate<String> name) {
+        return last(name) != null;
+    }
+
+    /** Drops the members that match or that are set, then appends the latter. Names to set must need no escape. */
+    public ByteString edited(Predicate<String> drop, Map<String, ByteString> set) {
+        List<ByteString> pieces = new ArrayList<>();
+        int keptFrom = brace + 1;
+        int keptTo = keptFrom;
+        int close = skipSpace(keptFrom);
+        for (Member member = memberAfter(brace); member != null; member = memberAfter(member.end)) {
+            if (drop.test(member.name) || set.containsKey(member.name)) {
+                addIfAny(pieces, keptFrom, keptTo);
+                keptFrom = member.end + 1;
+            }
+            keptTo = member.end;
+            close = member.end;
+        }
+        addIfAny(pieces, keptFrom, keptTo);
+        new TreeMap<>(set)
+                .forEach((name, value) ->
+                        pieces.add(ByteString.copyFromUtf8('"' + name + "\":").concat(value)));
+        ByteString members = pieces.stream()
+                .reduce((left, right) ->
+                        left.concat(ByteString.copyFromUtf8(",")).concat(right))
+                .orElse(ByteString.EMPTY);
+        return slice(start, brace + 1).concat(members).concat(slice(close, end));
+    }
+
+    private void addIfAny(List<ByteString> pieces, int from, int to) {
+        if (to > from) {
+            pieces.add(slice(from, to));
+        }
+    }
+
+    private @Nullable Member last(Predicate<String> name) {
+        Member found = null;
+        for (Member member = memberAfter(brace); member != null; member = memberAfter(member.end)) {
+            if (name.test(member.name)) {
+                found = member;
+            }
+        }
+        return found;
+    }
+
+    private @Nullable Member memberAfter(int separator) {
+        int quote = json[separator] == '}' ? separator : skipSpace(separator + 1);
+        if (json[quote] != '"') {
+            return null;
+        }
+        int afterName = afterString(quote);
+        int valueStart = skipSpace(skipSpace(afterName) + 1);
+        int at = valueStart;
+        for (int depth = 0; depth > 0 || (json[at] != ',' && json[at] != '}'); ) {
+            depth += switch (json[at]) {
+                case '{', '[' -> 1;
+                case '}', ']' -> -1;
+                default -> 0;
+            };
+            at = json[at] == '"' ? afterString(at) : at + 1;
+        }
+        return new Member(nameAt(quote, afterName - quote), separator + 1, valueStart, at);
+    }
+
+    private String nameAt(int quote, int length) {
+        if (length > MAX_NAME_BYTES) {
+            return "";
+        }
+        String spelt = new String(json, quote + 1, length - 2, UTF_8);
+        if (spelt.indexOf('\\') < 0) {
+            return spelt;
+        }
+        try (JsonParser parser = JSON.createParser(ObjectReadContext.empty(), '"' + spelt + '"')) {
+            return Objects.requireNonNullElse(parser.nextStringValue(), "");
+        }
+    }
+
+    private int afterString(int quote) {
+        int at = quote + 1;
+        while (json[at] != '"') {
+            at += json[at] == '\\' ? 2 : 1;
+        }
+        return at + 1;
+    }
+
+    private int skipSpace(int from) {
+        int at = from;
+        while (json[at] <= ' ') {
+            at++;
+        }
+        return at;
+    }
+
+    private ByteString slice(int from, int to) {
+        return UnsafeByteOperations.unsafeWrap(json, from, to - from);
+    }
+}

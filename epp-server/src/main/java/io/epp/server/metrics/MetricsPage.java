@@ -1,0 +1,73 @@
+package io.epp.server.metrics;
+
+import io.epp.server.proxy.Proxy;
+import io.epp.server.proxy.ProxyEvent;
+import io.prometheus.metrics.core.metrics.CounterWithCallback;
+import io.prometheus.metrics.core.metrics.GaugeWithCallback;
+import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
+import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.prometheus.metrics.model.snapshots.MetricSnapshot;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.function.DoubleSupplier;
+import java.util.function.ToLongFunction;
+
+/** The series of one process, beginning with the JVM's. */
+public class MetricsPage {
+    final PrometheusRegistry registry = new PrometheusRegistry();
+
+    public MetricsPage() {
+        ProcessMetrics.builder().register(registry);
+        JvmMemoryMetrics.builder().register(registry);
+        JvmGarbageCollectorMetrics.builder().register(registry);
+    }
+
+    /** A gauge that is read when scraped, on any thread. */
+    public void gauge(String name, String help, DoubleSupplier value) {
+        GaugeWithCallback.builder()
+                .name(name)
+                .help(help)
+                .callback(gauge -> gauge.call(value.getAsDouble()))
+                .register(registry);
+    }
+
+    /** A counter with a series for each constant, which is read when scraped, on any thread. */
+    public <E extends Enum<E>> void counter(
+            String name, String help, String label, Class<E> kind, ToLongFunction<E> count) {
+        CounterWithCallback.builder()
+                .name(name)
+                .help(help)
+                .labelNames(label)
+                .callback(counter -> {
+                    for (E constant : kind.getEnumConstants()) {
+                        counter.call((double) count.applyAsLong(constant), PoolMetrics.lowerCase(constant));
+                    }
+                })
+                .register(registry);
+    }
+
+    public void watch(Proxy proxy) {
+        counter(
+                "epp_proxy_events_total",
+                "Requests to the HTTP proxy, and what went wrong",
+                "what",
+                ProxyEvent.class,
+                proxy.events()::of);
+        gauge("epp_proxy_open_requests", "Requests that the HTTP proxy is serving", proxy::openRequests);
+    }
+
+    /** Writes Prometheus's text format a family at a time: at the label limit, the page is tens of megabytes. */
+    void writePage(OutputStream out) throws IOException {
+        var writer = PrometheusTextFormatWriter.create();
+        for (MetricSnapshot family : registry.scrape()) {
+            writer.write(out, MetricSnapshots.of(family));
+            for (MetricSnapshot old : OldNames.of(family)) {
+                writer.write(out, MetricSnapshots.of(old));
+            }
+        }
+    }
+}

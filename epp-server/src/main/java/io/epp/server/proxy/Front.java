@@ -1,0 +1,172 @@
+package io.epp.server.proxy;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.ByteString;
+import io.epp.datastore.Address;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
+import io.epp.scheduling.api.Placement;
+import io.epp.server.body.Api;
+import io.epp.server.routing.Exchange;
+import io.epp.server.routing.Headers;
+import io.epp.server.routing.Rejection;
+import io.epp.server.routing.Route;
+import io.epp.server.routing.Router;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpRequest;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** The picker's own HTTP port: the request path of ext-proc, with the proxy in the gateway's place. */
+public final class Front extends Service {
+    private static final int MAX_UNREACHABLE = 8;
+
+    private final Proxy proxy;
+    private final Router router;
+    private final Datastore datastore;
+    private final BooleanSupplier ready;
+
+    public Front(Proxy proxy, Router router, Datastore datastore, BooleanSupplier ready) {
+        this.proxy = proxy;
+        this.router = router;
+        this.datastore = datastore;
+        this.ready = ready;
+    }
+
+    @Override
+    Call begin(HttpRequest request, Reply reply) throws Rejection {
+        Headers view = HopHeaders.viewOf(request.headers(), ":path", request.uri());
+        if (isGet(request, "/health")) {
+            return () -> answerHealth(reply);
+        }
+        if (isGet(request, "/v1/models")) {
+            HttpHeaders headers = HopHeaders.forEngines(request.headers(), view, Exchange.requestIdOf(view));
+            return new ModelList(
+                    proxy, request, headers, reply, datastore.snapshot().endpoints());
+        }
+        Exchange exchange = router.begin(view);
+        try {
+            exchange.checkDeclaredLength();
+        } catch (Rejection rejection) {
+            exchange.onRejected(rejection);
+            throw rejection;
+        }
+        return new Forwarding(proxy, request, reply, new Picking(request, view, exchange));
+    }
+
+    private void answerHealth(Reply reply) throws Rejection {
+        if (!ready.getAsBoolean() || datastore.snapshot().endpoints().isEmpty()) {
+            throw new Rejection(Rejection.Reason.NO_ENDPOINTS, "the picker is not ready, or its pool is empty");
+        }
+        reply.whole(200, new DefaultHttpHeaders(), ByteString.EMPTY);
+    }
+
+    /** Elsewhere the connectors' fields are the client's own business, as LMCache's tags are. */
+    private boolean hasRoles() {
+        return datastore.snapshot().endpoints().stream()
+                .anyMatch(member -> member.spec().labels().containsKey(EndpointSpec.ROLE_LABEL));
+    }
+
+    private final class Picking implements Routing {
+        private final HttpRequest request;
+        private final Headers view;
+        private final Exchange exchange;
+        private final Set<Address> unreachable = new HashSet<>();
+        private @Nullable Placement placement;
+
+        Picking(HttpRequest request, Headers view, Exchange exchange) {
+            this.request = request;
+            this.view = view;
+            this.exchange = exchange;
+        }
+
+        @Override
+        public void append(ByteString chunk) throws Rejection {
+            exchange.appendBody(chunk);
+        }
+
+        @Override
+        public CompletableFuture<?> prepare() throws Rejection {
+            return exchange.prepare(true);
+        }
+
+        @Override
+        public Plan plan() throws Rejection {
+            Route route = exchange.route(unreachable.isEmpty() ? null : this::isUntried, false);
+            Placement placed = route.placement();
+            placement = placed;
+            HttpHeaders headers = HopHeaders.forEngines(request.headers(), view, exchange.requestId());
+            route.removeHeaders().forEach(headers::remove);
+            Endpoint prefill = placed.prefill();
+            ByteString body = prefill != null || !hasRoles()
+                    ? exchange.body()
+                    : proxy.withoutPeers(exchange.body().toByteArray(), Api.of(request.uri()), false);
+            return new Plan(
+                    Target.of(placed.destinations().get(0)),
+                    prefill == null ? null : Target.of(prefill),
+                    headers,
+                    body);
+        }
+
+        @Override
+        public @Nullable Plan planWithout(Address address) throws Rejection {
+            unreachable.add(address);
+            boolean hasOther = datastore.snapshot().endpoints().stream().anyMatch(this::isUntried);
+            if (!hasOther || unreachable.size() >= MAX_UNREACHABLE) {
+                return null;
+            }
+            try {
+                return plan();
+            } catch (Rejection noneFits) {
+                throw new Rejection(
+                        Rejection.Reason.UNREACHABLE,
+                        "cannot connect to the engine at " + address + ", and no other can take its place");
+            }
+        }
+
+        private boolean isUntried(Endpoint endpoint) {
+            return !unreachable.contains(endpoint.address());
+        }
+
+        @Override
+        public void releaseBody() {
+            exchange.releaseBody();
+        }
+
+        @Override
+        public boolean onResponseHead(int status, HttpHeaders headers) {
+            Placement placed = requireNonNull(placement);
+            headers.set("x-epp-endpoint", placed.destinations().get(0).address().toString());
+            if (placed.prefill() != null) {
+                headers.set("x-epp-prefill-endpoint", placed.prefill().address().toString());
+            }
+            return exchange.onResponseHeaders(HopHeaders.viewOf(headers, ":status", Integer.toString(status)));
+        }
+
+        @Override
+        public ByteString onResponseChunk(ByteString chunk) {
+            return exchange.onResponseChunk(chunk);
+        }
+
+        @Override
+        public ByteString onResponseEnd() {
+            return exchange.onResponseEnd();
+        }
+
+        @Override
+        public void onRejected(Rejection rejection) {
+            exchange.onRejected(rejection);
+        }
+
+        @Override
+        public void close() {
+            exchange.close();
+        }
+    }
+}

@@ -1,0 +1,13 @@
+package io.epp.server.proxy;
+
+import com.google.protobuf.ByteString;
+import io.netty.handler.codec.http.HttpHeaders;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a request goes, and with what.
+ *
+ * @param headers for every leg, but without the rank
+ * @param prefill null to send the body to decode as it is
+ */
+record Plan(Target decode, @Nullable Target prefill, HttpHeaders headers, ByteString body) {}

@@ -1,0 +1,236 @@
+package io.epp.server;
+
+import static io.epp.server.SplitRig.longChat;
+import static io.epp.testing.Eventually.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.net.httpserver.HttpExchange;
+import io.epp.server.SplitRig.Way;
+import io.epp.server.proxy.ProxyEvent;
+import java.io.IOException;
+import java.net.Socket;
+import java.net.http.HttpResponse;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What happens when one leg of a split request goes wrong. */
+class LegFailuresTest {
+    private static final String BODY = longChat(1, "");
+
+    @TempDir
+    Path folder;
+
+    private final Parts parts = new Parts();
+    private MockEngine prefill;
+    private MockEngine decode;
+
+    @BeforeEach
+    void startEngines() throws IOException {
+        prefill = parts.own(new MockEngine("127.0.0.1"));
+        decode = parts.own(new MockEngine("127.0.0.1"));
+    }
+
+    @AfterEach
+    void stop() {
+        parts.close();
+    }
+
+    private SplitRig rig(Way way, String connector) throws Exception {
+        return parts.own(new SplitRig(folder, way, connector, List.of(prefill.address), decode.address));
+    }
+
+    /** Writes until the proxy hangs up. */
+    private static CountDownLatch answerUntilCancelled(MockEngine engine, int status) {
+        var cancelled = new CountDownLatch(1);
+        engine.answer = exchange -> {
+            try {
+                exchange.sendResponseHeaders(status, 0);
+                while (!Thread.currentThread().isInterrupted()) {
+                    exchange.getResponseBody().write(' ');
+                    exchange.getResponseBody().flush();
+                    LockSupport.parkNanos(5_000_000);
+                }
+            } catch (IOException hungUp) {
+                cancelled.countDown();
+            }
+        };
+        return cancelled;
+    }
+
+    private void holdDecodeAfterItsStatus() {
+        decode.answer = exchange -> {
+            exchange.sendResponseHeaders(200, 0);
+            exchange.getResponseBody().flush();
+            MockEngine.await(new CountDownLatch(1));
+        };
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void prefillsRefusalIsRelayedAndDecodeIsNotAsked(Way way) throws Exception {
+        prefill.answer = exchange -> MockEngine.send(exchange, 422, "too long");
+        SplitRig rig = rig(way, "nixlv2");
+
+        HttpResponse<String> answer = rig.caller.chat(BODY);
+
+        assertThat(answer.statusCode() + answer.body()).isEqualTo("422too long");
+        assertThat(decode.seen).isEmpty();
+        rig.awaitIdle();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {500, 307, 0})
+    void failedPrefillLeavesDecodeAloneWithTheOriginal(int status) throws Exception {
+        prefill.answer = exchange -> {
+            exchange.getResponseHeaders().set("location", "http://" + prefill.address + "/elsewhere");
+            if (status > 0) {
+                MockEngine.send(exchange, status, "no");
+            }
+            exchange.close();
+        };
+        SplitRig rig = rig(Way.FRONT, "nixlv2");
+
+        assertThat(rig.caller.chat(BODY).statusCode()).isEqualTo(200);
+        assertThat(decode.last().text()).isEqualTo(BODY);
+        assertThat(prefill.seen).hasSize(1);
+        assertThat(rig.count(ProxyEvent.PREFILL_FAILED)).isOne();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void unreachablePrefillLeavesDecodeAlone(Way way) throws Exception {
+        prefill.close();
+        SplitRig rig = rig(way, "shared-storage");
+
+        assertThat(rig.caller.chat(BODY).statusCode()).isEqualTo(200);
+        assertThat(decode.last().text()).isEqualTo(BODY);
+        assertThat(rig.count(ProxyEvent.UNREACHABLE)).isOne();
+        rig.awaitIdle();
+    }
+
+    @Test
+    void prefillWithoutJsonIs502AndWithoutParametersIsCounted() throws Exception {
+        SplitRig rig = rig(Way.FRONT, "nixlv2");
+        prefill.answer = exchange -> MockEngine.send(exchange, "<html>");
+        assertThat(rig.caller.chat(BODY).statusCode()).isEqualTo(502);
+
+        prefill.answer = exchange -> MockEngine.send(exchange, "{\"kv_transfer_params\":null}");
+        assertThat(rig.caller.chat(longChat(2, "")).statusCode()).isEqualTo(200);
+        assertThat(decode.last().text()).isEqualTo(longChat(2, ""));
+        assertThat(rig.picker.sum("epp_proxy_events_total", "no_transfer")).isOne();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void sglangPrefillFailureIsReportedThoughDecodeHasSaid200(Way way) throws Exception {
+        holdDecodeAfterItsStatus();
+        prefill.answer = exchange -> {
+            while (decode.seen.isEmpty()) {
+                LockSupport.parkNanos(1_000_000);
+            }
+            MockEngine.send(exchange, 500, "out of memory");
+        };
+        SplitRig rig = rig(way, "sglang");
+
+        HttpResponse<String> answer = rig.caller.chat(BODY);
+
+        assertThat(answer.statusCode() + answer.body()).isEqualTo("500out of memory");
+        rig.awaitIdle();
+    }
+
+    @Test
+    void sglangPrefillThatIsUnreachableIs502AtTheSidecar() throws Exception {
+        holdDecodeAfterItsStatus();
+        prefill.close();
+
+        assertThat(rig(Way.ENVOY_AND_SIDECAR, "sglang").caller.chat(BODY).statusCode())
+                .isEqualTo(502);
+    }
+
+    @Test
+    void sglangPrefillOutlivesANormalEndButNotARefusal() throws Exception {
+        var finished = new CountDownLatch(1);
+        var answered = new CountDownLatch(1);
+        prefill.answer = exchange -> {
+            MockEngine.await(answered);
+            // More than any socket's buffer, so it can only end if the proxy reads it.
+            MockEngine.send(exchange, " ".repeat(20 << 20));
+            finished.countDown();
+        };
+        SplitRig rig = rig(Way.FRONT, "sglang");
+        assertThat(rig.caller.chat(BODY).statusCode()).isEqualTo(200);
+        answered.countDown();
+        finished.await();
+
+        CountDownLatch cancelled = answerUntilCancelled(prefill, 200);
+        decode.answer = exchange -> {
+            while (prefill.seen.size() < 2) {
+                LockSupport.parkNanos(1_000_000);
+            }
+            MockEngine.send(exchange, 400, "no");
+        };
+        assertThat(rig.caller.chat(longChat(2, "")).statusCode()).isEqualTo(400);
+        assertThat(cancelled.await(20, TimeUnit.SECONDS)).isTrue();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void decodeThatRefusesTheConnectionIs503AndOneThatBreaksOffIs502(Way way) throws Exception {
+        SplitRig rig = rig(way, "shared-storage");
+        decode.answer = HttpExchange::close;
+        assertThat(rig.caller.chat(BODY).statusCode()).isEqualTo(502);
+
+        decode.close();
+        HttpResponse<String> answer = rig.caller.chat(longChat(2, ""));
+
+        assertThat(answer.statusCode()).isEqualTo(503);
+        assertThat(answer.body()).contains("cannot connect to the engine at " + decode.address);
+        rig.awaitIdle();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"FRONT,nixlv2", "FRONT,sglang", "ENVOY_AND_SIDECAR,nixlv2", "ENVOY_AND_SIDECAR,sglang"})
+    void clientThatLeavesCancelsEveryRunningLeg(Way way, String connector) throws Exception {
+        CountDownLatch prefillCancelled = answerUntilCancelled(prefill, 200);
+        CountDownLatch decodeCancelled = answerUntilCancelled(decode, 200);
+        int decodeLegs = connector.equals("sglang") ? 1 : 0;
+        SplitRig rig = rig(way, connector);
+
+        try (Socket client = rig.caller.raw(HttpCaller.rawChat(BODY, ""))) {
+            eventually(() ->
+                    assertThat(List.of(prefill.seen.size(), decode.seen.size())).containsExactly(1, decodeLegs));
+        }
+
+        eventually(() -> assertThat(prefillCancelled.getCount()).isZero());
+        eventually(() -> assertThat(decodeCancelled.getCount()).isEqualTo(1 - decodeLegs));
+        rig.awaitIdle();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void clientsOwnPeersAndRoutingHeadersReachNoEngine(Way way) throws Exception {
+        SplitRig rig = rig(way, "nixlv2");
+
+        rig.caller.chat(
+                "{\"kv_transfer_params\":{\"remote_host\":\"x\"},\"model\":\"m\",\"bootstrap\\u005fhost\":\"x\"}",
+                SplitRig.PREFILLER,
+                prefill.address.toString(),
+                "x-data-parallel-rank",
+                "3");
+
+        assertThat(prefill.seen).isEmpty();
+        assertThat(decode.last().text()).isEqualTo("{\"model\":\"m\"}");
+        assertThat(decode.last().headers().get("x-data-parallel-rank")).isNull();
+    }
+}
