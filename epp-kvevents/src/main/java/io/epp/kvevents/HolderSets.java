@@ -56,6 +56,9 @@ final class HolderSets {
     private final Map<Members, Members> inUse = new HashMap<>();
     private final Deque<Integer> freeNumbers = new ArrayDeque<>();
     private final MemoryBudget budget;
+    private Members lastBefore = none;
+    private Members lastAfter = none;
+    private int lastHolder = -1;
 
     HolderSets(MemoryBudget budget) {
         this.budget = budget;
@@ -75,24 +78,38 @@ final class HolderSets {
     }
 
     /** Moves one use from the set to the one that differs from it in that holder, whose number is returned. */
+    @SuppressWarnings("ReferenceEquality") // A set that was freed may come back as another object.
     int toggle(int set, int holder) {
         Members before = byNumber.get(set);
-        long[] words = Arrays.copyOf(before.words, Math.max(before.words.length, holder / Long.SIZE + 1));
-        words[holder / Long.SIZE] ^= 1L << holder;
-        int length = words.length;
-        while (length > 0 && words[length - 1] == 0) {
-            length--;
+        // Neighbouring blocks make the same move.
+        if (before != lastBefore || holder != lastHolder || (lastAfter != none && lastAfter.uses == 0)) {
+            lastBefore = before;
+            lastHolder = holder;
+            lastAfter = toggled(before, holder);
         }
+        lastAfter.uses++;
         if (set != EMPTY && --before.uses == 0) {
             inUse.remove(before);
             byNumber.set(set, none);
             freeNumbers.push(set);
             budget.charge(-before.bytes());
         }
-        return length == 0 ? EMPTY : use(new Members(length == words.length ? words : Arrays.copyOf(words, length)));
+        return lastAfter.number;
     }
 
-    private int use(Members wanted) {
+    private Members toggled(Members before, int holder) {
+        long[] words = Arrays.copyOf(before.words, Math.max(before.words.length, holder / Long.SIZE + 1));
+        words[holder / Long.SIZE] ^= 1L << holder;
+        int length = words.length;
+        while (length > 0 && words[length - 1] == 0) {
+            length--;
+        }
+        return length == 0
+                ? none
+                : numbered(new Members(length == words.length ? words : Arrays.copyOf(words, length)));
+    }
+
+    private Members numbered(Members wanted) {
         Members members = inUse.get(wanted);
         if (members == null) {
             members = wanted;
@@ -106,8 +123,7 @@ final class HolderSets {
             inUse.put(members, members);
             budget.charge(members.bytes());
         }
-        members.uses++;
-        return members.number;
+        return members;
     }
 
     private long wordOf(int set, int index) {

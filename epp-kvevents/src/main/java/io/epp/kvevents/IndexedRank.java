@@ -94,8 +94,8 @@ final class IndexedRank {
     private void remove(Removed removal) {
         Tier tier = Tier.of(removal.place().medium());
         int group = groupOf(removal.place());
-        for (long hash : removal.hashes()) {
-            blocks.removeCopy(handle(hash, group), tier);
+        for (int block = 0; block < removal.hashes().length; block++) {
+            blocks.removeCopy(handleAt(removal.hashes(), block, group), tier);
         }
     }
 
@@ -160,7 +160,7 @@ final class IndexedRank {
         }
         int missed = 0;
         for (int block = 0; block < store.hashes().length; block++) {
-            long handle = handle(store.hashes()[block], group);
+            long handle = handleAt(store.hashes(), block, group);
             int state = blocks.state(handle);
             if (state != RankBlocks.ABSENT) {
                 broken = null;
@@ -184,8 +184,8 @@ final class IndexedRank {
     private int addTier(Stored store, int group, Skip ifUnknown) {
         Tier tier = Tier.of(store.place().medium());
         int missed = 0;
-        for (long hash : store.hashes()) {
-            long handle = handle(hash, group);
+        for (int block = 0; block < store.hashes().length; block++) {
+            long handle = handleAt(store.hashes(), block, group);
             int state = blocks.state(handle);
             if (state == RankBlocks.ABSENT) {
                 missed++;
@@ -217,6 +217,11 @@ final class IndexedRank {
     private int groupOf(Place place) {
         Integer group = place.group();
         return group == null ? firstGroup : group;
+    }
+
+    private long handleAt(long[] hashes, int block, int group) {
+        blocks.approach(hashes, block, handle(0, group));
+        return handle(hashes[block], group);
     }
 
     /** Groups share the engine's hashes but hold their blocks apart. */

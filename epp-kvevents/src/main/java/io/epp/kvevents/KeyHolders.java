@@ -24,8 +24,10 @@ final class KeyHolders {
     private final long[] queuedKeys = new long[QUEUE_LENGTH];
     private final int[] queuedHolders = new int[QUEUE_LENGTH];
     private final boolean[] queuedIsHeld = new boolean[QUEUE_LENGTH];
-    private final int[] prefetched = new int[QUEUE_LENGTH];
     private int queued;
+
+    @SuppressWarnings("unused")
+    private int prefetched;
 
     KeyHolders(MemoryBudget budget) {
         setByKey = new LongTable(SHARDS, false, budget);
@@ -48,7 +50,7 @@ final class KeyHolders {
             return;
         }
         // Takes the cache misses before the lock.
-        setByKey.getAll(queuedKeys, queued, prefetched);
+        prefetched = setByKey.prefetch(queuedKeys, 0, queued, 0);
         lock.writeLock().lock();
         try {
             for (int i = 0; i < queued; i++) {

@@ -17,6 +17,7 @@ final class LongTable {
     private static final int VALUE = 2;
     private static final int PAYLOAD = 3;
     private static final int MIN_CELLS = 8;
+    private static final int NEAR_CELLS = 4;
 
     private final int width;
     private final int[][] shards;
@@ -58,6 +59,19 @@ final class LongTable {
                 values[i] = get(keys[i]);
             }
         }
+    }
+
+    /** Takes the cache misses of keys that are about to be used, all at once. The result keeps the reads alive. */
+    int prefetch(long[] keys, int from, int to, long offset) {
+        int seen = 0;
+        for (int i = from; i < to; i++) {
+            long hash = mix(keys[i] + offset);
+            int shard = shardOf(hash);
+            int[] cells = shards[shard];
+            int at = home(shard, hash);
+            seen += cells[at] + cells[Math.min(at + NEAR_CELLS * width, capacities[shard] * width) - 1];
+        }
+        return seen;
     }
 
     /** The key must be present. */

@@ -13,6 +13,7 @@ final class RankBlocks {
 
     private static final Tier[] TIERS = Tier.values();
     private static final int SHARDS = 32;
+    private static final int READ_AHEAD = 64;
     private static final int MAX_COPIES = 0xFF;
     private static final int PHASE_SHIFT = Byte.SIZE * HolderSets.TIERS;
     private static final int ALL_COPIES = (1 << PHASE_SHIFT) - 1;
@@ -29,6 +30,9 @@ final class RankBlocks {
     private final long[] inTier = new long[TIERS.length];
     private long inDoubt;
 
+    @SuppressWarnings("unused")
+    private int prefetched;
+
     RankBlocks(int rank, KeyHolders holders, MemoryBudget budget) {
         this.rank = rank;
         this.holders = holders;
@@ -41,6 +45,13 @@ final class RankBlocks {
 
     long[] sizeByTier() {
         return inTier.clone();
+    }
+
+    /** Call for each hash in turn, whose handle is that much more; it reads ahead now and then. */
+    void approach(long[] hashes, int index, long offset) {
+        if (index % READ_AHEAD == 0) {
+            prefetched = byHandle.prefetch(hashes, index, Math.min(hashes.length, index + READ_AHEAD), offset);
+        }
     }
 
     int state(long handle) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +19,16 @@ final class Cursor {
     private static final long MAX_DECODED_BYTES = 128L << 20;
 
     private static final int OBJECT_BYTES = 64;
+
+    /** By first byte, the length of an unsigned integer of up to 32 bits; 0 for any other value. */
+    private static final byte[] PLAIN_BYTES = new byte[256];
+
+    static {
+        Arrays.fill(PLAIN_BYTES, 0, 0x80, (byte) 1);
+        PLAIN_BYTES[0xCC] = 2;
+        PLAIN_BYTES[0xCD] = 3;
+        PLAIN_BYTES[0xCE] = 5;
+    }
 
     private final byte[] payload;
     private final ByteBuffer bigEndian;
@@ -107,6 +118,29 @@ final class Cursor {
             throw damage(what + " is out of range");
         }
         return value;
+    }
+
+    /**
+     * Fills the array for as long as the values are unsigned and fit an int, and returns how many that was. Token ids are most
+     * of all bytes, and their widths vary at random, so this reads them without the library and without a branch on the width.
+     */
+    int plainIntegers(int[] into) throws IOException {
+        int start = position();
+        int at = start;
+        int count = 0;
+        for (; count < into.length && at + Long.BYTES <= payload.length; count++) {
+            long word = bigEndian.getLong(at);
+            int format = (int) (word >>> 56);
+            int bytes = PLAIN_BYTES[format];
+            int value = format < 0x80 ? format : (int) ((word << Byte.SIZE) >>> (Long.SIZE - Byte.SIZE * (bytes - 1)));
+            if (bytes == 0 || value < 0) {
+                break;
+            }
+            into[count] = value;
+            at += bytes;
+        }
+        in.readPayloadAsReference(at - start);
+        return count;
     }
 
     /** A size or an index, or null for nil. */

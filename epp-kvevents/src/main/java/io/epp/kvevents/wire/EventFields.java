@@ -114,7 +114,7 @@ final class EventFields {
         int count = in.array("token_ids");
         in.reserve((long) count * Integer.BYTES);
         int[] read = new int[count];
-        for (int i = 0; i < count; i++) {
+        for (int i = in.plainIntegers(read); i < count; i++) {
             read[i] = in.peek() == ValueType.ARRAY ? readFirstOfPair() : readToken();
         }
         return read;
