@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -30,6 +31,7 @@ public final class Datastore {
 
     private final List<Listener> listeners = new ArrayList<>();
     private final List<PortListener> portListeners = new ArrayList<>();
+    private final List<Runnable> loadWatchers = new CopyOnWriteArrayList<>();
     private final AtomicLong rankChanges = new AtomicLong();
     /** By id, in discovery's order. */
     private Map<String, Port> ports = new LinkedHashMap<>();
@@ -45,6 +47,15 @@ public final class Datastore {
     public synchronized void subscribe(Listener listener) {
         listeners.add(listener);
         current.endpoints().forEach(listener::onAdded);
+    }
+
+    /** Runs after anything that may have made room in the pool, on whichever thread did it. It must not block. */
+    public void onLoadChange(Runnable watcher) {
+        loadWatchers.add(watcher);
+    }
+
+    public void announceLoadChange() {
+        loadWatchers.forEach(Runnable::run);
     }
 
     /** Registers the listener and tells it of the present ports. */
@@ -108,6 +119,7 @@ public final class Datastore {
     /** Publishes a page's values. The times are on the picker's {@link Clock}. */
     public void report(Endpoint endpoint, EngineMetrics metrics, long askedAt, long freshUntil) {
         endpoint.report(metrics, askedAt, freshUntil);
+        announceLoadChange();
     }
 
     /** Publishes the ranks that a page shows for a port that is not split. A page that shows none changes nothing. */
@@ -134,6 +146,7 @@ public final class Datastore {
 
     public void requestEnded(Endpoint endpoint) {
         endpoint.addInFlight(-1);
+        announceLoadChange();
     }
 
     /** Rearranges every port, adds the endpoints that this ends to {@code departures}, and announces the result. */
@@ -153,6 +166,7 @@ public final class Datastore {
             }
         }
         current = new PoolSnapshot(members);
+        announceLoadChange();
         departures.forEach((endpoint, reason) -> {
             LOG.info("endpoint {} left: {}", endpoint, reason);
             listeners.forEach(listener -> listener.onRemoved(endpoint));

@@ -8,7 +8,8 @@ import java.util.concurrent.atomic.AtomicInteger;
  * address, is a new object with its own counts, so endpoints are compared by identity.
  */
 public final class Endpoint {
-    private record Reading(EngineMetrics metrics, long askedAt, long freshUntil, double foreignRequests) {
+    private record Reading(
+            EngineMetrics metrics, long askedAt, long freshUntil, double foreignRequests, int ownRequests) {
         boolean isFresh(long now) {
             return now - freshUntil <= 0;
         }
@@ -21,7 +22,7 @@ public final class Endpoint {
 
     private volatile EndpointSpec spec;
     private volatile Set<Integer> globalRanks = Set.of();
-    private volatile Reading reading = new Reading(EngineMetrics.UNKNOWN, 0, 0, Double.NaN);
+    private volatile Reading reading = new Reading(EngineMetrics.UNKNOWN, 0, 0, Double.NaN, 0);
 
     Endpoint(EndpointSpec spec, int slot) {
         this.spec = spec;
@@ -58,6 +59,11 @@ public final class Endpoint {
     public double foreignRequests(long now) {
         Reading last = reading;
         return last.isFresh(now) ? last.foreignRequests() : Double.NaN;
+    }
+
+    /** How far this picker's requests here have grown since the last page, which cannot show them. */
+    public int addedSinceScrape() {
+        return Math.max(0, inFlight() - reading.ownRequests());
     }
 
     /** When the last page was asked for; it may not show requests sent since. */
@@ -97,12 +103,13 @@ public final class Endpoint {
         double running = metrics.running();
         // Either gauge alone is still a lower bound.
         double seen = Double.isNaN(waiting) ? running : Double.isNaN(running) ? waiting : waiting + running;
-        reading = new Reading(metrics, askedAt, freshUntil, Math.max(0, seen - peakSinceReport.getAndSet(inFlight())));
+        reading = new Reading(
+                metrics, askedAt, freshUntil, Math.max(0, seen - peakSinceReport.getAndSet(inFlight())), inFlight());
     }
 
     void keepFresh(long freshUntil) {
         Reading last = reading;
-        reading = new Reading(last.metrics(), last.askedAt(), freshUntil, last.foreignRequests());
+        reading = new Reading(last.metrics(), last.askedAt(), freshUntil, last.foreignRequests(), last.ownRequests());
     }
 
     void addInFlight(int change) {

@@ -1,5 +1,6 @@
 package io.epp.datastore;
 
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -8,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param blockTokens tokens in one block of the engine's KV cache
  * @param cacheTokens tokens that the whole KV cache holds
+ * @param custom the metrics that a config asks for, by its keys; those that the page lacks are left out
  */
 public record EngineMetrics(
         double waiting,
@@ -15,7 +17,8 @@ public record EngineMetrics(
         double kvUsage,
         double blockTokens,
         double cacheTokens,
-        @Nullable Lora lora) {
+        @Nullable Lora lora,
+        Map<String, Double> custom) {
 
     public static final EngineMetrics UNKNOWN =
             new EngineMetrics(Double.NaN, Double.NaN, Double.NaN, Double.NaN, Double.NaN, null);
@@ -26,6 +29,16 @@ public record EngineMetrics(
             running = Set.copyOf(running);
             waiting = Set.copyOf(waiting);
         }
+    }
+
+    public EngineMetrics(
+            double waiting,
+            double running,
+            double kvUsage,
+            double blockTokens,
+            double cacheTokens,
+            @Nullable Lora lora) {
+        this(waiting, running, kvUsage, blockTokens, cacheTokens, lora, Map.of());
     }
 
     public double value(Signal signal) {

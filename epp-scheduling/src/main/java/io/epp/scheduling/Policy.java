@@ -1,5 +1,6 @@
 package io.epp.scheduling;
 
+import io.epp.scheduling.admission.AdmissionPolicy;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.ProfileHandler;
 import java.util.List;
@@ -10,7 +11,11 @@ import java.util.Map;
  *
  * @param plugins every plugin in use, those in the profiles included
  */
-public record Policy(Named<ProfileHandler> handler, Map<String, Profile> profiles, List<Named<?>> plugins) {
+public record Policy(
+        Named<ProfileHandler> handler,
+        Map<String, Profile> profiles,
+        AdmissionPolicy admission,
+        List<Named<?>> plugins) {
     public <T extends Plugin> List<Named<T>> ofKind(Class<T> kind) {
         return plugins.stream()
                 .filter(named -> kind.isInstance(named.plugin()))

@@ -5,7 +5,10 @@ import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +19,7 @@ final class RequestCycle implements Cycle {
     private final long now;
     private final RandomGenerator random;
     private final IdentityHashMap<Key<?>, Object> values = new IdentityHashMap<>(4);
+    private final Map<String, Endpoint> picks = new HashMap<>(4);
     private @Nullable Endpoint prefill;
 
     RequestCycle(Request request, PoolSnapshot pool, long now, RandomGenerator random) {
@@ -48,6 +52,18 @@ final class RequestCycle implements Cycle {
     @Override
     public @Nullable Endpoint prefill() {
         return prefill;
+    }
+
+    @Override
+    public @Nullable Endpoint pickOf(String profile) {
+        return picks.get(profile);
+    }
+
+    List<Endpoint> onPicked(String profile, List<Endpoint> picked) {
+        if (!picked.isEmpty()) {
+            picks.put(profile, picked.get(0));
+        }
+        return picked;
     }
 
     void onPlaced(Placement placement) {

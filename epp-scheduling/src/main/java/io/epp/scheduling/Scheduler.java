@@ -5,14 +5,19 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.NoEndpointException.Cause;
+import io.epp.scheduling.api.Admitter;
 import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Request;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import java.util.function.ObjDoubleConsumer;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
@@ -23,23 +28,51 @@ import org.jspecify.annotations.Nullable;
  * parsing and hashing, is done before and outside it. Any thread may call.
  */
 public final class Scheduler {
+    /** A policy's plugins by their jobs. A request keeps those that it began with. */
+    private record Plugins(
+            Policy policy,
+            List<Named<Admitter>> admitters,
+            List<Named<LeaseObserver>> observers,
+            List<Named<PrefixProducer>> prefixProducers,
+            List<Named<HeaderWriter>> headerWriters) {
+        Plugins(Policy policy) {
+            this(
+                    policy,
+                    policy.ofKind(Admitter.class),
+                    policy.ofKind(LeaseObserver.class),
+                    policy.ofKind(PrefixProducer.class),
+                    policy.ofKind(HeaderWriter.class));
+        }
+    }
+
     private final Object lock = new Object();
-    private final Policy policy;
-    private final List<Named<LeaseObserver>> observers;
-    private final List<Named<PrefixProducer>> prefixProducers;
     private final Datastore datastore;
     private final Clock clock;
     private final RandomGenerator random;
     private final Telemetry telemetry;
+    private volatile Plugins current;
 
     public Scheduler(Policy policy, Datastore datastore, Clock clock, RandomGenerator random, Telemetry telemetry) {
-        this.policy = policy;
+
         this.datastore = datastore;
         this.clock = clock;
         this.random = random;
         this.telemetry = telemetry;
-        observers = policy.ofKind(LeaseObserver.class);
-        prefixProducers = policy.ofKind(PrefixProducer.class);
+        current = new Plugins(policy);
+    }
+
+    public Policy policy() {
+        return current.policy();
+    }
+
+    /** For the requests that follow. */
+    public void apply(Policy next) {
+        current = new Plugins(next);
+    }
+
+    /** Held during every call into a plugin. */
+    public Object lock() {
+        return lock;
     }
 
     /**
@@ -60,17 +93,24 @@ public final class Scheduler {
             PoolSnapshot pool = datastore.snapshot();
             List<Endpoint> eligible = eligible(pool, subset);
             var cycle = new RequestCycle(request, pool, clock.nanos(), random);
+            Plugins plugins = current;
+            plugins.admitters().forEach(admitter -> admitter.plugin().admit(cycle));
+            Policy policy = plugins.policy();
             Placement placement = policy.handler()
                     .plugin()
-                    .handle(cycle, name -> profile(name).run(cycle, eligible, clock, telemetry, onTotal));
+                    .handle(
+                            cycle,
+                            name -> cycle.onPicked(
+                                    name, profile(policy, name).run(cycle, eligible, clock, telemetry, onTotal)));
             if (placement.destinations().isEmpty()) {
                 throw new NoEndpointException(
                         Cause.FILTERED_OUT, "the configured filters left none of " + eligible.size() + " endpoints");
             }
             cycle.onPlaced(placement);
-            var lease = new Lease(cycle, placement);
+            var lease = new Lease(plugins, cycle, placement);
             lease.start();
             reportPrefixes(
+                    plugins,
                     cycle,
                     Objects.requireNonNullElse(
                             placement.prefill(), placement.destinations().get(0)));
@@ -94,7 +134,7 @@ public final class Scheduler {
         return allowed;
     }
 
-    private Profile profile(String name) {
+    private static Profile profile(Policy policy, String name) {
         Profile profile = policy.profiles().get(name);
         if (profile == null) {
             throw new IllegalStateException(policy.handler().name() + " asked for the unknown profile " + name);
@@ -102,8 +142,8 @@ public final class Scheduler {
         return profile;
     }
 
-    private void reportPrefixes(Cycle cycle, Endpoint picked) {
-        for (Named<PrefixProducer> producer : prefixProducers) {
+    private void reportPrefixes(Plugins plugins, Cycle cycle, Endpoint picked) {
+        for (Named<PrefixProducer> producer : plugins.prefixProducers()) {
             PrefixMatch match = producer.plugin().match(cycle);
             if (match.totalBlocks() > 0) {
                 telemetry.prefixMatched(
@@ -120,13 +160,17 @@ public final class Scheduler {
      * and closing end them; no timer does.
      */
     public final class Lease implements AutoCloseable {
+        private final Plugins plugins;
+        private final List<Named<LeaseObserver>> observers;
         private final Cycle cycle;
         private final Placement placement;
         private Endpoint holder;
         private @Nullable Endpoint prefilling;
         private boolean closed;
 
-        private Lease(Cycle cycle, Placement placement) {
+        private Lease(Plugins plugins, Cycle cycle, Placement placement) {
+            this.plugins = plugins;
+            observers = plugins.observers();
             this.cycle = cycle;
             this.placement = placement;
             holder = placement.destinations().get(0);
@@ -138,13 +182,38 @@ public final class Scheduler {
             return placement.destinations();
         }
 
+        public Request request() {
+            return cycle.request();
+        }
+
         public Placement placement() {
             return placement;
         }
 
         /** The profile handler that placed it. */
         public Named<?> handler() {
-            return policy.handler();
+            return plugins.policy().handler();
+        }
+
+        /** What the plugins add to the request. */
+        public Map<String, String> requestHeaders() {
+            return written((writer, headers) -> writer.onRequest(cycle, headers));
+        }
+
+        /** What they add to the response, given the address that the gateway says has served it. */
+        public Map<String, String> responseHeaders(@Nullable String reported) {
+            return written((writer, headers) -> writer.onResponse(cycle, holder, reported, headers));
+        }
+
+        private Map<String, String> written(BiConsumer<HeaderWriter, Map<String, String>> write) {
+            if (plugins.headerWriters().isEmpty()) {
+                return Map.of();
+            }
+            Map<String, String> headers = new HashMap<>();
+            synchronized (lock) {
+                plugins.headerWriters().forEach(writer -> write.accept(writer.plugin(), headers));
+            }
+            return headers;
         }
 
         /** Moves the count to the endpoint that really serves the request, if that is one of the cycle's pool. */
@@ -173,6 +242,7 @@ public final class Scheduler {
                 }
                 endPrefill();
                 observers.forEach(observer -> observer.plugin().onFirstChunk(cycle, holder));
+                datastore.announceLoadChange();
             }
         }
 

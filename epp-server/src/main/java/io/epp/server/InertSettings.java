@@ -2,7 +2,6 @@ package io.epp.server;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
@@ -51,7 +50,7 @@ final class InertSettings {
     }
 
     /** Call after parsing. */
-    static List<String> notices(CommandSpec command, Map<String, String> environment) {
+    static List<String> notices(CommandSpec command, List<String> unusedVariables) {
         List<String> notices = new ArrayList<>();
         for (Flag flag : FLAGS) {
             Object given = command.findOption(flag.name()).getValue();
@@ -59,12 +58,10 @@ final class InertSettings {
                 notices.add(flag.name() + "=" + given + " has no effect: " + flag.why());
             }
         }
-        List<String> variables = environment.keySet().stream()
-                .filter(VARIABLES.asMatchPredicate())
-                .sorted()
-                .toList();
+        List<String> variables =
+                unusedVariables.stream().filter(VARIABLES.asMatchPredicate()).toList();
         if (!variables.isEmpty()) {
-            notices.add("these variables have no effect, since only the config decides scheduling: "
+            notices.add("these variables have no effect, because the config decides or nothing here needs them: "
                     + String.join(", ", variables));
         }
         return notices;

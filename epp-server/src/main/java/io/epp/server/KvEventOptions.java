@@ -40,6 +40,10 @@ final class KvEventOptions {
         return port == null ? ConfigLoader.defaultText() : ConfigLoader.shippedText("precise.yaml");
     }
 
+    boolean hasPort() {
+        return port != null;
+    }
+
     boolean isAnyGiven() {
         return port != null || replayPort != null || maxMessage != KvEventSubscriber.DEFAULT_MAX_MESSAGE_BYTES;
     }

@@ -26,6 +26,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         scope = ScopeType.INHERIT,
         subcommands = {
             DemoCommand.class,
+            CheckConfigCommand.class,
             SidecarCommand.class,
             EngineCommand.class,
             ReplayCommand.class,

@@ -3,12 +3,12 @@ package io.epp.server;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.net.Transport;
-import io.epp.datastore.scrape.Scraper;
+import io.epp.datastore.scrape.ScrapeSettings;
 import io.epp.datastore.yaml.InvalidDocumentException;
-import io.epp.datastore.yaml.YamlReader;
 import io.epp.scheduling.Scheduler;
+import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.config.Config;
-import io.epp.scheduling.config.ConfigLoader;
+import io.epp.scheduling.config.Environment;
 import io.epp.server.body.BodyParser;
 import io.epp.server.extproc.ExtProcService;
 import io.epp.server.metrics.Metrics;
@@ -48,27 +48,45 @@ final class PickerServer implements AutoCloseable {
         this.options = options;
         this.clock = clock;
         options.validate();
-        options.notices().forEach(LOG::warn);
+
         ServerOptions.Limits limits = options.limits;
         EventLoopGroup loops = parts.newLoops("ext-proc", MAX_LOOPS);
         var listeners = new Listeners(options.serving, loops, health, parts::own);
         try {
-            Config config = loadConfig(options);
+            var environment = new Environment(options.environment);
+            var configs = new ConfigSource(options, environment);
+            Config config = configs.current();
+            options.notices(environment.unused()).forEach(LOG::warn);
             // Early, because the Go pickers' charts have no start-up probe and the rest takes seconds on one core.
             healthPort = listeners.openHealth();
             String poolName = Objects.requireNonNullElse(options.kubernetes.name(options.environment), "default");
             var metrics = new Metrics(datastore, clock, poolName, limits.labelValues, Main.version());
-            metrics.watch(parts.own(Scraper.start(
-                    datastore, options.scraping.settings(config.metricsSource(), config.metricsExtractor()), clock)));
+            var scraping = parts.own(new Scraping(datastore, scrapeSettings(config), clock));
+            metrics.watch(scraping::scraper);
             pool = parts.own(Discovery.start(options, config.discovery(), datastore, metrics, clock));
 
-            PrecisePath precise = PrecisePath.start(options, config.policy(), datastore, metrics, clock);
+            var precise = parts.own(new PrecisePath(options, datastore, metrics, clock));
+            precise.apply(config.policy());
+            var scheduler = new Scheduler(config.policy(), datastore, clock, random, metrics.plugins());
+            // Queued bodies must leave room for those of the requests that go before them.
+            Admission admission = parts.own(
+                            new AdmissionThread(scheduler, datastore, clock, metrics.flow(), limits.heldBodies / 2))
+                    .admission;
+            parts.own(configs).follow(metrics, next -> {
+                ScrapeSettings settings = scrapeSettings(next);
+                precise.apply(next.policy());
+                scraping.apply(settings);
+                scheduler.apply(next.policy());
+                admission.apply(next.policy().admission());
+            });
+
             var bodies = new BodyLimits((int) limits.body, limits.heldBodies);
             metrics.gauge("epp_held_body_bytes", "Memory taken by request bodies", () -> (double) bodies.heldBytes());
             var router = new Router(
-                    new Scheduler(config.policy(), datastore, clock, random, metrics.plugins()),
+                    scheduler,
                     new BodyParser(limits.jsonDepth),
-                    precise == null ? null : parts.own(precise).tokens(),
+                    admission,
+                    precise::tokens,
                     bodies,
                     pool::rules,
                     metrics.requests(),
@@ -161,19 +179,7 @@ final class PickerServer implements AutoCloseable {
         parts.close();
     }
 
-    private static Config loadConfig(ServerOptions options) throws InvalidDocumentException {
-        var loader = new ConfigLoader(options.limits.index);
-        ServerOptions.Scheduling flags = options.scheduling;
-        Config config;
-        if (flags.configFile != null) {
-            config = loader.load(flags.configFile.toString(), YamlReader.textOf(flags.configFile));
-        } else if (flags.configText != null) {
-            config = loader.load("--config-text", flags.configText);
-        } else {
-            config = loader.load("the default config", options.kvEvents.defaultConfig());
-        }
-        config.warnings().forEach(LOG::warn);
-        LOG.atInfo().addKeyValue("config", config.effective()).log("effective config");
-        return config;
+    private ScrapeSettings scrapeSettings(Config config) throws CommandException {
+        return options.scraping.settings(config.metricsSource(), config.metricsExtractor());
     }
 }

@@ -2,6 +2,9 @@ package io.epp.server;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.kvevents.EventSink;
+import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.Subscription;
 import io.epp.kvevents.zmq.KvEventSubscriber;
 import io.epp.scheduling.Policy;
@@ -11,49 +14,123 @@ import io.epp.server.metrics.KvMetrics;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.tokens.Tokenizing;
 import java.io.IOException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What feeds a config's precise index: the engines' events, and tokens for text. */
-record PrecisePath(KvEventSubscriber events, Tokenizing tokens) implements AutoCloseable {
+/** What feeds the precise index, if the config has one: the engines' events, and tokens for text. */
+final class PrecisePath implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(PrecisePath.class);
 
-    /** Null if the policy has no precise index. */
-    static @Nullable PrecisePath start(
-            ServerOptions options, Policy policy, Datastore datastore, Metrics metrics, Clock clock)
-            throws CommandException {
+    private final ServerOptions options;
+    private final Datastore datastore;
+    private final Metrics metrics;
+    private final Clock clock;
+    private @Nullable Feed feed;
+    private boolean isWatched;
+    private volatile KvMetrics.@Nullable Watched running;
+
+    /** A subscription outlives a reload that leaves it as it is, and so do the blocks that it brought. */
+    private static final class Feed implements EventSink {
+        final Subscription subscription;
+        volatile PrecisePrefixCacheProducer producer;
+
+        Feed(Subscription subscription, PrecisePrefixCacheProducer producer) {
+            this.subscription = subscription;
+            this.producer = producer;
+        }
+
+        @Override
+        public void apply(Endpoint rank, String model, List<KvEvent> events) {
+            producer.apply(rank, model, events);
+        }
+
+        @Override
+        public void forget(Endpoint rank) {
+            producer.forget(rank);
+        }
+    }
+
+    PrecisePath(ServerOptions options, Datastore datastore, Metrics metrics, Clock clock) {
+        this.options = options;
+        this.datastore = datastore;
+        this.metrics = metrics;
+        this.clock = clock;
+    }
+
+    /** Any thread. */
+    @Nullable
+    Tokenizing tokens() {
+        KvMetrics.Watched now = running;
+        return now == null ? null : now.tokens();
+    }
+
+    /** If the new socket cannot be bound, the old subscription is started again. */
+    synchronized void apply(Policy policy) throws CommandException {
         var declared = policy.ofKind(PrecisePrefixCacheProducer.class);
         if (declared.isEmpty()) {
+            close();
             if (options.kvEvents.isAnyGiven()) {
                 LOG.warn(
-                        "the KV event flags have no effect: nothing in the config reads a {}. "
-                                + "With no config, --kv-events-port adds one",
+                        "the KV event flags have no effect: nothing in the config reads a {}. With no config, --kv-events-port adds one",
                         PrefixProducer.PRECISE);
             }
-            return null;
+            return;
         }
-        PrecisePrefixCacheProducer producer = declared.get(0).plugin();
-        Subscription subscription = options.kvEvents.over(producer.subscription(), options.serving.bindAddress);
-        KvEventSubscriber events;
+        KvMetrics.Watched before = running;
         try {
-            events = KvEventSubscriber.start(
-                    datastore, subscription, producer, clock, options.kvEvents.maxMessageBytes());
+            run(declared.get(0).plugin());
+        } catch (CommandException e) {
+            if (before != null) {
+                run(before.producer());
+            }
+            throw e;
+        }
+    }
+
+    private void run(PrecisePrefixCacheProducer producer) throws CommandException {
+        Subscription subscription = options.kvEvents.over(producer.subscription(), options.serving.bindAddress);
+        KvMetrics.Watched before = running;
+        if (before != null && feed != null && feed.subscription.equals(subscription)) {
+            feed.producer = producer;
+            boolean sameTokens = producer.tokens().isSetLike(before.producer().tokens());
+            running = new KvMetrics.Watched(
+                    producer, before.events(), sameTokens ? before.tokens() : tokensFor(producer, before.events()));
+            return;
+        }
+        close();
+        var sink = new Feed(subscription, producer);
+        try {
+            var events =
+                    KvEventSubscriber.start(datastore, subscription, sink, clock, options.kvEvents.maxMessageBytes());
+            feed = sink;
+            running = new KvMetrics.Watched(producer, events, tokensFor(producer, events));
         } catch (IOException e) {
             throw CommandException.failure(e.getMessage() + "; change kvEventsConfig.zmqEndpoint");
         }
-        var tokens = new Tokenizing(
+        if (!isWatched) {
+            isWatched = true;
+            new KvMetrics(metrics, datastore, () -> running).register();
+        }
+    }
+
+    private Tokenizing tokensFor(PrecisePrefixCacheProducer producer, KvEventSubscriber events) {
+        return new Tokenizing(
                 producer.tokens(),
                 producer::tokenMemoryBytes,
                 () -> producer.index().hasPublishers() || events.connectedPublishers() > 0,
                 datastore,
                 clock);
-        new KvMetrics(metrics, datastore).watch(producer, events, tokens);
-        return new PrecisePath(events, tokens);
     }
 
     @Override
-    public void close() {
-        events.close();
+    public synchronized void close() {
+        KvMetrics.Watched last = running;
+        running = null;
+        feed = null;
+        if (last != null) {
+            last.events().close();
+        }
     }
 }

@@ -122,7 +122,8 @@ final class ScrapeOptions {
                     maxPage,
                     names,
                     budget,
-                    splitRanks);
+                    splitRanks,
+                    extractor == null ? Map.of() : extractor.customMetrics());
         } catch (IllegalArgumentException e) {
             throw CommandException.usage("in the engine metrics settings: " + e.getMessage());
         }

@@ -37,6 +37,7 @@ final class ServerOptions implements FlagGroups {
 
     final KvEventOptions kvEvents = new KvEventOptions();
     final ConnectorOptions connector = new ConnectorOptions();
+    final PluginDirectory plugins = new PluginDirectory();
     final Limits limits = new Limits();
 
     Map<String, String> environment = System.getenv();
@@ -72,7 +73,7 @@ final class ServerOptions implements FlagGroups {
         @Option(
                 names = "--config-file",
                 paramLabel = "FILE",
-                description = "An EndpointPickerConfig. Default: the built-in policy.")
+                description = "An EndpointPickerConfig, which is watched. Default: the built-in policy.")
         @Nullable
         Path configFile;
 
@@ -118,6 +119,7 @@ final class ServerOptions implements FlagGroups {
         FlagGroups.add(command, "Kubernetes", kubernetes);
         FlagGroups.add(command, "Endpoints without Kubernetes", endpoints);
         FlagGroups.add(command, "Scheduling", scheduling);
+        FlagGroups.add(command, "Plugins", plugins);
         FlagGroups.add(command, "Serving", serving);
         FlagGroups.add(command, "With --http-port", connector);
         FlagGroups.add(command, "Engine metrics", scraping);
@@ -157,8 +159,8 @@ final class ServerOptions implements FlagGroups {
         };
     }
 
-    List<String> notices() {
-        List<String> notices = new ArrayList<>(InertSettings.notices(command, environment));
+    List<String> notices(List<String> unusedVariables) {
+        List<String> notices = new ArrayList<>(InertSettings.notices(command, unusedVariables));
         if (connector.name != null && serving.httpPort == null) {
             notices.add(
                     "--kv-connector has no effect without --http-port: behind a gateway, the sidecar runs the legs");

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.epp.datastore.scrape.EngineMetric;
 import io.epp.datastore.scrape.MetricSelector;
 import io.epp.scheduling.config.ConfigLoader;
+import io.epp.scheduling.config.Environment;
 import io.epp.server.extproc.BodyMode;
 import io.epp.testing.ApiServer;
 import io.epp.testing.CapturedLog;
@@ -176,7 +177,7 @@ class GoFlagsTest {
                 "--enablePprof --enable-pprof --tracing false --zap-encoder json --grpc-max-recv-msg-size 10MiB"));
         options.environment = Map.of("PD_ENABLED", "true", "ENABLE_KVCACHE_AWARE_SCORER", "true", "HOME", "/");
 
-        assertThat(options.notices())
+        assertThat(options.notices(new Environment(options.environment).unused()))
                 .satisfiesExactly(
                         notice -> assertThat(notice).startsWith("--enable-pprof=true has no effect"),
                         notice -> assertThat(notice).startsWith("--grpc-max-recv-msg-size=10MiB has no effect"),

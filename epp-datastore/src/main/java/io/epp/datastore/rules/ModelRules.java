@@ -54,6 +54,11 @@ public final class ModelRules {
         }
     }
 
+    /** Whether an object of the cluster names this model, so that it is no invention of a client's. */
+    public boolean names(String model) {
+        return exactRewrites.containsKey(model) || modelPriorities.containsKey(model);
+    }
+
     /**
      * The name comes from the first of: an exact rewrite, a catch-all rewrite, the header, an InferenceModel, the body.
      * The priority comes from the named objective, else the InferenceModel, else it is 0. Absent values are empty.

@@ -3,6 +3,7 @@ package io.epp.datastore.scrape;
 import static java.util.stream.Collectors.groupingBy;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -50,10 +51,15 @@ final class Catalog {
 
     private final Set<Source> sources = new LinkedHashSet<>();
     private final Map<String, List<Source>> sourcesByName;
+    private final Map<String, List<Source>> custom = new HashMap<>();
     private final NameTrie names;
 
-    /** See {@link ScrapeSettings#names()}. */
     Catalog(Map<EngineMetric, List<MetricSelector>> configured) {
+        this(configured, Map.of());
+    }
+
+    /** See {@link ScrapeSettings#names()}. */
+    Catalog(Map<EngineMetric, List<MetricSelector>> configured, Map<String, List<MetricSelector>> byAttribute) {
         addValues(Quantity.WAITING, tried(configured, EngineMetric.WAITING, WAITING));
         addValues(Quantity.RUNNING, tried(configured, EngineMetric.RUNNING, RUNNING));
         addValues(Quantity.KV_USAGE, tried(configured, EngineMetric.KV_USAGE, KV_USAGE));
@@ -66,8 +72,13 @@ final class Catalog {
             addValues(Quantity.BLOCKS, BLOCKS);
             addSizeLabels(CACHE_INFO);
         }
-        sourcesByName =
-                sources.stream().collect(groupingBy(source -> source.selector().name()));
+        byAttribute.forEach((key, selectors) -> custom.put(
+                key,
+                selectors.stream()
+                        .map(selector -> new Source(Quantity.CUSTOM, selector, null))
+                        .toList()));
+        sourcesByName = Stream.concat(sources.stream(), custom.values().stream().flatMap(List::stream))
+                .collect(groupingBy(source -> source.selector().name()));
         names = NameTrie.of(sourcesByName.keySet());
     }
 
@@ -78,6 +89,11 @@ final class Catalog {
     /** Most preferred first. */
     Iterable<Source> sources() {
         return sources;
+    }
+
+    /** By attribute. */
+    Map<String, List<Source>> custom() {
+        return custom;
     }
 
     List<Source> sourcesNamed(String name) {

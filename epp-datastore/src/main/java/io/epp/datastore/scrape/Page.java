@@ -8,6 +8,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.ToDoubleFunction;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +27,7 @@ record Page(
         Map<Quantity, MetricSelector> namesRead) {
     private static final Pattern ENGINE_NUMBER = Pattern.compile("0|[1-9]\\d{0,8}");
 
-    record Rank(Map<Quantity, Double> values) {
+    record Rank(Map<Quantity, Double> values, Map<String, Double> custom) {
         /** NaN if the page did not give it. */
         double get(Quantity quantity) {
             return values.getOrDefault(quantity, Double.NaN);
@@ -41,7 +42,17 @@ record Page(
                 known(rank -> rank.get(Quantity.KV_USAGE)).average().orElse(Double.NaN),
                 known(rank -> rank.get(Quantity.BLOCK_TOKENS)).max().orElse(Double.NaN),
                 sum(rank -> rank.get(Quantity.BLOCK_TOKENS) * rank.get(Quantity.BLOCKS)),
-                lora);
+                lora,
+                customMeans());
+    }
+
+    private Map<String, Double> customMeans() {
+        if (ranks.values().stream().allMatch(rank -> rank.custom().isEmpty())) {
+            return Map.of();
+        }
+        return Map.copyOf(ranks.values().stream()
+                .flatMap(rank -> rank.custom().entrySet().stream())
+                .collect(Collectors.groupingBy(Map.Entry::getKey, Collectors.averagingDouble(Map.Entry::getValue))));
     }
 
     /** The {@code engine} labels; none if one is not a number, since no index would reach that engine. */

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -60,11 +61,20 @@ final class PageReader {
                 namesRead.put(quantity, source.selector());
             }
         }
+        catalog.custom()
+                .forEach((key, sources) -> sources.stream()
+                        .map(valuesByRank::get)
+                        .filter(Objects::nonNull)
+                        .findFirst()
+                        .ifPresent(values ->
+                                values.forEach((rank, value) -> ranks.computeIfAbsent(rank, unused -> newRank())
+                                        .custom()
+                                        .put(key, value))));
         return new Page(ranks, hasDpRanks, lora, namesRead);
     }
 
     private static Page.Rank newRank() {
-        return new Page.Rank(new EnumMap<>(Quantity.class));
+        return new Page.Rank(new EnumMap<>(Quantity.class), new HashMap<>());
     }
 
     private void onSample(Sample sample) {

@@ -11,6 +11,8 @@ enum Quantity {
     BLOCKS,
     PREFIX_HITS,
     PREFIX_QUERIES,
+    /** One of any number that a config names. */
+    CUSTOM,
     /** The only one that belongs to the whole page and not to a rank. */
     LORA;
 

@@ -19,6 +19,7 @@ import java.util.Map;
  * @param names tried before the built-in names, which are still tried; an empty list switches the metric off
  * @param maxScrapesPerSecond the budget for the whole pool
  * @param splitEngineRanks whether a port whose page has several {@code engine} series becomes one endpoint for each
+ * @param custom further metrics to read, by the key that plugins know them by
  */
 public record ScrapeSettings(
         Duration interval,
@@ -30,7 +31,8 @@ public record ScrapeSettings(
         long maxPageBytes,
         Map<EngineMetric, List<MetricSelector>> names,
         int maxScrapesPerSecond,
-        boolean splitEngineRanks) {
+        boolean splitEngineRanks,
+        Map<String, List<MetricSelector>> custom) {
 
     public static final ScrapeSettings DEFAULTS = new ScrapeSettings(
             Duration.ofMillis(50),
@@ -42,7 +44,8 @@ public record ScrapeSettings(
             16L << 20,
             Map.of(),
             2000,
-            false);
+            false,
+            Map.of());
 
     public ScrapeSettings {
         require(interval.toMillis() >= 1, "the scrape interval must be at least 1 ms");

@@ -28,7 +28,7 @@ public final class Scraper implements AutoCloseable {
                 settings,
                 new ScrapeBudget(settings),
                 clock,
-                new Catalog(settings.names()),
+                new Catalog(settings.names(), settings.custom()),
                 loops.next(),
                 tls,
                 new ScrapeCounts());

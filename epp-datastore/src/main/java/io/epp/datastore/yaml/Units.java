@@ -1,9 +1,11 @@
 package io.epp.datastore.yaml;
 
 import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -12,6 +14,8 @@ public final class Units {
     private static final String NUMBER = "(\\d+\\.?\\d*|\\.\\d+)";
     private static final Pattern DURATION_PART = Pattern.compile(NUMBER + "(ns|us|µs|μs|ms|s|m|h)");
     private static final Pattern SIZE = Pattern.compile(NUMBER + " ?(?:([kmg])(i?))?b?");
+    private static final Pattern QUANTITY =
+            Pattern.compile("((?:\\d+\\.?\\d*|\\.\\d+)(?:[eE]\\+?\\d{1,2})?)(k|[MGTPE]|[KMGTPE]i)?");
     private static final Map<String, Long> NANOS = Map.of(
             "ns", 1L,
             "us", 1_000L,
@@ -53,6 +57,18 @@ public final class Units {
         BigDecimal unit =
                 BigDecimal.valueOf("i".equals(size.group(3)) ? 1024 : 1000).pow(power);
         return toLong(new BigDecimal(size.group(1)).multiply(unit), text);
+    }
+
+    /** A Kubernetes quantity that is not negative, such as {@code 500}, {@code 1k}, {@code 10Gi} or {@code 1e9}. */
+    public static long quantity(String text) {
+        Matcher parts = QUANTITY.matcher(text);
+        if (!parts.matches()) {
+            throw new IllegalArgumentException("\"" + text + "\" is not a quantity such as 500, 1k or 10Gi");
+        }
+        String suffix = Objects.requireNonNullElse(parts.group(2), "");
+        int power = suffix.isEmpty() ? 0 : "KMGTPE".indexOf(Character.toUpperCase(suffix.charAt(0))) + 1;
+        BigDecimal unit = BigDecimal.valueOf(suffix.endsWith("i") ? 1024 : 1000).pow(power);
+        return toLong(new BigDecimal(parts.group(1)).multiply(unit).setScale(0, RoundingMode.UP), text);
     }
 
     private static long toLong(BigDecimal value, String text) {

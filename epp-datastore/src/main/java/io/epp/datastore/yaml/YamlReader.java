@@ -61,25 +61,33 @@ public final class YamlReader {
         return new String(bytes, utf16 ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8);
     }
 
-    /** An empty document gives a null node. */
-    public static YamlNode read(String text, Findings findings) throws InvalidDocumentException {
-        YamlNode document = new YamlReader(findings).readDocument(text);
+    /** For a file of manifests. */
+    public static List<YamlNode> readAll(String text, Findings findings) throws InvalidDocumentException {
+        List<YamlNode> documents = new YamlReader(findings).readDocuments(text);
         findings.throwIfErrors();
-        return document;
+        return documents;
     }
 
-    private YamlNode readDocument(String text) throws InvalidDocumentException {
+    /** An empty document gives a null node. */
+    public static YamlNode read(String text, Findings findings) throws InvalidDocumentException {
+        List<YamlNode> documents = new YamlReader(findings).readDocuments(text);
+        documents.stream()
+                .skip(1)
+                .forEach(next -> findings.error(next, "a second document starts here; only one is allowed"));
+        findings.throwIfErrors();
+        return documents.isEmpty() ? new YamlNode("", 1, null) : documents.get(0);
+    }
+
+    private List<YamlNode> readDocuments(String text) throws InvalidDocumentException {
         var options = new LoaderOptions();
         options.setMaxAliasesForCollections(MAX_VALUES);
         options.setNestingDepthLimit(MAX_DEPTH);
-        YamlNode document = new YamlNode("", 1, null);
+        List<YamlNode> documents = new ArrayList<>();
         try {
             for (Node root : new Yaml(options).composeAll(new StringReader(withoutEscapedSlashes(text)))) {
                 YamlNode next = convert(root, "", lineOf(root), 0);
-                if (document.isNull()) {
-                    document = next;
-                } else if (!next.isNull()) {
-                    findings.error(next, "a second document starts here; only one is allowed");
+                if (!next.isNull()) {
+                    documents.add(next);
                 }
             }
         } catch (MarkedYAMLException e) {
@@ -95,7 +103,7 @@ public final class YamlReader {
         } catch (YAMLException | IllegalArgumentException e) {
             throw fail(1, "not valid YAML: " + e.getMessage());
         }
-        return document;
+        return documents;
     }
 
     private YamlNode convert(Node node, String path, int line, int depth) throws InvalidDocumentException {

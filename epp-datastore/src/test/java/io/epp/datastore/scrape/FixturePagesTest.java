@@ -77,7 +77,7 @@ class FixturePagesTest {
                     values.put(quantity, rank.get(key).doubleValue());
                 }
             });
-            ranks.put(Objects.toString(rank.get("rank"), ""), new Page.Rank(values));
+            ranks.put(Objects.toString(rank.get("rank"), ""), new Page.Rank(values, Map.of()));
         }
         return ranks;
     }

@@ -45,7 +45,8 @@ final class ScrapeRig implements AfterEachCallback {
                 MAX_PAGE_BYTES,
                 Map.of(),
                 2000,
-                false);
+                false,
+                Map.of());
     }
 
     static ScrapeSettings settings(Duration interval, int maxScrapesPerSecond, boolean splitEngineRanks) {
@@ -59,7 +60,8 @@ final class ScrapeRig implements AfterEachCallback {
                 MAX_PAGE_BYTES,
                 Map.of(),
                 maxScrapesPerSecond,
-                splitEngineRanks);
+                splitEngineRanks,
+                Map.of());
     }
 
     FakeEngine engine(FakeEngine.Answer answer) throws IOException {

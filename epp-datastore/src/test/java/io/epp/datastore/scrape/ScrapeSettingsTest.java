@@ -41,6 +41,7 @@ class ScrapeSettingsTest {
                 max,
                 Map.of(),
                 1,
-                false);
+                false,
+                Map.of());
     }
 }

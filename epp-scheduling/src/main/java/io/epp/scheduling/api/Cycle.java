@@ -22,6 +22,10 @@ public interface Cycle {
     @Nullable
     Endpoint prefill();
 
+    /** The first pick of that profile; null if it has not run, or its filters left nothing. */
+    @Nullable
+    Endpoint pickOf(String profile);
+
     /** The value for this request, computed on first use and kept until the request ends. */
     <T> T get(Key<T> key);
 

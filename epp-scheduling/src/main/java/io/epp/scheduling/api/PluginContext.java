@@ -3,6 +3,7 @@ package io.epp.scheduling.api;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What a plugin's factory may ask of the config around it. Valid only during that call. */
@@ -31,6 +32,12 @@ public interface PluginContext {
 
     /** Takes a part of the memory set aside for indexes. The part shrinks as more plugins take theirs. */
     LongSupplier claimIndexBytes();
+
+    /**
+     * State that outlives a reload of the config. The plugin gets what its type had under an equal key in the last config, or
+     * else a fresh value. Requests that began before the reload still end in the old plugin, so it must not be changed here.
+     */
+    <T> T keep(Object key, Supplier<T> fresh);
 
     /** The plugin for an entry that only asks for what always happens. The user is told so, with this reason. */
     Plugin builtIn(String reason);

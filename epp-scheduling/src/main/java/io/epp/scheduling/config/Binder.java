@@ -29,11 +29,18 @@ final class Binder {
     private final Findings findings;
     private final String fieldNoun;
     private final boolean unknownIsError;
+    private boolean dropsMisfits;
 
     Binder(Findings findings, String fieldNoun, boolean unknownIsError) {
         this.findings = findings;
         this.fieldNoun = fieldNoun;
         this.unknownIsError = unknownIsError;
+    }
+
+    /** Leaves out a list's bad items, so that the errors of the others can still be found. */
+    Binder droppingMisfits() {
+        dropsMisfits = true;
+        return this;
     }
 
     /** Null if the record could not be made; the reason is then in the findings. */
@@ -156,7 +163,7 @@ final class Binder {
                 values.add(value);
             }
         }
-        return values.size() == items.size() ? List.copyOf(values) : null;
+        return dropsMisfits || values.size() == items.size() ? List.copyOf(values) : null;
     }
 
     private @Nullable Object map(YamlNode node, Type valueType) {
@@ -200,7 +207,8 @@ final class Binder {
         List<String> spellings = new ArrayList<>();
         for (Object constant : kind.getEnumConstants()) {
             String spelling = spelling((Enum<?>) constant);
-            if (spelling.equals(word)) {
+            // The Go pickers spell their constants in four different ways.
+            if (spelling.replace("-", "").equalsIgnoreCase(word.replaceAll("[-_]", ""))) {
                 return constant;
             }
             spellings.add(spelling);

@@ -7,6 +7,9 @@ import io.epp.datastore.yaml.YamlReader;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.Profile;
+import io.epp.scheduling.admission.AdmissionPolicy;
+import io.epp.scheduling.api.Admitter;
+import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PluginProvider;
 import io.epp.scheduling.api.PluginType;
@@ -28,26 +31,40 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.ServiceLoader;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
-import org.yaml.snakeyaml.DumperOptions;
-import org.yaml.snakeyaml.Yaml;
 
 /** Loads EndpointPickerConfigs. It opens none of the files or addresses that a config names. */
 public final class ConfigLoader {
     private final Map<String, PluginType<?>> types = new HashMap<>();
     private final long indexBytes;
+    private final Environment environment;
 
     /**
      * Knows the plugins on the class path and those given.
      *
      * @param indexBytes the memory that a config's prefix indexes may take together
      */
-    public ConfigLoader(long indexBytes, PluginType<?>... extraTypes) {
+    public ConfigLoader(long indexBytes, Environment environment, List<PluginType<?>> extraTypes) {
         this.indexBytes = indexBytes;
+        this.environment = environment;
         ServiceLoader.load(PluginProvider.class)
                 .forEach(provider -> provider.types().forEach(this::register));
-        List.of(extraTypes).forEach(this::register);
+        extraTypes.forEach(this::register);
+    }
+
+    public ConfigLoader(long indexBytes, PluginType<?>... extraTypes) {
+        this(indexBytes, new Environment(Map.of()), List.of(extraTypes));
+    }
+
+    /** Every type that a config may name, with its parameters' record; an old name has none. */
+    public Map<String, Optional<Class<? extends Record>>> registry() {
+        Map<String, Optional<Class<? extends Record>>> all = new TreeMap<>();
+        types.forEach((name, type) -> all.put(name, Optional.of(type.parameters())));
+        OldSpellings.aliases().forEach(alias -> all.put(alias, Optional.empty()));
+        return all;
     }
 
     /** The text of the config that runs when none is given. */
@@ -66,10 +83,17 @@ public final class ConfigLoader {
 
     /** Each call makes new plugins. Messages call the config by {@code source}. */
     public Config load(String source, String text) throws InvalidDocumentException {
+        return load(source, text, null);
+    }
+
+    /** The plugins share the indexes and counts of the previous config, which is left in working order. */
+    public Config load(String source, String text, @Nullable Config previous) throws InvalidDocumentException {
         var findings = new Findings(source);
         YamlNode root = YamlReader.read(text, findings);
         Document document = readDocument(root, findings);
-        InertSettings.report(document, root, findings);
+        Boolean gate = InertSettings.readGates(document, findings);
+        boolean gated = gate != null ? gate : environment.isOn("ENABLE_EXPERIMENTAL_FLOW_CONTROL_LAYER");
+        var kept = new KeptState(previous == null ? null : previous.kept());
 
         List<ProfileEntry> declared = document.schedulingProfiles();
         List<String> profileNames = declared.isEmpty()
@@ -80,8 +104,8 @@ public final class ConfigLoader {
                         .toList();
         // The oldest generation ignored parameters that it did not know, so its configs may carry some.
         boolean strict = !document.apiVersion().value().equals(Schema.OLDEST_VERSION);
-        var plugins =
-                new PluginSet(types, profileNames, indexBytes, findings, new Binder(findings, "parameter", strict));
+        var plugins = new PluginSet(
+                types, profileNames, indexBytes, kept, findings, new Binder(findings, "parameter", strict));
         plugins.declare(OldSpellings.translate(document.plugins(), findings));
 
         Map<String, Profile> profiles = new LinkedHashMap<>();
@@ -100,16 +124,36 @@ public final class ConfigLoader {
                 .forEach(second -> findings.error(
                         second.at(),
                         "a config can have only one " + PrefixProducer.PRECISE + "; scorers can share it"));
+        InertSettings.report(document, root, plugins, findings);
+        var admission = new AdmissionAssembler(document, root, plugins, findings);
+        AdmissionPolicy admitting = admission.assemble(gated, environment);
         findings.throwIfErrors();
 
-        var policy = new Policy(Objects.requireNonNull(handler), profiles, plugins.finish());
+        useUnlisted(plugins);
+        var policy = new Policy(
+                Objects.requireNonNull(handler), profiles, Objects.requireNonNull(admitting), plugins.finish());
+        kept.onLoaded();
+        Map<String, Object> effective = describe(plugins, profiles, discovery);
+        effective.put(AdmissionAssembler.GATE, admission.describe());
+        if (gated) {
+            effective.put("featureGates", List.of(AdmissionAssembler.GATE));
+        }
         return new Config(
                 policy,
                 discovery == null ? null : discovery.plugin(),
                 metricsSource,
                 metricsExtractor,
-                describe(plugins, profiles, discovery),
-                findings.warnings());
+                effective,
+                findings.warnings(),
+                kept);
+    }
+
+    /** No field of a config refers to these, so they work once declared. One that also filters or scores must be listed. */
+    private static void useUnlisted(PluginSet plugins) {
+        plugins.all().stream()
+                .filter(instance -> (instance.is(Admitter.class) || instance.is(HeaderWriter.class))
+                        && !ProfileAssembler.belongsInProfile(instance))
+                .forEach(instance -> instance.use(Plugin.class));
     }
 
     private void register(PluginType<?> type) {
@@ -126,7 +170,8 @@ public final class ConfigLoader {
             findings.error(root.field("kind"), Findings.unknown("kind", kind, List.of(Schema.KIND)));
         }
         findings.throwIfErrors();
-        Document document = new Binder(findings, "field", true).bind(root, Document.class);
+        Document document =
+                new Binder(findings, "field", true).droppingMisfits().bind(root, Document.class);
         if (document == null) {
             throw findings.failure();
         }
@@ -187,7 +232,7 @@ public final class ConfigLoader {
         return declared.isEmpty() ? null : declared.get(0).use(kind).plugin();
     }
 
-    private static String describe(
+    private static Map<String, Object> describe(
             PluginSet plugins, Map<String, Profile> profiles, @Nullable Named<FileDiscoveryPlugin> discovery) {
         Map<String, Object> document = new LinkedHashMap<>();
         document.put("apiVersion", Schema.NEWEST_VERSION);
@@ -201,10 +246,6 @@ public final class ConfigLoader {
         if (discovery != null) {
             document.put("dataLayer", Map.of("discovery", Map.of("endpoints", Map.of("pluginRef", discovery.name()))));
         }
-        var options = new DumperOptions();
-        options.setDefaultFlowStyle(DumperOptions.FlowStyle.FLOW);
-        options.setSplitLines(false);
-        options.setDereferenceAliases(true);
-        return new Yaml(options).dump(document).strip();
+        return document;
     }
 }

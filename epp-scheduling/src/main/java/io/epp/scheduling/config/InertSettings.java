@@ -6,25 +6,52 @@ import io.epp.scheduling.config.Schema.DataLayer;
 import io.epp.scheduling.config.Schema.Document;
 import io.epp.scheduling.config.Schema.Text;
 import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Checks the settings that are accepted for the Go pickers' sake but change nothing here, and says so. */
 final class InertSettings {
     private static final List<String> GATES = List.of(
             "flowControl", "dataLayer", "prepareDataPlugins", "enableLegacyMetrics", "haPopulateNonLeaderDatastore");
 
+    private static final List<String> IMPLIED =
+            List.of("metrics-data-source", "core-metrics-extractor", "openai-parser");
+
     private InertSettings() {}
 
-    static void report(Document document, YamlNode root, Findings findings) {
-        document.featureGates().forEach(gate -> reportGate(gate, findings));
-        warn(findings, "requests are neither queued nor shed", document.flowControl(), document.saturationDetector());
-        warn(findings, "every known API is always parsed", document.parser(), document.requestHandler());
+    /** Says whether the gate for flow control is on; null if the config does not mention it. */
+    static @Nullable Boolean readGates(Document document, Findings findings) {
+        Boolean flowControl = null;
+        for (Text gate : document.featureGates()) {
+            String[] parts = gate.value().split("=", 2);
+            String name = parts[0].strip();
+            String value = parts.length == 2 ? parts[1].strip() : "true";
+            if (!GATES.contains(name)) {
+                findings.error(gate.at(), Findings.unknown("feature gate", name, GATES));
+            } else if (!value.matches("(?i)true|false")) {
+                findings.error(gate.at(), "expected " + name + "=true or " + name + "=false, got " + gate.value());
+            } else if (name.equals(AdmissionAssembler.GATE)) {
+                flowControl = Boolean.valueOf(value);
+            } else {
+                findings.warn(gate.at(), "the feature gate " + name + " has no effect");
+            }
+        }
+        return flowControl;
+    }
+
+    static void report(Document document, YamlNode root, PluginSet plugins, Findings findings) {
+        references(document).forEach(plugins::resolve);
+        if (document.requestHandler() != null && document.requestHandler().propagatePriority()) {
+            warn(
+                    findings,
+                    "a body is never given a priority",
+                    root.field("requestHandler").field("propagatePriority"));
+        }
         String scraping = "engine metrics are always scraped, with any source and extractor that are declared";
-        warn(findings, scraping, document.data());
         DataLayer layer = document.dataLayer();
         if (layer == null) {
             return;
         }
-        warn(findings, scraping, layer.sources());
         if (!layer.injectDefaults()) {
             warn(findings, scraping, root.field("dataLayer").field("injectDefaults"));
         }
@@ -41,16 +68,20 @@ final class InertSettings {
         }
     }
 
-    private static void reportGate(Text gate, Findings findings) {
-        String[] nameAndValue = gate.value().split("=", 2);
-        String name = nameAndValue[0].strip();
-        if (!GATES.contains(name)) {
-            findings.error(gate.at(), Findings.unknown("feature gate", name, GATES));
-        } else if (nameAndValue.length == 2 && !nameAndValue[1].strip().matches("(?i)true|false")) {
-            findings.error(gate.at(), "expected " + name + "=true or " + name + "=false, got " + gate.value());
-        } else {
-            findings.warn(gate.at(), "the feature gate " + name + " has no effect");
-        }
+    /** Parsers, sources and extractors work, or say that they do not, once declared. A reference must still lead somewhere. */
+    private static Stream<Text> references(Document document) {
+        Stream<Schema.Source> sources = Stream.concat(
+                Stream.ofNullable(document.data()).flatMap(data -> data.sources().stream()),
+                Stream.ofNullable(document.dataLayer()).flatMap(layer -> layer.sources().stream()));
+        Stream<Schema.Ref> parsers = Stream.concat(
+                Stream.ofNullable(document.parser()),
+                Stream.ofNullable(document.requestHandler()).flatMap(handler -> handler.parsers().stream()));
+        return Stream.concat(
+                        parsers.map(Schema.Ref::pluginRef),
+                        sources.flatMap(source -> Stream.concat(
+                                Stream.of(source.pluginRef()),
+                                source.extractors().stream().map(Schema.Ref::pluginRef))))
+                .filter(reference -> !IMPLIED.contains(reference.value()));
     }
 
     private static void warn(Findings findings, String because, YamlNode... settings) {

@@ -22,7 +22,11 @@ final class OldSpellings {
             "model-server-protocol-metrics",
             "core-metrics-extractor",
             "prefill-header-handler",
-            "disagg-headers-handler");
+            "disagg-headers-handler",
+            "by-label-selector",
+            "label-selector-filter",
+            "model-server-protocol-models",
+            "models-data-extractor");
     private static final List<String> INDEX_PARAMETERS = List.of(
             "hashBlockSize",
             "blockSize",
@@ -83,6 +87,12 @@ final class OldSpellings {
         this.findings = findings;
     }
 
+    /** The type names that are accepted but have no plugin of their own. */
+    static List<String> aliases() {
+        return Stream.concat(RENAMED_TYPES.keySet().stream(), Stream.of(PRECISE_SCORER, "tokenizer"))
+                .toList();
+    }
+
     static List<PluginEntry> translate(List<PluginEntry> entries, Findings findings) {
         var spellings = new OldSpellings(entries, findings);
         entries.forEach(spellings::add);
@@ -98,6 +108,13 @@ final class OldSpellings {
         } else if (type.value().equals("disagg-profile-handler")
                 && entry.parameters().asMap() != null) {
             addDisaggHandler(entry);
+        } else if (type.value().startsWith("session-affinity-")
+                && !entry.parameters().field("headerName").isNull()) {
+            Map<String, YamlNode> parameters = parametersOf(entry);
+            YamlNode header = Objects.requireNonNull(parameters.remove("headerName"));
+            findings.warn(header, "headerName is now called encodedEndpointHeaderConfig.header");
+            parameters.putIfAbsent("encodedEndpointHeaderConfig", header.with(Map.of("header", header)));
+            translated.add(withParameters(entry, parameters));
         } else if (type.value().equals("tokenizer")) {
             addTokenizer(entry);
         } else if (type.value().equals(PRECISE_SCORER)

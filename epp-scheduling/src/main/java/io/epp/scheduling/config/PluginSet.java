@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Makes the plugins of one config, each after those that it requires, and tracks which are put to use. */
@@ -76,14 +77,16 @@ final class PluginSet {
     private final Findings findings;
     private final Binder binder;
     private final long indexBytes;
-    private int indexes;
+    private final KeptState kept;
 
     PluginSet(
             Map<String, PluginType<?>> types,
             List<String> profileNames,
             long indexBytes,
+            KeptState kept,
             Findings findings,
             Binder binder) {
+        this.kept = kept;
         this.types = types;
         this.profileNames = profileNames;
         this.indexBytes = indexBytes;
@@ -107,11 +110,15 @@ final class PluginSet {
 
     /** Adds a plugin of that type with its defaults, named after the type if that name is free. */
     Instance inject(String type, YamlNode at) {
+        return inject(type, at, Map.of());
+    }
+
+    Instance inject(String type, YamlNode at, Map<String, YamlNode> parameters) {
         String name = type;
         while (instances.containsKey(name)) {
             name = "default-" + name;
         }
-        var instance = new Instance(new PluginEntry(new Text(type, at), new Text(name, at), at.with(null)));
+        var instance = new Instance(new PluginEntry(new Text(type, at), new Text(name, at), at.with(parameters)));
         instances.put(name, instance);
         make(instance);
         return instance;
@@ -133,6 +140,16 @@ final class PluginSet {
 
     List<Instance> all() {
         return List.copyOf(instances.values());
+    }
+
+    boolean has(String name) {
+        return instances.containsKey(name);
+    }
+
+    Optional<Instance> firstOf(String type) {
+        return all().stream()
+                .filter(instance -> instance.entry.type().value().equals(type) && !instance.isBroken())
+                .findFirst();
     }
 
     List<Instance> ofKind(Class<?> kind) {
@@ -164,7 +181,10 @@ final class PluginSet {
         Text typeName = instance.entry.type();
         PluginType<?> type = types.get(typeName.value());
         if (type == null) {
-            findings.error(typeName.at(), Findings.unknown("plugin type", typeName.value(), types.keySet()));
+            findings.error(
+                    typeName.at(),
+                    RefusedTypes.explain(typeName.value())
+                            .orElseGet(() -> Findings.unknown("plugin type", typeName.value(), types.keySet())));
         } else {
             make(instance, type);
         }
@@ -173,17 +193,16 @@ final class PluginSet {
 
     private <P extends Record> void make(Instance instance, PluginType<P> type) {
         YamlNode node = instance.entry.parameters();
-        P parameters = binder.bind(node, type.parameters());
-        if (parameters == null) {
-            return;
-        }
-        instance.parameters = parameters;
         try {
-            instance.plugin = type.factory().apply(parameters, new Context(instance));
+            P parameters = binder.bind(node, type.parameters());
+            instance.parameters = parameters;
+            instance.plugin = parameters == null ? null : type.factory().apply(parameters, new Context(instance));
         } catch (IllegalArgumentException refusal) {
             binder.reportRefusal(node.isNull() ? instance.at() : node, refusal);
         } catch (BrokenDependency alreadyReported) {
             instance.plugin = null;
+        } catch (RuntimeException | LinkageError fault) {
+            findings.error(instance.at(), "the plugin failed to start: " + fault);
         }
     }
 
@@ -233,8 +252,12 @@ final class PluginSet {
 
         @Override
         public LongSupplier claimIndexBytes() {
-            indexes++;
-            return () -> indexBytes / indexes;
+            return kept.claimShareOf(indexBytes);
+        }
+
+        @Override
+        public <T> T keep(Object key, Supplier<T> fresh) {
+            return kept.keep(List.of(owner.entry.type().value(), key), fresh);
         }
 
         @Override

@@ -5,6 +5,7 @@ import io.epp.datastore.yaml.YamlNode;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.Profile;
 import io.epp.scheduling.Profile.WeightedScorer;
+import io.epp.scheduling.admission.SaturationDetector;
 import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.Picker;
 import io.epp.scheduling.api.Scorer;
@@ -50,7 +51,7 @@ final class ProfileAssembler {
     /** The profile of a config that has none: every filter, scorer and picker, in the order declared. */
     static ProfileEntry implicit(PluginSet plugins, YamlNode at) {
         List<WeightedRef> references = plugins.all().stream()
-                .filter(ProfileAssembler::belongsInProfile)
+                .filter(instance -> belongsInProfile(instance) && !instance.is(SaturationDetector.class))
                 .map(instance -> new WeightedRef(new Text(instance.name(), instance.at()), null))
                 .toList();
         return new ProfileEntry(new Text(IMPLICIT_PROFILE, at), references);
@@ -91,7 +92,7 @@ final class ProfileAssembler {
         }
     }
 
-    private static boolean belongsInProfile(Instance instance) {
+    static boolean belongsInProfile(Instance instance) {
         return instance.is(Filter.class) || instance.is(Scorer.class) || instance.is(Picker.class);
     }
 

@@ -2,6 +2,7 @@ package io.epp.scheduling.config;
 
 import io.epp.datastore.yaml.YamlNode;
 import io.epp.scheduling.api.Default;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -26,11 +27,38 @@ final class Schema {
             List<ProfileEntry> schedulingProfiles,
             @Nullable DataLayer dataLayer,
             YamlNode metadata,
-            YamlNode data,
+            @Nullable Sources data,
             YamlNode saturationDetector,
-            YamlNode flowControl,
-            YamlNode parser,
-            YamlNode requestHandler) {}
+            FlowControl flowControl,
+            @Nullable Ref parser,
+            @Nullable RequestHandler requestHandler) {}
+
+    record FlowControl(
+            @Nullable Text maxBytes,
+            @Nullable Text maxRequests,
+            @Default("60s") Duration defaultRequestTTL,
+            @Nullable Duration noEndpointRequestTTL,
+            Band defaultPriorityBand,
+            @Nullable Band defaultNegativePriorityBand,
+            List<Band> priorityBands,
+            @Nullable Text usageLimitPolicyPluginRef,
+            @Nullable Ref saturationDetector,
+            @Default("false") boolean enableEviction) {}
+
+    record Band(
+            @Default("0") int priority,
+            @Nullable Text maxBytes,
+            @Nullable Text maxRequests,
+            @Nullable Text fairnessPolicyRef,
+            @Nullable Text orderingPolicyRef,
+            @Nullable Duration defaultRequestTTL) {}
+
+    record RequestHandler(
+            List<Ref> parsers, @Default("false") boolean propagatePriority) {}
+
+    record Sources(List<Source> sources) {}
+
+    record Source(Text pluginRef, List<Ref> extractors) {}
 
     record PluginEntry(Text type, @Nullable Text name, YamlNode parameters) {
         Text nameOrType() {
@@ -51,7 +79,7 @@ final class Schema {
     record DataLayer(
             @Nullable Discovery discovery,
             @Default("true") boolean injectDefaults,
-            YamlNode sources,
+            List<Source> sources,
             YamlNode peerDiscovery,
             YamlNode crossReplica,
             YamlNode crossReplicaSyncerPluginRef,

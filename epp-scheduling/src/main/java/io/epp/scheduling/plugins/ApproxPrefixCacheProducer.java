@@ -11,6 +11,7 @@ import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
 import java.util.List;
+import java.util.function.LongSupplier;
 
 /** Assumes that an endpoint has cached the prompts most recently sent to it, as many as its cache holds. */
 final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
@@ -45,7 +46,8 @@ final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
 
     private ApproxPrefixCacheProducer(Parameters parameters, PluginContext context) {
         this.parameters = parameters;
-        index = new ApproximateIndex(context.claimIndexBytes());
+        LongSupplier bytes = context.claimIndexBytes();
+        index = context.keep(parameters.blockSizeTokens(), () -> new ApproximateIndex(bytes));
         long maxTokens = (long) parameters.maxBlocks() * parameters.blockSizeTokens();
         if (maxTokens < Prompt.MIN_USEFUL_TOKENS) {
             context.warn("only the first " + maxTokens + " tokens of a prompt are matched, and a match under "

@@ -3,17 +3,23 @@ package io.epp.scheduling.plugins;
 import io.epp.scheduling.api.PluginProvider;
 import io.epp.scheduling.api.PluginType;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Public only because {@link java.util.ServiceLoader} needs it. */
 public final class BuiltInPlugins implements PluginProvider {
     @Override
     public List<PluginType<?>> types() {
-        return List.of(
+        List<PluginType<?>> single = List.of(
                 LoadBoundFilter.TYPE,
+                InFlightLoadProducer.TYPE,
+                PrefixAffinityFilter.TYPE,
+                NoHitLruScorer.TYPE,
+                HeaderProfileHandler.TYPE,
+                Detectors.UTILIZATION,
+                Detectors.CONCURRENCY,
+                Detectors.PROBABILISTIC,
                 CostScorer.TYPE,
                 PendingPrefillProducer.TYPE,
-                QueueScorer.TYPE,
-                KvCacheUtilizationScorer.TYPE,
                 PrefixCacheScorer.TYPE,
                 LoraAffinityScorer.TYPE,
                 ApproxPrefixCacheProducer.TYPE,
@@ -39,5 +45,17 @@ public final class BuiltInPlugins implements PluginProvider {
                 ScrapePlugins.SOURCE,
                 ScrapePlugins.EXTRACTOR,
                 FileDiscoveryPlugin.TYPE);
+        return Stream.of(
+                        single,
+                        LoadScorers.TYPES,
+                        LabelPlugins.TYPES,
+                        MetricPlugins.TYPES,
+                        SessionAffinity.TYPES,
+                        Identities.TYPES,
+                        FlowPolicies.TYPES,
+                        ConformancePlugins.TYPES,
+                        BuiltInEntries.TYPES)
+                .flatMap(List::stream)
+                .toList();
     }
 }

@@ -49,13 +49,14 @@ final class CostScorer implements Scorer, LeaseObserver {
     private final double missPenalty;
     private final PrefixProducer prefixes;
     private final PrefillProducer prefills;
-    private final PrefixDemand demand = new PrefixDemand();
+    private final PrefixDemand demand;
     private final Map<Endpoint, Long> lastPick = new WeakHashMap<>();
     private final Cycle.Key<AtomicBoolean> scored = new Cycle.Key<>(cycle -> new AtomicBoolean());
     private long picks;
 
     private CostScorer(Parameters parameters, PluginContext context) {
         missPenalty = parameters.missPenalty();
+        demand = context.keep("demand", PrefixDemand::new);
         prefixes = context.prefixes(parameters.prefixMatchInfoProducerName());
         prefills = context.require(parameters.pendingPrefillProducerName(), PrefillProducer.class);
     }

@@ -76,7 +76,6 @@ final class LoadFilters {
         };
     }
 
-    /** Whether the request's model is running or waiting there as an adapter. */
     /** Asks the whole pool, since a filter may have dropped the only endpoint that runs it. */
     static boolean isAdapter(Cycle cycle) {
         return cycle.pool().endpoints().stream().anyMatch(endpoint -> holdsAdapter(cycle, endpoint));

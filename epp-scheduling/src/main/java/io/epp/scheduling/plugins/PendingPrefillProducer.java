@@ -21,8 +21,9 @@ final class PendingPrefillProducer implements PrefillProducer, LeaseObserver {
     static final PluginType<Parameters> TYPE = new PluginType<>(
             DEFAULT,
             Parameters.class,
-            (parameters, context) ->
-                    new PendingPrefillProducer(context.prefixes(parameters.prefixMatchInfoProducerName())));
+            (parameters, context) -> new PendingPrefillProducer(
+                    context.prefixes(parameters.prefixMatchInfoProducerName()),
+                    context.keep("backlogs", WeakHashMap::new)));
 
     /** With no gauge to go by, a request that is not streamed is taken to have been prefilled after this long. */
     private static final long ASSUMED_PREFILL_NANOS = Duration.ofSeconds(1).toNanos();
@@ -30,12 +31,13 @@ final class PendingPrefillProducer implements PrefillProducer, LeaseObserver {
     record Parameters(@Nullable String prefixMatchInfoProducerName) {}
 
     private final PrefixProducer prefixes;
-    private final Map<Endpoint, Backlog> backlogs = new WeakHashMap<>();
+    private final Map<Endpoint, Backlog> backlogs;
 
     /** Stands for its request in a backlog, which must not hold the cycle: that would keep departed endpoints alive. */
     private final Cycle.Key<Ticket> ticket = new Cycle.Key<>(Ticket::new);
 
-    private PendingPrefillProducer(PrefixProducer prefixes) {
+    private PendingPrefillProducer(PrefixProducer prefixes, Map<Endpoint, Backlog> backlogs) {
+        this.backlogs = backlogs;
         this.prefixes = prefixes;
     }
 

@@ -47,18 +47,22 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
     private final TokenProducer tokens;
     private final LongSupplier tokenMemoryBytes;
     private final @Nullable Speculation speculation;
-    private final Tally<Basis> picks = new Tally<>(Basis.class);
+    private final Tally<Basis> picks;
     private final Cycle.Key<Lookup> lookup = new Cycle.Key<>(Lookup::new);
 
     private PrecisePrefixCacheProducer(PreciseParameters parameters, PluginContext context) {
         parameters.reportInert(context::warn);
         subscription = parameters.subscription();
         weights = parameters.weights();
-        index = new PreciseIndex(context.claimIndexBytes());
+        LongSupplier bytes = context.claimIndexBytes();
+        index = context.keep("index", () -> new PreciseIndex(bytes));
+        picks = context.keep("picks", () -> new Tally<>(Basis.class));
         tokenMemoryBytes = context.claimIndexBytes();
         approximate = context.require(context.firstOf(DEFAULT).orElse(DEFAULT), PrefixProducer.class);
         tokens = context.require(context.firstOf(TokenProducer.NAME).orElse(TokenProducer.NAME), TokenProducer.class);
-        speculation = parameters.speculativeIndexing() ? new Speculation(parameters.speculativeTTL()) : null;
+        speculation = parameters.speculativeIndexing()
+                ? context.keep(parameters.speculativeTTL(), () -> new Speculation(parameters.speculativeTTL()))
+                : null;
     }
 
     /** For reading. Events go to {@link #apply}, which also ends speculation. */

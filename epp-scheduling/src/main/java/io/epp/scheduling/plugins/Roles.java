@@ -2,10 +2,8 @@ package io.epp.scheduling.plugins;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
-import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.PluginType;
 import java.util.Set;
-import java.util.function.Predicate;
 
 /** The filters by a pod's {@code llm-d.ai/role}. */
 final class Roles {
@@ -15,9 +13,9 @@ final class Roles {
             Set.of("prefill", "both", "prefill-decode", "encode-prefill", "encode-prefill-decode");
 
     static final PluginType<?> DECODE_FILTER =
-            PluginType.withoutParameters("decode-filter", () -> keeping(Roles::decodes));
+            PluginType.withoutParameters("decode-filter", () -> Filters.by(Roles::decodes));
     static final PluginType<?> PREFILL_FILTER =
-            PluginType.withoutParameters("prefill-filter", () -> keeping(Roles::prefills));
+            PluginType.withoutParameters("prefill-filter", () -> Filters.by(Roles::prefills));
 
     private Roles() {}
 
@@ -31,9 +29,5 @@ final class Roles {
 
     private static boolean prefills(Endpoint endpoint) {
         return PREFILL.contains(endpoint.spec().labels().getOrDefault(LABEL, ""));
-    }
-
-    private static Filter keeping(Predicate<Endpoint> role) {
-        return (cycle, candidates) -> candidates.stream().filter(role).toList();
     }
 }

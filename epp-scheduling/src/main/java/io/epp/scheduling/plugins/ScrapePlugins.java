@@ -1,10 +1,13 @@
 package io.epp.scheduling.plugins;
 
+import io.epp.datastore.scrape.MetricSelector;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PluginType;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +26,7 @@ public final class ScrapePlugins {
     static final PluginType<Extractor> EXTRACTOR =
             new PluginType<>("core-metrics-extractor", Extractor.class, (extractor, context) -> {
                 if (extractor.engineConfigs().stream().anyMatch(Engine::namesWhatIsNotRead)) {
-                    context.warn("of engineConfigs, the block size and count names and customMetrics have no effect");
+                    context.warn("of engineConfigs, the block size and count names have no effect");
                 }
                 return extractor;
             });
@@ -49,7 +52,17 @@ public final class ScrapePlugins {
     /** Further names to look for. Every engine's are tried on every page, so which engine a pod is need not be known. */
     public record Extractor(
             @Nullable String engineLabelKey, @Nullable String defaultEngine, List<Engine> engineConfigs)
-            implements Plugin {}
+            implements Plugin {
+        /** The names to try for each attribute. */
+        public Map<String, List<MetricSelector>> customMetrics() {
+            return engineConfigs.stream()
+                    .flatMap(engine -> engine.customMetrics().stream())
+                    .collect(Collectors.groupingBy(
+                            CustomMetric::attributeKey,
+                            Collectors.mapping(
+                                    metric -> MetricSelector.parse(metric.metricSpec()), Collectors.toList())));
+        }
+    }
 
     public record Engine(
             String name,
@@ -63,18 +76,23 @@ public final class ScrapePlugins {
             @Nullable String cacheBlockSizeSpec,
             @Nullable String cacheNumBlocksSpec,
             List<CustomMetric> customMetrics) {
+        public Engine {
+            Stream.of(queuedRequestsSpec, runningRequestsSpec, kvUsageSpec, loraSpec, cacheInfoSpec)
+                    .filter(spec -> spec != null && !spec.isBlank())
+                    .forEach(MetricSelector::parse);
+        }
+
         private boolean namesWhatIsNotRead() {
-            return !customMetrics.isEmpty()
-                    || Stream.of(
-                                    cacheBlockSizeLabelName,
-                                    cacheNumBlocksLabelName,
-                                    cacheBlockSizeSpec,
-                                    cacheNumBlocksSpec)
-                            .anyMatch(Objects::nonNull);
+            return Stream.of(cacheBlockSizeLabelName, cacheNumBlocksLabelName, cacheBlockSizeSpec, cacheNumBlocksSpec)
+                    .anyMatch(Objects::nonNull);
         }
     }
 
-    public record CustomMetric(String attributeKey, String metricSpec) {}
+    public record CustomMetric(String attributeKey, String metricSpec) {
+        public CustomMetric {
+            MetricSelector.parse(metricSpec);
+        }
+    }
 
     private ScrapePlugins() {}
 }

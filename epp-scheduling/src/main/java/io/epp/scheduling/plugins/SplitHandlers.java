@@ -1,12 +1,16 @@
 package io.epp.scheduling.plugins;
 
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Decider;
 import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.ProfileHandler;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.plugins.SplitHandler.WhenNoPrefill;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +22,9 @@ final class SplitHandlers {
     static final PluginType<Headers> HEADERS = new PluginType<>(
             "disagg-headers-handler",
             Headers.class,
-            (parameters, context) -> context.builtIn("the prefill header is set whenever a request is split"));
+            (parameters, context) -> parameters.setPrefillerUrl()
+                    ? parameters
+                    : context.builtIn("the prefill header is set whenever a request is split"));
 
     private static final String DECODE = "decode";
     private static final String PREFILL = "prefill";
@@ -59,8 +65,19 @@ final class SplitHandlers {
         }
     }
 
+    /** The first sidecars read a URL, from another header. */
     record Headers(
-            @Nullable String prefillProfile, @Nullable String encodeProfile) {}
+            @Nullable String prefillProfile,
+            @Nullable String encodeProfile,
+            @Default("false") boolean setPrefillerUrl) implements HeaderWriter {
+        @Override
+        public void onRequest(Cycle cycle, Map<String, String> headers) {
+            Endpoint prefill = cycle.prefill();
+            if (prefill != null) {
+                headers.put("x-prefiller-url", "http://" + prefill.address());
+            }
+        }
+    }
 
     private SplitHandlers() {}
 

@@ -64,6 +64,10 @@ public final class TokenProducer implements Plugin {
         }
     }
 
+    public boolean isSetLike(TokenProducer other) {
+        return parameters.equals(other.parameters);
+    }
+
     /** The render service's URL, with no closing slash; null to ask the pool's own engines. */
     public @Nullable String renderService() {
         boolean named = parameters.modelName() != null && parameters.udsTokenizerConfig() == null;

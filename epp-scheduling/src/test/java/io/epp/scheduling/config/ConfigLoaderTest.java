@@ -20,7 +20,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ConfigLoaderTest {
     private static final String OLD_HEADER = HEADER.replace("llm-d.ai/v1", Schema.OLDEST_VERSION);
     private static final String FULL = HEADER + """
-            featureGates: [flowControl=false]
+            featureGates: [flowControl=true]
+            flowControl: {maxBytes: 1Gi, priorityBands: [{priority: -1, maxRequests: 1k}, {priority: 0}]}
             plugins:
               - {type: prefix-cache-scorer, parameters: {blockSize: 64, matchLengthWeight: 0.5}}
               - {type: file-discovery, name: file, parameters: {path: /endpoints.yaml, watchFile: true}}
@@ -48,9 +49,12 @@ class ConfigLoaderTest {
                         + "{type: queue-scorer, name: queue-scorer}, "
                         + "{type: max-score-picker, name: max-score-picker, "
                         + "parameters: {maxNumOfEndpoints: 1, tieBreak: least-in-flight}}, "
-                        + "{type: single-profile-handler, name: single-profile-handler}], "
+                        + "{type: single-profile-handler, name: single-profile-handler}, "
+                        + "{type: utilization-detector, name: utilization-detector, "
+                        + "parameters: {queueDepthThreshold: 5, kvCacheUtilThreshold: 0.8, headroom: 0.0}}], "
                         + "schedulingProfiles: [{name: default, plugins: "
-                        + "[{pluginRef: queue-scorer, weight: 1.0}, {pluginRef: max-score-picker}]}]}");
+                        + "[{pluginRef: queue-scorer, weight: 1.0}, {pluginRef: max-score-picker}]}], "
+                        + "flowControl: {saturationDetector: {pluginRef: utilization-detector}}}");
     }
 
     @Test
@@ -137,6 +141,8 @@ class ConfigLoaderTest {
             schedulingProfiles: [{name: a, plugins: [{pluginRef: queue-scorer}]}] | declare one of that type under plugins
             schedulingProfiles: [{name: a, plugins: [{pluginRef: q, weight: .nan}]}] | weight: expected a number
             featureGates: [flowcontrol]                            | did you mean "flowControl"?
+            parser: {pluginRef: mine}                              | unknown plugin "mine"
+            flowControl: {saturationDetector: {pluginRef: max-score-picker}} | is no saturation detector
             featureGates: [flowControl=maybe]                      | expected flowControl=true or flowControl=false
             """)
     void refuses(String body, String message) {
@@ -167,8 +173,11 @@ class ConfigLoaderTest {
             plugins: [{type: kv-cache-scorer}]                         | is now called kv-cache-utilization-scorer
             plugins: [{type: approx-prefix-cache-producer}]            | has no effect, because nothing refers to it
             plugins: [{type: file-discovery, parameters: {path: f}}]   | has no effect, because nothing refers to it
-            featureGates: [flowControl]                                | the feature gate flowControl has no effect
-            saturationDetector: {queueDepthThreshold: 8}               | has no effect: requests are neither queued nor shed
+            featureGates: [dataLayer]                                  | the feature gate dataLayer has no effect
+            flowControl: {maxRequests: 5}                              | has no effect without featureGates
+            saturationDetector: {queueDepthThreshold: 8}               | is now flowControl.saturationDetector
+            plugins: [{type: openai-parser}]                           | every known API is always parsed
+            requestHandler: {propagatePriority: true}                  | has no effect
             dataLayer: {injectDefaults: false}                         | dataLayer.injectDefaults: has no effect
             """)
     void warnsOfWhatItAcceptsButDoesNotDo(String body, String message) throws Exception {

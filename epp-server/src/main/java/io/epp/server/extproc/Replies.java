@@ -39,17 +39,23 @@ final class Replies {
             .setResponseTrailers(TrailersResponse.getDefaultInstance())
             .build();
 
-    static final ProcessingResponse RESPONSE_HEADERS = responseHeaders(List.of());
-    static final ProcessingResponse RESPONSE_HEADERS_WITHOUT_LENGTH = responseHeaders(List.of("content-length"));
+    private static final ProcessingResponse RESPONSE_HEADERS = changingHeaders(Map.of(), List.of());
 
     private Replies() {}
 
+    static ProcessingResponse responseHeaders(Map<String, String> added, boolean lengthMayChange) {
+        return added.isEmpty() && !lengthMayChange
+                ? RESPONSE_HEADERS
+                : changingHeaders(added, lengthMayChange ? List.of("content-length") : List.of());
+    }
+
     /** Carries the Go pickers' marker, by which operators check that a response passed through the picker. */
-    private static ProcessingResponse responseHeaders(List<String> remove) {
+    private static ProcessingResponse changingHeaders(Map<String, String> added, List<String> remove) {
         return ProcessingResponse.newBuilder()
                 .setResponseHeaders(HeadersResponse.newBuilder()
                         .setResponse(CommonResponse.newBuilder()
-                                .setHeaderMutation(mutation(Map.of("x-went-into-resp-headers", "true"), remove))))
+                                .setHeaderMutation(mutation(added, remove)
+                                        .addSetHeaders(header("x-went-into-resp-headers", "true")))))
                 .build();
     }
 

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  *    +--> COLLECTING ------------ pick -------+---- end flag or trailers -------+
  * </pre>
  *
- * A pick that must wait, such as for tokens, pauses the whole stream.
+ * A pick that must wait, for tokens or for admission, pauses the whole stream.
  */
 final class RequestSide {
     private enum State {
@@ -73,9 +73,9 @@ final class RequestSide {
                 hasId ? Map.of() : Map.of(Headers.REQUEST_ID, exchange.requestId()), headers.toRemove());
         if (endOfStream || !exchange.wantsBody() || !protocol.showsBodyBeforePick()) {
             state = endOfStream ? State.DONE : State.RELAYING;
-            waiter.resumeWhen(exchange.prepare(endOfStream), () -> {
+            waiter.resumeWhen(prepare(endOfStream), () -> {
                 var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
-                outbox.add(Replies.destination(pick(), answer, false, settings));
+                outbox.add(Replies.destination(exchange.route(), answer, false, settings));
             });
             return;
         }
@@ -124,8 +124,8 @@ final class RequestSide {
 
     private void stopCollecting(boolean bodyIsWhole, boolean endOfStream, boolean trailersCame) throws Rejection {
         state = State.RELAYING;
-        waiter.resumeWhen(exchange.prepare(bodyIsWhole), () -> {
-            answerWithBody(pick(), endOfStream);
+        waiter.resumeWhen(prepare(bodyIsWhole), () -> {
+            answerWithBody(exchange.route(), endOfStream);
             if (trailersCame) {
                 outbox.add(Replies.REQUEST_TRAILERS_UNCHANGED);
             }
@@ -158,8 +158,8 @@ final class RequestSide {
         outbox.whenEmpty(exchange::releaseBody);
     }
 
-    private Route pick() throws Rejection {
-        return exchange.route(subset, settings.emitsScores());
+    private CompletableFuture<?> prepare(boolean bodyIsWhole) throws Rejection {
+        return exchange.prepare(bodyIsWhole, subset, settings.emitsScores());
     }
 
     private HeaderMutation.Builder takeHeaderChanges() {

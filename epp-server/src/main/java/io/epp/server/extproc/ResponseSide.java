@@ -26,7 +26,7 @@ final class ResponseSide {
             exchange.onServedBy(served);
         }
         mayChange = exchange.onResponseHeaders(headers) && !endOfStream && mode != BodyMode.NONE;
-        outbox.add(mayChange ? Replies.RESPONSE_HEADERS_WITHOUT_LENGTH : Replies.RESPONSE_HEADERS);
+        outbox.add(Replies.responseHeaders(exchange.addedResponseHeaders(), mayChange));
         if (endOfStream) {
             var unused = end();
         }

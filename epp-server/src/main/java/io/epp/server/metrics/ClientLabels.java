@@ -8,6 +8,7 @@ import java.util.concurrent.ConcurrentHashMap;
 final class ClientLabels {
     private static final String OTHER = "other";
     private static final int MAX_LENGTH = 200;
+    private static final int TARGETS_OF_A_MODEL = 16;
 
     record Values(String model, String targetModel, String fairnessId) {
         private Values anyTenant() {
@@ -23,13 +24,19 @@ final class ClientLabels {
         this.limit = limit;
     }
 
-    Values admit(String model, String targetModel, String fairnessId) {
+    Values admit(String model, String targetModel, String fairnessId, boolean isConfigured) {
         var values = new Values(printable(model), printable(targetModel), printable(fairnessId));
-        return withTenant.contains(values) ? values : admitNew(values);
+        return withTenant.contains(values) ? values : admitNew(values, isConfigured);
     }
 
-    private synchronized Values admitNew(Values values) {
-        if (models.size() < limit) {
+    private synchronized Values admitNew(Values values, boolean isConfigured) {
+        // Even a configured model can come with any target, by the rewrite header.
+        if (models.size() < limit
+                || (isConfigured
+                        && models.stream()
+                                        .filter(known -> known.model().equals(values.model()))
+                                        .count()
+                                < TARGETS_OF_A_MODEL)) {
             models.add(values.anyTenant());
         }
         if (!models.contains(values.anyTenant())) {

@@ -8,6 +8,7 @@ import io.epp.scheduling.Telemetry;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.Info;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Every series of one picker. */
@@ -22,7 +23,8 @@ public final class Metrics extends MetricsPage {
         datastore.subscribe(attempts);
         registry.register(attempts);
         registry.register(new PoolMetrics(datastore, clock, poolName));
-        requests = new RequestMetrics(series, clock, new ClientLabels(maxLabelValues), attempts);
+        requests = new RequestMetrics(
+                series, clock, new ClientLabels(maxLabelValues), attempts, new FlowMetrics(series, clock, poolName));
         streams = new StreamMetrics(series, clock);
         plugins = new PluginMetrics(series);
         for (String prefix : List.of(Series.PEER, "inference_extension_")) {
@@ -39,6 +41,10 @@ public final class Metrics extends MetricsPage {
         return requests;
     }
 
+    public FlowMetrics flow() {
+        return requests.flow;
+    }
+
     public StreamMetrics streams() {
         return streams;
     }
@@ -47,19 +53,19 @@ public final class Metrics extends MetricsPage {
         return plugins;
     }
 
-    public void watch(Scraper scraper) {
+    public void watch(Supplier<Scraper> scraper) {
         gauge(
                 "epp_scrape_interval_seconds",
                 "Between scrapes of one port, stretched if the pool exceeds the budget",
-                () -> RequestRecord.seconds(scraper.effectiveInterval().toNanos()));
+                () -> RequestRecord.seconds(scraper.get().effectiveInterval().toNanos()));
         CounterWithCallback.builder()
                 .name("epp_scrapes_total")
                 .help("Scrapes of engine metrics: ok, or why they failed")
                 .labelNames("result")
                 .callback(counter -> {
-                    counter.call((double) scraper.completedScrapes(), "ok");
+                    counter.call((double) scraper.get().completedScrapes(), "ok");
                     for (ScrapeFailure cause : ScrapeFailure.values()) {
-                        counter.call((double) scraper.failedScrapes(cause), PoolMetrics.lowerCase(cause));
+                        counter.call((double) scraper.get().failedScrapes(cause), PoolMetrics.lowerCase(cause));
                     }
                 })
                 .register(registry);
@@ -70,7 +76,7 @@ public final class Metrics extends MetricsPage {
                     .labelNames("source_type")
                     .callback(counter -> counter.call(
                             Stream.of(ScrapeFailure.values())
-                                    .mapToDouble(cause -> (double) scraper.failedScrapes(cause))
+                                    .mapToDouble(cause -> (double) scraper.get().failedScrapes(cause))
                                     .sum(),
                             "metrics-data-source"))
                     .register(registry);

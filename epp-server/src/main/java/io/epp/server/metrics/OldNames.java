@@ -53,7 +53,13 @@ final class OldNames {
                 "scheduler_e2e_duration_seconds",
                 "scheduler_attempts",
                 "plugin_duration_seconds",
-                "model_rewrite_decisions")) {
+                "model_rewrite_decisions",
+                "flow_control_queue_size",
+                "flow_control_queue_bytes",
+                "flow_control_request_queue_duration_seconds",
+                "flow_control_request_enqueue_duration_seconds",
+                "flow_control_dispatch_cycle_duration_seconds",
+                "flow_control_pool_saturation")) {
             alias(same, "inference_extension_" + same);
         }
         for (String same : List.of("prefix_indexer_size", "prefix_indexer_hit_ratio", "prefix_indexer_hit_bytes")) {

@@ -14,6 +14,7 @@ public final class RequestMetrics {
     final Clock clock;
     final ClientLabels clientLabels;
     final Attempts attempts;
+    final FlowMetrics flow;
     final Counter total;
     final Counter errors;
     final Gauge running;
@@ -37,7 +38,8 @@ public final class RequestMetrics {
     final Counter withoutPrompt;
     final Counter usageFailures;
 
-    RequestMetrics(Series series, Clock clock, ClientLabels clientLabels, Attempts attempts) {
+    RequestMetrics(Series series, Clock clock, ClientLabels clientLabels, Attempts attempts, FlowMetrics flow) {
+        this.flow = flow;
         this.clock = clock;
         this.clientLabels = clientLabels;
         this.attempts = attempts;

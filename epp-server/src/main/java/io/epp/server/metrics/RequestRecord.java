@@ -2,6 +2,7 @@ package io.epp.server.metrics;
 
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.Named;
+import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
 import io.epp.server.body.Usage;
@@ -19,6 +20,7 @@ public final class RequestRecord {
     private String targetModel = "";
     private int priority;
     private String @Nullable [] labels;
+    private boolean isConfigured;
     private boolean streaming;
     private boolean hasPrompt;
     private boolean engineFailed;
@@ -53,10 +55,18 @@ public final class RequestRecord {
         }
     }
 
-    public void onRouted(Endpoint endpoint, long parseStart, long scheduleStart) {
-        long now = metrics.clock.nanos();
-        metrics.scheduling.observe(seconds(now - scheduleStart));
-        metrics.requestProcessing.observe(seconds(now - parseStart));
+    /** Its label is kept however many other names clients have sent. Call before {@link #onParsed}. */
+    public void onConfiguredModel() {
+        isConfigured = true;
+    }
+
+    public Ticket.Observer inFlowControl(long bodyBytes) {
+        return metrics.flow.observerOf(labels(), bodyBytes);
+    }
+
+    public void onRouted(Endpoint endpoint, long parseNanos, long scheduleNanos) {
+        metrics.scheduling.observe(seconds(scheduleNanos));
+        metrics.requestProcessing.observe(seconds(parseNanos + scheduleNanos));
         metrics.attempts.succeeded(labels()[1], endpoint);
         metrics.total.labelValues(labels()).inc();
         metrics.running.labelValues(labels()).inc();
@@ -152,7 +162,7 @@ public final class RequestRecord {
 
     private String[] labels() {
         if (labels == null) {
-            ClientLabels.Values values = metrics.clientLabels.admit(model, targetModel, fairnessId);
+            ClientLabels.Values values = metrics.clientLabels.admit(model, targetModel, fairnessId, isConfigured);
             labels = new String[] {values.model(), values.targetModel(), values.fairnessId(), Integer.toString(priority)
             };
         }

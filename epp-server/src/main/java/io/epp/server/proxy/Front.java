@@ -18,6 +18,7 @@ import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -41,7 +42,7 @@ public final class Front extends Service {
 
     @Override
     Call begin(HttpRequest request, Reply reply) throws Rejection {
-        Headers view = HopHeaders.viewOf(request.headers(), ":path", request.uri());
+        Headers view = HopHeaders.viewOf(request);
         if (isGet(request, "/health")) {
             return () -> answerHealth(reply);
         }
@@ -93,15 +94,21 @@ public final class Front extends Service {
 
         @Override
         public CompletableFuture<?> prepare() throws Rejection {
-            return exchange.prepare(true);
+            return exchange.prepare(true, null, false);
         }
 
         @Override
         public Plan plan() throws Rejection {
-            Route route = exchange.route(unreachable.isEmpty() ? null : this::isUntried, false);
+            return planOf(exchange.route());
+        }
+
+        private Plan planOf(Route route) throws Rejection {
             Placement placed = route.placement();
             placement = placed;
             HttpHeaders headers = HopHeaders.forEngines(request.headers(), view, exchange.requestId());
+            route.setHeaders().forEach(headers::set);
+            // The legs are run here, so nothing further on is to be steered.
+            new Headers(route.setHeaders()).toRemove().forEach(headers::remove);
             route.removeHeaders().forEach(headers::remove);
             Endpoint prefill = placed.prefill();
             ByteString body = prefill != null || !hasRoles()
@@ -122,7 +129,7 @@ public final class Front extends Service {
                 return null;
             }
             try {
-                return plan();
+                return planOf(exchange.reroute(this::isUntried));
             } catch (Rejection noneFits) {
                 throw new Rejection(
                         Rejection.Reason.UNREACHABLE,
@@ -146,7 +153,8 @@ public final class Front extends Service {
             if (placed.prefill() != null) {
                 headers.set("x-epp-prefill-endpoint", placed.prefill().address().toString());
             }
-            return exchange.onResponseHeaders(HopHeaders.viewOf(headers, ":status", Integer.toString(status)));
+            exchange.addedResponseHeaders().forEach(headers::set);
+            return exchange.onResponseHeaders(HopHeaders.viewOf(headers, Map.of(":status", Integer.toString(status))));
         }
 
         @Override

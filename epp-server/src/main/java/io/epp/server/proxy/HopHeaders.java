@@ -2,6 +2,7 @@ package io.epp.server.proxy;
 
 import io.epp.server.routing.Headers;
 import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpRequest;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -39,9 +40,12 @@ final class HopHeaders {
         return headers.set(Headers.REQUEST_ID, requestId);
     }
 
-    static Headers viewOf(HttpHeaders headers, String pseudoHeader, String value) {
-        Map<String, String> values = new HashMap<>();
-        values.put(pseudoHeader, value);
+    static Headers viewOf(HttpRequest request) {
+        return viewOf(request.headers(), Map.of(":method", request.method().name(), ":path", request.uri()));
+    }
+
+    static Headers viewOf(HttpHeaders headers, Map<String, String> pseudoHeaders) {
+        Map<String, String> values = new HashMap<>(pseudoHeaders);
         headers.forEach(header -> values.putIfAbsent(header.getKey().toLowerCase(Locale.ROOT), header.getValue()));
         return new Headers(values);
     }

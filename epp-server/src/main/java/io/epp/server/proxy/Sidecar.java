@@ -43,7 +43,7 @@ public final class Sidecar extends Service {
             // Not the engine's: a sidecar container must pass its probe before the engine's container starts.
             return () -> reply.whole(200, new DefaultHttpHeaders(), ByteString.EMPTY);
         }
-        Headers view = HopHeaders.viewOf(request.headers(), ":path", request.uri());
+        Headers view = HopHeaders.viewOf(request);
         long declaredLength = view.number("content-length");
         limits.checkSize(declaredLength);
         Api api = apiOf(request);

@@ -7,6 +7,9 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.rules.ModelRules;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Scheduler.Lease;
+import io.epp.scheduling.admission.Admission;
+import io.epp.scheduling.admission.Overloaded;
+import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
 import io.epp.server.body.Api;
@@ -16,8 +19,8 @@ import io.epp.server.metrics.RequestRecord;
 import io.epp.server.routing.Rejection.Reason;
 import io.epp.server.tokens.Tokenizing;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
@@ -39,8 +42,11 @@ public final class Exchange implements AutoCloseable {
     private final boolean wantsBody;
     private final HeldBody body;
     private final RequestRecord record;
-    private CompletableFuture<Request> prepared = CompletableFuture.completedFuture(Request.OPAQUE);
+    private @Nullable Ticket ticket;
     private long parseNanos;
+    private long scheduleNanos;
+    private final Map<Address, Double> scores = new HashMap<>();
+    private @Nullable String servedBy;
     private boolean streaming;
     private boolean responseBodyHasBegun;
     private ResponseTap.@Nullable Rewrite rewrite;
@@ -57,7 +63,8 @@ public final class Exchange implements AutoCloseable {
         declaredLength = headers.number("content-length");
         wantsBody = isWorthReading(api, headers);
         body = new HeldBody(router.limits(), declaredLength);
-        record = router.metrics().begin(headers.fairnessId());
+        record = router.metrics()
+                .begin(headers.fairnessId().isEmpty() ? Admission.DEFAULT_TENANT : headers.fairnessId());
     }
 
     /** Uploads, compressed bodies and upgraded connections cannot inform the pick, and may never end. */
@@ -114,64 +121,87 @@ public final class Exchange implements AutoCloseable {
     }
 
     /**
-     * Parses and rewrites. The request may be routed once the result is complete, which it mostly is on return; it may
-     * complete on any thread.
+     * Parses and rewrites, then asks for admission and a pick. Call {@link #route} once the result is complete, which it
+     * mostly is on return; it may complete on any thread.
      *
      * @param bodyIsWhole false to pick by load alone
      */
-    public CompletableFuture<?> prepare(boolean bodyIsWhole) throws Rejection {
+    public CompletableFuture<?> prepare(boolean bodyIsWhole, @Nullable Predicate<Endpoint> subset, boolean withScores)
+            throws Rejection {
         long start = router.clock().nanos();
         byte[] bytes = body.bytes();
         ParsedBody parsed = bodyIsWhole && wantsBody && bytes.length > 0 ? parse(bytes) : null;
         Request request = applyRules(parsed, bodyIsWhole ? bytes.length : declaredLength);
         streaming = request.streaming();
-        Tokenizing tokens = router.tokens();
-        prepared = tokens == null || parsed == null
+        Tokenizing tokens = router.tokens().get();
+        CompletableFuture<Request> tokenized = tokens == null || parsed == null
                 ? CompletableFuture.completedFuture(request)
                 : tokens.tokenize(request, api, parsed);
         parseNanos = router.clock().nanos() - start;
-        return prepared;
+        var asked = new Ticket(
+                bytes.length, admitted -> pick(admitted, subset, withScores), record.inFlowControl(bytes.length));
+        ticket = asked;
+        String tenant = headers.fairnessId();
+        return tokenized.thenCompose(whole -> {
+            router.admission().submit(asked, whole, tenant);
+            return asked.decided();
+        });
     }
 
-    /** Picks, once {@link #prepare} is complete. Picking again gives up the earlier pick. */
-    public Route route(@Nullable Predicate<Endpoint> subset, boolean withScores) throws Rejection {
-        Request request = prepared.join();
-        boolean isFirstPick = lease == null;
-        if (lease != null) {
-            lease.close();
-        }
-        Map<Address, Double> scores = new HashMap<>();
-        long scheduling = router.clock().nanos();
+    /** On any thread, before the ticket is decided. */
+    private Lease pick(Request request, @Nullable Predicate<Endpoint> subset, boolean withScores)
+            throws NoEndpointException {
+        long start = router.clock().nanos();
+        Lease picked = router.scheduler()
+                .schedule(
+                        request,
+                        subset,
+                        withScores ? (endpoint, total) -> scores.merge(endpoint.address(), total, Math::max) : null);
+        scheduleNanos = router.clock().nanos() - start;
+        return picked;
+    }
+
+    public Route route() throws Rejection {
+        Lease first = take(Objects.requireNonNull(ticket)::lease);
+        ticket = null;
+        record.onRouted(first.picks().get(0), parseNanos, scheduleNanos);
+        return routeOf(first);
+    }
+
+    /** Gives up the pick for another. The request has been admitted, so it does not queue again. */
+    public Route reroute(Predicate<Endpoint> subset) throws Rejection {
+        Lease earlier = Objects.requireNonNull(lease);
+        earlier.close();
+        return routeOf(take(() -> pick(earlier.request(), subset, false)));
+    }
+
+    private interface Picking {
+        Lease get() throws NoEndpointException, Overloaded;
+    }
+
+    private Lease take(Picking picking) throws Rejection {
         try {
-            lease = router.scheduler()
-                    .schedule(
-                            request,
-                            subset,
-                            withScores
-                                    ? (endpoint, total) -> scores.merge(endpoint.address(), total, Math::max)
-                                    : null);
+            lease = picking.get();
+            return lease;
+        } catch (Overloaded e) {
+            throw Rejection.of(e);
         } catch (NoEndpointException e) {
             record.onUnschedulable();
-            Reason reason =
-                    e.why() == NoEndpointException.Cause.FILTERED_OUT ? Reason.FILTERED_OUT : Reason.NO_ENDPOINTS;
-            throw new Rejection(reason, "no endpoint can serve the request: " + e.getMessage());
-        } catch (Refusal refusal) {
+            throw Rejection.of(e);
+        } catch (Refusal e) {
             record.onUnschedulable();
-            throw new Rejection(
-                    refusal.kind() == Refusal.Kind.BAD_REQUEST ? Reason.BAD_REQUEST : Reason.NO_ENDPOINTS,
-                    String.valueOf(refusal.getMessage()));
+            throw Rejection.of(e);
         }
-        List<Endpoint> picks = lease.picks();
-        if (isFirstPick) {
-            record.onRouted(picks.get(0), scheduling - parseNanos, scheduling);
-        }
+    }
+
+    private Route routeOf(Lease picked) {
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
-                .addKeyValue("model", request.model())
-                .addKeyValue("promptTokens", request.prompt().tokens())
-                .log("routed to {}", picks);
-        record.onPlaced(lease.handler(), lease.placement().split());
-        return Route.of(lease.placement(), rewrite != null, scores);
+                .addKeyValue("model", picked.request().model())
+                .addKeyValue("promptTokens", picked.request().prompt().tokens())
+                .log("routed to {}", picked.picks());
+        record.onPlaced(picked.handler(), picked.placement().split());
+        return Route.of(picked.placement(), picked.requestHeaders(), rewrite != null, scores);
     }
 
     private ParsedBody parse(byte[] bytes) throws Rejection {
@@ -185,9 +215,12 @@ public final class Exchange implements AutoCloseable {
     /** The request as the engine will see it. */
     private Request applyRules(@Nullable ParsedBody parsed, long bodyBytes) throws Rejection {
         Request asked = parsed == null ? Request.OPAQUE : parsed.request();
-        ModelRules.Resolution resolved = router.rules()
-                .get()
-                .resolve(asked.model(), headers.objective(), headers.modelRewrite(), router.random());
+        ModelRules rules = router.rules().get();
+        if (rules.names(asked.model())) {
+            record.onConfiguredModel();
+        }
+        ModelRules.Resolution resolved =
+                rules.resolve(asked.model(), headers.objective(), headers.modelRewrite(), router.random());
         String target = resolved.targetModel();
         if (parsed == null || !parsed.namesModel()) {
             record.onParsed(asked, asked.model(), resolved.priority(), "", bodyBytes);
@@ -227,7 +260,8 @@ public final class Exchange implements AutoCloseable {
     }
 
     /** The gateway says which endpoint answered, which may be a fallback. */
-    public void onServedBy(Predicate<Endpoint> served) {
+    public void onServedBy(SubsetHint served) {
+        servedBy = served.toString();
         // Sent to its pod's primary port, a request is served by another rank than the gateway thinks.
         if (lease != null && lease.placement().port() == 0) {
             lease.servedBy(served.and(Route.standsInFor(lease.picks().get(0))));
@@ -238,6 +272,11 @@ public final class Exchange implements AutoCloseable {
     public boolean onResponseHeaders(Headers headers) {
         response = new ResponseTap(headers, streaming, rewrite, record, router.clock());
         return response.changesBody();
+    }
+
+    /** What the plugins add to the response. */
+    public Map<String, String> addedResponseHeaders() {
+        return lease == null ? Map.of() : lease.responseHeaders(servedBy);
     }
 
     /** Gives the bytes to pass on. */
@@ -271,6 +310,10 @@ public final class Exchange implements AutoCloseable {
     @Override
     public void close() {
         releaseBody();
+        if (ticket != null) {
+            router.admission().cancel(ticket);
+            ticket = null;
+        }
         if (response != null) {
             response.abandon();
             response = null;

@@ -66,7 +66,7 @@ public record Headers(Map<String, String> values) {
     }
 
     String fairnessId() {
-        return firstOf("default-flow", FAIRNESS_ID, OLD_FAIRNESS_ID);
+        return firstOf("", FAIRNESS_ID, OLD_FAIRNESS_ID);
     }
 
     String objective() {

@@ -1,5 +1,8 @@
 package io.epp.server.routing;
 
+import io.epp.scheduling.NoEndpointException;
+import io.epp.scheduling.admission.Overloaded;
+import io.epp.scheduling.api.Refusal;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import tools.jackson.core.io.JsonStringEncoder;
@@ -11,7 +14,8 @@ public final class Rejection extends Exception {
         BAD_REQUEST(400, "BadRequest", "rejected-bad-request"),
         FORBIDDEN(403, "Forbidden", "rejected-not-in-pool"),
         TOO_LARGE(413, "PayloadTooLarge", "rejected-too-large"),
-        FILTERED_OUT(429, "ResourceExhausted", "rejected-saturated"),
+        SATURATED(429, "ResourceExhausted", "rejected-saturated"),
+        EXPIRED(429, "ResourceExhausted", "rejected-ttl-expired"),
         GATEWAY_MISCONFIGURED(500, "Internal", "rejected-gateway-config"),
         INTERNAL(500, "Internal", "rejected-internal-error"),
         BAD_GATEWAY(502, "BadGateway", "engine-failed"),
@@ -38,6 +42,30 @@ public final class Rejection extends Exception {
         this.reason = reason;
     }
 
+    static Rejection of(NoEndpointException e) {
+        return new Rejection(
+                e.why() == NoEndpointException.Cause.FILTERED_OUT ? Reason.SATURATED : Reason.NO_ENDPOINTS,
+                "no endpoint can serve the request: " + e.getMessage());
+    }
+
+    static Rejection of(Refusal e) {
+        Reason reason = switch (e.kind()) {
+            case BAD_REQUEST -> Reason.BAD_REQUEST;
+            case OVERLOADED -> Reason.SATURATED;
+            case UNAVAILABLE -> Reason.NO_ENDPOINTS;
+        };
+        return new Rejection(reason, String.valueOf(e.getMessage()));
+    }
+
+    static Rejection of(Overloaded e) {
+        Reason reason = switch (e.kind()) {
+            case SATURATED -> Reason.SATURATED;
+            case EXPIRED -> Reason.EXPIRED;
+            case NO_ENDPOINTS -> Reason.NO_ENDPOINTS;
+        };
+        return new Rejection(reason, String.valueOf(e.getMessage()));
+    }
+
     public int status() {
         return reason.status;
     }
@@ -50,7 +78,7 @@ public final class Rejection extends Exception {
         Map<String, String> headers = new LinkedHashMap<>();
         headers.put("content-type", "application/json");
         headers.put(Headers.DROPPED_REASON, reason.dropped);
-        if (reason == Reason.OUT_OF_BODY_MEMORY || reason == Reason.SHUTTING_DOWN || reason == Reason.FILTERED_OUT) {
+        if (reason == Reason.OUT_OF_BODY_MEMORY || reason == Reason.SHUTTING_DOWN || status() == 429) {
             headers.put("retry-after", "1");
         }
         return headers;

@@ -24,10 +24,11 @@ public record Route(
         boolean bodyChanged,
         Map<Address, Double> scores) {
 
-    static Route of(Placement placement, boolean modelRewritten, Map<Address, Double> scores) {
+    static Route of(
+            Placement placement, Map<String, String> fromPlugins, boolean modelRewritten, Map<Address, Double> scores) {
         Endpoint pick = placement.destinations().get(0);
         Endpoint prefill = placement.prefill();
-        Map<String, String> headers = new HashMap<>();
+        Map<String, String> headers = new HashMap<>(fromPlugins);
         putRank(headers, Headers.ENGINE_RANK, pick);
         if (prefill != null) {
             headers.put(Headers.PREFILLER, prefill.address().toString());

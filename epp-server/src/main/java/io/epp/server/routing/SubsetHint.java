@@ -6,6 +6,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Endpoints named by a gateway: {@code ip:port} is exact, and a bare IP means every port. */
 public final class SubsetHint implements Predicate<Endpoint> {
@@ -19,6 +21,13 @@ public final class SubsetHint implements Predicate<Endpoint> {
                 add(item.strip());
             }
         }
+    }
+
+    /** The well-formed entries, so that the text is fit for a header. */
+    @Override
+    public String toString() {
+        return Stream.concat(addresses.stream().map(Address::toString), ips.stream())
+                .collect(Collectors.joining(","));
     }
 
     private void add(String item) {

@@ -17,6 +17,7 @@ import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.Scheduler.Lease;
 import io.epp.scheduling.Telemetry;
 import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.TokenKeys;
 import io.epp.scheduling.config.ConfigLoader;
@@ -43,7 +44,7 @@ final class Replay {
     private static final long SCRAPE_NANOS = ScrapeSettings.DEFAULTS.interval().toNanos();
     private static final long FRESH_NANOS = ScrapeSettings.DEFAULTS.staleAfter().toNanos();
 
-    private record WordlessPrompt(Prompt.Sequence blocks, Text text) implements EnginePrompt {
+    record WordlessPrompt(Prompt.Sequence blocks, Text text) implements EnginePrompt {
         @Override
         public int[] tokenIds(int from, int to) {
             return text.tokenIds(from, to);
@@ -161,7 +162,7 @@ final class Replay {
         Lease lease;
         try {
             lease = scheduler.schedule(request, null);
-        } catch (NoEndpointException e) {
+        } catch (NoEndpointException | Refusal e) {
             throw new IllegalArgumentException("the policy refused a request: " + e.getMessage(), e);
         }
         Endpoint endpoint = lease.picks().get(0);

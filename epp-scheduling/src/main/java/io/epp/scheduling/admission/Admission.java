@@ -1,0 +1,234 @@
+package io.epp.scheduling.admission;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.scheduling.Scheduler;
+import io.epp.scheduling.admission.Ticket.Outcome;
+import io.epp.scheduling.api.Request;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sheds or queues requests before the scheduler. A request is picked for in the step that admits it, under the
+ * scheduler's lock, so the next decision already counts it. Any thread may call.
+ */
+public final class Admission {
+    /** Runs {@link #dispatch}, never from within the call. */
+    public interface Alarm {
+        void ringIn(long nanos);
+    }
+
+    public static final String DEFAULT_TENANT = "default-flow";
+
+    /** Nothing announces that a metrics page has gone stale. */
+    private static final long LONGEST_SLEEP = Duration.ofSeconds(1).toNanos();
+
+    private final Object lock;
+    private final Datastore datastore;
+    private final Clock clock;
+    private final Alarm alarm;
+    private final long maxQueuedBytes;
+    private final long startedAt;
+    private final AtomicBoolean woken = new AtomicBoolean();
+
+    private AdmissionPolicy policy;
+    private @Nullable Queues queues;
+    private long arrivals;
+    private long poolLastEmptyAt;
+    private long alarmAt;
+    private volatile int waiting;
+
+    /** @param maxQueuedBytes applies if the config allows more */
+    public Admission(Scheduler scheduler, Datastore datastore, Clock clock, Alarm alarm, long maxQueuedBytes) {
+        lock = scheduler.lock();
+        this.datastore = datastore;
+        this.clock = clock;
+        this.alarm = alarm;
+        this.maxQueuedBytes = maxQueuedBytes;
+        startedAt = clock.nanos();
+        poolLastEmptyAt = startedAt;
+        alarmAt = startedAt;
+        policy = scheduler.policy().admission();
+        queues = queuesOf(policy);
+        datastore.onLoadChange(this::wake);
+    }
+
+    /** Waiting requests keep their places, even beyond a new limit. */
+    public void apply(AdmissionPolicy next) {
+        synchronized (lock) {
+            List<Ticket> kept = queues == null
+                    ? List.of()
+                    : queues.bands().stream()
+                            .flatMap(band -> band.oldestFirst().stream())
+                            .toList();
+            policy = next;
+            Queues fresh = queuesOf(next);
+            queues = fresh;
+            for (Ticket ticket : kept) {
+                if (fresh == null) {
+                    leave(ticket, Outcome.DISPATCHED).admit();
+                } else {
+                    place(ticket, fresh);
+                }
+            }
+            wake();
+        }
+    }
+
+    /** The ticket is decided on return unless it must wait. The tenant is empty if the request names none. */
+    public void submit(Ticket ticket, Request request, String tenant) {
+        synchronized (lock) {
+            if (ticket.decided().isDone()) {
+                return;
+            }
+            ticket.request = request;
+            if (queues == null || request.header(":method").matches("GET|HEAD|OPTIONS")) {
+                shedOrAdmit(ticket);
+                return;
+            }
+            String known = tenant.isEmpty() && policy.tenants() != null
+                    ? policy.tenants().of(request)
+                    : tenant;
+            ticket.tenant = known.isEmpty() ? DEFAULT_TENANT : known;
+            ticket.arrivedAt = clock.nanos();
+            ticket.number = arrivals++;
+            enqueue(ticket, queues);
+        }
+    }
+
+    /** Gives up the ticket's place, or its lease. Doing so again is harmless. */
+    public void cancel(Ticket ticket) {
+        synchronized (lock) {
+            if (ticket.band != null) {
+                leave(ticket, Outcome.EVICTED_CONTEXT_CANCELLED);
+            }
+            ticket.abandon();
+        }
+    }
+
+    /** As the gate sees it. */
+    public double saturation() {
+        synchronized (lock) {
+            return policy.detector().saturation(datastore.snapshot().endpoints(), clock.nanos(), queues != null);
+        }
+    }
+
+    /** Lets through all that may go now, and ends the waits that are over. */
+    public void dispatch() {
+        synchronized (lock) {
+            woken.set(false);
+            Queues all = queues;
+            if (all == null) {
+                return;
+            }
+            for (Integer priority = all.highestWaiting();
+                    priority != null && isOpen(priority, all);
+                    priority = all.highestWaiting()) {
+                leave(all.bandOf(priority).takeTurn(), Outcome.DISPATCHED).admit();
+            }
+            expire(all);
+        }
+    }
+
+    private void wake() {
+        if (waiting > 0 && !woken.getAndSet(true)) {
+            alarm.ringIn(0);
+        }
+    }
+
+    private @Nullable Queues queuesOf(AdmissionPolicy settings) {
+        return settings.flow() == null ? null : new Queues(settings.flow(), maxQueuedBytes);
+    }
+
+    private void shedOrAdmit(Ticket ticket) {
+        int priority = ticket.request.priority();
+        if (priority < 0 && !isPoolEmpty() && saturation() >= 1) {
+            ticket.refuse(
+                    Overloaded.Kind.SATURATED,
+                    "the pool is saturated, and a request of priority " + priority + " is shed");
+        } else {
+            ticket.admit();
+        }
+    }
+
+    private void enqueue(Ticket ticket, Queues all) {
+        int priority = ticket.request.priority();
+        all.bandOf(priority);
+        Integer ahead = all.highestWaiting();
+        if ((ahead == null || ahead < priority) && isOpen(priority, all)) {
+            leave(ticket, Outcome.DISPATCHED).admit();
+        } else if (all.makeRoom(ticket, this::refuseAsFull)) {
+            place(ticket, all);
+            waiting++;
+            ticket.observer.onQueued(clock.nanos() - ticket.arrivedAt);
+            // A change of load between the look at the gate and the count above woke nobody.
+            wake();
+        } else {
+            refuseAsFull(ticket);
+        }
+    }
+
+    private void place(Ticket ticket, Queues all) {
+        Band band = all.bandOf(ticket.request.priority());
+        ticket.rank = band.rules.ordering().rank(ticket.request, ticket.arrivedAt - startedAt, band.rules.ttl());
+        band.add(ticket);
+    }
+
+    private boolean isOpen(int priority, Queues all) {
+        return !isPoolEmpty() && all.isOpen(priority, saturation());
+    }
+
+    private void refuseAsFull(Ticket ticket) {
+        String full = "flow control has no room to queue a request of priority " + ticket.request.priority();
+        if (isPoolEmpty()) {
+            leave(ticket, Outcome.REJECTED_NO_ENDPOINTS)
+                    .refuse(Overloaded.Kind.NO_ENDPOINTS, "the pool has no ready endpoints, and " + full);
+        } else {
+            leave(ticket, Outcome.REJECTED_CAPACITY)
+                    .refuse(Overloaded.Kind.SATURATED, "the pool is saturated, and " + full);
+        }
+    }
+
+    /** Time spent waiting for the first endpoint does not count against the usual TTL. */
+    private void expire(Queues all) {
+        long now = clock.nanos();
+        boolean empty = isPoolEmpty();
+        poolLastEmptyAt = empty ? now : poolLastEmptyAt;
+        long sleep = LONGEST_SLEEP;
+        for (Band band : all.bands()) {
+            Duration ttl = empty ? band.rules.emptyPoolTtl() : band.rules.ttl();
+            while (!ttl.isZero() && band.size() > 0) {
+                Ticket oldest = band.oldestFirst().iterator().next();
+                long waited = empty ? now - oldest.arrivedAt : Math.min(now - oldest.arrivedAt, now - poolLastEmptyAt);
+                if (waited < ttl.toNanos()) {
+                    sleep = Math.min(sleep, ttl.toNanos() - waited);
+                    break;
+                }
+                leave(oldest, empty ? Outcome.EVICTED_NO_ENDPOINTS : Outcome.EVICTED_TTL)
+                        .refuse(
+                                empty ? Overloaded.Kind.NO_ENDPOINTS : Overloaded.Kind.EXPIRED,
+                                (empty ? "the pool had no ready endpoints" : "the pool stayed saturated") + " for the "
+                                        + ttl.toMillis() + " ms that a request may wait");
+            }
+        }
+        if (waiting > 0 && (alarmAt - now <= 0 || sleep < alarmAt - now)) {
+            alarmAt = now + sleep;
+            alarm.ringIn(sleep);
+        }
+    }
+
+    private Ticket leave(Ticket ticket, Outcome outcome) {
+        if (ticket.band != null) {
+            ticket.band.remove(ticket);
+            waiting--;
+        }
+        ticket.observer.onLeft(outcome, clock.nanos() - ticket.arrivedAt);
+        return ticket;
+    }
+
+    private boolean isPoolEmpty() {
+        return datastore.snapshot().endpoints().isEmpty();
+    }
+}

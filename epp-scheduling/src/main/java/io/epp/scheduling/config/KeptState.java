@@ -1,0 +1,47 @@
+package io.epp.scheduling.config;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** What one config's plugins hand on to the next config's. */
+public final class KeptState {
+    private final Map<Object, List<Object>> inherited;
+    private final Map<Object, List<Object>> held = new HashMap<>();
+
+    /** Shared by all generations, because a kept index goes on asking the supplier that it was made with. */
+    private final AtomicInteger indexesInUse;
+
+    private int indexes;
+
+    KeptState(@Nullable KeptState previous) {
+        inherited = previous == null ? new HashMap<>() : new HashMap<>(previous.held);
+        indexesInUse = previous == null ? new AtomicInteger(1) : previous.indexesInUse;
+    }
+
+    /** The nth to ask under a key gets what the previous config's nth had, whatever their names. */
+    @SuppressWarnings("unchecked")
+    <T> T keep(Object key, Supplier<T> fresh) {
+        List<Object> earlier = inherited.getOrDefault(key, List.of());
+        List<Object> mine = held.computeIfAbsent(key, first -> new ArrayList<>());
+        T value = mine.size() < earlier.size() ? (T) earlier.get(mine.size()) : fresh.get();
+        mine.add(value);
+        return value;
+    }
+
+    LongSupplier claimShareOf(long bytes) {
+        indexes++;
+        AtomicInteger shares = indexesInUse;
+        return () -> bytes / shares.get();
+    }
+
+    void onLoaded() {
+        indexesInUse.set(Math.max(1, indexes));
+        inherited.clear();
+    }
+}
