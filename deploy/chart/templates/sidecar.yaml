@@ -2,6 +2,11 @@
 {{- with .Values.sidecar.serviceAccount }}
 {{- $name := printf "%s-sidecar" (include "epp.name" $) }}
 {{- $ports := $.Values.pool.targetPorts | default (list 8000) }}
+{{- range $rank, $port := $ports }}
+  {{- if ne (int $port) (add (int (first $ports)) $rank | int) }}
+    {{- fail "the sidecar serves consecutive ports, so pool.targetPorts must have no gaps" }}
+  {{- end }}
+{{- end }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 {{ include "epp.metadata" (list $ $name) }}
@@ -32,10 +37,11 @@ data:
   patch: |
     spec:
       template:
-        metadata:
-          labels: {llm-d.ai/role: decode}
         spec:
           serviceAccountName: {{ . | quote }}
+          {{- with $.Values.imagePullSecrets }}
+          imagePullSecrets: {{ toJson . }}
+          {{- end }}
           initContainers:
             - name: epp-sidecar
               image: {{ $.Values.image | quote }}
@@ -49,6 +55,7 @@ data:
                 - --model-server-port={{ $.Values.sidecar.modelServerPort }}
                 - --kv-connector={{ $.Values.sidecar.connector }}
                 - --secure-proxy=false
+                - --metrics-port=9091
               startupProbe:
                 httpGet: {path: /health, port: {{ first $ports }}}
                 periodSeconds: 1

@@ -144,6 +144,21 @@ public final class Datastore {
         endpoint.addInFlight(1);
     }
 
+    public void notePick(Endpoint endpoint, long now) {
+        endpoint.health().onRequest(now);
+    }
+
+    public void noteOutcome(Endpoint endpoint, Health.Outcome outcome, long now) {
+        if (!endpoint.health().onOutcome(outcome, now)) {
+            return;
+        }
+        if (endpoint.health().isFailing()) {
+            LOG.warn("endpoint {} is failing requests ({}), so it now gets only probes", endpoint, outcome);
+        } else {
+            LOG.info("endpoint {} answers again", endpoint);
+        }
+    }
+
     public void requestEnded(Endpoint endpoint) {
         endpoint.addInFlight(-1);
         announceLoadChange();

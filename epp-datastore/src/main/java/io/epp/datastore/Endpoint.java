@@ -16,6 +16,7 @@ public final class Endpoint {
     }
 
     private final int slot;
+    private final Health health = new Health();
     private final AtomicInteger inFlight = new AtomicInteger();
     /** A page may still show requests that ended while it was on its way, and those are not another sender's. */
     private final AtomicInteger peakSinceReport = new AtomicInteger();
@@ -45,6 +46,10 @@ public final class Endpoint {
     /** The data-parallel ranks behind this endpoint, as the metrics page numbers them; none until a page does. */
     public Set<Integer> globalRanks() {
         return globalRanks;
+    }
+
+    public Health health() {
+        return health;
     }
 
     /** Requests that this picker sent here and that have not ended. */

@@ -19,7 +19,7 @@ final class IndexedRank {
      * @param stride every this many of a request's keys ends one of the rank's blocks; 0 until that is known
      */
     @SuppressWarnings("ArrayRecordComponent") // A private copy that nobody changes.
-    record Status(String model, int stride, boolean isPartial, long size, long[] sizeByTier) {}
+    record Status(String model, int stride, boolean isPartial, boolean isUsable, long size, long[] sizeByTier) {}
 
     private static final Set<String> FULL_ATTENTION = Set.of("full_attention", "mla_attention", "sink_full_attention");
     private static final int MAX_ADAPTERS = 1024;
@@ -33,11 +33,12 @@ final class IndexedRank {
     private final MemoryBudget budget;
     private final AtomicLongArray skipped;
     private final Set<Long> adapters = ConcurrentHashMap.newKeySet();
-    private volatile Status status = new Status("", 0, false, 0, new long[HolderSets.TIERS]);
+    private volatile Status status = new Status("", 0, false, false, 0, new long[HolderSets.TIERS]);
 
     /** A bit for each cache group, modulo 64, known not to be of full attention. Only some stores name the kind. */
     private long otherGroups;
 
+    private boolean isUsable;
     private int firstGroup;
     private int blockSize;
     private double recentTokens;
@@ -59,6 +60,10 @@ final class IndexedRank {
         return status;
     }
 
+    boolean hasOnlyOtherAttention() {
+        return !isUsable && otherGroups != 0;
+    }
+
     /** The adapter is given as its unsalted {@link TokenChain#root}. */
     boolean hasNamed(long adapter) {
         return adapters.contains(adapter);
@@ -72,6 +77,7 @@ final class IndexedRank {
                 remove(removal);
             } else {
                 clear();
+                isUsable = true;
             }
         }
         // The least common multiple of the block size and the keys' spacing, in keys.
@@ -81,6 +87,7 @@ final class IndexedRank {
                 model.isEmpty() ? status.model() : model,
                 stride,
                 recentlyMissed > 0 && recentlyMissed >= PARTIAL_SHARE * recentTokens,
+                isUsable,
                 blocks.size(),
                 blocks.sizeByTier());
     }
@@ -111,7 +118,10 @@ final class IndexedRank {
             skipAll(Skip.TOKEN_COUNT, store);
         } else if (store.loraId() != null && store.loraName() == null) {
             skipAll(Skip.UNNAMED_ADAPTER, store);
-        } else if (store.blockSize() == blockSize || blocks.size() == 0) {
+        } else if (store.blockSize() == blockSize || blocks.size() == 0 || outgrows(store, group)) {
+            if (store.blockSize() != blockSize) {
+                blocks.clear();
+            }
             if (blocks.size() == 0) {
                 blockSize = store.blockSize();
                 firstGroup = group;
@@ -123,6 +133,13 @@ final class IndexedRank {
             // The first group speaks for the same tokens, so nothing is missed.
             skip(Skip.BLOCK_SIZE, count);
         }
+    }
+
+    /** The first store may have been of a partial block, which is smaller than all that follow. */
+    private boolean outgrows(Stored store, int group) {
+        return group == firstGroup
+                && store.blockSize() > blockSize
+                && Tier.of(store.place().medium()) == Tier.GPU;
     }
 
     private void learnNames(Stored store, int group) {
@@ -171,6 +188,7 @@ final class IndexedRank {
                 key = StoredKeys.next(key, store, block);
                 phase = (phase + blockSize) % TokenChain.STRIDE;
                 blocks.addFirstCopy(handle, key, phase, tier);
+                isUsable = true;
             } else {
                 broken = broken == null ? Skip.MEMORY : broken;
                 skip(broken, 1);

@@ -7,6 +7,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.LongSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The blocks that each rank has said it holds. Any thread may call; a lookup may see part of a batch.
@@ -23,6 +25,8 @@ public final class PreciseIndex implements EventSink {
         PARTIAL,
         /** Its topic names another model, of which the request's may be an alias or an adapter not seen so far. */
         OTHER_MODEL,
+        /** Nothing that it has published could be indexed, so the index cannot say what it lacks. */
+        UNUSABLE,
         /** It has published nothing since it joined or was forgotten. */
         SILENT
     }
@@ -59,6 +63,8 @@ public final class PreciseIndex implements EventSink {
         MEMORY
     }
 
+    private static final Logger LOG = LoggerFactory.getLogger(PreciseIndex.class);
+
     private final LongSupplier maxBytes;
     private final MemoryBudget budget = new MemoryBudget();
     private final KeyHolders holders = new KeyHolders(budget);
@@ -82,7 +88,13 @@ public final class PreciseIndex implements EventSink {
         if (indexed == null) {
             indexed = join(rank, model);
         }
+        boolean wasNoted = indexed.hasOnlyOtherAttention();
         indexed.apply(model, events);
+        if (!wasNoted && indexed.hasOnlyOtherAttention()) {
+            LOG.warn(
+                    "KV events of {}: no cache group is of full attention, so its prompts are matched approximately",
+                    rank);
+        }
         finishChanges();
     }
 

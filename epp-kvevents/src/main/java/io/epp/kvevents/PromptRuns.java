@@ -102,7 +102,7 @@ final class PromptRuns implements PreciseIndex.Matches {
         if (baseModel != null && !status.model().isEmpty() && !status.model().equals(baseModel)) {
             return Coverage.OTHER_MODEL;
         }
-        return status.isPartial() ? Coverage.PARTIAL : Coverage.COMPLETE;
+        return status.isPartial() ? Coverage.PARTIAL : status.isUsable() ? Coverage.COMPLETE : Coverage.UNUSABLE;
     }
 
     private void follow(int stride, long[] running, LongTable setByKey, HolderSets sets) {

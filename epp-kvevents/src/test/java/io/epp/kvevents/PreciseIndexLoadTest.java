@@ -43,7 +43,7 @@ class PreciseIndexLoadTest extends IndexFixture {
     }
 
     @Test
-    void aMillionPromptsThatComeAndGoLeaveNothingBehind() {
+    void f28AMillionPromptsThatComeAndGoLeaveNothingBehind() {
         maxBytes.set(1 << 20);
         for (int i = 0; i < 1_000_000; i++) {
             publish(pool.get(i % 8), unique(i).stored(), unique(i - 800).removed());

@@ -51,15 +51,23 @@ class PreciseIndexTest extends IndexFixture {
     }
 
     @Test
-    void secondBlockSizeOnOneRankIsSkippedUntilTheRankIsEmpty() {
-        KvEvent larger = prompt().blockSize(32).seed(1).stored();
-        publish(prompt().blocks(0, 1).stored(), larger);
-        assertThat(index.skipped(Skip.BLOCK_SIZE)).isEqualTo(4);
-        assertThat(run()).isEqualTo(1);
-
-        publish(new KvEvent.Cleared(), larger);
-
+    void largerBlocksReplaceAPartialOneAndSmallerOnesAreSkipped() {
+        publish(prompt().blocks(0, 1).stored(), prompt().blockSize(32).seed(1).stored());
         assertThat(run()).isEqualTo(8);
+
+        publish(prompt().seed(2).stored());
+        assertThat(index.skipped(Skip.BLOCK_SIZE)).isEqualTo(8);
+        assertThat(index.size()).isEqualTo(4);
+    }
+
+    @Test
+    void rankWithNothingIndexableIsNotTakenForEmpty() {
+        publish();
+        publish(prompt().group(0, "sliding_window").stored());
+        assertThat(lookup(PROMPT).coverage(rank)).isEqualTo(Coverage.UNUSABLE);
+
+        publish(prompt().group(1, "full_attention").stored());
+        assertThat(lookup(PROMPT).coverage(rank)).isEqualTo(Coverage.COMPLETE);
     }
 
     @Test

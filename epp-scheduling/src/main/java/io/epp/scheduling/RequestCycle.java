@@ -59,6 +59,10 @@ final class RequestCycle implements Cycle {
         return picks.get(profile);
     }
 
+    int pickCount() {
+        return picks.size();
+    }
+
     List<Endpoint> onPicked(String profile, List<Endpoint> picked) {
         if (!picked.isEmpty()) {
             picks.put(profile, picked.get(0));

@@ -1,8 +1,10 @@
 package io.epp.scheduling;
 
+import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.Health;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.NoEndpointException.Cause;
 import io.epp.scheduling.api.Admitter;
@@ -91,17 +93,21 @@ public final class Scheduler {
             throws NoEndpointException {
         synchronized (lock) {
             PoolSnapshot pool = datastore.snapshot();
-            List<Endpoint> eligible = eligible(pool, subset);
+            List<Endpoint> allowed = eligible(pool, subset);
+            List<Endpoint> eligible = withoutFailing(allowed);
             var cycle = new RequestCycle(request, pool, clock.nanos(), random);
             Plugins plugins = current;
             plugins.admitters().forEach(admitter -> admitter.plugin().admit(cycle));
             Policy policy = plugins.policy();
-            Placement placement = policy.handler()
-                    .plugin()
-                    .handle(
-                            cycle,
-                            name -> cycle.onPicked(
-                                    name, profile(policy, name).run(cycle, eligible, clock, telemetry, onTotal)));
+            Placement placement = policy.handler().plugin().handle(cycle, name -> {
+                List<Endpoint> picks = profile(policy, name).run(cycle, eligible, clock, telemetry, onTotal);
+                // If the filters want only failing endpoints, those are better than none. A later stage can be skipped.
+                return cycle.onPicked(
+                        name,
+                        picks.isEmpty() && eligible.size() < allowed.size() && cycle.pickCount() == 0
+                                ? profile(policy, name).run(cycle, allowed, clock, telemetry, onTotal)
+                                : picks);
+            });
             if (placement.destinations().isEmpty()) {
                 throw new NoEndpointException(
                         Cause.FILTERED_OUT, "the configured filters left none of " + eligible.size() + " endpoints");
@@ -132,6 +138,18 @@ public final class Scheduler {
                     "the gateway's subset hint matches none of the pool's " + all.size() + " endpoints");
         }
         return allowed;
+    }
+
+    /** If all are failing, none is locked out. */
+    private List<Endpoint> withoutFailing(List<Endpoint> endpoints) {
+        if (endpoints.stream().noneMatch(endpoint -> endpoint.health().isFailing())) {
+            return endpoints;
+        }
+        long now = clock.nanos();
+        List<Endpoint> sound = endpoints.stream()
+                .filter(endpoint -> endpoint.health().takesRequest(now))
+                .toList();
+        return sound.isEmpty() ? endpoints : sound;
     }
 
     private static Profile profile(Policy policy, String name) {
@@ -230,6 +248,29 @@ public final class Scheduler {
             }
         }
 
+        /** A split request's server error may be either endpoint's, so it counts against neither. */
+        public void onStatus(long status) {
+            synchronized (lock) {
+                if (status < 500) {
+                    datastore.noteOutcome(holder, Health.Outcome.ANSWERED, clock.nanos());
+                    if (prefilling != null) {
+                        datastore.noteOutcome(prefilling, Health.Outcome.ANSWERED, clock.nanos());
+                    }
+                } else if (placement.prefill() == null) {
+                    datastore.noteOutcome(holder, Health.Outcome.SERVER_ERROR, clock.nanos());
+                }
+            }
+        }
+
+        public void onUnreachable(Address address) {
+            synchronized (lock) {
+                cycle.pool().endpoints().stream()
+                        .filter(endpoint -> endpoint.address().equals(address))
+                        .forEach(
+                                endpoint -> datastore.noteOutcome(endpoint, Health.Outcome.UNREACHABLE, clock.nanos()));
+            }
+        }
+
         /** The response body has begun, so the prompt has been prefilled. Call at most once. */
         public void onFirstChunk() {
             synchronized (lock) {
@@ -275,6 +316,7 @@ public final class Scheduler {
         private void claim(Endpoint endpoint) {
             observers.forEach(observer -> observer.plugin().onPick(cycle, endpoint));
             datastore.requestStarted(endpoint);
+            datastore.notePick(endpoint, cycle.now());
         }
 
         private void release(Endpoint endpoint) {

@@ -199,7 +199,7 @@ class ChartIT {
                     .getSpec();
             List<String> arguments =
                     new ArrayList<>(pod.getInitContainers().get(0).getArgs());
-            arguments.add("--bind-address=127.0.0.1");
+            arguments.addAll(List.of("--bind-address=127.0.0.1", "--metrics-port=0"));
             Path kubeconfig = api.kubeconfig(api.tokenOf(namespace, pod.getServiceAccountName()), api.port());
             Jar jar = own(new Jar(folder, "128m", Map.of("KUBECONFIG", kubeconfig.toString()), arguments));
             var sidecar = new HttpCaller(jar.port("port"));

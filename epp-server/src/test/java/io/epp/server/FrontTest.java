@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.net.Socket;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -75,7 +76,7 @@ class FrontTest {
             assertThat(front.chat(chat("hello " + i)).statusCode()).isEqualTo(200);
         }
         assertThat(picker.sum("llm_d_epp_request_total")).isEqualTo(6);
-        assertThat(picker.sum("epp_proxy_events_total", "unreachable")).isPositive();
+        assertThat(picker.sum("epp_proxy_events_total", "unreachable")).isEqualTo(2);
 
         last.answer = HttpExchange::close;
         assertThat(front.chat(chat("a")).statusCode()).isEqualTo(502);
@@ -83,6 +84,34 @@ class FrontTest {
 
         last.close();
         assertThat(front.chat(chat("a")).statusCode()).isEqualTo(503);
+    }
+
+    @Test
+    void f3EngineThatFailsAtOnceGetsATrickleUntilItHeals() throws Exception {
+        start(3);
+        first.answer = exchange -> MockEngine.send(exchange, 500, "no");
+        picker.engines.get(1).answer = exchange -> MockEngine.send(exchange, 400, "your fault");
+
+        sendOnceASecond(60);
+        assertThat(first.seen).hasSizeBetween(5, 10);
+        assertThat(picker.engines.get(1).seen).hasSizeGreaterThan(20);
+        assertThat(picker.sum("epp_failing_endpoints")).isOne();
+
+        first.answer = exchange -> MockEngine.send(exchange, "{}");
+        sendOnceASecond(60);
+        assertThat(first.seen).hasSizeGreaterThan(20);
+
+        picker.engines.forEach(engine -> engine.answer = exchange -> MockEngine.send(exchange, 500, "all down"));
+        for (int i = 0; i < 20; i++) {
+            assertThat(front.chat(chat("a")).body()).isEqualTo("all down");
+        }
+    }
+
+    private void sendOnceASecond(int count) throws Exception {
+        for (int i = 0; i < count; i++) {
+            front.chat(chat("hello " + i));
+            picker.clock.advance(Duration.ofSeconds(1));
+        }
     }
 
     @Test

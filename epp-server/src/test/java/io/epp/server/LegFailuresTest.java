@@ -7,9 +7,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.sun.net.httpserver.HttpExchange;
 import io.epp.server.SplitRig.Way;
 import io.epp.server.proxy.ProxyEvent;
+import io.epp.testing.RealParts;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -117,6 +119,23 @@ class LegFailuresTest {
         assertThat(decode.last().text()).isEqualTo(BODY);
         assertThat(rig.count(ProxyEvent.UNREACHABLE)).isOne();
         rig.awaitIdle();
+    }
+
+    @Test
+    void frontTriesOtherDecodersWithoutPrefillingAgain() throws Exception {
+        prefill.answer = exchange -> MockEngine.send(exchange, "{\"kv_transfer_params\":{\"id\":1}}");
+        Path pool = Files.writeString(
+                folder.resolve("three.yaml"),
+                "endpoints: [{address: 127.0.0.1, port: %d, labels: {llm-d.ai/role: prefill}}, {address: 127.0.0.1, port: %d}, {address: 127.0.0.1, port: %d}]"
+                        .formatted(prefill.address.port(), RealParts.freePort(), decode.address.port()));
+        var picker = parts.own(new TestPicker(0, "--http-port=0", "--endpoints-file=" + pool));
+
+        assertThat(new HttpCaller(picker.server.httpPort()).chat(BODY).statusCode())
+                .isEqualTo(200);
+
+        assertThat(picker.sum("epp_proxy_events_total", "unreachable")).isOne();
+        assertThat(prefill.seen).hasSize(1);
+        assertThat(decode.last().text()).endsWith("{\"id\":1}}");
     }
 
     @Test

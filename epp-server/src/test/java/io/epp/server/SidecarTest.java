@@ -154,12 +154,26 @@ class SidecarTest {
     }
 
     @Test
+    void passesAnSglangPrefillLegThatNamesThisPod() throws Exception {
+        HttpCaller sidecar = start("--kv-connector=sglang");
+        String leg = "{\"bootstrap_host\":\"127.0.0.1\",\"bootstrap_port\":8998,\"bootstrap_room\":1}";
+
+        sidecar.chat(leg);
+        sidecar.chat(leg.replace("127.0.0.1", "127.0.0.2"));
+
+        assertThat(decode.seen).map(MockEngine.Seen::text).containsExactly(leg, "{}");
+    }
+
+    @Test
     void splitsOnlyWhatGeneratesAndRefusesWhatItCannotRead() throws Exception {
         HttpCaller sidecar = start();
 
-        assertThat(sidecar.post("/v1/audio/transcriptions", "--not json", PREFILLER, prefill.address.toString())
-                        .statusCode())
-                .isEqualTo(200);
+        assertThat(sidecar.converse(HttpCaller.rawChat(
+                                "--not json", "connection: close\r\n" + PREFILLER + ": " + prefill.address + "\r\n")
+                        .replace("application/json", "multipart/form-data")
+                        .replace("chat/completions", "audio/transcriptions")))
+                .startsWith("HTTP/1.1 200");
+        assertThat(sidecar.post("/invocations", "{\0}\0").statusCode()).isEqualTo(400);
         assertThat(decode.last().text()).isEqualTo("--not json");
         assertThat(sidecar.post("/v1/%63ompletions", "{\0\"\0").statusCode()).isEqualTo(400);
         assertThat(sidecar.chat("[]", PREFILLER, prefill.address.toString()).body())

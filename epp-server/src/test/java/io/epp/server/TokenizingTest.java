@@ -132,10 +132,25 @@ class TokenizingTest {
     }
 
     @Test
-    void clientsMistakesDoNotShutTheTokenizer() throws Exception {
+    void rememberedTextIsTokenizedAgainEachMinuteWithoutAWait() throws Exception {
         try (var pool = start("maxWait: 1m")) {
+            String adapter = chat(FIRST_TURN).replace("\"m\"", "\"adapter-that-no-engine-has\"");
+            for (int second = 0; second < 100; second += 2) {
+                pool.pick(CHAT, adapter);
+            }
+
+            assertThat(lookups(pool, "remembered")).isEqualTo(49);
+            awaitCalls(pool, "ok", 2);
+        }
+    }
+
+    @Test
+    void clientsMistakesDoNotShutTheTokenizer() throws Exception {
+        try (var render = new MockEngine("127.0.0.1");
+                var pool = start("maxWait: 1m, vllm: {url: 'http://" + render.address + "'}")) {
+            render.answer = exchange -> MockEngine.send(exchange, 400, "no");
             for (int i = 0; i < 16; i++) {
-                pool.pick(CHAT, chat(FIRST_TURN).replace("\"m\"", "\"no-such-model\""));
+                pool.pick(CHAT, chat(FIRST_TURN));
             }
 
             awaitCalls(pool, "refused", 16);

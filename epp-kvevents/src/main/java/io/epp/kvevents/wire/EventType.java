@@ -23,7 +23,7 @@ enum EventType {
                     "group_idx",
                     "kv_cache_spec_kind",
                     "kv_cache_spec_sliding_window"),
-            List.of("locality", "cache_salt", "ownership", "session_id")),
+            List.of("locality", "cache_salt", "ownership", "session_id", "lookahead_token_ids")),
     REMOVED("BlockRemoved", List.of("block_hashes", "medium", "group_idx"), List.of("locality", "ownership")),
     CLEARED("AllBlocksCleared", List.of(), List.of());
 

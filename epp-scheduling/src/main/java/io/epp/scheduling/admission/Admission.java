@@ -8,6 +8,7 @@ import io.epp.scheduling.api.Request;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,7 +39,7 @@ public final class Admission {
     private long arrivals;
     private long poolLastEmptyAt;
     private long alarmAt;
-    private volatile int waiting;
+    private final AtomicInteger waiting = new AtomicInteger();
 
     /** @param maxQueuedBytes applies if the config allows more */
     public Admission(Scheduler scheduler, Datastore datastore, Clock clock, Alarm alarm, long maxQueuedBytes) {
@@ -133,7 +134,7 @@ public final class Admission {
     }
 
     private void wake() {
-        if (waiting > 0 && !woken.getAndSet(true)) {
+        if (waiting.get() > 0 && !woken.getAndSet(true)) {
             alarm.ringIn(0);
         }
     }
@@ -161,7 +162,7 @@ public final class Admission {
             leave(ticket, Outcome.DISPATCHED).admit();
         } else if (all.makeRoom(ticket, this::refuseAsFull)) {
             place(ticket, all);
-            waiting++;
+            waiting.incrementAndGet();
             ticket.observer.onQueued(clock.nanos() - ticket.arrivedAt);
             // A change of load between the look at the gate and the count above woke nobody.
             wake();
@@ -213,7 +214,7 @@ public final class Admission {
                                         + ttl.toMillis() + " ms that a request may wait");
             }
         }
-        if (waiting > 0 && (alarmAt - now <= 0 || sleep < alarmAt - now)) {
+        if (waiting.get() > 0 && (alarmAt - now <= 0 || sleep < alarmAt - now)) {
             alarmAt = now + sleep;
             alarm.ringIn(sleep);
         }
@@ -222,7 +223,7 @@ public final class Admission {
     private Ticket leave(Ticket ticket, Outcome outcome) {
         if (ticket.band != null) {
             ticket.band.remove(ticket);
-            waiting--;
+            waiting.decrementAndGet();
         }
         ticket.observer.onLeft(outcome, clock.nanos() - ticket.arrivedAt);
         return ticket;

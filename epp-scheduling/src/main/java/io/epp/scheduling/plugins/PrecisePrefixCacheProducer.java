@@ -37,6 +37,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         NO_TOKENS,
         NO_EVENTS,
         PARTIAL_EVENTS,
+        UNUSABLE_EVENTS,
         OTHER_MODEL
     }
 
@@ -170,7 +171,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         /** Past the known tokens the guess stands, but only if all before it is still there, and at that tier's worth. */
         private static int corrected(int guessed, Endpoint endpoint, TokenKeys known, Matches matches) {
             Coverage coverage = matches.coverage(endpoint);
-            if (coverage == Coverage.SILENT || coverage == Coverage.OTHER_MODEL) {
+            if (coverage != Coverage.COMPLETE && coverage != Coverage.PARTIAL) {
                 return guessed;
             }
             int run = matches.run(endpoint);
@@ -190,6 +191,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
                 case COMPLETE -> Basis.PRECISE;
                 case PARTIAL -> Basis.PARTIAL_EVENTS;
                 case OTHER_MODEL -> Basis.OTHER_MODEL;
+                case UNUSABLE -> Basis.UNUSABLE_EVENTS;
                 case SILENT -> Basis.NO_EVENTS;
             };
         }

@@ -42,7 +42,7 @@ class PrecisePrefixCacheProducerTest {
     }
 
     private void allPublish() {
-        IntStream.range(0, 3).forEach(this::publish);
+        IntStream.range(0, 3).forEach(rank -> publish(rank, new KvEvent.Cleared()));
     }
 
     private void publish(int rank, KvEvent... events) {

@@ -154,7 +154,8 @@ class PublishedPluginsTest {
         pool.startOn(2, request(2, 2000));
         assertThat(keptOf(request(1, 1024, 3, 256))).isEqualTo("2");
         assertThat(keptOf(request(7, 128))).isEqualTo("0123");
-        assertThat(keptOf(request(1, 1024, 4, 320))).isEqualTo("0123");
+        pool.startOn(2, request(8, 1024)).close();
+        assertThat(keptOf(request(8, 1024, 4, 320))).isEqualTo("0123");
 
         pool.startOn(2, request(5, 1));
         assertThat(keptOf(request(1, 1024, 3, 256))).isEqualTo("0123");

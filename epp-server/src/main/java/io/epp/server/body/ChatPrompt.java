@@ -51,6 +51,7 @@ final class ChatPrompt {
     private void addPreamble() {
         addSetting(Key.CHAT_TEMPLATE);
         addSetting(Key.CHAT_TEMPLATE_KWARGS);
+        addSetting(Key.REASONING_EFFORT);
         addInFull(Key.TOOLS);
         addInFull(Key.DOCUMENTS);
     }

@@ -4,8 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
-import java.util.ArrayList;
-import java.util.List;
+import java.io.ByteArrayOutputStream;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -43,6 +42,15 @@ public final class JsonObject {
         return json[first] == '{' ? new JsonObject(json, 0, json.length, first) : null;
     }
 
+    /** The bytes must be known to be a JSON object. */
+    static JsonObject ofValid(byte[] json) {
+        int brace = 0;
+        while (json[brace] != '{') {
+            brace++;
+        }
+        return new JsonObject(json, 0, json.length, brace);
+    }
+
     public ByteString bytes() {
         return slice(start, end);
     }
@@ -60,39 +68,37 @@ public final class JsonObject {
         return member != null && json[member.valueStart] == 't';
     }
 
+    /** Whether the last member of that name is spelt exactly so. */
+    public boolean holds(String name, String value) {
+        Member member = last(name::equals);
+        return member != null
+                && slice(member.valueStart, member.end).toStringUtf8().strip().equals(value);
+    }
+
     public boolean has(Predicate<String> name) {
         return last(name) != null;
     }
 
     /** Drops the members that match or that are set, then appends the latter. Names to set must need no escape. */
     public ByteString edited(Predicate<String> drop, Map<String, ByteString> set) {
-        List<ByteString> pieces = new ArrayList<>();
-        int keptFrom = brace + 1;
-        int keptTo = keptFrom;
-        int close = skipSpace(keptFrom);
+        // One copy: a piece for each run of kept members would take many times the size of a body that alternates.
+        var out = new ByteArrayOutputStream(end - start + 256);
+        out.write(json, start, brace + 1 - start);
+        int empty = out.size();
+        int close = skipSpace(brace + 1);
         for (Member member = memberAfter(brace); member != null; member = memberAfter(member.end)) {
-            if (drop.test(member.name) || set.containsKey(member.name)) {
-                addIfAny(pieces, keptFrom, keptTo);
-                keptFrom = member.end + 1;
+            if (!drop.test(member.name) && !set.containsKey(member.name)) {
+                int from = out.size() == empty ? member.start : member.start - 1;
+                out.write(json, from, member.end - from);
             }
-            keptTo = member.end;
             close = member.end;
         }
-        addIfAny(pieces, keptFrom, keptTo);
-        new TreeMap<>(set)
-                .forEach((name, value) ->
-                        pieces.add(ByteString.copyFromUtf8('"' + name + "\":").concat(value)));
-        ByteString members = pieces.stream()
-                .reduce((left, right) ->
-                        left.concat(ByteString.copyFromUtf8(",")).concat(right))
-                .orElse(ByteString.EMPTY);
-        return slice(start, brace + 1).concat(members).concat(slice(close, end));
-    }
-
-    private void addIfAny(List<ByteString> pieces, int from, int to) {
-        if (to > from) {
-            pieces.add(slice(from, to));
-        }
+        new TreeMap<>(set).forEach((name, value) -> {
+            out.writeBytes(((out.size() == empty ? "\"" : ",\"") + name + "\":").getBytes(UTF_8));
+            out.writeBytes(value.toByteArray());
+        });
+        out.write(json, close, end - close);
+        return UnsafeByteOperations.unsafeWrap(out.toByteArray());
     }
 
     private @Nullable Member last(Predicate<String> name) {

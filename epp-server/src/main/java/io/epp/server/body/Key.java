@@ -44,6 +44,7 @@ enum Key {
     PROMPT,
     REASONING,
     REASONING_CONTENT,
+    REASONING_EFFORT,
     REFUSAL,
     ROLE,
     SOURCE,

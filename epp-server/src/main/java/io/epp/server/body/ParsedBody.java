@@ -3,6 +3,7 @@ package io.epp.server.body;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.scheduling.api.Request;
+import java.util.Map;
 
 /** A request body that has been read. It keeps the bytes alive, so drop it once they are forwarded. */
 public final class ParsedBody {
@@ -42,6 +43,10 @@ public final class ParsedBody {
         return original.substring(0, modelQuote)
                 .concat(new JsonString(target).quoted())
                 .concat(original.substring(modelEnd()));
+    }
+
+    public ByteString withoutModel() {
+        return namesModel() ? JsonObject.ofValid(body).edited("model"::equals, Map.of()) : bytes();
     }
 
     private int modelEnd() {

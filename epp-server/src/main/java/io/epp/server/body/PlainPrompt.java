@@ -10,7 +10,8 @@ import java.util.List;
 
 /** Reads a prompt that has no chat template: text, token ids, or a batch of either. For one use. */
 final class PlainPrompt {
-    private static final int NOT_A_TOKEN = -1;
+    private static final long NOT_A_TOKEN = -1;
+    private static final long MAX_ID = 0xFFFF_FFFFL;
 
     private final Outline outline;
     private final PromptWriter writer;
@@ -62,22 +63,22 @@ final class PlainPrompt {
 
     private boolean addTokens(int array) {
         for (int node = outline.firstElement(array); node != NONE; node = outline.nextElement(node)) {
-            int id = tokenId(outline.body(), outline.offset(node));
+            long id = tokenId(outline.body(), outline.offset(node));
             if (id == NOT_A_TOKEN) {
                 return false;
             }
-            writer.token(id);
+            writer.token((int) id);
         }
         return true;
     }
 
-    private static int tokenId(byte[] body, int offset) {
+    private static long tokenId(byte[] body, int offset) {
         long id = 0;
         int at = offset;
-        while (body[at] >= '0' && body[at] <= '9' && id <= Integer.MAX_VALUE) {
+        while (body[at] >= '0' && body[at] <= '9' && id <= MAX_ID) {
             id = id * 10 + (body[at++] - '0');
         }
         boolean whole = at > offset && body[at] != '.' && body[at] != 'e' && body[at] != 'E';
-        return whole && id <= Integer.MAX_VALUE ? (int) id : NOT_A_TOKEN;
+        return whole && id <= MAX_ID ? id : NOT_A_TOKEN;
     }
 }

@@ -25,6 +25,12 @@ public final class Metrics extends MetricsPage {
         registry.register(new PoolMetrics(datastore, clock, poolName));
         requests = new RequestMetrics(
                 series, clock, new ClientLabels(maxLabelValues), attempts, new FlowMetrics(series, clock, poolName));
+        gauge(
+                "epp_failing_endpoints",
+                "Endpoints that get only probes",
+                () -> (double) datastore.snapshot().endpoints().stream()
+                        .filter(endpoint -> endpoint.health().isFailing())
+                        .count());
         streams = new StreamMetrics(series, clock);
         plugins = new PluginMetrics(series);
         for (String prefix : List.of(Series.PEER, "inference_extension_")) {

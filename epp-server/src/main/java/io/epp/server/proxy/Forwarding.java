@@ -46,6 +46,9 @@ final class Forwarding implements Call {
     private @Nullable Relay relay;
     private int unsentLegs;
 
+    /** Set once a prefill has run, so that trying another decode endpoint does not repeat it. */
+    private @Nullable Runnable resendDecode;
+
     Forwarding(Proxy proxy, HttpRequest request, Reply reply, Routing routing) {
         this.proxy = proxy;
         this.request = request;
@@ -65,8 +68,13 @@ final class Forwarding implements Call {
     }
 
     private void run(Plan next) throws Rejection {
-        cancelLegs();
         plan = next;
+        if (resendDecode != null) {
+            next.headers().remove("accept-encoding");
+            resendDecode.run();
+            return;
+        }
+        cancelLegs();
         Target prefiller = next.prefill();
         if (prefiller == null) {
             unsentLegs = 1;
@@ -75,7 +83,7 @@ final class Forwarding implements Call {
         }
         JsonObject body = objectOf(next.body(), Reason.BAD_REQUEST, "the request body is not a JSON object");
         original = body;
-        if (body.has(Connector::namesPeer)) {
+        if (Connector.namesPeer(body)) {
             proxy.reportPeers();
         }
         proxy.events().add(ProxyEvent.SPLIT);
@@ -100,6 +108,7 @@ final class Forwarding implements Call {
     }
 
     private void decodeAfterPrefill(@Nullable JsonObject transfer, long cachedTokens) {
+        resendDecode = () -> decodeAfterPrefill(transfer, cachedTokens);
         Target target = requireNonNull(plan).decode();
         unsentLegs = 1;
         decode = send(
@@ -124,6 +133,7 @@ final class Forwarding implements Call {
         if (--unsentLegs == 0) {
             plan = null;
             original = null;
+            resendDecode = null;
             routing.releaseBody();
         }
     }
@@ -153,7 +163,9 @@ final class Forwarding implements Call {
 
         @Override
         public void onEnd() throws Rejection {
-            if (status / 100 == 4) {
+            if (isTooLarge) {
+                onFailure(true, "its answer is larger than " + MAX_BYTES + " bytes");
+            } else if (status / 100 == 4) {
                 relayPrefill(this);
             } else if (succeeded()) {
                 handOver();
@@ -188,9 +200,8 @@ final class Forwarding implements Call {
 
         @Override
         public void onFailure(boolean reached, String cause) throws Rejection {
+            proxy.report(ProxyEvent.PREFILL_FAILED, "prefill at " + address + " failed: " + cause);
             if (reached || !retried(address, cause)) {
-                proxy.report(
-                        ProxyEvent.PREFILL_FAILED, "prefill at " + address + " failed, so decode runs alone: " + cause);
                 decodeAfterPrefill(null, NO_FIGURE);
             }
         }
@@ -209,7 +220,7 @@ final class Forwarding implements Call {
         }
 
         @Override
-        public void onChunk(ByteString chunk) throws Rejection {
+        public void onChunk(ByteString chunk) {
             if (!succeeded()) {
                 super.onChunk(chunk);
             }
@@ -224,7 +235,7 @@ final class Forwarding implements Call {
 
         @Override
         public void onFailure(boolean reached, String cause) throws Rejection {
-            if ((reached || isAnswering() || !retried(address, cause)) && stopsDecode(cause)) {
+            if (stopsDecode(cause) && (reached || !retried(address, cause))) {
                 throw new Rejection(Reason.BAD_GATEWAY, "the prefill engine failed; the log of epp has the cause");
             }
         }

@@ -113,7 +113,7 @@ public final class Front extends Service {
             Endpoint prefill = placed.prefill();
             ByteString body = prefill != null || !hasRoles()
                     ? exchange.body()
-                    : proxy.withoutPeers(exchange.body().toByteArray(), Api.of(request.uri()), false);
+                    : proxy.withoutPeers(exchange.body().toByteArray(), Api.of(request.uri()), view, null);
             return new Plan(
                     Target.of(placed.destinations().get(0)),
                     prefill == null ? null : Target.of(prefill),
@@ -124,6 +124,7 @@ public final class Front extends Service {
         @Override
         public @Nullable Plan planWithout(Address address) throws Rejection {
             unreachable.add(address);
+            exchange.onUnreachable(address);
             boolean hasOther = datastore.snapshot().endpoints().stream().anyMatch(this::isUntried);
             if (!hasOther || unreachable.size() >= MAX_UNREACHABLE) {
                 return null;

@@ -10,6 +10,7 @@ import io.epp.server.body.BadBodyException;
 import io.epp.server.body.BodyParser;
 import io.epp.server.body.JsonObject;
 import io.epp.server.log.Throttle;
+import io.epp.server.routing.Headers;
 import io.epp.server.routing.Rejection;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
@@ -26,6 +27,7 @@ import io.netty.util.concurrent.GlobalEventExecutor;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -137,22 +139,30 @@ public final class Proxy implements AutoCloseable {
         }
     }
 
-    /** For a request that runs whole in a disaggregated pool. What is not JSON passes unless the API needs it to be. */
-    ByteString withoutPeers(byte[] body, Api api, boolean mayBePrefillLeg) throws Rejection {
+    /**
+     * For a request that runs whole in a disaggregated pool. An engine may read as JSON what is none here, such as UTF-16,
+     * so only a body of another content type passes unread.
+     *
+     * @param legTo the address that was dialled, if the client is a pod of the pool
+     */
+    ByteString withoutPeers(byte[] body, Api api, Headers headers, @Nullable String legTo) throws Rejection {
         JsonObject object;
         try {
             object = body.length == 0 ? null : settings.parser().object(body);
         } catch (BadBodyException e) {
-            if (api.generates()) {
+            String type = headers.get("content-type").toLowerCase(Locale.ROOT);
+            if (api.generates() || type.isEmpty() || type.contains("json")) {
                 throw new Rejection(Rejection.Reason.BAD_REQUEST, String.valueOf(e.getMessage()));
             }
             object = null;
         }
-        if (object == null || !object.has(Connector::namesPeer)) {
+        if (object == null || !Connector.namesPeer(object)) {
             return UnsafeByteOperations.unsafeWrap(body);
         }
-        if (mayBePrefillLeg && Connector.isPrefillLeg(object)) {
-            return Connector.asPrefillLeg(object);
+        ByteString leg =
+                legTo == null ? null : settings.connector().asPrefillLeg(object, legTo, settings.bootstrapPort());
+        if (leg != null) {
+            return leg;
         }
         reportPeers();
         return Connector.decodeBody(object, null);

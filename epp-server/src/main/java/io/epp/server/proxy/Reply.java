@@ -15,6 +15,8 @@ import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.util.NetUtil;
+import java.net.InetSocketAddress;
 
 /** The one answer to a request. Once it is over, or the client has left, every method does nothing. */
 final class Reply {
@@ -44,6 +46,14 @@ final class Reply {
 
     EventLoop loop() {
         return channel.eventLoop();
+    }
+
+    String clientIp() {
+        return NetUtil.toAddressString(((InetSocketAddress) channel.remoteAddress()).getAddress());
+    }
+
+    String ownIp() {
+        return NetUtil.toAddressString(((InetSocketAddress) channel.localAddress()).getAddress());
     }
 
     void belongsTo(Call handling) {

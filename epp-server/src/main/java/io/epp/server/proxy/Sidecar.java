@@ -61,7 +61,12 @@ public final class Sidecar extends Service {
                 var headers = HopHeaders.forEngines(request.headers(), view, Exchange.requestIdOf(view));
                 return prefill != null && api.generates()
                         ? new Plan(decode, prefill, headers, UnsafeByteOperations.unsafeWrap(body.bytes()))
-                        : new Plan(decode, null, headers, proxy.withoutPeers(body.bytes(), api, true));
+                        : new Plan(
+                                decode,
+                                null,
+                                headers,
+                                proxy.withoutPeers(
+                                        body.bytes(), api, view, isMember(reply.clientIp()) ? reply.ownIp() : null));
             }
 
             @Override
@@ -74,6 +79,11 @@ public final class Sidecar extends Service {
                 body.release();
             }
         });
+    }
+
+    private boolean isMember(String ip) {
+        return pool.snapshot().endpoints().stream()
+                .anyMatch(member -> member.address().ip().equals(ip));
     }
 
     /** As the engine will see it, which undoes the path's escapes. */

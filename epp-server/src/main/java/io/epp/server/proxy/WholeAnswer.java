@@ -1,16 +1,16 @@
 package io.epp.server.proxy;
 
 import com.google.protobuf.ByteString;
-import io.epp.server.routing.Rejection;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponseStatus;
 
 /** Collects a leg's answer, for those that the proxy reads itself. */
 abstract class WholeAnswer implements Leg.Listener {
-    private static final int MAX_BYTES = 16 << 20;
+    static final int MAX_BYTES = 16 << 20;
 
     int status;
+    boolean isTooLarge;
     HttpHeaders headers = new DefaultHttpHeaders();
     ByteString body = ByteString.EMPTY;
 
@@ -21,12 +21,9 @@ abstract class WholeAnswer implements Leg.Listener {
     }
 
     @Override
-    public void onChunk(ByteString chunk) throws Rejection {
-        body = body.concat(chunk);
-        if (body.size() > MAX_BYTES) {
-            throw new Rejection(
-                    Rejection.Reason.BAD_GATEWAY, "an engine's answer is larger than " + MAX_BYTES + " bytes");
-        }
+    public void onChunk(ByteString chunk) {
+        isTooLarge |= body.size() + chunk.size() > MAX_BYTES;
+        body = isTooLarge ? ByteString.EMPTY : body.concat(chunk);
     }
 
     boolean succeeded() {

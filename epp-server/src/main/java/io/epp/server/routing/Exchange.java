@@ -168,6 +168,10 @@ public final class Exchange implements AutoCloseable {
         return routeOf(first);
     }
 
+    public void onUnreachable(Address address) {
+        Objects.requireNonNull(lease).onUnreachable(address);
+    }
+
     /** Gives up the pick for another. The request has been admitted, so it does not queue again. */
     public Route reroute(Predicate<Endpoint> subset) throws Rejection {
         Lease earlier = Objects.requireNonNull(lease);
@@ -270,6 +274,9 @@ public final class Exchange implements AutoCloseable {
 
     /** Says whether the body may change, and with it its length. */
     public boolean onResponseHeaders(Headers headers) {
+        if (lease != null) {
+            lease.onStatus(headers.number(":status"));
+        }
         response = new ResponseTap(headers, streaming, rewrite, record, router.clock());
         return response.changesBody();
     }

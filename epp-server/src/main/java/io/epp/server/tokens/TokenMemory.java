@@ -1,8 +1,10 @@
 package io.epp.server.tokens;
 
+import io.epp.datastore.Clock;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Prompt.Sequence;
 import io.epp.scheduling.api.TokenKeys;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -24,13 +26,20 @@ final class TokenMemory {
     private static final int BYTES_PER_CHECKPOINT = 64;
     private static final int BYTES_PER_TEXT = 160;
 
-    /** @param continues whether the prompt begins with the whole of a remembered one, as a follow-up turn does */
-    record Recall(TokenKeys keys, boolean continues) {}
+    /** The same text can give other tokens later, as under a chat template that holds today's date. */
+    private static final long RECHECK_NANOS = Duration.ofMinutes(1).toNanos();
+
+    /**
+     * @param continues whether the prompt begins with the whole of a remembered one, as a follow-up turn does
+     * @param isDue whether this caller should tokenize the prompt again
+     */
+    record Recall(TokenKeys keys, boolean continues, boolean isDue) {}
 
     private static final class Text {
         private final Sequence sequence;
         private final long scope;
         private final long[] keys;
+        private long checkedAt;
 
         Text(Sequence sequence, long scope, long[] keys) {
             this.sequence = sequence;
@@ -54,11 +63,13 @@ final class TokenMemory {
     }
 
     private final LongSupplier maxBytes;
+    private final Clock clock;
     private final Map<Long, Text> byCheckpoint = new HashMap<>();
     private final Set<Text> oldestFirst = new LinkedHashSet<>();
     private long bytes;
 
-    TokenMemory(LongSupplier maxBytes) {
+    TokenMemory(LongSupplier maxBytes, Clock clock) {
+        this.clock = clock;
         this.maxBytes = maxBytes;
     }
 
@@ -73,11 +84,14 @@ final class TokenMemory {
         int blocks = prompt.sharedBlocks(text.sequence);
         int covered = Math.min(blocks * Prompt.BLOCK_TOKENS, text.sequence.tokens());
         int count = (int) ((long) text.keys.length * covered / text.sequence.tokens());
-        return new Recall(new TokenKeys(Arrays.copyOf(text.keys, count), covered), blocks >= text.fullBlocks());
+        boolean isDue = clock.nanos() - text.checkedAt >= RECHECK_NANOS;
+        text.checkedAt = isDue ? clock.nanos() : text.checkedAt;
+        return new Recall(new TokenKeys(Arrays.copyOf(text.keys, count), covered), blocks >= text.fullBlocks(), isDue);
     }
 
     synchronized void learn(Sequence prompt, long scope, long[] keys) {
         var text = new Text(prompt, scope, keys);
+        text.checkedAt = clock.nanos();
         Text earlier = nearest(prompt, scope);
         if (earlier != null && prompt.sharedBlocks(earlier.sequence) >= earlier.fullBlocks()) {
             drop(earlier);

@@ -60,7 +60,8 @@ final class TokenReply {
         if (count == tokens.length) {
             tokens = Arrays.copyOf(tokens, count * 2);
         }
-        tokens[count++] = json.getIntValue();
+        // Ids are unsigned, and some simulators use all 32 bits.
+        tokens[count++] = (int) json.getLongValue();
     }
 
     private void readFeature(String feature) {

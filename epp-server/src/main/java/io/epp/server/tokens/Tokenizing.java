@@ -69,7 +69,7 @@ public final class Tokenizing {
             Clock clock) {
         this.settings = settings;
         this.eventsArrive = eventsArrive;
-        memory = new TokenMemory(memoryBytes);
+        memory = new TokenMemory(memoryBytes, clock);
         client = new TokenizerClient(settings, datastore, clock, calls);
         freeCalls = new Semaphore(settings.maxConcurrency());
     }
@@ -88,10 +88,11 @@ public final class Tokenizing {
         }
         Recall recall = memory.recall(prompt.sequences().get(0), request.cacheScope());
         Request remembered = recall == null ? request : request.withPrompt(prompt.withTokenKeys(recall.keys()));
-        if (recall != null && prompt.tokens() - recall.keys().covered() < Prompt.MIN_USEFUL_TOKENS) {
+        boolean isKnown = recall != null && prompt.tokens() - recall.keys().covered() < Prompt.MIN_USEFUL_TOKENS;
+        if (recall != null && isKnown && !recall.isDue()) {
             return atOnce(Outcome.REMEMBERED, remembered);
         }
-        boolean isFollowUp = recall != null && recall.continues();
+        boolean isFollowUp = isKnown || (recall != null && recall.continues());
         ByteString bytes = bodyFor(request, body);
         if (!reserve(bytes.size())) {
             return atOnce(isFollowUp ? Outcome.REMEMBERED : Outcome.BUSY, remembered);
@@ -139,8 +140,12 @@ public final class Tokenizing {
                 && (!prompt.hasMedia() || settings.renderService() != null);
     }
 
+    /** An engine that is asked about an adapter may refuse, or load it. */
     private ByteString bodyFor(Request request, ParsedBody body) {
-        String model = settings.renderService() == null ? null : settings.modelName();
+        if (settings.renderService() == null) {
+            return body.withoutModel();
+        }
+        String model = settings.modelName();
         return body.namesModel() ? body.withModel(model != null ? model : request.model()) : body.bytes();
     }
 

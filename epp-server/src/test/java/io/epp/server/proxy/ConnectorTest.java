@@ -125,6 +125,25 @@ class ConnectorTest {
         }
     }
 
+    @Test
+    void peerInTheGenerateApisExtraArgumentsIsDroppedFromBothLegs() throws Exception {
+        JsonObject body = read("{\"sampling_params\":{\"extra_args\":{\"a\":1,\"kv_transfer_params\":{}}}}");
+
+        assertThat(Connector.namesPeer(body)).isTrue();
+        assertThat(Connector.decodeBody(body, null).toStringUtf8())
+                .isEqualTo("{\"sampling_params\":{\"extra_args\":{\"a\":1}}}");
+        assertThat(Connector.SHARED_STORAGE.prefillBody(body, Api.VLLM_GENERATE).toStringUtf8())
+                .doesNotContain("kv_transfer");
+    }
+
+    @Test
+    void bodyThatAlternatesKeptAndDroppedMembersStaysOneBuffer() throws Exception {
+        JsonObject body = read("{" + "\"\":0,\"stream\":0,".repeat(100_000) + "\"z\":1}");
+
+        assertThat(Connector.NIXLV2.prefillBody(body, Api.COMPLETIONS).asReadOnlyByteBufferList())
+                .hasSize(1);
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             CHAT_COMPLETIONS | { } | {"max_completion_tokens":1,"max_tokens":1,"stream":false}

@@ -15,7 +15,7 @@ import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 
 class TokenMemoryTest {
-    private final TokenMemory memory = new TokenMemory(() -> 20_000);
+    private final TokenMemory memory = new TokenMemory(() -> 20_000, () -> 0);
 
     private static Sequence text(List<Integer> blocks, int tail) {
         var prompt = new Prompt.Builder();
@@ -53,7 +53,7 @@ class TokenMemoryTest {
             turns.add(turns.size());
             memory.learn(text(turns, 5), 0, keys(turns));
         }
-        var lastOnly = new TokenMemory(() -> 20_000);
+        var lastOnly = new TokenMemory(() -> 20_000, () -> 0);
         lastOnly.learn(text(turns, 5), 0, keys(turns));
 
         assertThat(memory.bytes()).isEqualTo(lastOnly.bytes());
@@ -61,7 +61,7 @@ class TokenMemoryTest {
 
     @Property(tries = 50, seed = "1")
     void recallsOnlyTrueKeysAndStaysWithinItsLimit(@ForAll long seed) {
-        var bounded = new TokenMemory(() -> 5000);
+        var bounded = new TokenMemory(() -> 5000, () -> 0);
         var random = new Random(seed);
         for (int step = 0; step < 200; step++) {
             List<Integer> blocks = IntStream.range(0, 4 + random.nextInt(16))

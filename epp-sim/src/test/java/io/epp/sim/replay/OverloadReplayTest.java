@@ -30,6 +30,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The production admission and scheduler at twice a pool's capacity. docs/admission.md has the figures that it prints. */
@@ -43,8 +44,14 @@ class OverloadReplayTest {
             apiVersion: llm-d.ai/v1
             kind: EndpointPickerConfig
             featureGates: [flowControl=%s]
-            plugins: [{type: load-bound-filter}, {type: cost-scorer}, {type: round-robin-fairness-policy}, %s]
+            plugins:
+              - {type: load-bound-filter}
+              - {type: cost-scorer}
+              - {type: round-robin-fairness-policy}
+              - {type: %s, name: detector}
+              - {type: priority-holdback-policy, parameters: {minCeiling: %s}}
             flowControl:
+              usageLimitPolicyPluginRef: priority-holdback-policy
               maxBytes: 4M
               saturationDetector: {pluginRef: detector}
               defaultPriorityBand: {fairnessPolicyRef: round-robin-fairness-policy}
@@ -66,13 +73,9 @@ class OverloadReplayTest {
     }
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "{name: detector, type: utilization-detector}",
-                "{name: detector, type: concurrency-detector, parameters: {maxConcurrency: 64}}"
-            })
-    void highPriorityKeepsItsSloAndTheHogGetsOneShare(String detector) throws Exception {
-        var run = new Run(true, detector);
+    @CsvSource({"utilization-detector, 0.7", "concurrency-detector, 0.8"})
+    void highPriorityKeepsItsSloAndTheHogGetsOneShare(String detector, double ceiling) throws Exception {
+        var run = new Run(true, detector, ceiling);
 
         assertThat(run.urgentInSlo).isGreaterThanOrEqualTo((int) (0.99 * run.urgentSent));
         assertThat(run.hogOverOthers()).isBetween(0.9, 1.1);
@@ -80,9 +83,18 @@ class OverloadReplayTest {
         assertThat(run.servedPerSecond).isGreaterThan(0.8 * capacity);
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"utilization-detector", "concurrency-detector"})
+    void withNothingHeldBackTheHogIsCheckedButUrgentRequestsMeetFullEngines(String detector) throws Exception {
+        var run = new Run(true, detector, 1);
+
+        assertThat(run.hogOverOthers()).isBetween(0.9, 1.1);
+        assertThat(run.urgentInSlo).isLessThan(run.urgentSent * 9 / 10);
+    }
+
     @Test
     void withoutFlowControlNeitherHolds() throws Exception {
-        var run = new Run(false, "{name: detector, type: utilization-detector}");
+        var run = new Run(false, "utilization-detector", 1);
 
         assertThat(run.urgentInSlo).isLessThan(run.urgentSent / 10);
         assertThat(run.hogOverOthers()).isGreaterThan(8);
@@ -106,13 +118,13 @@ class OverloadReplayTest {
         int urgentInSlo;
         final double servedPerSecond;
 
-        Run(boolean gate, String detector) throws Exception {
+        Run(boolean gate, String detector, double ceiling) throws Exception {
             var random = new SplittableRandom(1);
             while (engines.size() < ENGINES) {
                 engines.add(new VirtualEngine(new Engine(scenario.model, random.split(), null)));
             }
             Policy policy = new ConfigLoader(1 << 26)
-                    .load("overload", POLICY.formatted(gate, detector))
+                    .load("overload", POLICY.formatted(gate, detector, ceiling))
                     .policy();
             scheduler = new Scheduler(policy, datastore, () -> now, random.split(), Telemetry.NONE);
             admission =
@@ -137,10 +149,11 @@ class OverloadReplayTest {
             servedPerSecond =
                     served.values().stream().mapToInt(count -> count).sum() * 1e9 / (countUntil - countFrom) / ENGINES;
             System.out.printf(
-                    "capacity %.2f, gate %s, %s: urgent in SLO %.1f%%, hog %.2f, admitted %.2f/s, peak %d bytes%n",
+                    "capacity %.2f, gate %s, %s, ceiling %s: urgent in SLO %.1f%%, hog %.2f, admitted %.2f/s, peak %d bytes%n",
                     capacity,
                     gate,
                     detector,
+                    ceiling,
                     100.0 * urgentInSlo / urgentSent,
                     hogOverOthers(),
                     servedPerSecond,
