@@ -144,6 +144,10 @@ public final class Datastore {
         endpoint.addInFlight(1);
     }
 
+    public void noteScrape(Endpoint endpoint, ScrapeNote note) {
+        endpoint.setScrapeNote(note);
+    }
+
     public void notePick(Endpoint endpoint, long now) {
         endpoint.health().onRequest(now);
     }

@@ -2,6 +2,7 @@ package io.epp.datastore;
 
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One incarnation of an endpoint, readable from any thread. One that leaves and comes back, or moves to another
@@ -22,6 +23,7 @@ public final class Endpoint {
     private final AtomicInteger peakSinceReport = new AtomicInteger();
 
     private volatile EndpointSpec spec;
+    private volatile @Nullable ScrapeNote scrapeNote;
     private volatile Set<Integer> globalRanks = Set.of();
     private volatile Reading reading = new Reading(EngineMetrics.UNKNOWN, 0, 0, Double.NaN, 0);
 
@@ -46,6 +48,15 @@ public final class Endpoint {
     /** The data-parallel ranks behind this endpoint, as the metrics page numbers them; none until a page does. */
     public Set<Integer> globalRanks() {
         return globalRanks;
+    }
+
+    /** Null until a scrape has ended. */
+    public @Nullable ScrapeNote scrapeNote() {
+        return scrapeNote;
+    }
+
+    public boolean hasFreshPage(long now) {
+        return !freshMetrics(now).equals(EngineMetrics.UNKNOWN);
     }
 
     public Health health() {
@@ -97,6 +108,10 @@ public final class Endpoint {
 
     void relabel(EndpointSpec relabelled) {
         spec = relabelled;
+    }
+
+    void setScrapeNote(ScrapeNote note) {
+        scrapeNote = note;
     }
 
     void setGlobalRanks(Set<Integer> ranks) {

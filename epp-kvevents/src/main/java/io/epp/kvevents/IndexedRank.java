@@ -19,7 +19,14 @@ final class IndexedRank {
      * @param stride every this many of a request's keys ends one of the rank's blocks; 0 until that is known
      */
     @SuppressWarnings("ArrayRecordComponent") // A private copy that nobody changes.
-    record Status(String model, int stride, boolean isPartial, boolean isUsable, long size, long[] sizeByTier) {}
+    record Status(
+            String model,
+            int stride,
+            boolean isPartial,
+            boolean isUsable,
+            long size,
+            long[] sizeByTier,
+            PreciseIndex.Shape shape) {}
 
     private static final Set<String> FULL_ATTENTION = Set.of("full_attention", "mla_attention", "sink_full_attention");
     private static final int MAX_ADAPTERS = 1024;
@@ -33,12 +40,14 @@ final class IndexedRank {
     private final MemoryBudget budget;
     private final AtomicLongArray skipped;
     private final Set<Long> adapters = ConcurrentHashMap.newKeySet();
-    private volatile Status status = new Status("", 0, false, false, 0, new long[HolderSets.TIERS]);
+    private volatile Status status =
+            new Status("", 0, false, false, 0, new long[HolderSets.TIERS], PreciseIndex.Shape.UNKNOWN);
 
     /** A bit for each cache group, modulo 64, known not to be of full attention. Only some stores name the kind. */
     private long otherGroups;
 
     private boolean isUsable;
+    private @Nullable String misfit;
     private int firstGroup;
     private int blockSize;
     private double recentTokens;
@@ -89,7 +98,8 @@ final class IndexedRank {
                 recentlyMissed > 0 && recentlyMissed >= PARTIAL_SHARE * recentTokens,
                 isUsable,
                 blocks.size(),
-                blocks.sizeByTier());
+                blocks.sizeByTier(),
+                new PreciseIndex.Shape(blockSize, misfit));
     }
 
     void clear() {
@@ -115,6 +125,8 @@ final class IndexedRank {
         } else if (store.tokens().length == 0) {
             addTier(store, group, Skip.UNKNOWN_BLOCK);
         } else if (store.tokens().length != (long) count * store.blockSize()) {
+            misfit = "an event has " + store.tokens().length + " tokens for " + count + " blocks of "
+                    + store.blockSize();
             skipAll(Skip.TOKEN_COUNT, store);
         } else if (store.loraId() != null && store.loraName() == null) {
             skipAll(Skip.UNNAMED_ADAPTER, store);
@@ -126,6 +138,7 @@ final class IndexedRank {
                 blockSize = store.blockSize();
                 firstGroup = group;
             }
+            misfit = null;
             weigh(store, chain(store, group));
         } else if (group == firstGroup) {
             weigh(store, addTier(store, group, Skip.BLOCK_SIZE));

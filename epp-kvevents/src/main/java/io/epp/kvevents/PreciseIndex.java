@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,6 +44,16 @@ public final class PreciseIndex implements EventSink {
 
         /** Whether the run reaches the last of the rank's blocks that the prompt fills. */
         boolean isWhole(Endpoint rank);
+    }
+
+    /**
+     * What a rank's events say of its blocks.
+     *
+     * @param blockSize 0 until it is known
+     * @param misfit how its latest store with tokens contradicted its own block size, if it did
+     */
+    public record Shape(int blockSize, @Nullable String misfit) {
+        static final Shape UNKNOWN = new Shape(0, null);
     }
 
     /** Why a stored block was not indexed. */
@@ -143,6 +154,11 @@ public final class PreciseIndex implements EventSink {
     public long blocks(Endpoint rank, Tier tier) {
         IndexedRank indexed = ranks.get(rank);
         return indexed == null ? 0 : indexed.status().sizeByTier()[tier.ordinal()];
+    }
+
+    public Shape shapeOf(Endpoint rank) {
+        IndexedRank indexed = ranks.get(rank);
+        return indexed == null ? Shape.UNKNOWN : indexed.status().shape();
     }
 
     /** Blocks passed over so far. */

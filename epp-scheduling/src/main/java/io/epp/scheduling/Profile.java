@@ -8,7 +8,6 @@ import io.epp.scheduling.api.Picker;
 import io.epp.scheduling.api.Scorer;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.ObjDoubleConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,12 +25,16 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
             List<Endpoint> eligible,
             Clock clock,
             Telemetry telemetry,
-            @Nullable ObjDoubleConsumer<Endpoint> onTotal) {
+            Explainer.@Nullable Run explanation) {
         List<Endpoint> candidates = eligible;
         for (Named<Filter> filter : filters) {
             long start = clock.nanos();
+            List<Endpoint> given = candidates;
             candidates = filter.plugin().filter(cycle, candidates);
             telemetry.pluginRan("Filter", filter, clock.nanos() - start);
+            if (explanation != null) {
+                explanation.onFiltered(filter.name(), given, candidates);
+            }
             if (candidates.isEmpty()) {
                 return candidates;
             }
@@ -44,16 +47,20 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
             weighted.scorer().plugin().score(cycle, candidates, scores);
             addWeighted(scores, weighted.weight(), totals);
             telemetry.pluginRan("Scorer", weighted.scorer(), clock.nanos() - start);
+            if (explanation != null) {
+                explanation.onScored(weighted, scores);
+            }
             if (LOG.isTraceEnabled()) {
                 LOG.trace("{} scored {} as {}", weighted.scorer().name(), candidates, Arrays.toString(scores));
             }
         }
-        for (int i = 0; onTotal != null && i < totals.length; i++) {
-            onTotal.accept(candidates.get(i), totals[i]);
-        }
+
         long start = clock.nanos();
         List<Endpoint> picks = picker.plugin().pick(cycle, candidates, totals);
         telemetry.pluginRan("Picker", picker, clock.nanos() - start);
+        if (explanation != null) {
+            explanation.onPicked(cycle, candidates, totals, picks);
+        }
         return picks;
     }
 

@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiConsumer;
-import java.util.function.ObjDoubleConsumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -87,9 +87,8 @@ public final class Scheduler {
         return schedule(request, subset, null);
     }
 
-    /** The same, telling {@code onTotal} of each scored candidate. */
-    public Lease schedule(
-            Request request, @Nullable Predicate<Endpoint> subset, @Nullable ObjDoubleConsumer<Endpoint> onTotal)
+    /** The same, telling the explainer why. */
+    public Lease schedule(Request request, @Nullable Predicate<Endpoint> subset, @Nullable Explainer explainer)
             throws NoEndpointException {
         synchronized (lock) {
             PoolSnapshot pool = datastore.snapshot();
@@ -100,12 +99,19 @@ public final class Scheduler {
             plugins.admitters().forEach(admitter -> admitter.plugin().admit(cycle));
             Policy policy = plugins.policy();
             Placement placement = policy.handler().plugin().handle(cycle, name -> {
-                List<Endpoint> picks = profile(policy, name).run(cycle, eligible, clock, telemetry, onTotal);
+                Function<List<Endpoint>, List<Endpoint>> run = among -> profile(policy, name)
+                        .run(
+                                cycle,
+                                among,
+                                clock,
+                                telemetry,
+                                explainer == null ? null : explainer.new Run(name, among.size()));
+                List<Endpoint> picks = run.apply(eligible);
                 // If the filters want only failing endpoints, those are better than none. A later stage can be skipped.
                 return cycle.onPicked(
                         name,
                         picks.isEmpty() && eligible.size() < allowed.size() && cycle.pickCount() == 0
-                                ? profile(policy, name).run(cycle, allowed, clock, telemetry, onTotal)
+                                ? run.apply(allowed)
                                 : picks);
             });
             if (placement.destinations().isEmpty()) {
@@ -115,7 +121,7 @@ public final class Scheduler {
             cycle.onPlaced(placement);
             var lease = new Lease(plugins, cycle, placement);
             lease.start();
-            reportPrefixes(
+            lease.predictedTokens = reportPrefixes(
                     plugins,
                     cycle,
                     Objects.requireNonNullElse(
@@ -160,9 +166,14 @@ public final class Scheduler {
         return profile;
     }
 
-    private void reportPrefixes(Plugins plugins, Cycle cycle, Endpoint picked) {
+    /** Gives the tokens believed cached there: by the precise index if there is one, else the fewest by any. */
+    private int reportPrefixes(Plugins plugins, Cycle cycle, Endpoint picked) {
+        int precise = -1;
+        int fewest = plugins.prefixProducers().isEmpty() ? 0 : Integer.MAX_VALUE;
         for (Named<PrefixProducer> producer : plugins.prefixProducers()) {
             PrefixMatch match = producer.plugin().match(cycle);
+            precise = producer.type().equals(PrefixProducer.PRECISE) ? match.matchedTokens(picked) : precise;
+            fewest = Math.min(fewest, match.matchedTokens(picked));
             if (match.totalBlocks() > 0) {
                 telemetry.prefixMatched(
                         producer,
@@ -171,6 +182,7 @@ public final class Scheduler {
                         producer.plugin().indexedBlocks());
             }
         }
+        return precise >= 0 ? precise : fewest;
     }
 
     /**
@@ -184,6 +196,7 @@ public final class Scheduler {
         private final Placement placement;
         private Endpoint holder;
         private @Nullable Endpoint prefilling;
+        private int predictedTokens;
         private boolean closed;
 
         private Lease(Plugins plugins, Cycle cycle, Placement placement) {
@@ -202,6 +215,11 @@ public final class Scheduler {
 
         public Request request() {
             return cycle.request();
+        }
+
+        /** How much of the prompt was believed cached where it is prefilled. */
+        public int predictedTokens() {
+            return predictedTokens;
         }
 
         public Placement placement() {

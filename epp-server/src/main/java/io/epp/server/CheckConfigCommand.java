@@ -9,7 +9,6 @@ import io.epp.scheduling.config.ConfigLoader;
 import io.epp.scheduling.config.Environment;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -46,7 +45,7 @@ final class CheckConfigCommand implements Callable<Integer> {
         boolean allPassed = true;
         for (Path file : files) {
             try {
-                for (Map.Entry<String, String> config : configsIn(file).entrySet()) {
+                for (Map.Entry<String, String> config : configsIn(file)) {
                     allPassed &= passes(loader, config.getKey(), config.getValue());
                 }
             } catch (InvalidDocumentException e) {
@@ -79,7 +78,7 @@ final class CheckConfigCommand implements Callable<Integer> {
     }
 
     /** By the name to report each under. Each is padded so that its lines are counted as the file's. */
-    private static Map<String, String> configsIn(Path file) throws InvalidDocumentException {
+    private static List<Map.Entry<String, String>> configsIn(Path file) throws InvalidDocumentException {
         String text = YamlReader.textOf(file);
         List<YamlNode> maps = YamlReader.readAll(text, new Findings(file.toString())).stream()
                 .flatMap(object ->
@@ -87,10 +86,10 @@ final class CheckConfigCommand implements Callable<Integer> {
                 .filter(object -> "ConfigMap".equals(object.field("kind").asText()))
                 .toList();
         if (maps.isEmpty()) {
-            return Map.of(file.toString(), text);
+            return List.of(Map.entry(file.toString(), text));
         }
         List<String> lines = text.lines().toList();
-        Map<String, String> configs = new LinkedHashMap<>();
+        List<Map.Entry<String, String>> configs = new ArrayList<>();
         for (YamlNode map : maps) {
             Objects.requireNonNullElse(map.field("data").asMap(), Map.<String, YamlNode>of())
                     .forEach((key, value) -> {
@@ -99,7 +98,7 @@ final class CheckConfigCommand implements Callable<Integer> {
                         boolean isBlock = value.line() <= lines.size()
                                 && lines.get(value.line() - 1).matches(".*:\\s+(&\\S+\\s+)?\\|.*");
                         if (config.contains(KIND) || config.contains("schedulingProfiles")) {
-                            configs.put(
+                            configs.add(Map.entry(
                                     file + " ("
                                             + Objects.requireNonNullElse(
                                                     map.field("metadata")
@@ -107,7 +106,7 @@ final class CheckConfigCommand implements Callable<Integer> {
                                                             .asText(),
                                                     "")
                                             + "/" + key + ")",
-                                    "\n".repeat(isBlock ? value.line() : 0) + config);
+                                    "\n".repeat(isBlock ? value.line() : 0) + config));
                         }
                     });
         }

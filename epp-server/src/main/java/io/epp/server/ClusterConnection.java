@@ -6,12 +6,16 @@ import io.epp.datastore.kubernetes.KubernetesClients;
 import io.epp.datastore.kubernetes.KubernetesDiscovery;
 import io.epp.datastore.kubernetes.LeaderElection;
 import io.epp.datastore.kubernetes.PoolSource;
+import io.epp.datastore.kubernetes.Right;
 import io.epp.datastore.kubernetes.TokenAuth;
 import io.epp.datastore.rules.ModelRules;
+import io.epp.server.checks.Sources;
 import io.epp.server.metrics.Metrics;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -25,6 +29,7 @@ final class ClusterConnection implements PoolConnection {
     private final KubernetesDiscovery discovery;
     private final @Nullable LeaderElection election;
     private final @Nullable TokenAuth auth;
+    private final List<Right> rights;
 
     ClusterConnection(ServerOptions options, PoolSource source, Datastore datastore, Metrics metrics, Clock clock)
             throws CommandException {
@@ -42,16 +47,47 @@ final class ClusterConnection implements PoolConnection {
                 "epp_kubernetes_connected",
                 "0 while the pool is the last one seen before an API outage",
                 () -> discovery.isConnected() ? 1 : 0);
-        if (!flags.elect) {
+        String lease = "epp-" + source.namespace() + "-" + pool + ".llm-d.ai";
+        rights = rightsFor(source, flags.elect ? lease : null, auth != null);
+        if (!flags.elect || options.onlyLooks) {
             election = null;
             return;
         }
-        String lease = "epp-" + source.namespace() + "-" + pool + ".llm-d.ai";
         String identity = options.environment.getOrDefault("POD_NAME", "epp") + "_" + UUID.randomUUID();
         var started = new LeaderElection(client, source.namespace(), lease, identity, clock);
         started.start(discovery::isReady);
         metrics.gauge("epp_leader", "1 while this replica holds the Lease", () -> started.isLeader() ? 1 : 0);
         election = started;
+    }
+
+    private static List<Right> rightsFor(PoolSource source, @Nullable String lease, boolean checksTokens) {
+        List<Right> rights = new ArrayList<>();
+        for (String verb : List.of("list", "watch")) {
+            rights.add(new Right(verb, "", "pods", source.namespace(), null));
+            if (source instanceof PoolSource.Pool pool) {
+                rights.add(new Right(verb, pool.group(), "inferencepools", pool.namespace(), pool.name()));
+            }
+        }
+        if (lease != null) {
+            for (String verb : List.of("get", "update", "create")) {
+                rights.add(new Right(
+                        verb,
+                        "coordination.k8s.io",
+                        "leases",
+                        source.namespace(),
+                        verb.equals("create") ? null : lease));
+            }
+        }
+        if (checksTokens) {
+            rights.add(new Right("create", "authentication.k8s.io", "tokenreviews", null, null));
+            rights.add(new Right("create", "authorization.k8s.io", "subjectaccessreviews", null, null));
+        }
+        return rights;
+    }
+
+    @Override
+    public Sources.Cluster cluster() {
+        return new Sources.Cluster(client, discovery, rights);
     }
 
     static KubernetesClient connect(@Nullable Path kubeconfig) throws CommandException {

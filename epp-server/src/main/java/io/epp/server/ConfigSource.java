@@ -84,6 +84,7 @@ final class ConfigSource implements AutoCloseable {
                     throw CommandException.usage("it changes where the endpoints come from, which needs a restart");
                 }
                 applier.apply(next);
+                next.kept().takeOver();
                 current = next;
                 text = changed;
                 announce(next);

@@ -118,6 +118,7 @@ final class DemoCommand implements Callable<Integer> {
         print(
                 "Picker:   HTTP at %s:%d, ext-proc at %1$s:%d, metrics at http://%1$s:%d/metrics%n",
                 DemoPool.LOOPBACK, picker.httpPort(), picker.grpcPort(), picker.metricsPort());
+        print("Status:   http://%s:%d/%n", DemoPool.LOOPBACK, picker.metricsPort());
         print(
                 "Workload: %s%n",
                 trace == null ? "conversations, shared system prompts, short repeats and unique prompts" : trace);

@@ -25,15 +25,16 @@ final class GoFlags {
 
     private GoFlags() {}
 
-    /** What is not one of the command's flags is left for the parser to refuse. Of the subcommands, only the sidecar has a Go peer. */
+    /** What is not one of the command's flags is left for the parser to refuse. Of the subcommands, two take a Go peer's flags. */
     static String[] normalize(String[] arguments, CommandSpec command) {
         if (arguments.length > 0
-                && arguments[0].equals("sidecar")
-                && command.subcommands().containsKey("sidecar")) {
+                && arguments[0].matches("sidecar|doctor")
+                && command.subcommands().containsKey(arguments[0])) {
             String[] flags = normalize(
                     Arrays.copyOfRange(arguments, 1, arguments.length),
-                    Objects.requireNonNull(command.subcommands().get("sidecar")).getCommandSpec());
-            return Stream.concat(Stream.of("sidecar"), Stream.of(flags)).toArray(String[]::new);
+                    Objects.requireNonNull(command.subcommands().get(arguments[0]))
+                            .getCommandSpec());
+            return Stream.concat(Stream.of(arguments[0]), Stream.of(flags)).toArray(String[]::new);
         }
         List<String> result = new ArrayList<>();
         int next = 0;

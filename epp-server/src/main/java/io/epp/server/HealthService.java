@@ -7,6 +7,7 @@ import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import io.grpc.health.v1.HealthGrpc;
 import io.grpc.stub.StreamObserver;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** gRPC health. {@code liveness} always passes; without an election, any other name that a chart probes is readiness. */
@@ -14,10 +15,12 @@ final class HealthService extends HealthGrpc.HealthImplBase {
     private static final Set<String> READINESS = Set.of("", "readiness", ExternalProcessorGrpc.SERVICE_NAME);
 
     private volatile @Nullable PoolConnection pool;
+    private volatile BooleanSupplier checksPassed = () -> false;
     private volatile boolean draining;
 
     /** Until this is called, the server is still starting. */
-    void follow(PoolConnection started) {
+    void follow(PoolConnection started, BooleanSupplier checks) {
+        checksPassed = checks;
         pool = started;
     }
 
@@ -46,6 +49,6 @@ final class HealthService extends HealthGrpc.HealthImplBase {
 
     boolean isReady() {
         PoolConnection current = pool;
-        return current != null && current.isReady() && !draining;
+        return current != null && current.isReady() && checksPassed.getAsBoolean() && !draining;
     }
 }

@@ -16,7 +16,6 @@ final class InertSettings {
     private static final String JSON_LOGS = "logs are always JSON, with stack traces only for faults";
     private static final List<Flag> FLAGS = List.of(
             new Flag("--enable-pprof", Boolean.class, false, "pprof is Go's; use Java Flight Recorder"),
-            new Flag("--tracing", Boolean.class, false, "epp exports no traces"),
             new Flag("--health-checking", Boolean.class, true, "both gRPC ports always answer health checks"),
             new Flag("--enable-cert-reload", Boolean.class, true, "certificates are always reloaded"),
             new Flag("--enable-grpc-stream-metrics", Boolean.class, true, "stream metrics are always exported"),

@@ -64,7 +64,7 @@ final class Listeners {
         return listen(builder, "--grpc-port", flags.grpcPort);
     }
 
-    int openMetrics(Metrics metrics, @Nullable TokenAuth auth) throws CommandException {
+    int openMetrics(Metrics metrics, @Nullable TokenAuth auth, MetricsServer.Routes routes) throws CommandException {
         MetricsTls tls = null;
         try {
             if (flags.metricsCertDir != null) {
@@ -75,7 +75,7 @@ final class Listeners {
             throw CommandException.usage("TLS on the metrics port: " + e.getMessage());
         }
         try {
-            var server = new MetricsServer(address(flags.bindAddress, flags.metricsPort), metrics, tls, auth);
+            var server = new MetricsServer(address(flags.bindAddress, flags.metricsPort), metrics, tls, auth, routes);
             owner.accept(server);
             return server.port();
         } catch (IOException e) {

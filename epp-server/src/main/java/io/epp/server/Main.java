@@ -26,6 +26,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         scope = ScopeType.INHERIT,
         subcommands = {
             DemoCommand.class,
+            DoctorCommand.class,
             CheckConfigCommand.class,
             SidecarCommand.class,
             EngineCommand.class,

@@ -3,19 +3,23 @@ package io.epp.server;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.net.Transport;
-import io.epp.datastore.scrape.ScrapeSettings;
 import io.epp.datastore.yaml.InvalidDocumentException;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.config.Config;
 import io.epp.scheduling.config.Environment;
 import io.epp.server.body.BodyParser;
+import io.epp.server.checks.Sources;
+import io.epp.server.checks.Watchdog;
 import io.epp.server.extproc.ExtProcService;
+import io.epp.server.insight.Insight;
+import io.epp.server.insight.Tracing;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.proxy.Front;
 import io.epp.server.proxy.Proxy;
 import io.epp.server.routing.BodyLimits;
 import io.epp.server.routing.Router;
+import io.epp.server.status.StatusRoutes;
 import io.netty.channel.EventLoopGroup;
 import java.util.Objects;
 import java.util.Random;
@@ -38,6 +42,8 @@ final class PickerServer implements AutoCloseable {
     private final PoolConnection pool;
     private final ExtProcService extProc;
     private final Proxy proxy;
+    private final Admission admission;
+    private final Watchdog watchdog;
     private final @Nullable Integer httpPort;
     private final int grpcPort;
     private final int healthPort;
@@ -61,35 +67,35 @@ final class PickerServer implements AutoCloseable {
             healthPort = listeners.openHealth();
             String poolName = Objects.requireNonNullElse(options.kubernetes.name(options.environment), "default");
             var metrics = new Metrics(datastore, clock, poolName, limits.labelValues, Main.version());
-            var scraping = parts.own(new Scraping(datastore, scrapeSettings(config), clock));
-            metrics.watch(scraping::scraper);
-            pool = parts.own(Discovery.start(options, config.discovery(), datastore, metrics, clock));
+            var inputs = new Inputs(options, config, datastore, metrics, clock, parts);
+            pool = inputs.pool;
 
-            var precise = parts.own(new PrecisePath(options, datastore, metrics, clock));
-            precise.apply(config.policy());
             var scheduler = new Scheduler(config.policy(), datastore, clock, random, metrics.plugins());
             // Queued bodies must leave room for those of the requests that go before them.
-            Admission admission = parts.own(
+            admission = parts.own(
                             new AdmissionThread(scheduler, datastore, clock, metrics.flow(), limits.heldBodies / 2))
                     .admission;
             parts.own(configs).follow(metrics, next -> {
-                ScrapeSettings settings = scrapeSettings(next);
-                precise.apply(next.policy());
-                scraping.apply(settings);
+                inputs.apply(next);
                 scheduler.apply(next.policy());
                 admission.apply(next.policy().admission());
             });
 
+            Tracing tracing = options.insight.startTracing(options.environment);
+            var insight = new Insight(datastore, clock, tracing == null ? null : parts.own(tracing));
+            Sources sources = inputs.forChecks(scheduler::policy);
+            watchdog = parts.own(new Watchdog(sources, insight, options.insight.preflight, metrics));
             var bodies = new BodyLimits((int) limits.body, limits.heldBodies);
             metrics.gauge("epp_held_body_bytes", "Memory taken by request bodies", () -> (double) bodies.heldBytes());
             var router = new Router(
                     scheduler,
                     new BodyParser(limits.jsonDepth),
                     admission,
-                    precise::tokens,
+                    inputs.precise::tokens,
                     bodies,
                     pool::rules,
                     metrics.requests(),
+                    insight,
                     clock,
                     new Random(random.nextLong()));
             extProc =
@@ -104,7 +110,10 @@ final class PickerServer implements AutoCloseable {
                 metrics.watch(proxy);
                 httpPort = listeners.openFront(proxy, new Front(proxy, router, datastore, health::isReady), front);
             }
-            metricsPort = listeners.openMetrics(metrics, pool.metricsAuth());
+            metricsPort = listeners.openMetrics(
+                    metrics,
+                    pool.metricsAuth(),
+                    new StatusRoutes(sources, insight, watchdog, options.insight.openRoutes));
         } catch (InvalidDocumentException e) {
             close();
             throw CommandException.usage(String.valueOf(e.getMessage()));
@@ -112,16 +121,8 @@ final class PickerServer implements AutoCloseable {
             close();
             throw e;
         }
-        health.follow(pool);
-        LOG.atInfo()
-                .addKeyValue("version", Main.version())
-                .addKeyValue("grpcPort", grpcPort)
-                .addKeyValue("healthPort", healthPort)
-                .addKeyValue("metricsPort", metricsPort)
-                .addKeyValue("httpPort", httpPort)
-                .addKeyValue("tls", options.serving.secure)
-                .addKeyValue("transport", Transport.name())
-                .log("listening");
+        health.follow(pool, watchdog::allowsReadiness);
+        announce();
     }
 
     int grpcPort() {
@@ -138,6 +139,10 @@ final class PickerServer implements AutoCloseable {
 
     int httpPort() {
         return Objects.requireNonNull(httpPort, "there is no --http-port");
+    }
+
+    Watchdog watchdog() {
+        return watchdog;
     }
 
     Proxy proxy() {
@@ -164,6 +169,7 @@ final class PickerServer implements AutoCloseable {
         }
         extProc.refuseNewRequests();
         proxy.refuseNewRequests();
+        admission.stopQueuing();
         LOG.info("stopping once {} open requests have ended", openRequests());
         while (openRequests() > 0) {
             Thread.sleep(DRAIN_POLL_MILLIS);
@@ -179,7 +185,15 @@ final class PickerServer implements AutoCloseable {
         parts.close();
     }
 
-    private ScrapeSettings scrapeSettings(Config config) throws CommandException {
-        return options.scraping.settings(config.metricsSource(), config.metricsExtractor());
+    private void announce() {
+        LOG.atInfo()
+                .addKeyValue("version", Main.version())
+                .addKeyValue("grpcPort", grpcPort)
+                .addKeyValue("healthPort", healthPort)
+                .addKeyValue("metricsPort", metricsPort)
+                .addKeyValue("httpPort", httpPort)
+                .addKeyValue("tls", options.serving.secure)
+                .addKeyValue("transport", Transport.name())
+                .log("listening");
     }
 }

@@ -2,6 +2,7 @@ package io.epp.server;
 
 import io.epp.datastore.kubernetes.TokenAuth;
 import io.epp.datastore.rules.ModelRules;
+import io.epp.server.checks.Sources;
 import org.jspecify.annotations.Nullable;
 
 /** What keeps the datastore current. The defaults suit a pool that needs no cluster. Any thread. */
@@ -20,6 +21,11 @@ interface PoolConnection extends AutoCloseable {
 
     default ModelRules rules() {
         return ModelRules.EMPTY;
+    }
+
+    /** For the checks. Null if the pool needs no cluster. */
+    default Sources.@Nullable Cluster cluster() {
+        return null;
     }
 
     /** Null if the metrics need no token. */

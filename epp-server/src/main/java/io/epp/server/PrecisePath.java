@@ -66,6 +66,11 @@ final class PrecisePath implements AutoCloseable {
         return now == null ? null : now.tokens();
     }
 
+    /** Any thread. */
+    KvMetrics.@Nullable Watched running() {
+        return running;
+    }
+
     /** If the new socket cannot be bound, the old subscription is started again. */
     synchronized void apply(Policy policy) throws CommandException {
         var declared = policy.ofKind(PrecisePrefixCacheProducer.class);
@@ -91,6 +96,10 @@ final class PrecisePath implements AutoCloseable {
 
     private void run(PrecisePrefixCacheProducer producer) throws CommandException {
         Subscription subscription = options.kvEvents.over(producer.subscription(), options.serving.bindAddress);
+        if (options.onlyLooks) {
+            subscription = new Subscription(
+                    subscription.dialPort(), subscription.replayPort(), null, subscription.topicFilter());
+        }
         KvMetrics.Watched before = running;
         if (before != null && feed != null && feed.subscription.equals(subscription)) {
             feed.producer = producer;

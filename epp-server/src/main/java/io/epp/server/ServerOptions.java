@@ -38,7 +38,11 @@ final class ServerOptions implements FlagGroups {
     final KvEventOptions kvEvents = new KvEventOptions();
     final ConnectorOptions connector = new ConnectorOptions();
     final PluginDirectory plugins = new PluginDirectory();
+    final InsightOptions insight = new InsightOptions();
     final Limits limits = new Limits();
+
+    /** For the doctor, which must not take a running server's Lease or ports. */
+    boolean onlyLooks;
 
     Map<String, String> environment = System.getenv();
 
@@ -124,6 +128,7 @@ final class ServerOptions implements FlagGroups {
         FlagGroups.add(command, "With --http-port", connector);
         FlagGroups.add(command, "Engine metrics", scraping);
         FlagGroups.add(command, "KV events", kvEvents);
+        FlagGroups.add(command, "Checks and traces", insight);
         FlagGroups.add(command, "Limits (sizes such as 4096, 25MB, 64MiB)", limits);
         InertSettings.addFlagsTo(command);
     }

@@ -107,7 +107,7 @@ final class SidecarServer implements AutoCloseable {
                     () -> pool.snapshot().endpoints().size());
             try {
                 parts.own(new MetricsServer(
-                        Listeners.address(flags.bindAddress, flags.metricsPort), metrics, null, null));
+                        Listeners.address(flags.bindAddress, flags.metricsPort), metrics, null, null, null));
             } catch (IOException e) {
                 throw Listeners.cannotListen("--metrics-port", flags.metricsPort, e);
             }

@@ -25,8 +25,8 @@ import java.util.stream.Stream;
 
 /** A whole picker on loopback, started from flags, with mock engines and a clock that the test advances. */
 final class TestPicker implements AutoCloseable {
-    static final List<String> LOOPBACK =
-            List.of("--bind-address=127.0.0.1", "--grpc-port=0", "--grpc-health-port=0", "--metrics-port=0");
+    static final List<String> LOOPBACK = List.of(
+            "--bind-address=127.0.0.1", "--grpc-port=0", "--grpc-health-port=0", "--metrics-port=0", "--preflight=off");
 
     /** The config under which a Go picker sent all chat traffic to one rank. */
     static final String THREE_SCORERS =

@@ -50,7 +50,7 @@ public final class FileDiscovery implements AutoCloseable {
     private void apply(List<EndpointSpec> specs, Findings findings, String reason) {
         findings.warnings().forEach(LOG::warn);
         if (specs.isEmpty()) {
-            LOG.warn("{} lists no endpoints, so every request gets 503", file);
+            LOG.warn("{} lists no endpoints, so no request can be served", file);
         }
         datastore.replace(specs, reason);
     }

@@ -35,6 +35,8 @@ public final class KubernetesDiscovery implements AutoCloseable {
     private String lastFault = "";
 
     private volatile ModelRules rules = ModelRules.EMPTY;
+    private volatile @Nullable String problem;
+    private volatile @Nullable String selection;
     private volatile boolean ready;
     private volatile boolean connected;
     private volatile boolean closed;
@@ -77,6 +79,16 @@ public final class KubernetesDiscovery implements AutoCloseable {
     /** False before the first list, during an outage, and while the pool or the pods are refused to us. */
     public boolean isConnected() {
         return connected;
+    }
+
+    /** Why the pool or its pods cannot be read just now, if so. */
+    public @Nullable String problem() {
+        return problem;
+    }
+
+    /** What the pool selects, in words; null until that is known. */
+    public @Nullable String selection() {
+        return selection;
     }
 
     /** The result never changes, so a request may keep it. */
@@ -129,6 +141,8 @@ public final class KubernetesDiscovery implements AutoCloseable {
         if (ruleTracker != null) {
             rules = ruleTracker.poll(now);
         }
+        problem = mirrors.problem();
+        selection = poolTracker.describe();
         connected = mirrors.checkConnection();
         if (!poolTracker.isApplied()) {
             lastUnappliedAt = now;

@@ -81,8 +81,12 @@ final class Mirror<V> implements AutoCloseable {
         return view != null || reportedRefusal != null;
     }
 
-    boolean isRequiredButRefused() {
-        return need == Need.REQUIRED && reportedRefusal != null;
+    /** Why a kind that is required cannot be read, if so. */
+    @Nullable
+    String refusal() {
+        return need == Need.REQUIRED && reportedRefusal != null
+                ? "cannot read " + kind + ": " + reportedRefusal.reason()
+                : null;
     }
 
     /** What went wrong, if the latest try failed by no refusal. */

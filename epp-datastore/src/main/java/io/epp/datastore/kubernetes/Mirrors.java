@@ -13,6 +13,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -82,7 +84,16 @@ final class Mirrors implements AutoCloseable {
         }
         inOutage = outage.isPresent();
         everAnswered |= open.stream().anyMatch(Mirror::isListed);
-        return everAnswered && !inOutage && open.stream().noneMatch(Mirror::isRequiredButRefused);
+        return everAnswered && !inOutage && problem() == null;
+    }
+
+    @Nullable
+    String problem() {
+        return open.stream()
+                .flatMap(mirror -> Stream.of(mirror.refusal(), mirror.outage()))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
     }
 
     private <R extends HasMetadata, V> Mirror<V> open(

@@ -44,6 +44,18 @@ final class PoolTracker {
         }
     }
 
+    /** What the pool selects, in words; null while that is not known. */
+    @Nullable
+    String describe() {
+        if (selection == null) {
+            return reportedAbsent ? "the InferencePool does not exist in " + source.namespace() : null;
+        }
+        return selection.pods().isListed()
+                ? "the selector \"" + selection.spec().selector() + "\" matches "
+                        + selection.pods().objects().size() + " pods in " + source.namespace()
+                : null;
+    }
+
     /** Whether the pool exists and a whole list of its pods has reached the datastore. */
     boolean isApplied() {
         return applied;

@@ -53,10 +53,7 @@ final class RuleTracker {
 
     private void rebuild() {
         Map<String, Integer> priorities = inForce(OBJECTIVE, objectives, olderObjectives);
-        if (priorities.values().stream().anyMatch(priority -> priority < 0)
-                || models.objects().values().stream().anyMatch(model -> model.priority() < 0)) {
-            warnOnce("a negative priority or Sheddable criticality only labels metrics: no request is shed");
-        }
+
         rules = new ModelRules(
                 priorities,
                 inForce(REWRITE, rewrites, olderRewrites).values(),

@@ -2,6 +2,7 @@ package io.epp.datastore.scrape;
 
 import io.epp.datastore.EngineMetrics;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
@@ -32,6 +33,18 @@ record Page(
         double get(Quantity quantity) {
             return values.getOrDefault(quantity, Double.NaN);
         }
+    }
+
+    /** By how its metrics' names begin; empty if none was read. */
+    String engineName() {
+        String name =
+                namesRead.isEmpty() ? "" : namesRead.values().iterator().next().name();
+        for (String engine : List.of("vllm", "sglang", "trtllm")) {
+            if (name.startsWith(engine)) {
+                return engine;
+            }
+        }
+        return name.startsWith("nv_trt") ? "triton" : name.isEmpty() ? "" : "custom";
     }
 
     /** The page as one endpoint. */

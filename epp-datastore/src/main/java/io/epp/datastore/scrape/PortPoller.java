@@ -5,6 +5,7 @@ import static io.epp.datastore.EndpointSpec.WHOLE_PORT;
 import io.epp.datastore.Address;
 import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.Port;
+import io.epp.datastore.ScrapeNote;
 import java.time.Duration;
 
 /** Scrapes one port when it is given a turn, with at most one scrape outstanding. Has no timer. Scrape loop only. */
@@ -22,6 +23,7 @@ final class PortPoller implements EngineConnection.Listener {
     private PageUrl configuredUrl;
     private PageUrl url;
     private EngineConnection connection;
+    private String engineName = "";
     private boolean scraping;
     private long startedAt;
     private int redirects;
@@ -99,6 +101,7 @@ final class PortPoller implements EngineConnection.Listener {
         long askedAt = startedAt;
         readAt = context.clock().nanos();
         freshUntil = readAt + context.budget().freshNanos();
+        engineName = page.engineName();
         report(page, askedAt);
         if (context.settings().splitEngineRanks()) {
             splitter.onPage(port, page, readAt, () -> report(page, askedAt));
@@ -114,6 +117,7 @@ final class PortPoller implements EngineConnection.Listener {
                 context.datastore().reportRanks(endpoint, page.rankNumbers());
             }
             context.datastore().report(endpoint, metrics, askedAt, freshUntil);
+            context.datastore().noteScrape(endpoint, new ScrapeNote(engineName, null));
         });
     }
 
@@ -142,6 +146,8 @@ final class PortPoller implements EngineConnection.Listener {
         splitter.onFailure(port);
         log.onFailure(url, detail, context.clock().nanos());
         context.counts().addFailed(cause);
+        var note = new ScrapeNote(engineName, "GET " + url + ": " + detail);
+        port.endpoints().values().forEach(endpoint -> context.datastore().noteScrape(endpoint, note));
         // The engine may have been replaced by one that does not have the remembered path.
         url = configuredUrl;
     }

@@ -2,6 +2,7 @@ package io.epp.datastore.scrape;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Signal;
 import io.epp.datastore.net.Transport;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
@@ -9,6 +10,7 @@ import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.List;
 import javax.net.ssl.SSLException;
 
 /** Keeps the metrics of every endpoint in a datastore fresh, on one thread of its own. Any thread may call it. */
@@ -50,6 +52,15 @@ public final class Scraper implements AutoCloseable {
     /** The time between two scrapes of a port: the configured interval, or longer where the budget stretches it. */
     public Duration effectiveInterval() {
         return context.budget().interval();
+    }
+
+    public ScrapeSettings settings() {
+        return context.settings();
+    }
+
+    /** The names that are tried; none if the signal is switched off. */
+    public List<MetricSelector> namesOf(Signal signal) {
+        return context.catalog().selectorsOf(Quantity.of(signal));
     }
 
     /** Pages that were read to the end and published. */

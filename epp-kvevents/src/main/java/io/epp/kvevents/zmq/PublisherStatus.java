@@ -10,10 +10,12 @@ import org.jspecify.annotations.Nullable;
  * @param messages live and replayed
  * @param lastMessageAt on the subscriber's clock; null if there has been none
  * @param lastError the latest fault, which may be over
+ * @param unreadable why the latest batch with any content could not be understood, if so
  */
 public record PublisherStatus(
         @Nullable Address dialled,
         boolean connected,
         long messages,
         @Nullable Long lastMessageAt,
-        @Nullable String lastError) {}
+        @Nullable String lastError,
+        @Nullable String unreadable) {}

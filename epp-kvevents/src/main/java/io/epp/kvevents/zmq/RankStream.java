@@ -22,6 +22,7 @@ final class RankStream implements Sequencer.Output {
     private volatile long messages;
     private volatile long lastMessageAt;
     private volatile @Nullable String lastError;
+    private volatile @Nullable String unreadable;
 
     RankStream(Source source, EventSink sink, Ledger ledger, Clock clock, Replays replays) {
         this.source = source;
@@ -47,7 +48,12 @@ final class RankStream implements Sequencer.Output {
     PublisherStatus status() {
         long count = messages;
         return new PublisherStatus(
-                source.events(), isConnected(), count, count == 0 ? null : Long.valueOf(lastMessageAt), lastError);
+                source.events(),
+                isConnected(),
+                count,
+                count == 0 ? null : Long.valueOf(lastMessageAt),
+                lastError,
+                unreadable);
     }
 
     /** Any thread. */
@@ -150,6 +156,9 @@ final class RankStream implements Sequencer.Output {
     public void report(Fault fault, String cause) {
         ledger.logOnce(toString(), fault, cause);
         lastError = cause;
+        if (fault == Fault.UNDECODABLE) {
+            unreadable = cause;
+        }
     }
 
     private void count(EventBatch batch) {
@@ -168,6 +177,11 @@ final class RankStream implements Sequencer.Output {
                     Fault.UNKNOWN_EVENT,
                     "events of the unknown type "
                             + Ledger.quoted(batch.unknownTypes().get(0)) + " are skipped");
+        }
+        if (!batch.events().isEmpty()) {
+            unreadable = null;
+        } else if (!batch.unknownTypes().isEmpty()) {
+            unreadable = lastError;
         }
     }
 

@@ -52,7 +52,7 @@ class DialTest {
         rig.awaitCount(RESTARTS, 1);
         assertThat(rig.subscriber.status(endpoint))
                 .isEqualTo(new PublisherStatus(
-                        new Address(LOOPBACK, rig.port), true, 3, rig.clock.nanos(), "the connection was lost"));
+                        new Address(LOOPBACK, rig.port), true, 3, rig.clock.nanos(), "the connection was lost", null));
     }
 
     @Test

@@ -5,6 +5,7 @@ import io.epp.datastore.Datastore;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Ticket.Outcome;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.plugins.Roles;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -38,6 +39,8 @@ public final class Admission {
     private @Nullable Queues queues;
     private long arrivals;
     private long poolLastEmptyAt;
+    private boolean poolWasEmpty;
+    private boolean stopping;
     private long alarmAt;
     private final AtomicInteger waiting = new AtomicInteger();
 
@@ -59,11 +62,7 @@ public final class Admission {
     /** Waiting requests keep their places, even beyond a new limit. */
     public void apply(AdmissionPolicy next) {
         synchronized (lock) {
-            List<Ticket> kept = queues == null
-                    ? List.of()
-                    : queues.bands().stream()
-                            .flatMap(band -> band.oldestFirst().stream())
-                            .toList();
+            List<Ticket> kept = waitingTickets();
             policy = next;
             Queues fresh = queuesOf(next);
             queues = fresh;
@@ -107,6 +106,27 @@ public final class Admission {
             }
             ticket.abandon();
         }
+    }
+
+    /** Refuses all that wait, and from now on all that would. */
+    public void stopQueuing() {
+        synchronized (lock) {
+            stopping = true;
+            waitingTickets().forEach(this::refuseAsStopping);
+        }
+    }
+
+    private void refuseAsStopping(Ticket ticket) {
+        leave(ticket, Outcome.EVICTED_OTHER)
+                .refuse(Overloaded.Kind.SHUTTING_DOWN, "the endpoint picker is shutting down; try again");
+    }
+
+    private List<Ticket> waitingTickets() {
+        return queues == null
+                ? List.of()
+                : queues.bands().stream()
+                        .flatMap(band -> band.oldestFirst().stream())
+                        .toList();
     }
 
     /** As the gate sees it. */
@@ -160,6 +180,8 @@ public final class Admission {
         Integer ahead = all.highestWaiting();
         if ((ahead == null || ahead < priority) && isOpen(priority, all)) {
             leave(ticket, Outcome.DISPATCHED).admit();
+        } else if (stopping) {
+            refuseAsStopping(ticket);
         } else if (all.makeRoom(ticket, this::refuseAsFull)) {
             place(ticket, all);
             waiting.incrementAndGet();
@@ -196,7 +218,8 @@ public final class Admission {
     private void expire(Queues all) {
         long now = clock.nanos();
         boolean empty = isPoolEmpty();
-        poolLastEmptyAt = empty ? now : poolLastEmptyAt;
+        poolLastEmptyAt = empty || poolWasEmpty ? now : poolLastEmptyAt;
+        poolWasEmpty = empty;
         long sleep = LONGEST_SLEEP;
         for (Band band : all.bands()) {
             Duration ttl = empty ? band.rules.emptyPoolTtl() : band.rules.ttl();
@@ -229,7 +252,8 @@ public final class Admission {
         return ticket;
     }
 
+    /** Prefill pods alone can answer nothing. */
     private boolean isPoolEmpty() {
-        return datastore.snapshot().endpoints().isEmpty();
+        return datastore.snapshot().endpoints().stream().noneMatch(Roles::decodes);
     }
 }

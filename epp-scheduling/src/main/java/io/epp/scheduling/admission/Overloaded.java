@@ -6,7 +6,8 @@ public final class Overloaded extends Exception {
     public enum Kind {
         SATURATED,
         EXPIRED,
-        NO_ENDPOINTS
+        NO_ENDPOINTS,
+        SHUTTING_DOWN
     }
 
     private final Kind kind;

@@ -2,12 +2,14 @@ package io.epp.scheduling.admission;
 
 import io.epp.scheduling.admission.AdmissionPolicy.Flow;
 import io.epp.scheduling.admission.AdmissionPolicy.Limits;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -62,32 +64,57 @@ final class Queues {
         int priority = ticket.request.priority();
         Band own = bandOf(priority);
         Limits limits = own.rules.limits();
-        if (ticket.bytes > Math.min(maxBytes, limits.bytes())) {
+        var inBand = new Excess(own.size() + 1L - limits.requests(), own.bytes() + ticket.bytes - limits.bytes());
+        var inAll = new Excess(
+                total(Band::size) + 1 - flow.limits().requests(), total(Band::bytes) + ticket.bytes - maxBytes);
+        if (!inBand.remains() && !inAll.remains()) {
+            return true;
+        }
+        boolean inBytes = inBand.bytes > 0 || inAll.bytes > 0;
+        List<Ticket> displaced = new ArrayList<>();
+        Supplier<@Nullable Ticket> peers = own.surplusOver(ticket, inBytes);
+        inBand.takeFrom(peers, displaced);
+        displaced.forEach(inAll::subtract);
+        for (Band lower : highestFirst.tailMap(priority, false).descendingMap().values()) {
+            inAll.takeFrom(lower.surplusOver(null, inBytes), displaced);
+        }
+        inAll.takeFrom(peers, displaced);
+        if (inBand.remains() || inAll.remains()) {
             return false;
         }
-        while (true) {
-            boolean bandIsFull = own.size() >= limits.requests() || own.bytes() + ticket.bytes > limits.bytes();
-            if (!bandIsFull
-                    && total(Band::size) < flow.limits().requests()
-                    && total(Band::bytes) + ticket.bytes <= maxBytes) {
-                return true;
-            }
-            Ticket weaker = bandIsFull ? null : lowestBelow(priority);
-            weaker = weaker != null ? weaker : own.lastOfLongest(own.queuedLike(ticket) + 1);
-            if (weaker == null) {
-                return false;
-            }
-            displace.accept(weaker);
-        }
+        displaced.forEach(displace);
+        return true;
     }
 
-    private @Nullable Ticket lowestBelow(int priority) {
-        for (Band lower : highestFirst.tailMap(priority, false).descendingMap().values()) {
-            if (lower.size() > 0) {
-                return lower.lastOfLongest(0);
+    /** By how much a limit would be passed. */
+    private static final class Excess {
+        long requests;
+        long bytes;
+
+        Excess(long requests, long bytes) {
+            this.requests = requests;
+            this.bytes = bytes;
+        }
+
+        boolean remains() {
+            return requests > 0 || bytes > 0;
+        }
+
+        void subtract(Ticket displaced) {
+            requests = Math.max(0, requests - 1);
+            bytes = Math.max(0, bytes - displaced.bytes);
+        }
+
+        void takeFrom(Supplier<@Nullable Ticket> weakest, List<Ticket> displaced) {
+            while (remains()) {
+                Ticket next = weakest.get();
+                if (next == null) {
+                    return;
+                }
+                displaced.add(next);
+                subtract(next);
             }
         }
-        return null;
     }
 
     private long total(ToLongFunction<Band> measure) {

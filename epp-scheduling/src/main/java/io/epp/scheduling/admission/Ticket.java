@@ -16,7 +16,8 @@ public final class Ticket {
         REJECTED_NO_ENDPOINTS,
         EVICTED_TTL,
         EVICTED_NO_ENDPOINTS,
-        EVICTED_CONTEXT_CANCELLED
+        EVICTED_CONTEXT_CANCELLED,
+        EVICTED_OTHER
     }
 
     /** Hears only from flow control, on any thread, under the scheduler's lock. */
@@ -80,6 +81,8 @@ public final class Ticket {
             lease = pick.make(request);
         } catch (NoEndpointException | RuntimeException e) {
             failure = e;
+        } catch (LinkageError | StackOverflowError | AssertionError e) {
+            failure = new IllegalStateException("a plugin failed: " + e, e);
         }
         decided.complete(this);
     }

@@ -2,6 +2,7 @@ package io.epp.scheduling.api;
 
 import io.epp.datastore.Endpoint;
 import java.util.List;
+import java.util.Map;
 
 /** Rates the candidates that the filters left. */
 public interface Scorer extends Plugin {
@@ -10,4 +11,9 @@ public interface Scorer extends Plugin {
      * that candidate is unknown; it then gets the mean of the other candidates' scores.
      */
     void score(Cycle cycle, List<Endpoint> candidates, double[] scores);
+
+    /** What the score of that endpoint rested on, for explanations, with NaN for what was not known. It must change nothing. */
+    default Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
+        return Map.of();
+    }
 }

@@ -132,7 +132,9 @@ public final class ConfigLoader {
         useUnlisted(plugins);
         var policy = new Policy(
                 Objects.requireNonNull(handler), profiles, Objects.requireNonNull(admitting), plugins.finish());
-        kept.onLoaded();
+        if (previous == null) {
+            kept.takeOver();
+        }
         Map<String, Object> effective = describe(plugins, profiles, discovery);
         effective.put(AdmissionAssembler.GATE, admission.describe());
         if (gated) {

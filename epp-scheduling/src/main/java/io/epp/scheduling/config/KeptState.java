@@ -40,7 +40,8 @@ public final class KeptState {
         return () -> bytes / shares.get();
     }
 
-    void onLoaded() {
+    /** Call once a reloaded config is in use. */
+    public void takeOver() {
         indexesInUse.set(Math.max(1, indexes));
         inherited.clear();
     }

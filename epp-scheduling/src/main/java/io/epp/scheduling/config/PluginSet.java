@@ -8,6 +8,7 @@ import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.config.Schema.PluginEntry;
 import io.epp.scheduling.config.Schema.Text;
+import io.epp.scheduling.plugins.TokenProducer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -163,7 +164,12 @@ final class PluginSet {
             if (instance.used) {
                 used.add(instance.use(Plugin.class));
             } else {
-                findings.warn(instance.at(), instance.name() + " has no effect, because nothing refers to it");
+                findings.warn(
+                        instance.at(),
+                        instance.name() + " has no effect, because "
+                                + (instance.is(TokenProducer.class)
+                                        ? "only the precise index uses real tokens"
+                                        : "nothing refers to it"));
             }
         }
         return used;

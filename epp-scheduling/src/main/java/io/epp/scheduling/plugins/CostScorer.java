@@ -62,6 +62,19 @@ final class CostScorer implements Scorer, LeaseObserver {
     }
 
     @Override
+    public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
+        return Map.of(
+                "inFlight",
+                (double) endpoint.inFlight(),
+                "othersRequests",
+                endpoint.foreignRequests(cycle.now()),
+                "pendingTokens",
+                (double) prefills.pendingTokens(cycle, endpoint),
+                "matchedTokens",
+                (double) prefixes.match(cycle).matchedTokens(endpoint));
+    }
+
+    @Override
     public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
         Request request = cycle.request();
         PrefixMatch match = prefixes.match(cycle);

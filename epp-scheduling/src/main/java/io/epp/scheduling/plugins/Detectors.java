@@ -126,6 +126,12 @@ final class Detectors {
 
         /** NaN if neither signal is fresh. */
         private double load(Endpoint endpoint, long now, boolean reserving) {
+            if (reserving
+                    && endpoint.scrapeNote() == null
+                    && endpoint.lastMetrics().equals(EngineMetrics.UNKNOWN)) {
+                // Its first page is on the way. Until then, a whole queue must not fall on a pod that has just joined.
+                return (double) endpoint.inFlight() / queueDepth;
+            }
             EngineMetrics metrics = endpoint.freshMetrics(now);
             double queue = (metrics.waiting() + (reserving ? endpoint.addedSinceScrape() : 0)) / queueDepth;
             double cache = metrics.kvUsage() / kvUsage;

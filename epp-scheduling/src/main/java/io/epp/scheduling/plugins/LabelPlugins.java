@@ -19,7 +19,12 @@ final class LabelPlugins {
             new PluginType<>("by-label", ByLabel.class, (rule, context) -> Filters.by(rule::matches)),
             new PluginType<>("label-selector-filter", Selector.class, (rule, context) -> Filters.by(rule::matches)),
             new PluginType<>(
-                    "header-label-affinity-scorer", HeaderLabel.class, (rule, context) -> Scores.each(rule::score)),
+                    "header-label-affinity-scorer",
+                    HeaderLabel.class,
+                    (rule, context) -> Scores.reading(
+                            "hasLabel",
+                            (cycle, endpoint) -> labelOf(endpoint, rule.labelKey()) == null ? Double.NaN : 1,
+                            Scores.each(rule::score))),
             new PluginType<>("context-length-aware", ContextLength.class, (rule, context) -> rule));
 
     private static final Pattern RANGE = Pattern.compile("\\s*(\\d{1,18})\\s*-\\s*(\\d{1,18})\\s*");
@@ -85,6 +90,11 @@ final class LabelPlugins {
         public List<Endpoint> filter(Cycle cycle, List<Endpoint> candidates) {
             return Filters.keeping(
                     candidates, endpoint -> !enableFiltering || fit(cycle, endpoint) >= AT_THE_EDGE, false);
+        }
+
+        @Override
+        public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
+            return Map.of("promptTokens", (double) cycle.request().prompt().tokens());
         }
 
         @Override

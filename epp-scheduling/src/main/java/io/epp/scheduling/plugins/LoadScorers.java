@@ -8,6 +8,7 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Scorer;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** The scorers that read one measure of load. */
@@ -16,14 +17,21 @@ final class LoadScorers {
     private static final int DEFAULT_QUEUE = 128;
 
     static final List<PluginType<?>> TYPES = List.of(
-            PluginType.withoutParameters("queue-scorer", () -> Scores.lowestBest(scraped(Signal.WAITING))),
             PluginType.withoutParameters(
-                    "running-requests-size-scorer", () -> Scores.lowestBest(scraped(Signal.RUNNING))),
+                    "queue-scorer", () -> onSignal(Signal.WAITING, Scores.lowestBest(scraped(Signal.WAITING)))),
+            PluginType.withoutParameters(
+                    "running-requests-size-scorer",
+                    () -> onSignal(Signal.RUNNING, Scores.lowestBest(scraped(Signal.RUNNING)))),
             PluginType.withoutParameters(
                     "kv-cache-utilization-scorer",
-                    () -> Scores.each((cycle, endpoint) ->
-                            1 - endpoint.freshMetrics(cycle.now()).kvUsage())),
-            new PluginType<>("load-aware-scorer", LoadAware.class, (parameters, context) -> loadAware(parameters)),
+                    () -> onSignal(
+                            Signal.KV_USAGE,
+                            Scores.each((cycle, endpoint) ->
+                                    1 - endpoint.freshMetrics(cycle.now()).kvUsage()))),
+            new PluginType<>(
+                    "load-aware-scorer",
+                    LoadAware.class,
+                    (parameters, context) -> onSignal(Signal.WAITING, loadAware(parameters))),
             new PluginType<>("active-request-scorer", Active.class, LoadScorers::activeRequests),
             new PluginType<>("token-load-scorer", TokenLoad.class, LoadScorers::tokenLoad));
 
@@ -58,6 +66,10 @@ final class LoadScorers {
         return (cycle, endpoint) -> endpoint.freshMetrics(cycle.now()).value(signal);
     }
 
+    private static Scorer onSignal(Signal signal, Scorer scorer) {
+        return Scores.reading(signal.name().toLowerCase(Locale.ROOT), scraped(signal), scorer);
+    }
+
     private static Scorer loadAware(LoadAware parameters) {
         return Scores.each((cycle, endpoint) ->
                 0.5 * (1 - Math.min(1, endpoint.freshMetrics(cycle.now()).waiting() / parameters.threshold())));
@@ -68,19 +80,22 @@ final class LoadScorers {
             context.warn("requestTimeout has no effect: a request counts until it ends");
         }
         InFlightLoadProducer.acceptForCounts(parameters.inFlightLoadProducerName(), context);
-        return (cycle, candidates, scores) -> {
+        return Scores.reading("inFlight", (cycle, endpoint) -> endpoint.inFlight(), (cycle, candidates, scores) -> {
             double max = candidates.stream().mapToInt(Endpoint::inFlight).max().orElseThrow();
             Arrays.setAll(scores, i -> {
                 int count = candidates.get(i).inFlight();
                 return count <= parameters.idleThreshold() ? 1 : parameters.maxBusyScore() * (max - count) / max;
             });
-        };
+        });
     }
 
     private static Scorer tokenLoad(TokenLoad parameters, PluginContext context) {
         InFlightLoadProducer load = InFlightLoadProducer.named(parameters.inFlightLoadProducerName(), context);
-        return Scores.each((cycle, endpoint) -> 1
-                - (double) (load.inFlight(endpoint) + load.cost(cycle, endpoint))
-                        / (double) parameters.queueThresholdTokens());
+        Scores.Rule tokens = (cycle, endpoint) -> (double) (load.inFlight(endpoint) + load.cost(cycle, endpoint));
+        return Scores.reading(
+                "tokensWithThisRequest",
+                tokens,
+                Scores.each((cycle, endpoint) ->
+                        1 - tokens.of(cycle, endpoint) / (double) parameters.queueThresholdTokens()));
     }
 }

@@ -6,10 +6,23 @@ import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Scorer;
 import java.util.List;
+import java.util.Map;
 
 /** Prefers endpoints that run the request's adapter, then those with room for it, then those about to load it. */
 final class LoraAffinityScorer implements Scorer {
     static final PluginType<?> TYPE = PluginType.withoutParameters("lora-affinity-scorer", LoraAffinityScorer::new);
+
+    @Override
+    public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
+        EngineMetrics.Lora lora = endpoint.freshMetrics(cycle.now()).lora();
+        return lora == null
+                ? Map.of("adapters", Double.NaN)
+                : Map.of(
+                        "adapters",
+                        (double) lora.running().size() + lora.waiting().size(),
+                        "maxAdapters",
+                        (double) lora.max());
+    }
 
     @Override
     public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {

@@ -136,10 +136,10 @@ final class MetricPlugins {
                     double share = (value.of(cycle, endpoint) - range.min()) / (range.max() - range.min());
                     return lowerIsBetter ? 1 - share : share;
                 });
-        return (cycle, candidates, scores) -> {
+        return Scores.reading(parameters.attributeKey(), value, (cycle, candidates, scores) -> {
             scaled.score(cycle, candidates, scores);
             Arrays.setAll(scores, i -> Double.isNaN(scores[i]) ? 0 : scores[i]);
-        };
+        });
     }
 
     private static Filter filter(Filtering parameters, PluginContext context) {

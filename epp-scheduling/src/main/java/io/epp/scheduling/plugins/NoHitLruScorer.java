@@ -48,6 +48,11 @@ final class NoHitLruScorer implements Scorer, LeaseObserver {
     }
 
     @Override
+    public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
+        return Scores.matchOf(prefixes.match(cycle), endpoint);
+    }
+
+    @Override
     public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
         PrefixMatch match = prefixes.match(cycle);
         if (candidates.stream().anyMatch(endpoint -> match.matchedBlocks(endpoint) > 0)) {

@@ -6,6 +6,7 @@ import io.epp.kvevents.TierWeights;
 import io.epp.scheduling.api.Default;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -66,6 +67,15 @@ record PreciseParameters(
                 Math.max(0, pods.replaySocketPort()),
                 kvEventsConfig.zmqEndpoint().isEmpty() ? null : kvEventsConfig.zmqEndpoint(),
                 kvEventsConfig.topicFilter());
+    }
+
+    /** 0 if none is given. */
+    int blockSize() {
+        Object processor = tokenProcessorConfig != null ? tokenProcessorConfig : indexerConfig.tokenProcessorConfig();
+        Object size = processor instanceof Map<?, ?> fields
+                ? fields.get(fields.containsKey("blockSizeTokens") ? "blockSizeTokens" : "blockSize")
+                : null;
+        return size instanceof String text && text.matches("\\d{1,9}") ? Integer.parseInt(text) : 0;
     }
 
     TierWeights weights() {

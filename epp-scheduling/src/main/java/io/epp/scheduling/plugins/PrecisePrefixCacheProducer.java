@@ -42,6 +42,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
     }
 
     private final Subscription subscription;
+    private final int configuredBlockSize;
     private final TierWeights weights;
     private final PreciseIndex index;
     private final PrefixProducer approximate;
@@ -55,6 +56,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         parameters.reportInert(context::warn);
         subscription = parameters.subscription();
         weights = parameters.weights();
+        configuredBlockSize = parameters.blockSize();
         LongSupplier bytes = context.claimIndexBytes();
         index = context.keep("index", () -> new PreciseIndex(bytes));
         picks = context.keep("picks", () -> new Tally<>(Basis.class));
@@ -73,6 +75,11 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
 
     public Subscription subscription() {
         return subscription;
+    }
+
+    /** What the config says, which only a check looks at; 0 if nothing. */
+    public int configuredBlockSize() {
+        return configuredBlockSize;
     }
 
     public TokenProducer tokens() {

@@ -9,6 +9,7 @@ import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Scorer;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Scores the share of the prompt that an endpoint has cached. A share says nothing of the work saved, so on its own it
@@ -38,6 +39,11 @@ final class PrefixCacheScorer implements Scorer {
     private PrefixCacheScorer(Parameters parameters, PrefixProducer producer) {
         this.parameters = parameters;
         this.producer = producer;
+    }
+
+    @Override
+    public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
+        return Scores.matchOf(producer.match(cycle), endpoint);
     }
 
     @Override

@@ -6,7 +6,7 @@ import io.epp.scheduling.api.PluginType;
 import java.util.Set;
 
 /** The filters by a pod's {@code llm-d.ai/role}. */
-final class Roles {
+public final class Roles {
     private static final String LABEL = EndpointSpec.ROLE_LABEL;
     private static final Set<String> DECODE = Set.of("decode", "both", "prefill-decode", "encode-prefill-decode");
     private static final Set<String> PREFILL =
@@ -19,15 +19,15 @@ final class Roles {
 
     private Roles() {}
 
-    static boolean isLabelled(Endpoint endpoint) {
+    public static boolean isLabelled(Endpoint endpoint) {
         return endpoint.spec().labels().containsKey(LABEL);
     }
 
-    static boolean decodes(Endpoint endpoint) {
+    public static boolean decodes(Endpoint endpoint) {
         return DECODE.contains(endpoint.spec().labels().getOrDefault(LABEL, "decode"));
     }
 
-    private static boolean prefills(Endpoint endpoint) {
+    public static boolean prefills(Endpoint endpoint) {
         return PREFILL.contains(endpoint.spec().labels().getOrDefault(LABEL, ""));
     }
 }

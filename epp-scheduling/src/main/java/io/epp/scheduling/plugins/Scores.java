@@ -2,8 +2,11 @@ package io.epp.scheduling.plugins;
 
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.Scorer;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
 
 /** What several scorers share. */
 final class Scores {
@@ -13,8 +16,28 @@ final class Scores {
 
     private Scores() {}
 
+    /** NaN if no prompt was read. */
+    static Map<String, Double> matchOf(PrefixMatch match, Endpoint endpoint) {
+        return Map.of("matchedTokens", match.totalBlocks() == 0 ? Double.NaN : match.matchedTokens(endpoint));
+    }
+
     static Scorer each(Rule rule) {
         return (cycle, candidates, scores) -> Arrays.setAll(scores, i -> rule.of(cycle, candidates.get(i)));
+    }
+
+    /** The same scorer, which names what it reads. */
+    static Scorer reading(String name, Rule input, Scorer scorer) {
+        return new Scorer() {
+            @Override
+            public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
+                scorer.score(cycle, candidates, scores);
+            }
+
+            @Override
+            public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
+                return Map.of(name, input.of(cycle, endpoint));
+            }
+        };
     }
 
     /** The lowest value scores 1 and the highest 0; if all are equal, 1. NaN stays NaN. */

@@ -164,6 +164,11 @@ abstract class SessionAffinity implements LeaseObserver, HeaderWriter {
         }
 
         @Override
+        public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
+            return Map.of("requestHasSession", super.endpointIdOf(cycle).isEmpty() ? 0.0 : 1.0);
+        }
+
+        @Override
         public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
             Predicate<Endpoint> isSession = isSessionOf(cycle);
             Arrays.setAll(scores, i -> isSession.test(candidates.get(i)) ? 1 : 0);

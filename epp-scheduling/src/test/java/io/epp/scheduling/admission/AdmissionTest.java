@@ -1,9 +1,11 @@
 package io.epp.scheduling.admission;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.assertj.core.api.Assertions.within;
 
+import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.TestPool;
 import io.epp.scheduling.admission.Ticket.Outcome;
 import io.epp.scheduling.api.Prompt;
@@ -173,6 +175,53 @@ class AdmissionTest {
         send("last", "t", 0, 900, Map.of());
 
         assertThat(drain()).isEqualTo("fits last");
+    }
+
+    @Test
+    void nobodyIsDisplacedInVainAndBytesPickTheTenantWhenTheyBind() throws Exception {
+        startFull("", FAIR);
+        send("big", "b", 0, 800, Map.of());
+        List.of("a1", "a2", "a3").forEach(name -> send(name, 0));
+        send("huge", "c", 0, 990, Map.of());
+        assertThat(outcomes).containsOnlyKeys("first", "huge");
+
+        send("fits", "c", 0, 300, Map.of());
+        assertThat(drain()).isEqualTo("a1 fits a2 a3");
+    }
+
+    @Test
+    void firstPodIsNotFloodedAndAPrefillPodAloneIsNoPool() throws Exception {
+        start(0, gated("{name: d, type: utilization-detector}", "defaultRequestTTL: 500ms, noEndpointRequestTTL: 1h"));
+        IntStream.range(0, 40).forEach(i -> send("r" + i, 0));
+        pool.datastore.replace(
+                List.of(new EndpointSpec("default", "p", Pools.spec(1).address(), Map.of("llm-d.ai/role", "prefill"))),
+                "test");
+        pass(5);
+        pool.clock.advance(Duration.ofMillis(900));
+        assertThat(outcomes).isEmpty();
+
+        pool.datastore.replace(Pools.specs(1), "test");
+        pass(0);
+        assertThat(outcomes).hasSize(5);
+
+        admission.stopQueuing();
+        assertThat(refusalOf("r5")).isEqualTo(Overloaded.Kind.SHUTTING_DOWN);
+    }
+
+    @Test
+    void pluginWithAMissingClassFailsItsRequestWithTheCause() throws Exception {
+        startFull("", "");
+        var ticket = new Ticket(
+                1,
+                request -> {
+                    throw new NoClassDefFoundError("lib/Gone");
+                },
+                new Ticket.Observer() {});
+        admission.submit(ticket, Request.OPAQUE, "");
+        send("next", 0);
+
+        assertThat(drain()).isEqualTo("next");
+        assertThatThrownBy(ticket::lease).hasMessageContaining("lib/Gone");
     }
 
     @Test

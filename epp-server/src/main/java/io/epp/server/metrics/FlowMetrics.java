@@ -109,6 +109,7 @@ public final class FlowMetrics {
             case DISPATCHED -> "Dispatched";
             case REJECTED_CAPACITY -> "RejectedCapacity";
             case REJECTED_NO_ENDPOINTS -> "RejectedNoEndpoints";
+            case EVICTED_OTHER -> "EvictedOther";
             case EVICTED_TTL -> "EvictedTTL";
             case EVICTED_NO_ENDPOINTS -> "EvictedNoEndpoints";
             case EVICTED_CONTEXT_CANCELLED -> "EvictedContextCancelled";

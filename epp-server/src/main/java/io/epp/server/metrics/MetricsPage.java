@@ -35,6 +35,21 @@ public class MetricsPage {
                 .register(registry);
     }
 
+    /** The same, with a series for each constant. */
+    public <E extends Enum<E>> void gauge(
+            String name, String help, String label, Class<E> kind, ToLongFunction<E> value) {
+        GaugeWithCallback.builder()
+                .name(name)
+                .help(help)
+                .labelNames(label)
+                .callback(gauge -> {
+                    for (E constant : kind.getEnumConstants()) {
+                        gauge.call((double) value.applyAsLong(constant), PoolMetrics.lowerCase(constant));
+                    }
+                })
+                .register(registry);
+    }
+
     /** A counter with a series for each constant, which is read when scraped, on any thread. */
     public <E extends Enum<E>> void counter(
             String name, String help, String label, Class<E> kind, ToLongFunction<E> count) {

@@ -5,6 +5,7 @@ import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.rules.ModelRules;
+import io.epp.scheduling.Explainer;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Scheduler.Lease;
 import io.epp.scheduling.admission.Admission;
@@ -15,6 +16,7 @@ import io.epp.scheduling.api.Request;
 import io.epp.server.body.Api;
 import io.epp.server.body.BadBodyException;
 import io.epp.server.body.ParsedBody;
+import io.epp.server.insight.Observation;
 import io.epp.server.metrics.RequestRecord;
 import io.epp.server.routing.Rejection.Reason;
 import io.epp.server.tokens.Tokenizing;
@@ -45,7 +47,8 @@ public final class Exchange implements AutoCloseable {
     private @Nullable Ticket ticket;
     private long parseNanos;
     private long scheduleNanos;
-    private final Map<Address, Double> scores = new HashMap<>();
+    private final Observation observation;
+    private Explainer explainer = new Explainer(false);
     private @Nullable String servedBy;
     private boolean streaming;
     private boolean responseBodyHasBegun;
@@ -60,6 +63,7 @@ public final class Exchange implements AutoCloseable {
         api = Api.of(headers.path());
         requestId = requestIdOf(headers);
 
+        observation = router.insight().begin(requestId, headers.values());
         declaredLength = headers.number("content-length");
         wantsBody = isWorthReading(api, headers);
         body = new HeldBody(router.limits(), declaredLength);
@@ -133,13 +137,14 @@ public final class Exchange implements AutoCloseable {
         ParsedBody parsed = bodyIsWhole && wantsBody && bytes.length > 0 ? parse(bytes) : null;
         Request request = applyRules(parsed, bodyIsWhole ? bytes.length : declaredLength);
         streaming = request.streaming();
+        observation.onParsed(request);
+        explainer = new Explainer(withScores);
         Tokenizing tokens = router.tokens().get();
         CompletableFuture<Request> tokenized = tokens == null || parsed == null
                 ? CompletableFuture.completedFuture(request)
                 : tokens.tokenize(request, api, parsed);
         parseNanos = router.clock().nanos() - start;
-        var asked = new Ticket(
-                bytes.length, admitted -> pick(admitted, subset, withScores), record.inFlowControl(bytes.length));
+        var asked = new Ticket(bytes.length, admitted -> pick(admitted, subset), record.inFlowControl(bytes.length));
         ticket = asked;
         String tenant = headers.fairnessId();
         return tokenized.thenCompose(whole -> {
@@ -149,14 +154,9 @@ public final class Exchange implements AutoCloseable {
     }
 
     /** On any thread, before the ticket is decided. */
-    private Lease pick(Request request, @Nullable Predicate<Endpoint> subset, boolean withScores)
-            throws NoEndpointException {
+    private Lease pick(Request request, @Nullable Predicate<Endpoint> subset) throws NoEndpointException {
         long start = router.clock().nanos();
-        Lease picked = router.scheduler()
-                .schedule(
-                        request,
-                        subset,
-                        withScores ? (endpoint, total) -> scores.merge(endpoint.address(), total, Math::max) : null);
+        Lease picked = router.scheduler().schedule(request, subset, explainer);
         scheduleNanos = router.clock().nanos() - start;
         return picked;
     }
@@ -176,7 +176,8 @@ public final class Exchange implements AutoCloseable {
     public Route reroute(Predicate<Endpoint> subset) throws Rejection {
         Lease earlier = Objects.requireNonNull(lease);
         earlier.close();
-        return routeOf(take(() -> pick(earlier.request(), subset, false)));
+        explainer = new Explainer(false);
+        return routeOf(take(() -> pick(earlier.request(), subset)));
     }
 
     private interface Picking {
@@ -205,7 +206,9 @@ public final class Exchange implements AutoCloseable {
                 .addKeyValue("promptTokens", picked.request().prompt().tokens())
                 .log("routed to {}", picked.picks());
         record.onPlaced(picked.handler(), picked.placement().split());
-        return Route.of(picked.placement(), picked.requestHeaders(), rewrite != null, scores);
+        Map<String, String> added = new HashMap<>(picked.requestHeaders());
+        added.putAll(observation.onRouted(picked, explainer.profiles()));
+        return Route.of(picked.placement(), added, rewrite != null, explainer.totals());
     }
 
     private ParsedBody parse(byte[] bytes) throws Rejection {
@@ -257,6 +260,9 @@ public final class Exchange implements AutoCloseable {
     /** Counts the rejection and ends the exchange. */
     public void onRejected(Rejection rejection) {
         record.onError(rejection.code());
+        // A ticket that is still queued could be picked for, and explained, on another thread.
+        cancelTicket();
+        observation.onRefused(rejection.status(), String.valueOf(rejection.getMessage()), explainer.profiles());
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .log("refused with {}: {}", rejection.status(), rejection.getMessage());
@@ -277,6 +283,7 @@ public final class Exchange implements AutoCloseable {
         if (lease != null) {
             lease.onStatus(headers.number(":status"));
         }
+        observation.onStatus(headers.number(":status"));
         response = new ResponseTap(headers, streaming, rewrite, record, router.clock());
         return response.changesBody();
     }
@@ -300,9 +307,16 @@ public final class Exchange implements AutoCloseable {
 
     /** The response is complete, which ends the exchange. Gives any bytes that are still to be passed on. */
     public ByteString onResponseEnd() {
-        ByteString rest = lease == null ? ByteString.EMPTY : response().finish();
+        ByteString rest = lease == null ? ByteString.EMPTY : response().finish(observation);
         close();
         return rest;
+    }
+
+    private void cancelTicket() {
+        if (ticket != null) {
+            router.admission().cancel(ticket);
+            ticket = null;
+        }
     }
 
     private ResponseTap response() {
@@ -317,10 +331,8 @@ public final class Exchange implements AutoCloseable {
     @Override
     public void close() {
         releaseBody();
-        if (ticket != null) {
-            router.admission().cancel(ticket);
-            ticket = null;
-        }
+        cancelTicket();
+        observation.onClosed();
         if (response != null) {
             response.abandon();
             response = null;

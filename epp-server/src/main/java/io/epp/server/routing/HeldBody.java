@@ -44,6 +44,8 @@ public final class HeldBody {
     public byte[] bytes() {
         if (length < bytes.length) {
             bytes = Arrays.copyOf(bytes, length);
+            limits.release(reserved - length);
+            reserved = length;
         }
         return bytes;
     }

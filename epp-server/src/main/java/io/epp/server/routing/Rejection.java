@@ -60,6 +60,7 @@ public final class Rejection extends Exception {
     static Rejection of(Overloaded e) {
         Reason reason = switch (e.kind()) {
             case SATURATED -> Reason.SATURATED;
+            case SHUTTING_DOWN -> Reason.SHUTTING_DOWN;
             case EXPIRED -> Reason.EXPIRED;
             case NO_ENDPOINTS -> Reason.NO_ENDPOINTS;
         };

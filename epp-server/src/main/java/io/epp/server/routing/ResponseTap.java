@@ -3,7 +3,9 @@ package io.epp.server.routing;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
 import io.epp.server.body.ModelRestorer;
+import io.epp.server.body.Usage;
 import io.epp.server.body.UsageReader;
+import io.epp.server.insight.Observation;
 import io.epp.server.metrics.RequestRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -41,8 +43,10 @@ final class ResponseTap {
     }
 
     /** Gives the bytes that were held back, which only a response cut off inside the model's name has. */
-    ByteString finish() {
-        record.onCompleted(usage.finish(), usage.failed());
+    ByteString finish(Observation observation) {
+        Usage counts = usage.finish();
+        record.onCompleted(counts, usage.failed());
+        observation.onCompleted(counts);
         return restorer == null ? ByteString.EMPTY : restorer.finish();
     }
 

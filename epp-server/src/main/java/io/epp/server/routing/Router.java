@@ -5,6 +5,7 @@ import io.epp.datastore.rules.ModelRules;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Admission;
 import io.epp.server.body.BodyParser;
+import io.epp.server.insight.Insight;
 import io.epp.server.metrics.RequestMetrics;
 import io.epp.server.tokens.Tokenizing;
 import java.util.function.Supplier;
@@ -25,6 +26,7 @@ public record Router(
         BodyLimits limits,
         Supplier<ModelRules> rules,
         RequestMetrics metrics,
+        Insight insight,
         Clock clock,
         RandomGenerator random) {
 

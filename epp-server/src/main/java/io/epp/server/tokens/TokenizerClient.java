@@ -15,9 +15,12 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.WeakHashMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -27,6 +30,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Calls the render service, or the pool's engines in turn, each behind its own breaker. Any thread may call. */
 final class TokenizerClient {
@@ -34,6 +39,8 @@ final class TokenizerClient {
 
     /** Room for a million tokens several times over, and for the tensors that come with rendered media. */
     private static final int MAX_REPLY_BYTES = 32 << 20;
+
+    private static final Duration LONGEST_PROBE = Duration.ofSeconds(5);
 
     /** A tokenizer that may be called now. */
     record Target(String url, Breaker breaker) {}
@@ -86,11 +93,54 @@ final class TokenizerClient {
                 .count();
     }
 
+    /** Of the pool, an engine whose metrics can be read, if there is one. */
+    CompletableFuture<Optional<String>> probe() {
+        long now = clock.nanos();
+        String url = settings.renderService() != null
+                ? settings.renderService() + "/v1/completions/render"
+                : datastore.snapshot().endpoints().stream()
+                        .max(Comparator.comparing(endpoint -> endpoint.hasFreshPage(now)))
+                        .map(endpoint -> "http://" + endpoint.address() + "/tokenize")
+                        .orElse(null);
+        if (url == null) {
+            return CompletableFuture.completedFuture(Optional.of("there is no engine to ask"));
+        }
+        ObjectNode body = JsonMapper.shared().createObjectNode().put("prompt", "Is anyone there?");
+        if (settings.renderService() != null && settings.modelName() != null) {
+            body.put("model", settings.modelName());
+        }
+        Duration timeout = Collections.min(List.of(settings.timeout(false), LONGEST_PROBE));
+        var reply = new ByteArrayOutputStream();
+        return post(url, ByteString.copyFromUtf8(body.toString()), timeout, reply)
+                .handle((status, fault) -> {
+                    if (fault != null || status != 200) {
+                        return Optional.of("POST " + url + ": "
+                                + (fault != null ? describe(fault, timeout) : "it answered " + status));
+                    }
+                    try {
+                        TokenReply.keysOf(reply.toByteArray());
+                        return Optional.empty();
+                    } catch (IOException e) {
+                        return Optional.of("POST " + url + ": " + e.getMessage());
+                    }
+                });
+    }
+
     /** The keys, or none if the call was refused or failed. It never completes exceptionally. */
     CompletableFuture<long[]> call(Target target, ByteString body, boolean withMedia) {
         var reply = new ByteArrayOutputStream();
+        Duration timeout = settings.timeout(withMedia);
+        return post(target.url(), body, timeout, reply)
+                .handle((status, fault) -> fault == null
+                        ? answered(target, status, reply.toByteArray())
+                        : failed(target, describe(fault, timeout)));
+    }
+
+    /** Gives the status. */
+    private CompletableFuture<Integer> post(
+            String url, ByteString body, Duration timeout, ByteArrayOutputStream reply) {
         var tooLarge = new CompletableFuture<HttpResponse<Void>>();
-        HttpRequest request = HttpRequest.newBuilder(URI.create(target.url()))
+        HttpRequest request = HttpRequest.newBuilder(URI.create(url))
                 .header("content-type", "application/json")
                 .POST(HttpRequest.BodyPublishers.fromPublisher(
                         HttpRequest.BodyPublishers.ofInputStream(body::newInput), body.size()))
@@ -102,16 +152,13 @@ final class TokenizerClient {
                 part.ifPresent(reply::writeBytes);
             }
         }));
-        Duration timeout = settings.timeout(withMedia);
         // The client's own timeout ends with the headers, and only cancelling frees its connection.
-        return tooLarge.applyToEither(exchange, response -> response)
+        return tooLarge.applyToEither(exchange, HttpResponse::statusCode)
                 .orTimeout(timeout.toNanos(), TimeUnit.NANOSECONDS)
-                .handle((response, fault) -> {
-                    if (fault == null) {
-                        return answered(target, response.statusCode(), reply.toByteArray());
+                .whenComplete((status, fault) -> {
+                    if (fault != null) {
+                        exchange.cancel(true);
                     }
-                    exchange.cancel(true);
-                    return failed(target, describe(fault, timeout));
                 });
     }
 

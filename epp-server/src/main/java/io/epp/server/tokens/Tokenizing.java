@@ -117,6 +117,11 @@ public final class Tokenizing {
         });
     }
 
+    /** Tries a tokenizer once, apart from all counts, and gives what is wrong with it. */
+    public CompletableFuture<Optional<String>> probe() {
+        return client.probe();
+    }
+
     public Tally<Outcome> outcomes() {
         return outcomes;
     }

@@ -13,6 +13,7 @@ import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.server.body.BodyParser;
+import io.epp.server.insight.Insight;
 import io.epp.server.routing.BodyLimits;
 import io.epp.server.routing.Exchange;
 import io.epp.server.routing.Headers;
@@ -51,6 +52,7 @@ class LabelFloodTest {
                 new BodyLimits(1000, 1000),
                 () -> rules,
                 metrics.requests(),
+                new Insight(datastore, clock, null),
                 clock,
                 new Random(1));
         long linesEarly = 0;

@@ -1,0 +1,46 @@
+# Prometheus alert rules for epp. docs/troubleshooting.md says what to do about each.
+groups:
+  - name: epp
+    rules:
+      - alert: EppScorerHasNoInput
+        expr: max by (namespace, job) (epp_check_failures{check="scorer_input"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A scorer has nothing to go by, so it decides nothing."}
+      - alert: EppPublisherSilent
+        expr: max by (namespace, job) (epp_check_failures{check="silent_publisher"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A rank takes traffic but publishes no KV events."}
+      - alert: EppRankIdle
+        expr: max by (namespace, job) (epp_check_failures{check="idle_rank"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A rank is idle while another of its pod is loaded."}
+      - alert: EppCacheHitsNotDelivered
+        expr: max by (namespace, job) (epp_check_failures{check="cache_hits"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "An engine delivers under half of the predicted cache hits."}
+      - alert: EppInputBroken
+        expr: max by (namespace, job, check) (epp_check_failures{check!~"scorer_input|silent_publisher|idle_rank|cache_hits|pool"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The check {{ $labels.check }} fails; the status page has the cause and the mend."}
+      - alert: EppRequestsFindNoEndpoint
+        expr: |
+          max by (namespace, job) (llm_d_epp_ready_endpoints) == 0
+          and sum by (namespace, job) (rate(llm_d_epp_request_error_total[5m])) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "The pool is empty and requests are refused."}
+      - alert: EppConfigRefused
+        expr: max by (namespace, job) (epp_config_refused) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "The config file is not the one in use, and a restart may fail."}
+      - alert: EppPrefillUnavailable
+        expr: sum by (namespace, job) (rate(epp_prefill_unavailable_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Requests that should be split are decoded alone."}

@@ -1,0 +1,101 @@
+package io.epp.server;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.yaml.InvalidDocumentException;
+import io.epp.scheduling.config.Config;
+import io.epp.scheduling.config.Environment;
+import io.epp.server.checks.Check;
+import io.epp.server.checks.Finding;
+import io.epp.server.checks.Finding.Status;
+import io.epp.server.checks.Preflight;
+import io.epp.server.checks.Sources;
+import io.epp.server.metrics.Metrics;
+import io.epp.server.status.Json;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+import tools.jackson.databind.node.ObjectNode;
+
+/** {@code epp doctor}. It only reads: it opens no port, joins no election and asks no engine to generate. */
+@Command(
+        name = "doctor",
+        description = "Checks a live pool, given the server's flags, and says how to mend what fails.")
+final class DoctorCommand implements Callable<Integer>, FlagGroups {
+    private static final long POLL_MILLIS = 100;
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
+
+    @Mixin
+    final ServerOptions options = new ServerOptions();
+
+    @Option(names = "--json", description = "Print JSON instead of tables.")
+    private boolean json;
+
+    @Option(
+            names = "--listen",
+            paramLabel = "DURATION",
+            description = "How long to wait for a KV event from an idle engine. Default: 3s.")
+    private Duration listen = Duration.ofSeconds(3);
+
+    @Spec
+    @SuppressWarnings("NullAway.Init")
+    private CommandSpec spec;
+
+    @Override
+    public void addGroupsTo(CommandSpec command) {
+        options.addGroupsTo(command);
+    }
+
+    @Override
+    public Integer call() throws CommandException, InterruptedException {
+        options.validate();
+        options.onlyLooks = true;
+        try (var parts = new Parts()) {
+            Config config = parts.own(new ConfigSource(options, new Environment(options.environment)))
+                    .current();
+            var datastore = new Datastore();
+            var metrics = new Metrics(datastore, Clock.SYSTEM, "", 1, "");
+            Sources sources =
+                    new Inputs(options, config, datastore, metrics, Clock.SYSTEM, parts).forChecks(config::policy);
+            List<Finding> findings = settle(new Preflight(sources));
+            boolean passed = findings.stream().noneMatch(finding -> finding.status() == Status.FAIL);
+            ObjectNode report = Json.object().put("passed", passed);
+            Json.addFindings(report, findings);
+            Json.addEndpoints(report, sources, null);
+            spec.commandLine().getOut().println(json ? report.toPrettyString() : DoctorTable.of(report));
+            spec.commandLine().getOut().flush();
+            return passed ? 0 : CommandException.RUN_FAILED;
+        } catch (InvalidDocumentException e) {
+            throw CommandException.usage(String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** What never answers has failed. */
+    private List<Finding> settle(Preflight preflight) throws InterruptedException {
+        long start = Clock.SYSTEM.nanos();
+        while (true) {
+            List<Finding> findings = preflight.run();
+            Duration waited = Duration.ofNanos(Clock.SYSTEM.nanos() - start);
+            boolean pending = waited.compareTo(LONGEST_WAIT) < 0
+                    && findings.stream().anyMatch(finding -> finding.status() == Status.PENDING);
+            boolean listening = waited.compareTo(listen) < 0
+                    && findings.stream()
+                            .anyMatch(finding ->
+                                    finding.check() == Check.KV_EVENTS && finding.status() == Status.UNKNOWN);
+            if (!pending && !listening) {
+                return findings.stream()
+                        .map(found -> found.status() == Status.PENDING
+                                ? new Finding(
+                                        found.check(), Status.FAIL, found.endpoint(), found.detail(), found.mend())
+                                : found)
+                        .toList();
+            }
+            Thread.sleep(POLL_MILLIS);
+        }
+    }
+}

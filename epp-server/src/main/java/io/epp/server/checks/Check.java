@@ -1,0 +1,27 @@
+package io.epp.server.checks;
+
+import java.util.Locale;
+
+/** What is checked. The first ones need no traffic. */
+public enum Check {
+    API,
+    RBAC,
+    POOL,
+    REACHABILITY,
+    ENGINE,
+    GAUGES,
+    PLUGIN_INPUTS,
+    KV_EVENTS,
+    BLOCK_SIZE,
+    TOKENIZER,
+    ROLES,
+    SCORER_INPUT,
+    SILENT_PUBLISHER,
+    IDLE_RANK,
+    CACHE_HITS,
+    FAILING_ENGINE;
+
+    public String label() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}

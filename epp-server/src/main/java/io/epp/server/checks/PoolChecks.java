@@ -1,0 +1,144 @@
+package io.epp.server.checks;
+
+import static io.epp.server.checks.Finding.Status.FAIL;
+import static io.epp.server.checks.Finding.Status.PASS;
+import static io.epp.server.checks.Finding.Status.PENDING;
+import static io.epp.server.checks.Finding.Status.WARN;
+
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
+import io.epp.datastore.kubernetes.KubernetesDiscovery;
+import io.epp.datastore.kubernetes.Right;
+import io.epp.scheduling.plugins.Roles;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The checks of the API server, the pool's members and their roles. For one thread, which they may block. */
+final class PoolChecks {
+    private static final long RECHECK_RIGHTS = Duration.ofMinutes(1).toNanos();
+
+    private final Sources sources;
+    private @Nullable List<Finding> rights;
+    private long rightsCheckedAt;
+
+    PoolChecks(Sources sources) {
+        this.sources = sources;
+    }
+
+    List<Finding> run() {
+        List<Finding> findings = new ArrayList<>();
+        Sources.Cluster cluster = sources.cluster();
+        if (cluster != null) {
+            findings.add(api(cluster.discovery()));
+            findings.addAll(rights(cluster));
+        }
+        findings.add(members(cluster == null ? null : cluster.discovery()));
+        findings.addAll(roles());
+        return findings;
+    }
+
+    private static Finding api(KubernetesDiscovery discovery) {
+        String problem = discovery.problem();
+        if (problem != null) {
+            return Finding.of(
+                    Check.API,
+                    FAIL,
+                    problem,
+                    "check the kubeconfig or service account, the pool's CRD, and the network path to the API server");
+        }
+        return discovery.isConnected()
+                ? Finding.of(Check.API, PASS, "the watches are running", "")
+                : Finding.of(Check.API, PENDING, "the API server has not answered yet", "check the network path to it");
+    }
+
+    private List<Finding> rights(Sources.Cluster cluster) {
+        long now = sources.clock().nanos();
+        if (rights != null && now - rightsCheckedAt < RECHECK_RIGHTS) {
+            return rights;
+        }
+        rightsCheckedAt = now;
+        try {
+            List<Finding> missing = new ArrayList<>();
+            for (Right right : cluster.rights()) {
+                if (!right.isGranted(cluster.client())) {
+                    String role = right.namespace() == null ? "ClusterRole" : "Role";
+                    missing.add(Finding.of(
+                            Check.RBAC,
+                            FAIL,
+                            "this account may not " + right,
+                            "add that to a " + role + " that is bound to it"));
+                }
+            }
+            rights = Finding.orPass(
+                    Check.RBAC,
+                    missing.stream(),
+                    "all " + cluster.rights().size() + " rights that the flags need are granted");
+        } catch (IOException e) {
+            rights = List.of(Finding.of(Check.RBAC, Finding.Status.UNKNOWN, "cannot ask: " + e.getMessage(), ""));
+        }
+        return rights;
+    }
+
+    private Finding members(@Nullable KubernetesDiscovery discovery) {
+        int count = sources.endpoints().size();
+        String selection = discovery == null ? "no endpoint is listed" : discovery.selection();
+        if (count > 0) {
+            return Finding.of(
+                    Check.POOL, PASS, count + " ready endpoints" + (discovery == null ? "" : "; " + selection), "");
+        }
+        if (discovery != null && selection == null) {
+            return Finding.of(
+                    Check.POOL,
+                    discovery.problem() == null ? PENDING : Finding.Status.UNKNOWN,
+                    "the pool has not been read",
+                    "");
+        }
+        return Finding.of(
+                Check.POOL,
+                FAIL,
+                "there is no ready endpoint: " + selection,
+                discovery == null
+                        ? "list the engines in the endpoints file"
+                        : "check the pool's name, group and selector, and why the pods are not Ready");
+    }
+
+    private List<Finding> roles() {
+        List<Endpoint> pool = sources.endpoints();
+        if (pool.stream().noneMatch(Roles::isLabelled)) {
+            return List.of();
+        }
+        List<Finding> findings = new ArrayList<>();
+        pool.stream()
+                .filter(endpoint -> !Roles.decodes(endpoint) && !Roles.prefills(endpoint))
+                .forEach(endpoint -> findings.add(Finding.of(
+                        Check.ROLES,
+                        WARN,
+                        endpoint,
+                        "the role \"" + endpoint.spec().labels().get(EndpointSpec.ROLE_LABEL)
+                                + "\" neither prefills nor decodes",
+                        "set " + EndpointSpec.ROLE_LABEL + " to prefill, decode or prefill-decode")));
+        long decoders = pool.stream().filter(Roles::decodes).count();
+        long prefillers = pool.stream().filter(Roles::prefills).count();
+        if (decoders == 0) {
+            findings.add(
+                    Finding.of(Check.ROLES, FAIL, "no ready endpoint decodes", "start a pod with the role decode"));
+        } else if (prefillers == 0 && sources.uses("(disagg|pd)-profile-handler")) {
+            findings.add(Finding.of(
+                    Check.ROLES,
+                    WARN,
+                    "no ready endpoint prefills, so nothing is split",
+                    "start a pod with the role prefill"));
+        } else if (decoders < pool.size() && !sources.uses("decode-filter|by-label|label-selector-filter")) {
+            findings.add(Finding.of(
+                    Check.ROLES,
+                    FAIL,
+                    "the config has no filter by role, so whole requests go to prefill pods",
+                    "add decode-filter"));
+        }
+        return Finding.orPass(
+                Check.ROLES, findings.stream(), prefillers + " endpoints prefill and " + decoders + " decode");
+    }
+}

@@ -1,0 +1,34 @@
+package io.epp.server.checks;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.kubernetes.KubernetesDiscovery;
+import io.epp.datastore.kubernetes.Right;
+import io.epp.datastore.scrape.Scraper;
+import io.epp.scheduling.Policy;
+import io.epp.server.metrics.KvMetrics;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Where the checks read from. The suppliers follow the config as it is reloaded. */
+public record Sources(
+        Datastore datastore,
+        Clock clock,
+        Supplier<Policy> policy,
+        Supplier<Scraper> scraper,
+        Supplier<KvMetrics.@Nullable Watched> precise,
+        @Nullable Cluster cluster) {
+    /** A pool on Kubernetes, and the rights that the flags call for. */
+    public record Cluster(KubernetesClient client, KubernetesDiscovery discovery, List<Right> rights) {}
+
+    List<Endpoint> endpoints() {
+        return datastore.snapshot().endpoints();
+    }
+
+    boolean uses(String typePattern) {
+        return policy.get().plugins().stream().anyMatch(plugin -> plugin.type().matches(typePattern));
+    }
+}

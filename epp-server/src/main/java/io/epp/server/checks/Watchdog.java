@@ -1,0 +1,129 @@
+package io.epp.server.checks;
+
+import io.epp.server.checks.Finding.Status;
+import io.epp.server.insight.Insight;
+import io.epp.server.log.Throttle;
+import io.epp.server.metrics.Metrics;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs the checks in a running server, on a thread of its own, and reports them as series and in the log. */
+public final class Watchdog implements AutoCloseable {
+    /** What the checks that need no traffic do. */
+    public enum Mode {
+        WARN,
+        STRICT,
+        OFF
+    }
+
+    private static final Logger LOG = LoggerFactory.getLogger(Watchdog.class);
+    private static final long PERIOD_MILLIS = 1000;
+
+    private final @Nullable Preflight preflight;
+    private final TrafficChecks traffic;
+    private final Throttle lines;
+    private final ScheduledExecutorService thread =
+            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("epp-checks", true));
+    private final Set<Check> logged = EnumSet.noneOf(Check.class);
+    private volatile List<Finding> findings = List.of();
+    private volatile boolean hasPassed;
+
+    @SuppressWarnings("FutureReturnValueIgnored") // Each round catches its own faults.
+    public Watchdog(Sources sources, Insight insight, Mode mode, Metrics metrics) {
+        preflight = mode == Mode.OFF ? null : new Preflight(sources);
+        traffic = new TrafficChecks(sources, insight);
+        lines = new Throttle(sources.clock(), Duration.ofMinutes(5));
+        hasPassed = mode != Mode.STRICT;
+        metrics.gauge(
+                "epp_check_failures",
+                "What each check finds failing",
+                "check",
+                Check.class,
+                check -> count(check, Status.FAIL));
+        metrics.gauge(
+                "epp_check_warnings",
+                "What each check finds doubtful",
+                "check",
+                Check.class,
+                check -> count(check, Status.WARN));
+        thread.scheduleWithFixedDelay(this::roundGuarded, PERIOD_MILLIS / 4, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    public List<Finding> findings() {
+        return findings;
+    }
+
+    /** Once true, true for good: one bad pod that joins later must not take the whole pool's picker away. */
+    public boolean allowsReadiness() {
+        return hasPassed;
+    }
+
+    private long count(Check check, Status status) {
+        return findings.stream()
+                .filter(finding -> finding.check() == check && finding.status() == status)
+                .count();
+    }
+
+    private void roundGuarded() {
+        try {
+            round();
+        } catch (RuntimeException e) {
+            if (lines.allows("fault")) {
+                LOG.error("the checks failed to run", e);
+            }
+        }
+    }
+
+    /** Runs every check now. Any thread. */
+    public synchronized void round() {
+        List<Finding> all = new ArrayList<>(preflight == null ? List.of() : preflight.run());
+        if (all.stream().noneMatch(finding -> finding.status() == Status.FAIL || finding.status() == Status.PENDING)) {
+            hasPassed = true;
+        }
+        all.addAll(traffic.run());
+        Map<Check, List<Finding>> troubles = all.stream()
+                .filter(Finding::isTrouble)
+                .collect(Collectors.groupingBy(Finding::check, TreeMap::new, Collectors.toList()));
+        troubles.forEach((check, found) -> {
+            if (lines.allows(check.name())) {
+                logged.add(check);
+                Finding worst = Collections.max(found, Comparator.comparing(Finding::status));
+                LOG.warn(
+                        "check {} {}: {}: {}{}. Mend: {}",
+                        check.label(),
+                        worst.status() == Status.FAIL ? "fails" : "warns",
+                        worst.subject(),
+                        worst.detail(),
+                        found.size() > 1 ? " (and " + (found.size() - 1) + " more)" : "",
+                        worst.mend());
+            }
+        });
+        for (Check check : List.copyOf(logged)) {
+            if (!troubles.containsKey(check)) {
+                logged.remove(check);
+                LOG.info("check {} passes again", check.label());
+            }
+        }
+        findings = List.copyOf(all);
+    }
+
+    @Override
+    public void close() {
+        thread.shutdownNow();
+    }
+}

@@ -1,0 +1,31 @@
+package io.epp.server.insight;
+
+import io.epp.datastore.EndpointSpec;
+import io.epp.scheduling.Explanation;
+import io.epp.server.body.Usage;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One request's scheduling, with no word of its prompt.
+ *
+ * @param endpoint null if it was refused
+ * @param predictedTokens in the picker's estimate of tokens, as is {@code promptTokens}
+ */
+public record Decision(
+        Instant time,
+        String requestId,
+        String model,
+        int priority,
+        int promptTokens,
+        int predictedTokens,
+        @Nullable EndpointSpec endpoint,
+        @Nullable EndpointSpec prefill,
+        List<Explanation> profiles,
+        AtomicReference<@Nullable Outcome> outcome) {
+    /** The status is 0 if no answer began, and the counts are the engine's. */
+    public record Outcome(
+            long status, @Nullable String error, @Nullable Usage usage, double seconds) {}
+}

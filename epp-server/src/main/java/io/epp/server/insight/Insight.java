@@ -1,0 +1,81 @@
+package io.epp.server.insight;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.Explanation;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The recent decisions, and totals over all. Any thread. */
+public final class Insight implements Datastore.Listener {
+    private static final int RING = 1000;
+    private static final Traffic DEPARTED = new Traffic();
+
+    final Clock clock;
+    final @Nullable Tracing tracing;
+
+    private final AtomicReferenceArray<Decision> ring = new AtomicReferenceArray<>(RING);
+    private final AtomicLong written = new AtomicLong();
+    private final Map<Endpoint, Traffic> traffic = new ConcurrentHashMap<>();
+    private final Map<String, Integer> runsWithoutInput = new ConcurrentHashMap<>();
+
+    public Insight(Datastore datastore, Clock clock, @Nullable Tracing tracing) {
+        this.clock = clock;
+        this.tracing = tracing;
+        datastore.subscribe(this);
+    }
+
+    /** The headers are by lower-case name. */
+    public Observation begin(String requestId, Map<String, String> headers) {
+        return new Observation(this, requestId, headers);
+    }
+
+    /** Newest first. */
+    public Stream<Decision> decisions() {
+        long next = written.get();
+        return LongStream.range(0, Math.min(next, RING))
+                .mapToObj(age -> ring.get((int) ((next - 1 - age) % RING)))
+                .filter(Objects::nonNull);
+    }
+
+    public Traffic trafficOf(Endpoint endpoint) {
+        return traffic.getOrDefault(endpoint, DEPARTED);
+    }
+
+    /** How many of the scorer's latest runs in a row had nothing to go by. */
+    public int runsWithoutInput(String scorer) {
+        return runsWithoutInput.getOrDefault(scorer, 0);
+    }
+
+    @Override
+    public void onAdded(Endpoint endpoint) {
+        traffic.put(endpoint, new Traffic());
+    }
+
+    @Override
+    public void onRemoved(Endpoint endpoint) {
+        traffic.remove(endpoint);
+    }
+
+    void add(Decision decision, boolean countsForScorers) {
+        ring.set((int) (written.getAndIncrement() % RING), decision);
+        for (Explanation profile : countsForScorers ? decision.profiles() : List.<Explanation>of()) {
+            if (!runsWithoutInput.isEmpty() && !profile.best().isEmpty()) {
+                profile.best().get(0).scores().stream()
+                        .map(Explanation.Score::scorer)
+                        .filter(scorer -> !profile.scorersWithoutInput().contains(scorer))
+                        .forEach(runsWithoutInput::remove);
+            }
+            profile.scorersWithoutInput()
+                    .forEach(scorer -> runsWithoutInput.merge(scorer, 1, (runs, one) -> Math.min(runs, 1_000_000) + 1));
+        }
+    }
+}

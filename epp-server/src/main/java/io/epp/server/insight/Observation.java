@@ -1,0 +1,118 @@
+package io.epp.server.insight;
+
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
+import io.epp.scheduling.Explanation;
+import io.epp.scheduling.Scheduler.Lease;
+import io.epp.scheduling.api.Request;
+import io.epp.server.body.Usage;
+import io.opentelemetry.api.trace.Span;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Follows one request into the {@link Insight} and its span. For one thread. */
+public final class Observation {
+    private static final int MAX_ID_CHARS = 200;
+
+    private final Insight insight;
+    private final String requestId;
+    private final long startedAt;
+    private final @Nullable Span span;
+    private Request request = Request.OPAQUE;
+    private @Nullable Decision decision;
+    private @Nullable Traffic prefiller;
+    private long status;
+    private boolean ended;
+
+    Observation(Insight insight, String requestId, Map<String, String> headers) {
+        this.insight = insight;
+        this.requestId = requestId.substring(0, Math.min(requestId.length(), MAX_ID_CHARS));
+        startedAt = insight.clock.nanos();
+        span = insight.tracing == null ? null : insight.tracing.start(headers);
+    }
+
+    public void onParsed(Request parsed) {
+        request = parsed;
+    }
+
+    /** Gives the headers that carry the trace on to the engine. */
+    public Map<String, String> onRouted(Lease lease, List<Explanation> profiles) {
+        end("the endpoint could not be reached", null, decision);
+        Endpoint pick = lease.picks().get(0);
+        Endpoint prefill = lease.placement().prefill();
+        insight.trafficOf(pick).onRequest();
+        prefiller = insight.trafficOf(prefill == null ? pick : prefill);
+        if (prefill != null) {
+            prefiller.onRequest();
+        }
+        record(lease.predictedTokens(), pick.spec(), prefill == null ? null : prefill.spec(), profiles);
+        if (span == null) {
+            return Map.of();
+        }
+        span.addEvent("routed");
+        return Tracing.headersOf(span);
+    }
+
+    public void onStatus(long code) {
+        status = code;
+    }
+
+    public void onRefused(int code, String message, List<Explanation> profiles) {
+        if (decision == null && !ended) {
+            record(0, null, null, profiles);
+        }
+        status = code;
+        finish(message, null);
+    }
+
+    public void onCompleted(@Nullable Usage usage) {
+        if (!ended && decision != null && prefiller != null && status < 400) {
+            prefiller.onAnswered(decision, usage);
+        }
+        finish(null, usage);
+    }
+
+    /** Does nothing if the request has already ended. */
+    public void onClosed() {
+        finish("the stream closed before the response had ended", null);
+    }
+
+    private void record(
+            int predicted, @Nullable EndpointSpec pick, @Nullable EndpointSpec prefill, List<Explanation> profiles) {
+        var made = new Decision(
+                Instant.now(),
+                requestId,
+                request.model(),
+                request.priority(),
+                request.prompt().tokens(),
+                predicted,
+                pick,
+                prefill,
+                List.copyOf(profiles),
+                new AtomicReference<>());
+        decision = made;
+        // A probe of /health or /v1/models has nothing for a prefix scorer to read.
+        insight.add(made, !request.header(":method").equals("GET"));
+    }
+
+    private void finish(@Nullable String error, @Nullable Usage usage) {
+        if (!ended) {
+            ended = true;
+            end(error, usage, decision);
+            if (span != null) {
+                Tracing.end(span, decision);
+            }
+        }
+    }
+
+    private void end(@Nullable String error, @Nullable Usage usage, @Nullable Decision open) {
+        if (open != null) {
+            open.outcome()
+                    .set(new Decision.Outcome(
+                            status, error, usage, (double) (insight.clock.nanos() - startedAt) / 1e9));
+        }
+    }
+}

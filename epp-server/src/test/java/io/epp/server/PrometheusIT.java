@@ -1,0 +1,137 @@
+package io.epp.server;
+
+import static io.epp.testing.Eventually.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.epp.scheduling.config.ConfigLoader;
+import io.epp.testing.RealParts;
+import java.net.URLEncoder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** The exposition, the alerts and the dashboard, under the real promtool and Prometheus. */
+class PrometheusIT {
+    /** What the Go pickers' dashboards and alerts query. */
+    private static final List<String> PEERS_SERIES = Stream.of(
+                    Stream.of(
+                                    "request_total",
+                                    "request_error_total",
+                                    "request_duration_seconds_bucket",
+                                    "request_sizes_bucket",
+                                    "response_sizes_bucket",
+                                    "input_tokens_bucket",
+                                    "output_tokens_bucket")
+                            .flatMap(name -> Stream.of("inference_objective_" + name, "inference_model_" + name)),
+                    Stream.of("average_kv_cache_utilization", "average_queue_size", "per_pod_queue_size")
+                            .map(name -> "inference_pool_" + name),
+                    Stream.of(
+                                    "queue_size",
+                                    "queue_bytes",
+                                    "request_queue_duration_seconds_bucket",
+                                    "request_enqueue_duration_seconds_bucket",
+                                    "dispatch_cycle_duration_seconds_bucket",
+                                    "pool_saturation")
+                            .map(name -> "inference_extension_flow_control_" + name))
+            .flatMap(names -> names)
+            .toList();
+
+    @TempDir
+    Path folder;
+
+    private static String promtool(int expectedStatus, String input, String... arguments) throws Exception {
+        Process process = new ProcessBuilder(
+                        Stream.concat(Stream.of(RealParts.program("promtool").toString()), Stream.of(arguments))
+                                .toList())
+                .redirectErrorStream(true)
+                .start();
+        try (var in = process.getOutputStream()) {
+            in.write(input.getBytes(UTF_8));
+        }
+        String said = new String(process.getInputStream().readAllBytes(), UTF_8);
+        assertThat(process.waitFor()).as(said).isEqualTo(expectedStatus);
+        return said;
+    }
+
+    @Test
+    void alertsPassTheirUnitTests() throws Exception {
+        Path tests = RealParts.repository().resolve("epp-server/src/test/resources/alerts-test.yaml");
+
+        assertThat(promtool(0, "", "test", "rules", tests.toString())).contains("SUCCESS");
+        assertThat(Files.readString(tests))
+                .contains(Pattern.compile("alert: (\\w+)")
+                        .matcher(Files.readString(RealParts.repository().resolve("deploy/alerts.yaml")))
+                        .results()
+                        .map(found -> found.group(1))
+                        .toList());
+    }
+
+    @Test
+    void prometheusScrapesTheDemoAndEveryQueryOfTheDashboardHasData() throws Exception {
+        Path program = RealParts.program("prometheus");
+        Files.writeString(
+                folder.resolve("policy.yaml"),
+                ConfigLoader.shippedText("precise.yaml") + "featureGates: [flowControl]\n");
+        try (var parts = new Parts()) {
+            Jar demo = parts.own(new Jar(
+                    folder,
+                    "512m",
+                    Map.of(),
+                    List.of("demo", "--disaggregated", "--kv-events", "--config-file=policy.yaml", "--requests=2000")));
+            eventually(() -> assertThat(demo.out()).contains("Workload:"));
+            Matcher ports = Pattern.compile("HTTP at [\\d.]+:(\\d+).*metrics at http://[\\d.]+:(\\d+)")
+                    .matcher(demo.out());
+            assertThat(ports.find()).isTrue();
+            Path config = Files.writeString(
+                    folder.resolve("prometheus.yaml"),
+                    "global: {scrape_interval: 1s}\nscrape_configs: [{job_name: epp, static_configs: [{targets: ['127.0.0.1:"
+                            + ports.group(2) + "']}]}]");
+            var prometheus = new HttpCaller(RealParts.freePort());
+            Process process = new ProcessBuilder(
+                            program.toString(),
+                            "--config.file=" + config,
+                            "--storage.tsdb.path=" + folder.resolve("data"),
+                            "--web.listen-address=127.0.0.1:" + prometheus.port())
+                    .redirectErrorStream(true)
+                    .redirectOutput(folder.resolve("prometheus.log").toFile())
+                    .start();
+            parts.<AutoCloseable>own(() -> process.destroyForcibly().waitFor());
+            new HttpCaller(Integer.parseInt(ports.group(1))).chat("{");
+
+            promtool(0, TestPicker.metricsPage(Integer.parseInt(ports.group(2))), "check", "metrics");
+            List<String> queries = new ArrayList<>(JsonMapper.shared()
+                    .readTree(RealParts.repository().resolve("deploy/grafana-dashboard.json"))
+                    .findValuesAsString("expr"));
+            assertThat(queries).hasSizeGreaterThan(20);
+            queries.addAll(PEERS_SERIES);
+            eventually(() -> {
+                queries.removeIf(query ->
+                        hasData(prometheus, query.replace("$job", "epp").replace("$__rate_interval", "1m")));
+                assertThat(queries).isEmpty();
+            });
+        }
+    }
+
+    private static boolean hasData(HttpCaller prometheus, String query) {
+        try {
+            JsonNode value = JsonMapper.shared()
+                    .readTree(prometheus
+                            .get("/api/v1/query?query=" + URLEncoder.encode(query, UTF_8))
+                            .body())
+                    .at("/data/result/0/value/1");
+            return value.isString() && !value.asString().equals("NaN");
+        } catch (Exception stillStarting) {
+            return false;
+        }
+    }
+}

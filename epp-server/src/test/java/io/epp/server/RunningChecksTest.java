@@ -1,0 +1,120 @@
+package io.epp.server;
+
+import static io.epp.server.GatewayStream.CHAT;
+import static io.epp.server.GatewayStream.chat;
+import static io.epp.testing.Eventually.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.epp.kvevents.KvEvent;
+import io.epp.sim.events.EventSettings;
+import io.epp.sim.pod.SimulatedPod;
+import io.epp.testing.CapturedLog;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+/** The faults that show only under traffic. */
+class RunningChecksTest {
+    private final Parts parts = new Parts();
+    private final CapturedLog log = parts.own(new CapturedLog());
+    private TestPicker picker;
+
+    @AfterEach
+    void stop() {
+        parts.close();
+    }
+
+    private void answer(String body, int cachedOf4000) throws Exception {
+        picker.post(CHAT, body)
+                .responseHeaders(200, "application/json")
+                .responseBody(
+                        "{\"usage\":{\"prompt_tokens\":4000,\"prompt_tokens_details\":{\"cached_tokens\":"
+                                + cachedOf4000 + "}}}",
+                        true)
+                .finish();
+    }
+
+    private double failures(String check) throws IOException {
+        picker.server.watchdog().round();
+        return picker.sum("epp_check_failures", '"' + check + '"');
+    }
+
+    private void assertFailsAndIsLoggedOnce(String check, String subject) throws IOException {
+        assertThat(List.of(failures(check), failures(check))).containsOnly(1.0);
+        assertThat(log.warnings())
+                .filteredOn(line -> line.startsWith("check "))
+                .singleElement()
+                .asString()
+                .contains(check, subject, "Mend: ");
+    }
+
+    @Test
+    void scorerWithNoInput() throws Exception {
+        List<MockEngine> engines = TestPicker.engines(2);
+        engines.forEach(engine -> engine.metrics = MockEngine.page(0, ""));
+        picker = parts.own(new TestPicker(engines, TestPicker.THREE_SCORERS));
+        picker.awaitScrapes();
+        for (int i = 0; i < 20; i++) {
+            assertThat(failures("scorer_input")).isZero();
+            answer(chat("a"), 0);
+        }
+        assertFailsAndIsLoggedOnce("scorer_input", "kv-cache-utilization-scorer");
+
+        engines.get(0).metrics = MockEngine.IDLE;
+        eventually(() -> {
+            answer(chat("a"), 0);
+            assertThat(failures("scorer_input")).isZero();
+        });
+    }
+
+    @Test
+    void publisherThatIsSilentWhileItsRankTakesTraffic() throws Exception {
+        var pod = parts.own(
+                SimulatedPod.start(PublishingPool.pod(1, EventSettings.bind(0)).build()));
+        picker = parts.own(new TestPicker(
+                0,
+                "--endpoints=" + pod.addresses().get(0),
+                "--kv-events-port=" + pod.events().port()));
+        eventually(() -> assertThat(pod.events().hasSubscribers()).isTrue());
+        for (int i = 0; i < 10; i++) {
+            assertThat(failures("silent_publisher")).isZero();
+            answer(SplitRig.longChat(i, ""), 0);
+        }
+        assertFailsAndIsLoggedOnce("silent_publisher", pod.addresses().get(0).toString());
+
+        pod.events().publish(0, List.of(new KvEvent.Cleared()));
+        eventually(() -> assertThat(failures("silent_publisher")).isZero());
+    }
+
+    @Test
+    void rankThatIsIdleWhileItsSiblingIsLoaded() throws Exception {
+        picker = parts.own(new TestPicker(
+                2, TestPicker.config("{type: prefix-cache-scorer, parameters: {preventPinning: false}}")));
+        int loaded = 0;
+        for (int i = 0; i < 8; i++) {
+            loaded = picker.rankOf(picker.post(CHAT, chat("the same")).destination());
+        }
+        assertThat(failures("idle_rank")).isZero();
+
+        picker.clock.advance(Duration.ofSeconds(30));
+
+        assertFailsAndIsLoggedOnce("idle_rank", picker.address(1 - loaded));
+    }
+
+    @Test
+    void predictedHitsThatTheEngineDoesNotDeliver() throws Exception {
+        picker = parts.own(new TestPicker(1));
+        for (int i = 0; i < 30; i++) {
+            answer(SplitRig.longChat(1, ""), i == 0 ? 0 : 3968);
+        }
+        assertThat(failures("cache_hits")).isZero();
+
+        for (int i = 0; i < 20; i++) {
+            answer(SplitRig.longChat(1, ""), 0);
+        }
+
+        assertFailsAndIsLoggedOnce("cache_hits", picker.address(0));
+    }
+}

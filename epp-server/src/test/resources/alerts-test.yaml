@@ -1,0 +1,84 @@
+# For promtool. Each input is healthy for 20 minutes, then broken.
+rule_files: [../../../../deploy/alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'epp_check_failures{job="j", check="scorer_input"}', values: 0x20 1x20}
+    alert_rule_test:
+      - {eval_time: 22m, alertname: EppScorerHasNoInput}
+      - eval_time: 35m
+        alertname: EppScorerHasNoInput
+        exp_alerts:
+          - exp_labels: {job: j, severity: warning}
+            exp_annotations: {summary: "A scorer has nothing to go by, so it decides nothing."}
+  - interval: 1m
+    input_series:
+      - {series: 'epp_check_failures{job="j", check="silent_publisher"}', values: 0x20 1x20}
+    alert_rule_test:
+      - {eval_time: 22m, alertname: EppPublisherSilent}
+      - eval_time: 35m
+        alertname: EppPublisherSilent
+        exp_alerts:
+          - exp_labels: {job: j, severity: warning}
+            exp_annotations: {summary: "A rank takes traffic but publishes no KV events."}
+  - interval: 1m
+    input_series:
+      - {series: 'epp_check_failures{job="j", check="idle_rank"}', values: 0x20 1x20}
+    alert_rule_test:
+      - {eval_time: 22m, alertname: EppRankIdle}
+      - eval_time: 35m
+        alertname: EppRankIdle
+        exp_alerts:
+          - exp_labels: {job: j, severity: warning}
+            exp_annotations: {summary: "A rank is idle while another of its pod is loaded."}
+  - interval: 1m
+    input_series:
+      - {series: 'epp_check_failures{job="j", check="cache_hits"}', values: 0x20 1x20}
+    alert_rule_test:
+      - {eval_time: 22m, alertname: EppCacheHitsNotDelivered}
+      - eval_time: 35m
+        alertname: EppCacheHitsNotDelivered
+        exp_alerts:
+          - exp_labels: {job: j, severity: warning}
+            exp_annotations: {summary: "An engine delivers under half of the predicted cache hits."}
+  - interval: 1m
+    input_series:
+      - {series: 'epp_check_failures{job="j", check="gauges"}', values: 0x20 1x20}
+    alert_rule_test:
+      - {eval_time: 22m, alertname: EppInputBroken}
+      - eval_time: 35m
+        alertname: EppInputBroken
+        exp_alerts:
+          - exp_labels: {job: j, severity: warning, check: gauges}
+            exp_annotations: {summary: "The check gauges fails; the status page has the cause and the mend."}
+  - interval: 1m
+    input_series:
+      - {series: 'llm_d_epp_ready_endpoints{job="j"}', values: 0x40}
+      - {series: 'llm_d_epp_request_error_total{job="j"}', values: 0x20 1+1x20}
+    alert_rule_test:
+      - {eval_time: 22m, alertname: EppRequestsFindNoEndpoint}
+      - eval_time: 35m
+        alertname: EppRequestsFindNoEndpoint
+        exp_alerts:
+          - exp_labels: {job: j, severity: critical}
+            exp_annotations: {summary: "The pool is empty and requests are refused."}
+  - interval: 1m
+    input_series:
+      - {series: 'epp_config_refused{job="j"}', values: 0x20 1x20}
+    alert_rule_test:
+      - {eval_time: 22m, alertname: EppConfigRefused}
+      - eval_time: 35m
+        alertname: EppConfigRefused
+        exp_alerts:
+          - exp_labels: {job: j, severity: critical}
+            exp_annotations: {summary: "The config file is not the one in use, and a restart may fail."}
+  - interval: 1m
+    input_series:
+      - {series: 'epp_prefill_unavailable_total{job="j"}', values: 0x20 1+1x20}
+    alert_rule_test:
+      - {eval_time: 22m, alertname: EppPrefillUnavailable}
+      - eval_time: 35m
+        alertname: EppPrefillUnavailable
+        exp_alerts:
+          - exp_labels: {job: j, severity: warning}
+            exp_annotations: {summary: "Requests that should be split are decoded alone."}
