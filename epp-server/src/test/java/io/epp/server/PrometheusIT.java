@@ -108,7 +108,11 @@ class PrometheusIT {
             parts.<AutoCloseable>own(() -> process.destroyForcibly().waitFor());
             new HttpCaller(Integer.parseInt(ports.group(1))).chat("{");
 
-            promtool(0, TestPicker.metricsPage(Integer.parseInt(ports.group(2))), "check", "metrics");
+            // Status 3 means that the page parses and has remarks on style. The Go pickers' prefix draws one: promtool
+            // takes its "d" for days.
+            assertThat(promtool(3, TestPicker.metricsPage(Integer.parseInt(ports.group(2))), "check", "metrics")
+                            .lines())
+                    .allMatch(line -> line.matches("llm_d_\\w+ metric names should not contain abbreviated units"));
             List<String> queries = new ArrayList<>(JsonMapper.shared()
                     .readTree(RealParts.repository().resolve("deploy/grafana-dashboard.json"))
                     .findValuesAsString("expr"));
