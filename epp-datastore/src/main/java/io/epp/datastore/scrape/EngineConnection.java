@@ -245,6 +245,8 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
     }
 
     private static String describe(Throwable error) {
-        return Objects.requireNonNullElse(error.getMessage(), error.getClass().getSimpleName());
+        // The native transport puts the system call and its error number first.
+        return Objects.requireNonNullElse(error.getMessage(), error.getClass().getSimpleName())
+                .replaceFirst("^\\w+\\(\\.\\.\\) failed( with error\\(-?\\d+\\))?: ", "");
     }
 }

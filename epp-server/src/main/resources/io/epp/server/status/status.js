@@ -121,7 +121,7 @@ function showEndpoints() {
   byId('previous').ariaDisabled = page === 0;
   byId('next').ariaDisabled = page === lastPage;
   byId('window').textContent = `Share and hits are ${isRecent ? 'of the last minute, or since this page opened' : 'since each rank joined'}.`;
-  byId('summary').textContent = `${number(endpoints.length)} ranks, ${number(sum(endpoints.map(endpoint => endpoint.inFlight)))} requests in flight`;
+  byId('summary').textContent = `${number(endpoints.length)} ranks; requests in flight: ${number(sum(endpoints.map(endpoint => endpoint.inFlight)))}`;
 }
 
 function breakdownOf(profile) {
