@@ -30,6 +30,7 @@ final class ClusterConnection implements PoolConnection {
     private final @Nullable LeaderElection election;
     private final @Nullable TokenAuth auth;
     private final List<Right> rights;
+    private final List<Right> ruleRights;
 
     ClusterConnection(ServerOptions options, PoolSource source, Datastore datastore, Metrics metrics, Clock clock)
             throws CommandException {
@@ -49,6 +50,7 @@ final class ClusterConnection implements PoolConnection {
                 () -> discovery.isConnected() ? 1 : 0);
         String lease = "epp-" + source.namespace() + "-" + pool + ".llm-d.ai";
         rights = rightsFor(source, flags.elect ? lease : null, auth != null);
+        ruleRights = source instanceof PoolSource.Pool ? ruleRightsIn(source.namespace()) : List.of();
         if (!flags.elect || options.onlyLooks) {
             election = null;
             return;
@@ -85,9 +87,18 @@ final class ClusterConnection implements PoolConnection {
         return rights;
     }
 
+    /** Each generation's chart grants only its own kind. */
+    private static List<Right> ruleRightsIn(String namespace) {
+        String older = "inference.networking.x-k8s.io";
+        return List.of(
+                new Right("watch", "llm-d.ai", "inferenceobjectives", namespace, null),
+                new Right("watch", older, "inferenceobjectives", namespace, null),
+                new Right("watch", older, "inferencemodels", namespace, null));
+    }
+
     @Override
     public Sources.Cluster cluster() {
-        return new Sources.Cluster(client, discovery, rights);
+        return new Sources.Cluster(client, discovery, rights, ruleRights);
     }
 
     static KubernetesClient connect(@Nullable Path kubeconfig) throws CommandException {

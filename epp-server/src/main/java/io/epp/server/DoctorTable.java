@@ -1,9 +1,12 @@
 package io.epp.server;
 
+import io.epp.server.checks.Check;
 import java.math.BigDecimal;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -44,8 +47,18 @@ final class DoctorTable {
                 checks.add(List.of("", "", "", "Mend: " + cell(check.path("mend"))));
             }
         }
-        return (endpoints.size() > 1 ? aligned(endpoints) + "\n" : "") + aligned(checks) + "\n"
+        return (endpoints.size() > 1 ? aligned(endpoints) + "\n" : "") + aligned(checks) + "\n" + skipped(report)
                 + (failures == 0 ? "No check failed." : "Failures: " + failures);
+    }
+
+    /** Whoever left out a flag of the server's should notice. */
+    private static String skipped(JsonNode report) {
+        List<String> ran = report.path("checks").findValuesAsString("check");
+        String others = EnumSet.range(Check.API, Check.ROLES).stream()
+                .map(Check::label)
+                .filter(check -> !ran.contains(check))
+                .collect(Collectors.joining(", "));
+        return others.isEmpty() ? "" : "Not called for by these flags and this pool: " + others + "\n";
     }
 
     /** An engine's or a label's own words must not steer the terminal. */

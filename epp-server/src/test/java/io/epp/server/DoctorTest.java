@@ -216,6 +216,20 @@ class DoctorTest {
     }
 
     @Test
+    void engineThatCannotTokenizeIsNamedWhereverItIsListed() throws Exception {
+        SimulatedPod pod = pod();
+        MockEngine other = parts.own(new MockEngine("127.0.0.1"));
+        other.answer = exchange -> MockEngine.send(exchange, 404, "");
+
+        assertBothName(
+                "tokenizer",
+                other.address + "/tokenize: it answered 404",
+                true,
+                flagsFor(pod, "--endpoints=" + other.address));
+        assertThat(printed).contains("Not called for by these flags and this pool: api, rbac, roles");
+    }
+
+    @Test
     void poolWhereNothingDecodes() throws Exception {
         MockEngine engine = parts.own(new MockEngine("127.0.0.1"));
         Path pool = Files.writeString(
@@ -245,6 +259,12 @@ class DoctorTest {
                 true,
                 flags.apply(api.kubeconfig(api.tokenOf(namespace, "bare"), api.port()), "a"));
         assertThat(printed).contains("may not create tokenreviews.authentication.k8s.io");
+        doctor(
+                "--kubeconfig=" + api.kubeconfig(api.tokenOf(namespace, "bare"), api.port()),
+                "--pool-namespace=" + namespace,
+                "--pool-name=p");
+        assertThat(printed).containsPattern("WARN +rbac .*no kind of objective");
+
         assertBothName("pool", "\"app=typo\" matches 0 pods", true, flags.apply(api.adminKubeconfig(), "typo"));
 
         assertThat(doctor(Stream.concat(

@@ -70,6 +70,30 @@ class RunningChecksTest {
     }
 
     @Test
+    void hiddenPromptsUnderTheDefaultPolicyButNotPathsThatHaveNone() throws Exception {
+        picker = parts.own(new TestPicker(2));
+        for (int i = 0; i < 20; i++) {
+            picker.serve("/tokenize", "{}");
+        }
+        assertThat(failures("scorer_input")).isZero();
+
+        for (int i = 0; i < 20; i++) {
+            picker.serve(CHAT, "{}");
+        }
+        assertFailsAndIsLoggedOnce("scorer_input", "no prompt");
+    }
+
+    @Test
+    void promptsWithMediaSayNothingOfPredictions() throws Exception {
+        picker = parts.own(new TestPicker(1));
+        for (int i = 0; i < 20; i++) {
+            answer("{\"messages\":[{\"role\":\"user\",\"content\":[{\"image_url\":\"a\"}]}]}", 1000);
+        }
+
+        assertThat(failures("cache_hits")).isZero();
+    }
+
+    @Test
     void publisherThatIsSilentWhileItsRankTakesTraffic() throws Exception {
         var pod = parts.own(
                 SimulatedPod.start(PublishingPool.pod(1, EventSettings.bind(0)).build()));
@@ -78,6 +102,15 @@ class RunningChecksTest {
                 "--endpoints=" + pod.addresses().get(0),
                 "--kv-events-port=" + pod.events().port()));
         eventually(() -> assertThat(pod.events().hasSubscribers()).isTrue());
+        for (int i = 0; i < 14; i++) {
+            assertThat(failures("silent_publisher"))
+                    .as("without usage, the engine may have had them cached")
+                    .isZero();
+            picker.serve(CHAT, SplitRig.longChat(100 + i, ""));
+        }
+        pod.events().publish(0, List.of(new KvEvent.Cleared()));
+        eventually(
+                () -> assertThat(picker.sum("epp_kv_events_total", "cleared")).isPositive());
         for (int i = 0; i < 10; i++) {
             assertThat(failures("silent_publisher")).isZero();
             answer(SplitRig.longChat(i, ""), 0);
@@ -116,5 +149,7 @@ class RunningChecksTest {
         }
 
         assertFailsAndIsLoggedOnce("cache_hits", picker.address(0));
+        picker.clock.advance(Duration.ofMinutes(30));
+        assertThat(failures("cache_hits")).isZero();
     }
 }

@@ -17,6 +17,7 @@ final class RankStream implements Sequencer.Output {
     private final Sequencer sequencer;
     private String model = "";
     private boolean closed;
+    private boolean hasStored;
 
     private volatile @Nullable Object connection;
     private volatile long messages;
@@ -78,6 +79,7 @@ final class RankStream implements Sequencer.Output {
         if (connection != null) {
             sequencer.onDisconnected(clock.nanos());
         }
+        hasStored = false;
         sequencer.onConnected();
         connection = opened;
     }
@@ -164,6 +166,7 @@ final class RankStream implements Sequencer.Output {
     private void count(EventBatch batch) {
         for (KvEvent event : batch.events()) {
             if (event instanceof KvEvent.Stored) {
+                hasStored = true;
                 ledger.count(EventCounter.STORED_EVENTS);
             } else {
                 ledger.count(
@@ -178,7 +181,8 @@ final class RankStream implements Sequencer.Output {
                     "events of the unknown type "
                             + Ledger.quoted(batch.unknownTypes().get(0)) + " are skipped");
         }
-        if (!batch.events().isEmpty()) {
+        // A further type does no harm, unless it has taken the place of the one that stores blocks.
+        if (hasStored) {
             unreadable = null;
         } else if (!batch.unknownTypes().isEmpty()) {
             unreadable = lastError;

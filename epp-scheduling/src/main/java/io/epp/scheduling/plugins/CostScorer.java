@@ -71,7 +71,9 @@ final class CostScorer implements Scorer, LeaseObserver {
                 "pendingTokens",
                 (double) prefills.pendingTokens(cycle, endpoint),
                 "matchedTokens",
-                (double) prefixes.match(cycle).matchedTokens(endpoint));
+                cycle.request().prompt().tokens() == 0
+                        ? Double.NaN
+                        : prefixes.match(cycle).matchedTokens(endpoint));
     }
 
     @Override

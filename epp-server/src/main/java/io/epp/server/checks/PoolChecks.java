@@ -72,6 +72,17 @@ final class PoolChecks {
                             "add that to a " + role + " that is bound to it"));
                 }
             }
+            boolean readsRules = cluster.anyOfForRules().isEmpty();
+            for (Right right : cluster.anyOfForRules()) {
+                readsRules = readsRules || right.isGranted(cluster.client());
+            }
+            if (!readsRules) {
+                missing.add(Finding.of(
+                        Check.RBAC,
+                        WARN,
+                        "this account may watch no kind of objective, so every request has priority 0",
+                        "let it list and watch inferenceobjectives and inferencemodelrewrites"));
+            }
             rights = Finding.orPass(
                     Check.RBAC,
                     missing.stream(),

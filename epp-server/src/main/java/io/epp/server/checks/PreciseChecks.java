@@ -1,7 +1,6 @@
 package io.epp.server.checks;
 
 import static io.epp.server.checks.Finding.Status.FAIL;
-import static io.epp.server.checks.Finding.Status.PASS;
 import static io.epp.server.checks.Finding.Status.PENDING;
 import static io.epp.server.checks.Finding.Status.UNKNOWN;
 import static io.epp.server.checks.Finding.Status.WARN;
@@ -10,24 +9,13 @@ import io.epp.datastore.Endpoint;
 import io.epp.kvevents.PreciseIndex;
 import io.epp.kvevents.zmq.PublisherStatus;
 import io.epp.server.metrics.KvMetrics;
-import io.epp.server.tokens.Tokenizing;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
-/** The checks of what the precise index needs: events, their block size, and a tokenizer. For one thread. */
+/** The checks of KV events and their block size. */
 final class PreciseChecks {
-    private static final long REPROBE = Duration.ofSeconds(30).toNanos();
-
     private final Sources sources;
-    private @Nullable Tokenizing probed;
-    private CompletableFuture<Optional<String>> probe = new CompletableFuture<>();
-    private Finding lastProbe = Finding.of(Check.TOKENIZER, PENDING, "it has not answered yet", "");
-    private long probedAt;
 
     PreciseChecks(Sources sources) {
         this.sources = sources;
@@ -47,7 +35,7 @@ final class PreciseChecks {
                 Check.BLOCK_SIZE,
                 pool.stream().flatMap(endpoint -> blockSize(precise, endpoint)),
                 "events, pages and config agree, where they say"));
-        findings.add(tokenizer(precise.tokens()));
+
         return findings;
     }
 
@@ -111,29 +99,5 @@ final class PreciseChecks {
                         "the config says blocks of " + configured + " tokens, and the engine has " + actual,
                         "epp goes by the engine's, but a Go picker would match nothing; correct tokenProcessorConfig"))
                 : Stream.of();
-    }
-
-    /** A probe is repeated only while the last one failed, or real calls do. */
-    private Finding tokenizer(Tokenizing tokens) {
-        String mend =
-                "check token-producer's vllm.url, or that the engines serve /tokenize; until then text is matched approximately";
-        long now = sources.clock().nanos();
-        if (probe.isDone()) {
-            lastProbe = probe.join()
-                    .map(problem -> Finding.of(Check.TOKENIZER, FAIL, problem, mend))
-                    .orElse(Finding.of(Check.TOKENIZER, PASS, "it answers with tokens", ""));
-        }
-        if (!tokens.equals(probed) || (probe.isDone() && lastProbe.status() == FAIL && now - probedAt >= REPROBE)) {
-            probed = tokens;
-            probedAt = now;
-            probe = tokens.probe();
-        }
-        return tokens.openBreakers() > 0 && lastProbe.status() != FAIL
-                ? Finding.of(
-                        Check.TOKENIZER,
-                        FAIL,
-                        tokens.openBreakers() + " tokenizers keep failing; the log has the cause",
-                        mend)
-                : lastProbe;
     }
 }

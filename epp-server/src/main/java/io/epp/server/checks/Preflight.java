@@ -9,15 +9,17 @@ public final class Preflight {
     private final PoolChecks pool;
     private final EngineChecks engines;
     private final PreciseChecks precise;
+    private final TokenizerChecks tokenizers;
 
     public Preflight(Sources sources) {
         pool = new PoolChecks(sources);
         engines = new EngineChecks(sources);
         precise = new PreciseChecks(sources);
+        tokenizers = new TokenizerChecks(sources);
     }
 
     public List<Finding> run() {
-        return Stream.of(pool.run(), engines.run(), precise.run())
+        return Stream.of(pool.run(), engines.run(), precise.run(), tokenizers.run())
                 .flatMap(List::stream)
                 .sorted(Comparator.comparing(Finding::check))
                 .toList();

@@ -21,8 +21,9 @@ public record Sources(
         Supplier<Scraper> scraper,
         Supplier<KvMetrics.@Nullable Watched> precise,
         @Nullable Cluster cluster) {
-    /** A pool on Kubernetes, and the rights that the flags call for. */
-    public record Cluster(KubernetesClient client, KubernetesDiscovery discovery, List<Right> rights) {}
+    /** A pool on Kubernetes, the rights that the flags call for, and those of which priorities need one. */
+    public record Cluster(
+            KubernetesClient client, KubernetesDiscovery discovery, List<Right> rights, List<Right> anyOfForRules) {}
 
     List<Endpoint> endpoints() {
         return datastore.snapshot().endpoints();

@@ -5,6 +5,7 @@ import static io.epp.server.checks.Finding.Status.FAIL;
 import io.epp.datastore.Endpoint;
 import io.epp.kvevents.zmq.PublisherStatus;
 import io.epp.scheduling.Named;
+import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Scorer;
 import io.epp.server.insight.Insight;
 import io.epp.server.insight.Traffic;
@@ -24,6 +25,7 @@ final class TrafficChecks {
     private static final double DELIVERED_SHARE = 0.5;
     private static final int LOADED_REQUESTS = 8;
     private static final Duration IDLE_FOR = Duration.ofSeconds(30);
+    private static final Duration EVIDENCE_LASTS = Duration.ofMinutes(30);
 
     /** What was last seen of one endpoint. */
     private static final class Watch {
@@ -31,6 +33,8 @@ final class TrafficChecks {
         long promptsAtLastMessage;
         long requests = -1;
         long busyOrAloneAt;
+        long predictions;
+        long predictedAt;
     }
 
     private final Sources sources;
@@ -54,6 +58,14 @@ final class TrafficChecks {
                         "mend the metric that it reads; for a prefix scorer, have the gateway send request bodies"));
             }
         }
+        if (insight.runsWithoutPrompt() >= RUNS_WITHOUT_INPUT
+                && !sources.policy().get().ofKind(PrefixProducer.class).isEmpty()) {
+            findings.add(Finding.of(
+                    Check.SCORER_INPUT,
+                    FAIL,
+                    "the last " + RUNS_WITHOUT_INPUT + " or more requests showed no prompt, so no prefix is matched",
+                    "have the gateway send request bodies before the pick, uncompressed"));
+        }
         long now = sources.clock().nanos();
         List<Endpoint> pool = sources.endpoints();
         Map<String, Double> busiest = pool.stream()
@@ -76,7 +88,13 @@ final class TrafficChecks {
                                         + (long) sibling + " requests",
                                 "see in /debug/decisions what outweighs load, and check that the gateway can reach every rank's port"));
             }
-            if (totals.predictions() >= PREDICTIONS && totals.deliveredShare() < DELIVERED_SHARE) {
+            if (totals.predictions() != watch.predictions) {
+                watch.predictions = totals.predictions();
+                watch.predictedAt = now;
+            }
+            if (totals.predictions() >= PREDICTIONS
+                    && now - watch.predictedAt < EVIDENCE_LASTS.toNanos()
+                    && totals.deliveredShare() < DELIVERED_SHARE) {
                 findings.add(
                         Finding.of(
                                 Check.CACHE_HITS,
@@ -112,7 +130,7 @@ final class TrafficChecks {
                             Check.SILENT_PUBLISHER,
                             FAIL,
                             endpoint,
-                            "it has answered " + (totals.newPrompts() - watch.promptsAtLastMessage)
+                            "it has answered at least " + (totals.newPrompts() - watch.promptsAtLastMessage)
                                     + " new prompts and published no event",
                             "check enable_kv_cache_events and prefix caching on the engine, and that the event port is this rank's"));
         }

@@ -25,6 +25,13 @@ public record Decision(
         @Nullable EndpointSpec prefill,
         List<Explanation> profiles,
         AtomicReference<@Nullable Outcome> outcome) {
+    private static final int MAX_ID_CHARS = 200;
+
+    /** As much of a request's id as is kept. */
+    public static String shortened(String requestId) {
+        return requestId.substring(0, Math.min(requestId.length(), MAX_ID_CHARS));
+    }
+
     /** The status is 0 if no answer began, and the counts are the engine's. */
     public record Outcome(
             long status, @Nullable String error, @Nullable Usage usage, double seconds) {}

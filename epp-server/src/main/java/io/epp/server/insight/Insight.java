@@ -4,7 +4,6 @@ import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.Explanation;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
@@ -24,6 +23,7 @@ public final class Insight implements Datastore.Listener {
 
     private final AtomicReferenceArray<Decision> ring = new AtomicReferenceArray<>(RING);
     private final AtomicLong written = new AtomicLong();
+    private final AtomicLong withoutPromptInARow = new AtomicLong();
     private final Map<Endpoint, Traffic> traffic = new ConcurrentHashMap<>();
     private final Map<String, Integer> runsWithoutInput = new ConcurrentHashMap<>();
 
@@ -55,6 +55,11 @@ public final class Insight implements Datastore.Listener {
         return runsWithoutInput.getOrDefault(scorer, 0);
     }
 
+    /** How many of the latest requests in a row should have had a prompt, and showed none. */
+    public long runsWithoutPrompt() {
+        return withoutPromptInARow.get();
+    }
+
     @Override
     public void onAdded(Endpoint endpoint) {
         traffic.put(endpoint, new Traffic());
@@ -65,9 +70,13 @@ public final class Insight implements Datastore.Listener {
         traffic.remove(endpoint);
     }
 
-    void add(Decision decision, boolean countsForScorers) {
+    void add(Decision decision, boolean expectsPrompt) {
         ring.set((int) (written.getAndIncrement() % RING), decision);
-        for (Explanation profile : countsForScorers ? decision.profiles() : List.<Explanation>of()) {
+        if (!expectsPrompt || decision.endpoint() == null) {
+            return;
+        }
+        withoutPromptInARow.updateAndGet(before -> decision.promptTokens() == 0 ? before + 1 : 0);
+        for (Explanation profile : decision.profiles()) {
             if (!runsWithoutInput.isEmpty() && !profile.best().isEmpty()) {
                 profile.best().get(0).scores().stream()
                         .map(Explanation.Score::scorer)

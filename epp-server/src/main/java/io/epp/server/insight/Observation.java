@@ -15,7 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Follows one request into the {@link Insight} and its span. For one thread. */
 public final class Observation {
-    private static final int MAX_ID_CHARS = 200;
 
     private final Insight insight;
     private final String requestId;
@@ -25,16 +24,19 @@ public final class Observation {
     private @Nullable Decision decision;
     private @Nullable Traffic prefiller;
     private long status;
+    private boolean expectsPrompt;
     private boolean ended;
 
     Observation(Insight insight, String requestId, Map<String, String> headers) {
         this.insight = insight;
-        this.requestId = requestId.substring(0, Math.min(requestId.length(), MAX_ID_CHARS));
+        this.requestId = Decision.shortened(requestId);
         startedAt = insight.clock.nanos();
         span = insight.tracing == null ? null : insight.tracing.start(headers);
     }
 
-    public void onParsed(Request parsed) {
+    /** On some paths there is no prompt to find, and a prefix scorer is rightly without input. */
+    public void onParsed(Request parsed, boolean shouldHavePrompt) {
+        expectsPrompt = shouldHavePrompt;
         request = parsed;
     }
 
@@ -70,7 +72,7 @@ public final class Observation {
 
     public void onCompleted(@Nullable Usage usage) {
         if (!ended && decision != null && prefiller != null && status < 400) {
-            prefiller.onAnswered(decision, usage);
+            prefiller.onAnswered(decision, request.prompt().hasMedia(), usage);
         }
         finish(null, usage);
     }
@@ -94,8 +96,7 @@ public final class Observation {
                 List.copyOf(profiles),
                 new AtomicReference<>());
         decision = made;
-        // A probe of /health or /v1/models has nothing for a prefix scorer to read.
-        insight.add(made, !request.header(":method").equals("GET"));
+        insight.add(made, expectsPrompt);
     }
 
     private void finish(@Nullable String error, @Nullable Usage usage) {

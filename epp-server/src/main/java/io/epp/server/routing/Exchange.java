@@ -137,7 +137,11 @@ public final class Exchange implements AutoCloseable {
         ParsedBody parsed = bodyIsWhole && wantsBody && bytes.length > 0 ? parse(bytes) : null;
         Request request = applyRules(parsed, bodyIsWhole ? bytes.length : declaredLength);
         streaming = request.streaming();
-        observation.onParsed(request);
+        observation.onParsed(
+                request,
+                api != Api.UNKNOWN
+                        && api != Api.COUNT_TOKENS
+                        && !headers.get(":method").equals("GET"));
         explainer = new Explainer(withScores);
         Tokenizing tokens = router.tokens().get();
         CompletableFuture<Request> tokenized = tokens == null || parsed == null

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.hash.Hashing;
 import io.epp.server.checks.Sources;
 import io.epp.server.checks.Watchdog;
+import io.epp.server.insight.Decision;
 import io.epp.server.insight.Insight;
 import io.epp.server.metrics.MetricsServer;
 import io.netty.handler.codec.http.QueryStringDecoder;
@@ -84,7 +85,8 @@ public final class StatusRoutes implements MetricsServer.Routes {
             throw new IllegalArgumentException("limit must be a whole number");
         }
         insight.decisions()
-                .filter(decision -> ids == null || ids.contains(decision.requestId()))
+                .filter(decision ->
+                        ids == null || ids.stream().map(Decision::shortened).anyMatch(decision.requestId()::equals))
                 .limit(Integer.parseInt(limit))
                 .forEach(decision -> Json.addDecision(list, decision));
     }

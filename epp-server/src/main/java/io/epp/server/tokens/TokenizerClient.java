@@ -16,7 +16,6 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -26,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -41,6 +41,7 @@ final class TokenizerClient {
     private static final int MAX_REPLY_BYTES = 32 << 20;
 
     private static final Duration LONGEST_PROBE = Duration.ofSeconds(5);
+    private static final int TELLING_REFUSALS = 20;
 
     /** A tokenizer that may be called now. */
     record Target(String url, Breaker breaker) {}
@@ -56,6 +57,8 @@ final class TokenizerClient {
             .version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY)
             .build();
+    private final AtomicLong refusedInARow = new AtomicLong();
+    private volatile @Nullable String lastRefusal;
     private int turn;
 
     TokenizerClient(TokenProducer settings, Datastore datastore, Clock clock, Tally<Tokenizing.Call> calls) {
@@ -79,7 +82,7 @@ final class TokenizerClient {
             turn = (turn + 1) % pool.size();
             Breaker breaker = ofEngines.computeIfAbsent(pool.get(turn), first -> new Breaker());
             if (breaker.tryCall(now)) {
-                return new Target("http://" + pool.get(turn).address() + "/tokenize", breaker);
+                return new Target(urlOf(pool.get(turn)), breaker);
             }
         }
         return null;
@@ -93,18 +96,25 @@ final class TokenizerClient {
                 .count();
     }
 
-    /** Of the pool, an engine whose metrics can be read, if there is one. */
-    CompletableFuture<Optional<String>> probe() {
-        long now = clock.nanos();
-        String url = settings.renderService() != null
+    /** The render service's, or else that engine's. */
+    String urlOf(Endpoint engine) {
+        return settings.renderService() != null
                 ? settings.renderService() + "/v1/completions/render"
-                : datastore.snapshot().endpoints().stream()
-                        .max(Comparator.comparing(endpoint -> endpoint.hasFreshPage(now)))
-                        .map(endpoint -> "http://" + endpoint.address() + "/tokenize")
-                        .orElse(null);
-        if (url == null) {
-            return CompletableFuture.completedFuture(Optional.of("there is no engine to ask"));
-        }
+                : "http://" + engine.address() + "/tokenize";
+    }
+
+    synchronized boolean keepsFailing(Endpoint engine) {
+        Breaker breaker = settings.renderService() != null ? ofService : ofEngines.get(engine);
+        return breaker != null && breaker.isOpen();
+    }
+
+    /** Null unless the latest calls were all refused. */
+    @Nullable
+    String keepsRefusing() {
+        return refusedInARow.get() >= TELLING_REFUSALS ? lastRefusal : null;
+    }
+
+    CompletableFuture<Optional<String>> probe(String url) {
         ObjectNode body = JsonMapper.shared().createObjectNode().put("prompt", "Is anyone there?");
         if (settings.renderService() != null && settings.modelName() != null) {
             body.put("model", settings.modelName());
@@ -172,6 +182,8 @@ final class TokenizerClient {
                         status,
                         status == 404 ? "; it knows no such route or no such model" : "");
             }
+            lastRefusal = target.url() + " answered " + status;
+            refusedInARow.incrementAndGet();
             calls.add(Tokenizing.Call.REFUSED);
             return new long[0];
         }
@@ -183,6 +195,7 @@ final class TokenizerClient {
             if (target.breaker().onSuccess()) {
                 LOG.info("{} tokenizes again", target.url());
             }
+            refusedInARow.set(0);
             calls.add(Tokenizing.Call.OK);
             return keys;
         } catch (IOException e) {

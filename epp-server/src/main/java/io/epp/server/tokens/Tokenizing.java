@@ -3,6 +3,7 @@ package io.epp.server.tokens;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.Tally;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Prompt.Sequence;
@@ -20,6 +21,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives a prompt its token keys. A follow-up turn gets those remembered from the turn before, and its own are learned
@@ -117,9 +119,23 @@ public final class Tokenizing {
         });
     }
 
-    /** Tries a tokenizer once, apart from all counts, and gives what is wrong with it. */
-    public CompletableFuture<Optional<String>> probe() {
-        return client.probe();
+    public boolean usesRenderService() {
+        return settings.renderService() != null;
+    }
+
+    /** Tries the render service or else that engine once, apart from all counts, and gives what is wrong with it. */
+    public CompletableFuture<Optional<String>> probe(Endpoint engine) {
+        return client.probe(client.urlOf(engine));
+    }
+
+    /** Whether real calls fail, to the render service or else to that engine. */
+    public boolean keepsFailing(Endpoint engine) {
+        return client.keepsFailing(engine);
+    }
+
+    /** The last answer, if the latest calls were all refused; else null. */
+    public @Nullable String keepsRefusing() {
+        return client.keepsRefusing();
     }
 
     public Tally<Outcome> outcomes() {
