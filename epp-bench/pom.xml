@@ -18,7 +18,8 @@
   <dependencies>
     <dependency>
       <groupId>io.epp</groupId>
-      <artifactId>epp-kvevents</artifactId>
+      <artifactId>epp-server</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>org.openjdk.jmh</groupId>
@@ -28,12 +29,12 @@
     <dependency>
       <groupId>ch.qos.logback</groupId>
       <artifactId>logback-classic</artifactId>
-      <scope>runtime</scope>
+      <scope>compile</scope>
     </dependency>
   </dependencies>
 
   <profiles>
-    <!-- For ./run. Other builds only compile and lint, and must not see the code that JMH generates. -->
+    <!-- For ./run and ./compare. Other builds only compile and lint, and must not see the code that JMH generates. -->
     <profile>
       <id>jmh</id>
       <build>
@@ -62,6 +63,19 @@
                 <configuration>
                   <outputFile>${project.build.directory}/benchmarks.jar</outputFile>
                   <createDependencyReducedPom>false</createDependencyReducedPom>
+                  <transformers>
+                    <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
+                  </transformers>
+                  <filters>
+                    <filter>
+                      <artifact>*:*</artifact>
+                      <excludes>
+                        <exclude>META-INF/*.SF</exclude>
+                        <exclude>META-INF/*.DSA</exclude>
+                        <exclude>META-INF/*.RSA</exclude>
+                      </excludes>
+                    </filter>
+                  </filters>
                 </configuration>
               </execution>
             </executions>

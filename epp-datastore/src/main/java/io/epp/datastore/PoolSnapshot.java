@@ -8,15 +8,23 @@ public final class PoolSnapshot {
 
     private final List<Endpoint> endpoints;
     private final int slots;
+    private final boolean hasRoles;
 
     PoolSnapshot(List<Endpoint> endpoints) {
         this.endpoints = List.copyOf(endpoints);
         slots = endpoints.stream().mapToInt(Endpoint::slot).max().orElse(-1) + 1;
+        hasRoles =
+                endpoints.stream().anyMatch(endpoint -> endpoint.spec().labels().containsKey(EndpointSpec.ROLE_LABEL));
     }
 
     /** In discovery's order, and the engines of one port by rank. */
     public List<Endpoint> endpoints() {
         return endpoints;
+    }
+
+    /** Whether any member has a prefill/decode role. */
+    public boolean hasRoles() {
+        return hasRoles;
     }
 
     /** The length of an array that can be indexed by every member's {@link Endpoint#slot()}. */

@@ -2,6 +2,9 @@ package io.epp.kvevents;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -15,11 +18,15 @@ import org.jspecify.annotations.Nullable;
 public final class ApproximateIndex {
     private static final int MAX_BLOCKS_PER_ENDPOINT = 1 << 28;
 
+    /** In a larger pool, a search of each endpoint's blocks costs more than keeping their holders. */
+    static final int SMALL_POOL = 128;
+
     private record Held(Endpoint owner, BlockLru blocks) {}
 
     private final LongSupplier maxBytes;
     private @Nullable PoolSnapshot pool;
     private @Nullable Held[] bySlot = new Held[0];
+    private @Nullable BlockHolders holders;
     private int fairShare;
     private long size;
 
@@ -33,30 +40,50 @@ public final class ApproximateIndex {
         if (latest.equals(pool)) {
             return;
         }
+        int members = Math.max(1, latest.endpoints().size());
+        if (holders == null && members > SMALL_POOL) {
+            holders = new BlockHolders();
+            Arrays.stream(bySlot).filter(Objects::nonNull).forEach(this::toggleAll);
+        }
         long share = maxBytes.getAsLong()
-                / BlockLru.BYTES_PER_BLOCK
-                / Math.max(1, latest.endpoints().size());
+                / members
+                / (BlockLru.BYTES_PER_BLOCK + (holders == null ? 0 : BlockHolders.BYTES_PER_BLOCK));
         // A power of two, so that a pool that grows one pod at a time is not copied each time.
         fairShare = Integer.highestOneBit((int) Math.max(1, Math.min(share, MAX_BLOCKS_PER_ENDPOINT)));
         @Nullable Held[] kept = new Held[latest.slots()];
         size = 0;
         for (Endpoint endpoint : latest.endpoints()) {
-            BlockLru known = blocksOf(endpoint);
-            BlockLru blocks = known == null ? new BlockLru(fairShare) : known;
-            if (blocks.capacity() > fairShare) {
-                blocks = blocks.resized(fairShare);
+            Held held = heldBy(endpoint);
+            if (held == null) {
+                held = new Held(endpoint, new BlockLru(fairShare));
+            } else {
+                bySlot[endpoint.slot()] = null;
+                held = resized(held, Math.min(held.blocks().capacity(), fairShare));
             }
-            kept[endpoint.slot()] = new Held(endpoint, blocks);
-            size += blocks.size();
+            kept[endpoint.slot()] = held;
+            size += held.blocks().size();
         }
+        Arrays.stream(bySlot).filter(Objects::nonNull).forEach(this::toggleAll);
         bySlot = kept;
         pool = latest;
     }
 
-    /** How many of the chain's blocks, from the first, the endpoint holds. */
-    public int matchedBlocks(Endpoint endpoint, long[] chain) {
-        BlockLru blocks = blocksOf(endpoint);
-        if (blocks == null || chain.length == 0 || !blocks.contains(chain[0])) {
+    /** How many of the chain's blocks, from the first, each endpoint holds, by its slot. */
+    public int[] matchedBlocks(long[] chain) {
+        int[] matched = new int[bySlot.length];
+        if (holders != null) {
+            holders.match(chain, matched);
+            return matched;
+        }
+        for (int slot = 0; slot < matched.length; slot++) {
+            Held held = bySlot[slot];
+            matched[slot] = held == null ? 0 : search(held.blocks(), chain);
+        }
+        return matched;
+    }
+
+    private static int search(BlockLru blocks, long[] chain) {
+        if (chain.length == 0 || !blocks.contains(chain[0])) {
             return 0;
         }
         int held = 1;
@@ -78,20 +105,19 @@ public final class ApproximateIndex {
      * @param capacity how many blocks its cache is thought to hold now
      */
     public void record(Endpoint endpoint, long[] chain, long capacity) {
-        BlockLru blocks = blocksOf(endpoint);
-        if (blocks == null) {
+        Held held = heldBy(endpoint);
+        if (held == null) {
             return;
         }
-        size -= blocks.size();
+        size -= held.blocks().size();
         int allowed = (int) Math.max(1, Math.min(capacity, fairShare));
-        if (blocks.capacity() != allowed) {
-            blocks = blocks.resized(allowed);
-            bySlot[endpoint.slot()] = new Held(endpoint, blocks);
-        }
+        held = resized(held, allowed);
+        bySlot[endpoint.slot()] = held;
+        LongConsumer onChange = togglerOf(held);
         for (int block = Math.min(chain.length, allowed) - 1; block >= 0; block--) {
-            blocks.touch(chain[block]);
+            held.blocks().touch(chain[block], onChange);
         }
-        size += blocks.size();
+        size += held.blocks().size();
     }
 
     /** Blocks held, counted once for each endpoint that holds them. */
@@ -99,8 +125,30 @@ public final class ApproximateIndex {
         return size;
     }
 
-    private @Nullable BlockLru blocksOf(Endpoint endpoint) {
+    private @Nullable Held heldBy(Endpoint endpoint) {
         Held held = endpoint.slot() < bySlot.length ? bySlot[endpoint.slot()] : null;
-        return held != null && held.owner().equals(endpoint) ? held.blocks() : null;
+        return held != null && held.owner().equals(endpoint) ? held : null;
+    }
+
+    private Held resized(Held held, int capacity) {
+        if (held.blocks().capacity() == capacity) {
+            return held;
+        }
+        var copy = new Held(held.owner(), held.blocks().resized(capacity));
+        toggleAll(held);
+        toggleAll(copy);
+        return copy;
+    }
+
+    private void toggleAll(Held held) {
+        if (holders != null) {
+            held.blocks().forEach(togglerOf(held));
+        }
+    }
+
+    private LongConsumer togglerOf(Held held) {
+        BlockHolders all = holders;
+        int slot = held.owner().slot();
+        return all == null ? hash -> {} : hash -> all.toggle(hash, slot);
     }
 }

@@ -1,6 +1,7 @@
 package io.epp.kvevents;
 
 import java.util.Arrays;
+import java.util.function.LongConsumer;
 
 /**
  * A bounded set of block hashes in order of use, in primitive arrays: a boxed map would take three times the memory
@@ -39,13 +40,14 @@ final class BlockLru {
         return table[cellOf(hash)] != 0;
     }
 
-    /** Makes the hash the newest, evicting the oldest if there is no room. */
-    void touch(long hash) {
+    /** Makes the hash the newest, evicting the oldest if there is no room. Tells of each hash that comes or goes. */
+    void touch(long hash, LongConsumer onChange) {
         int entry = table[cellOf(hash)];
         if (entry != 0) {
             unlink(entry);
         } else {
-            entry = size < capacity ? newEntry() : evictOldest();
+            entry = size < capacity ? newEntry() : evictOldest(onChange);
+            onChange.accept(hash);
             hashes[entry] = hash;
             table[cellOf(hash)] = entry;
         }
@@ -59,10 +61,15 @@ final class BlockLru {
     /** A copy that keeps the newest hashes that fit. */
     BlockLru resized(int newCapacity) {
         var copy = new BlockLru(newCapacity);
-        for (int entry = newer[0]; entry != 0; entry = newer[entry]) {
-            copy.touch(hashes[entry]);
-        }
+        forEach(hash -> copy.touch(hash, changed -> {}));
         return copy;
+    }
+
+    /** Oldest first. */
+    void forEach(LongConsumer action) {
+        for (int entry = newer[0]; entry != 0; entry = newer[entry]) {
+            action.accept(hashes[entry]);
+        }
     }
 
     /** The cell that holds the hash, or the empty one where it would go. */
@@ -93,8 +100,9 @@ final class BlockLru {
         return ++size;
     }
 
-    private int evictOldest() {
+    private int evictOldest(LongConsumer onChange) {
         int oldest = newer[0];
+        onChange.accept(hashes[oldest]);
         unlink(oldest);
         // Later members of the probe run move up into the gap, so no tombstones build up.
         int mask = table.length - 1;

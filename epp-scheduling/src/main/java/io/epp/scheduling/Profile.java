@@ -66,17 +66,30 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
 
     /** An unknown score becomes the mean of the known ones, so a missing signal never looks like an idle engine. */
     private static void addWeighted(double[] scores, double weight, double[] totals) {
+        double mean = Double.NaN;
+        for (int i = 0; i < scores.length; i++) {
+            double score = scores[i];
+            if (Double.isNaN(score)) {
+                mean = Double.isNaN(mean) ? meanOfKnown(scores) : mean;
+                score = mean;
+            }
+            totals[i] += weight * clamped(score);
+        }
+    }
+
+    /** A running mean of equal scores stays exactly equal to them, so the unknown candidate ties. */
+    private static double meanOfKnown(double[] scores) {
         double mean = WHEN_NONE_IS_KNOWN;
         int known = 0;
-        for (int i = 0; i < scores.length; i++) {
-            scores[i] = Math.max(0, Math.min(1, scores[i]));
-            if (!Double.isNaN(scores[i])) {
-                // A running mean of equal scores stays exactly equal to them, so the unknown candidate ties.
-                mean = ++known == 1 ? scores[i] : mean + (scores[i] - mean) / known;
+        for (double score : scores) {
+            if (!Double.isNaN(score)) {
+                mean = ++known == 1 ? clamped(score) : mean + (clamped(score) - mean) / known;
             }
         }
-        for (int i = 0; i < scores.length; i++) {
-            totals[i] += weight * (Double.isNaN(scores[i]) ? mean : scores[i]);
-        }
+        return mean;
+    }
+
+    private static double clamped(double score) {
+        return score < 0 ? 0 : score > 1 ? 1 : score;
     }
 }

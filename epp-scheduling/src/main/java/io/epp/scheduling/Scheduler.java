@@ -148,7 +148,11 @@ public final class Scheduler {
 
     /** If all are failing, none is locked out. */
     private List<Endpoint> withoutFailing(List<Endpoint> endpoints) {
-        if (endpoints.stream().noneMatch(endpoint -> endpoint.health().isFailing())) {
+        boolean anyIsFailing = false;
+        for (Endpoint endpoint : endpoints) {
+            anyIsFailing |= endpoint.health().isFailing();
+        }
+        if (!anyIsFailing) {
             return endpoints;
         }
         long now = clock.nanos();

@@ -102,6 +102,7 @@ public final class Main implements Callable<Integer> {
     @Override
     public Integer call() throws CommandException, InterruptedException {
         Logging.configure(options.verbosity());
+        WarmUp.start();
         var server = new PickerServer(options, Clock.SYSTEM, new SplittableRandom());
         return runUntilSignalled(() -> {
             try (server) {

@@ -63,6 +63,12 @@ final class LabelParser {
     }
 
     private @Nullable String quotedValue() {
+        int quote = text.indexOf('"', position);
+        String plain = quote < 0 ? null : text.substring(position, quote);
+        if (plain != null && plain.indexOf('\\') < 0) {
+            position = quote + 1;
+            return plain;
+        }
         StringBuilder value = new StringBuilder();
         while (position < text.length()) {
             char next = text.charAt(position++);

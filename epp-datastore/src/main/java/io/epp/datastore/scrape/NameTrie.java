@@ -9,16 +9,16 @@ import org.jspecify.annotations.Nullable;
  * the end of a chunk, and an unwanted line is known as such after a few bytes.
  */
 final class NameTrie {
-    private final byte edge;
-    private NameTrie[] children = {};
+
+    /** By their byte; as long as the highest needs. */
+    private @Nullable NameTrie[] children = {};
+
     private @Nullable String name;
 
-    private NameTrie(byte edge) {
-        this.edge = edge;
-    }
+    private NameTrie() {}
 
     static NameTrie of(Collection<String> names) {
-        NameTrie root = new NameTrie((byte) 0);
+        NameTrie root = new NameTrie();
         for (String name : names) {
             NameTrie node = root;
             for (int i = 0; i < name.length(); i++) {
@@ -32,12 +32,7 @@ final class NameTrie {
     /** Null if no name goes on with that byte. */
     @Nullable
     NameTrie child(byte next) {
-        for (NameTrie child : children) {
-            if (child.edge == next) {
-                return child;
-            }
-        }
-        return null;
+        return next >= 0 && next < children.length ? children[next] : null;
     }
 
     /** The name that ends here, if one does. */
@@ -49,9 +44,9 @@ final class NameTrie {
     private NameTrie childOrNew(byte next) {
         NameTrie child = child(next);
         if (child == null) {
-            child = new NameTrie(next);
-            children = Arrays.copyOf(children, children.length + 1);
-            children[children.length - 1] = child;
+            child = new NameTrie();
+            children = Arrays.copyOf(children, Math.max(children.length, next + 1));
+            children[next] = child;
         }
         return child;
     }

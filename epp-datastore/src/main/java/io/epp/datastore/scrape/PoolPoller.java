@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 final class PoolPoller {
     /** How late a timeout may be noticed, and how long splits are gathered for one snapshot. */
     private static final Duration UPKEEP_PERIOD = Duration.ofMillis(100);
-    /** Turns that are closer together share a wake-up. */
-    private static final Duration SHORTEST_SLEEP = Duration.ofMillis(1);
+    /** Turns that are closer together share a wake-up, which costs more than a scrape. */
+    private static final long SHORTEST_SLEEP = ScrapeSchedule.CATCH_UP.toNanos() / 2;
 
     private final ScrapeContext context;
     private final Map<Port, PortPoller> pollers = new HashMap<>();
@@ -79,7 +79,8 @@ final class PoolPoller {
                 poller.takeTurn();
             }
         } finally {
-            sleepUntilNextTurn(SHORTEST_SLEEP.toNanos());
+            sleepUntilNextTurn(
+                    Math.min(SHORTEST_SLEEP, context.budget().interval().toNanos() / 10));
         }
     }
 

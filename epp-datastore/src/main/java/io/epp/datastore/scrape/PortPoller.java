@@ -3,6 +3,7 @@ package io.epp.datastore.scrape;
 import static io.epp.datastore.EndpointSpec.WHOLE_PORT;
 
 import io.epp.datastore.Address;
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.Port;
 import io.epp.datastore.ScrapeNote;
@@ -19,6 +20,7 @@ final class PortPoller implements EngineConnection.Listener {
     private final Port port;
     private final RankSplitter splitter;
     private final Backoff backoff = new Backoff();
+    private final QuietSpell quiet;
     private final SignalLog log;
     private PageUrl configuredUrl;
     private PageUrl url;
@@ -34,6 +36,7 @@ final class PortPoller implements EngineConnection.Listener {
         this.context = context;
         this.port = port;
         this.splitter = splitter;
+        quiet = new QuietSpell(context.budget());
         long now = context.clock().nanos();
         log = new SignalLog(port.toString(), context.catalog(), now);
         freshUntil = now - 1;
@@ -57,7 +60,9 @@ final class PortPoller implements EngineConnection.Listener {
     }
 
     void takeTurn() {
-        if (!scraping && backoff.tick(context.budget().interval())) {
+        if (!scraping
+                && !quiet.skipsTurn(hasOwnRequests())
+                && backoff.tick(context.budget().interval())) {
             scraping = true;
             startedAt = context.clock().nanos();
             redirects = 0;
@@ -102,17 +107,28 @@ final class PortPoller implements EngineConnection.Listener {
         readAt = context.clock().nanos();
         freshUntil = readAt + context.budget().freshNanos();
         engineName = page.engineName();
-        report(page, askedAt);
+        EngineMetrics whole = page.combined();
+        quiet.onScraped(whole.waiting() + whole.running() == 0);
+        report(page, whole, askedAt);
         if (context.settings().splitEngineRanks()) {
-            splitter.onPage(port, page, readAt, () -> report(page, askedAt));
+            splitter.onPage(port, page, readAt, () -> report(page, whole, askedAt));
         }
         log.onPage(url, page, freshUntil);
         context.counts().addCompleted();
     }
 
-    private void report(Page page, long askedAt) {
+    private boolean hasOwnRequests() {
+        for (Endpoint endpoint : port.endpoints().values()) {
+            if (endpoint.inFlight() > 0) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private void report(Page page, EngineMetrics whole, long askedAt) {
         port.endpoints().forEach((engine, endpoint) -> {
-            EngineMetrics metrics = engine == WHOLE_PORT ? page.combined() : page.ofEngine(engine);
+            EngineMetrics metrics = engine == WHOLE_PORT ? whole : page.ofEngine(engine);
             if (engine == WHOLE_PORT) {
                 context.datastore().reportRanks(endpoint, page.rankNumbers());
             }
@@ -143,6 +159,7 @@ final class PortPoller implements EngineConnection.Listener {
     public void onFailure(ScrapeFailure cause, String detail) {
         scraping = false;
         backoff.onFailure();
+        quiet.onScraped(false);
         splitter.onFailure(port);
         log.onFailure(url, detail, context.clock().nanos());
         context.counts().addFailed(cause);

@@ -3,6 +3,9 @@ package io.epp.datastore.scrape;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.ByteBuf;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -11,11 +14,16 @@ import org.jspecify.annotations.Nullable;
  * Picks the samples of a few names out of Prometheus text that arrives in chunks, split anywhere.
  *
  * <p>Nearly all of a page is comments and histograms, and scraping is the picker's whole idle cost. So a line is given
- * up at the first byte that no wanted name has, and the rest of it is only searched for its end: nothing is copied or
+ * up at the first byte that no wanted name has, and the rest of it is only searched for its end: nothing is
  * allocated for it.
  */
 final class SampleScanner {
     static final int MAX_LINE_BYTES = 64 * 1024;
+
+    private static final VarHandle LONGS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+
+    /** Copying out of Netty's buffer costs far less than reading single bytes through it. */
+    private static final ThreadLocal<byte[]> WINDOW = ThreadLocal.withInitial(() -> new byte[8 * 1024]);
 
     private final NameTrie wantedNames;
     private final Consumer<Sample> sink;
@@ -36,18 +44,41 @@ final class SampleScanner {
 
     /** Neither keeps nor changes the chunk. */
     void feed(ByteBuf chunk) {
-        int position = chunk.readerIndex();
-        int end = chunk.writerIndex();
+        byte[] window = WINDOW.get();
+        for (int at = chunk.readerIndex(); at < chunk.writerIndex(); at += window.length) {
+            int length = Math.min(window.length, chunk.writerIndex() - at);
+            chunk.getBytes(at, window, 0, length);
+            scan(window, length);
+        }
+    }
+
+    private void scan(byte[] bytes, int end) {
+        int position = 0;
         while (position < end) {
-            position = matchName(chunk, position, end);
-            int newline = chunk.indexOf(position, end, (byte) '\n');
-            collect(chunk, position, newline < 0 ? end : newline);
-            if (newline < 0) {
-                return;
+            position = matchName(bytes, position, end);
+            int newline = lineEnd(bytes, position, end);
+            collect(bytes, position, newline);
+            if (newline < end) {
+                endLine();
             }
-            endLine();
             position = newline + 1;
         }
+    }
+
+    /** Eight bytes at a time. The lowest bit that is set in {@code found} lies in the first newline. */
+    private static int lineEnd(byte[] bytes, int from, int end) {
+        int at = from;
+        for (; at <= end - Long.BYTES; at += Long.BYTES) {
+            long difference = (long) LONGS.get(bytes, at) ^ 0x0A0A0A0A0A0A0A0AL;
+            long found = (difference - 0x0101010101010101L) & ~difference & 0x8080808080808080L;
+            if (found != 0) {
+                return at + Long.numberOfTrailingZeros(found) / Byte.SIZE;
+            }
+        }
+        while (at < end && bytes[at] != '\n') {
+            at++;
+        }
+        return at;
     }
 
     /** Call at the end of the page, whose last line may lack a newline. */
@@ -64,13 +95,13 @@ final class SampleScanner {
     }
 
     /** Returns the index of the first byte that is no part of a wanted name. */
-    private int matchName(ByteBuf chunk, int start, int end) {
+    private int matchName(byte[] bytes, int start, int end) {
         NameTrie node = partialName;
         if (node == null) {
             return start;
         }
         for (int position = start; position < end; position++) {
-            byte next = chunk.getByte(position);
+            byte next = bytes[position];
             NameTrie child = node.child(next);
             boolean blank = next == ' ' || next == '\t';
             if (child != null) {
@@ -85,7 +116,7 @@ final class SampleScanner {
         return end;
     }
 
-    private void collect(ByteBuf chunk, int start, int end) {
+    private void collect(byte[] bytes, int start, int end) {
         if (wantedName == null) {
             return;
         }
@@ -97,7 +128,7 @@ final class SampleScanner {
         if (length > afterName.length) {
             afterName = Arrays.copyOf(afterName, Math.min(2 * length, MAX_LINE_BYTES));
         }
-        chunk.getBytes(start, afterName, afterNameLength, end - start);
+        System.arraycopy(bytes, start, afterName, afterNameLength, end - start);
         afterNameLength = length;
     }
 }

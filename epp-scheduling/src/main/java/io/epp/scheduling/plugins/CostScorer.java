@@ -1,5 +1,6 @@
 package io.epp.scheduling.plugins;
 
+import java.util.Arrays;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics.Lora;
 import io.epp.scheduling.api.Cycle;
@@ -50,9 +51,10 @@ final class CostScorer implements Scorer, LeaseObserver {
     private final PrefixProducer prefixes;
     private final PrefillProducer prefills;
     private final PrefixDemand demand;
-    private final Map<Endpoint, Long> lastPick = new WeakHashMap<>();
+    
     private final Cycle.Key<AtomicBoolean> scored = new Cycle.Key<>(cycle -> new AtomicBoolean());
-    private long picks;
+    private long[] lastPickBySlot = {};
+private long picks;
 
     private CostScorer(Parameters parameters, PluginContext context) {
         missPenalty = parameters.missPenalty();
@@ -129,12 +131,15 @@ final class CostScorer implements Scorer, LeaseObserver {
     }
 
     private long lastPickOf(Endpoint endpoint) {
-        return lastPick.getOrDefault(endpoint, 0L);
+        return endpoint.slot() < lastPickBySlot.length ? lastPickBySlot[endpoint.slot()] : 0;
     }
 
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
-        lastPick.put(endpoint, ++picks);
+        if (endpoint.slot() >= lastPickBySlot.length) {
+lastPickBySlot = Arrays.copyOf(lastPickBySlot, cycle.pool().slots());
+}
+lastPickBySlot[endpoint.slot()] = ++picks;
         if (!endpoint.equals(cycle.prefill())) {
             demand.onStart(cycle.request());
         }

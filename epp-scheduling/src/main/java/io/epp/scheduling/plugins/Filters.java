@@ -1,6 +1,7 @@
 package io.epp.scheduling.plugins;
 
 import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Filter;
 import java.util.List;
 import java.util.function.Predicate;
@@ -14,7 +15,21 @@ final class Filters {
         return kept.isEmpty() && allIfNone ? candidates : kept;
     }
 
-    static Filter by(Predicate<Endpoint> test) {
-        return (cycle, candidates) -> keeping(candidates, test, false);
+    /** For a test of labels alone. They change only with the snapshot, so the same list gets the same answer. */
+    static Filter byLabels(Predicate<Endpoint> test) {
+        return new Filter() {
+            private List<Endpoint> given = List.of();
+            private List<Endpoint> kept = List.of();
+
+            @Override
+            @SuppressWarnings("ReferenceEquality")
+            public List<Endpoint> filter(Cycle cycle, List<Endpoint> candidates) {
+                if (candidates != given || candidates != cycle.pool().endpoints()) {
+                    given = candidates;
+                    kept = keeping(candidates, test, false);
+                }
+                return kept;
+            }
+        };
     }
 }

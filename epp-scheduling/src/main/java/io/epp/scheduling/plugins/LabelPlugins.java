@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
 /** The plugins that read a pod's labels. */
 final class LabelPlugins {
     static final List<PluginType<?>> TYPES = List.of(
-            new PluginType<>("by-label", ByLabel.class, (rule, context) -> Filters.by(rule::matches)),
-            new PluginType<>("label-selector-filter", Selector.class, (rule, context) -> Filters.by(rule::matches)),
+            new PluginType<>("by-label", ByLabel.class, (rule, context) -> Filters.byLabels(rule::matches)),
+            new PluginType<>(
+                    "label-selector-filter", Selector.class, (rule, context) -> Filters.byLabels(rule::matches)),
             new PluginType<>(
                     "header-label-affinity-scorer",
                     HeaderLabel.class,

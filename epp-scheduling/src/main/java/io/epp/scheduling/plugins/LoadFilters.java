@@ -78,7 +78,12 @@ final class LoadFilters {
 
     /** Asks the whole pool, since a filter may have dropped the only endpoint that runs it. */
     static boolean isAdapter(Cycle cycle) {
-        return cycle.pool().endpoints().stream().anyMatch(endpoint -> holdsAdapter(cycle, endpoint));
+        for (Endpoint endpoint : cycle.pool().endpoints()) {
+            if (holdsAdapter(cycle, endpoint)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private static boolean holdsAdapter(Cycle cycle, Endpoint endpoint) {

@@ -11,6 +11,7 @@ final class Loads {
 
     private final double[] requests;
     private final double mean;
+    private final double spread;
 
     Loads(Cycle cycle, List<Endpoint> candidates) {
         requests = new double[candidates.size()];
@@ -30,6 +31,7 @@ final class Loads {
             sum += requests[i];
         }
         mean = sum / requests.length;
+        spread = Math.sqrt(mean + 1);
     }
 
     double of(int candidate) {
@@ -42,6 +44,6 @@ final class Loads {
 
     /** Never true of the least loaded candidate. */
     boolean isPastBound(int candidate, double deviations) {
-        return requests[candidate] > mean + deviations * Math.sqrt(mean + 1);
+        return requests[candidate] > mean + deviations * spread;
     }
 }

@@ -13,15 +13,11 @@ public final class Roles {
             Set.of("prefill", "both", "prefill-decode", "encode-prefill", "encode-prefill-decode");
 
     static final PluginType<?> DECODE_FILTER =
-            PluginType.withoutParameters("decode-filter", () -> Filters.by(Roles::decodes));
+            PluginType.withoutParameters("decode-filter", () -> Filters.byLabels(Roles::decodes));
     static final PluginType<?> PREFILL_FILTER =
-            PluginType.withoutParameters("prefill-filter", () -> Filters.by(Roles::prefills));
+            PluginType.withoutParameters("prefill-filter", () -> Filters.byLabels(Roles::prefills));
 
     private Roles() {}
-
-    public static boolean isLabelled(Endpoint endpoint) {
-        return endpoint.spec().labels().containsKey(LABEL);
-    }
 
     public static boolean decodes(Endpoint endpoint) {
         return DECODE.contains(endpoint.spec().labels().getOrDefault(LABEL, "decode"));

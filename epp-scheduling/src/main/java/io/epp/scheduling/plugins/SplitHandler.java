@@ -36,7 +36,7 @@ record SplitHandler(
         }
         if (decode.isEmpty()
                 || !cycle.request().generates()
-                || (onlyWithRoles && pool.stream().noneMatch(Roles::isLabelled))) {
+                || (onlyWithRoles && !cycle.pool().hasRoles())) {
             return new Placement(decode, Split.NOT_ASKED, null, port);
         }
         if (!decider.shouldSplit(cycle, decode.get(0))) {

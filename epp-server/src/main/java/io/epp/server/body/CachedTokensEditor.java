@@ -22,7 +22,7 @@ public final class CachedTokensEditor {
                     }
                 },
                 events);
-        input = events ? new EventStreamDecoder(scanner) : scanner;
+        input = events ? new EventStreamDecoder(scanner, true) : scanner;
     }
 
     /** Takes the next bytes of the body, split anywhere, and returns those to send. */

@@ -8,12 +8,16 @@ final class EventStreamDecoder implements ByteSink {
     private static final int OTHER_LINE = -1;
 
     private final ResponseScanner scanner;
+    private final boolean onlyForUsage;
     /** How much of the prefix this line has matched, or {@link #OTHER_LINE}. */
     private int matched;
 
     private boolean afterCarriageReturn;
+    private boolean betweenEvents = true;
 
-    EventStreamDecoder(ResponseScanner scanner) {
+    /** With {@code onlyForUsage}, events that cannot hold it may be left out. */
+    EventStreamDecoder(ResponseScanner scanner, boolean onlyForUsage) {
+        this.onlyForUsage = onlyForUsage;
         this.scanner = scanner;
     }
 
@@ -21,6 +25,15 @@ final class EventStreamDecoder implements ByteSink {
     public void write(byte[] bytes, int offset, int length) {
         int at = offset;
         int end = offset + length;
+        if (onlyForUsage
+                && betweenEvents
+                && length >= 2
+                && bytes[end - 1] == '\n'
+                && bytes[end - 2] == '\n'
+                && !mayNameUsage(bytes, at, end)) {
+            afterCarriageReturn = false;
+            return;
+        }
         while (at < end) {
             byte next = bytes[at];
             if (isLineBreak(next)) {
@@ -40,13 +53,34 @@ final class EventStreamDecoder implements ByteSink {
                 at = lineEnd(bytes, at, end);
             }
             afterCarriageReturn = next == '\r';
+            betweenEvents &= isLineBreak(next);
         }
+    }
+
+    /** Any spelling of the name has "sa" or a Unicode escape in it. Nearly every event is passed over on this test alone. */
+    private static boolean mayNameUsage(byte[] bytes, int from, int end) {
+        int at = from;
+        for (; at < end - Long.BYTES; at += Long.BYTES) {
+            long word = Words.get(bytes, at);
+            long next = Words.get(bytes, at + 1);
+            if (((Words.find(word, 's') & Words.find(next, 'a')) | (Words.find(word, '\\') & Words.find(next, 'u')))
+                    != 0) {
+                return true;
+            }
+        }
+        for (; at < end - 1; at++) {
+            if ((bytes[at] == 's' && bytes[at + 1] == 'a') || (bytes[at] == '\\' && bytes[at + 1] == 'u')) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private void endLine() {
         boolean blank = matched == 0;
         if (blank) {
             scanner.reset();
+            betweenEvents = true;
         }
         matched = 0;
     }

@@ -29,7 +29,7 @@ final class ResponseModelRestorer implements ModelRestorer, ResponseScanner.List
         this.target = new JsonString(target);
         this.clientModel = new JsonString(clientModel).quoted();
         var scanner = new ResponseScanner(this, events);
-        input = events ? new EventStreamDecoder(scanner) : scanner;
+        input = events ? new EventStreamDecoder(scanner, false) : scanner;
     }
 
     @Override

@@ -20,7 +20,7 @@ final class ResponseUsageReader implements UsageReader {
         String type = contentType.toLowerCase(Locale.ROOT);
         boolean events = type.contains("text/event-stream") || (streamRequested && !type.contains("json"));
         var scanner = new ResponseScanner(counts, events);
-        ByteSink decoded = events ? new EventStreamDecoder(scanner) : scanner;
+        ByteSink decoded = events ? new EventStreamDecoder(scanner, true) : scanner;
 
         String encoding = contentEncoding.strip().toLowerCase(Locale.ROOT);
         gzip = encoding.equals("gzip") || encoding.equals("x-gzip") ? new GzipDecoder(decoded) : null;

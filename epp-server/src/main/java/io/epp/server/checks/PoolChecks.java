@@ -118,7 +118,7 @@ final class PoolChecks {
 
     private List<Finding> roles() {
         List<Endpoint> pool = sources.endpoints();
-        if (pool.stream().noneMatch(Roles::isLabelled)) {
+        if (!sources.datastore().snapshot().hasRoles()) {
             return List.of();
         }
         List<Finding> findings = new ArrayList<>();

@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** A request body as it arrives. It grows with the bytes received, never by the length that the client declared. */
+/** A request body as it arrives. It grows with the bytes received, never by only the length that the client declared. */
 public final class HeldBody {
     private static final byte[] NONE = new byte[0];
 
@@ -31,8 +31,9 @@ public final class HeldBody {
         long needed = (long) length + chunk.size();
         limits.checkSize(needed);
         if (needed > bytes.length) {
-            long ceiling = Math.min(limits.largestBody(), declaredLength >= needed ? declaredLength : Long.MAX_VALUE);
-            int grown = (int) Math.min(2 * needed, ceiling);
+            // A declared length is believed a little further, which spares most bodies a second copy.
+            long wanted = declaredLength >= needed ? Math.min(8 * needed, declaredLength) : 2 * needed;
+            int grown = (int) Math.min(wanted, limits.largestBody());
             reserve(grown);
             bytes = Arrays.copyOf(bytes, grown);
         }

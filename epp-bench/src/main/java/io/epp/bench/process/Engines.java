@@ -1,0 +1,99 @@
+package io.epp.bench.process;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.epp.datastore.net.Transport;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.handler.codec.http.HttpVersion;
+import io.netty.handler.codec.http.LastHttpContent;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.Collectors;
+
+/** Endpoints on loopback that serve a full-size vLLM metrics page, and nothing else. */
+public final class Engines implements AutoCloseable {
+    private final EventLoopGroup loop = Transport.newLoops("engines", 1);
+    private final List<Integer> ports = new ArrayList<>();
+    private final LongAdder scrapes = new LongAdder();
+    private final ByteBuf page;
+
+    /** An idle engine's page shows no requests. */
+    Engines(int count, boolean idle) {
+        String text = new String(page(), UTF_8);
+        page = Unpooled.directBuffer()
+                .writeBytes(
+                        (idle ? text.replaceAll("(?m)^(vllm:num_requests_.*}) .*$", "$1 0.0") : text).getBytes(UTF_8));
+        var server = new ServerBootstrap()
+                .group(loop)
+                .channel(Transport.serverChannel())
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        channel.pipeline().addLast(new HttpServerCodec(), new Handler());
+                    }
+                });
+        for (int i = 0; i < count; i++) {
+            ports.add(((InetSocketAddress) server.bind("127.0.0.1", 0)
+                            .syncUninterruptibly()
+                            .channel()
+                            .localAddress())
+                    .getPort());
+        }
+    }
+
+    /** Generated, with vLLM's names and buckets and invented values. */
+    public static byte[] page() {
+        try (var in = Objects.requireNonNull(Engines.class.getResourceAsStream("vllm.prom"))) {
+            return in.readAllBytes();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    String asFile() {
+        return ports.stream()
+                .map(port -> "- {name: engine-%d, address: 127.0.0.1, port: \"%d\"}\n".formatted(port, port))
+                .collect(Collectors.joining("", "endpoints:\n", ""));
+    }
+
+    long scrapes() {
+        return scrapes.sum();
+    }
+
+    @Override
+    public void close() {
+        Transport.shutDown(loop);
+    }
+
+    private final class Handler extends SimpleChannelInboundHandler<LastHttpContent> {
+        @Override
+        protected void channelRead0(ChannelHandlerContext context, LastHttpContent request) {
+            var answer =
+                    new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK, page.retainedDuplicate());
+            answer.headers()
+                    .set("content-type", "text/plain; version=0.0.4; charset=utf-8")
+                    .set("content-length", page.readableBytes());
+            var unused = context.writeAndFlush(answer).addListener(written -> scrapes.add(written.isSuccess() ? 1 : 0));
+        }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable pickerEnded) {
+            var unused = context.close();
+        }
+    }
+}

@@ -1,0 +1,125 @@
+package io.epp.bench.process;
+
+import com.google.protobuf.ByteString;
+import io.envoyproxy.envoy.service.ext_proc.v3.BodyMutation;
+import io.envoyproxy.envoy.service.ext_proc.v3.BodyResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.CommonResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
+import io.envoyproxy.envoy.service.ext_proc.v3.HeadersResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
+import io.envoyproxy.envoy.service.ext_proc.v3.StreamedBodyResponse;
+import io.epp.datastore.net.Transport;
+import io.epp.server.log.Logging;
+import io.epp.server.routing.Headers;
+import io.epp.server.tls.ServerTls;
+import io.epp.server.tls.TlsPolicy;
+import io.grpc.netty.NettyServerBuilder;
+import io.grpc.protobuf.services.HealthStatusManager;
+import io.grpc.stub.ServerCallStreamObserver;
+import io.grpc.stub.StreamObserver;
+import io.netty.channel.EventLoopGroup;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The least that a picker on epp's stack can do: hold the body, name a fixed destination, and echo every byte. */
+public final class Floor extends ExternalProcessorGrpc.ExternalProcessorImplBase {
+    private static final ProcessingResponse DESTINATION = destination();
+    private static final ProcessingResponse RESPONSE_HEADERS = ProcessingResponse.newBuilder()
+            .setResponseHeaders(HeadersResponse.getDefaultInstance())
+            .build();
+
+    private Floor() {}
+
+    /** Takes a picker's flags, and reads only the ports and TLS. */
+    public static void main(String[] flags) throws IOException, InterruptedException {
+        Logging.configure(Logging.WARNINGS_ONLY);
+        EventLoopGroup loops = Transport.newLoops("floor", Runtime.getRuntime().availableProcessors());
+        NettyServerBuilder extProc = on(valueOf("--grpc-port=", flags), loops).addService(new Floor());
+        if (Boolean.parseBoolean(valueOf("--secure-serving=", flags))) {
+            extProc.sslContext(ServerTls.forGrpc(null, TlsPolicy.of("VersionTLS12", List.of())));
+        }
+        extProc.build().start();
+        on(valueOf("--grpc-health-port=", flags), loops)
+                .addService(new HealthStatusManager().getHealthService())
+                .build()
+                .start()
+                .awaitTermination();
+    }
+
+    private static String valueOf(String flag, String[] flags) {
+        return Stream.of(flags)
+                .filter(given -> given.startsWith(flag))
+                .findFirst()
+                .orElseThrow()
+                .substring(flag.length());
+    }
+
+    private static NettyServerBuilder on(String port, EventLoopGroup loops) {
+        return NettyServerBuilder.forAddress(new InetSocketAddress("127.0.0.1", Integer.parseInt(port)))
+                .channelType(Transport.serverChannel())
+                .bossEventLoopGroup(loops)
+                .workerEventLoopGroup(loops)
+                .directExecutor();
+    }
+
+    @Override
+    public StreamObserver<ProcessingRequest> process(StreamObserver<ProcessingResponse> replies) {
+        ((ServerCallStreamObserver<ProcessingResponse>) replies).setOnCancelHandler(() -> {});
+        List<HttpBody> held = new ArrayList<>();
+        return new StreamObserver<>() {
+            @Override
+            public void onNext(ProcessingRequest message) {
+                if (message.hasResponseBody()) {
+                    replies.onNext(ProcessingResponse.newBuilder()
+                            .setResponseBody(echo(message.getResponseBody()))
+                            .build());
+                } else if (message.hasResponseHeaders()) {
+                    replies.onNext(RESPONSE_HEADERS);
+                } else if (message.hasRequestBody()) {
+                    held.add(message.getRequestBody());
+                }
+                if (message.getRequestBody().getEndOfStream()) {
+                    replies.onNext(DESTINATION);
+                    held.forEach(chunk -> replies.onNext(ProcessingResponse.newBuilder()
+                            .setRequestBody(echo(chunk))
+                            .build()));
+                    held.clear();
+                }
+            }
+
+            @Override
+            public void onError(Throwable cause) {}
+
+            @Override
+            public void onCompleted() {
+                replies.onCompleted();
+            }
+        };
+    }
+
+    private static BodyResponse echo(HttpBody chunk) {
+        var streamed =
+                StreamedBodyResponse.newBuilder().setBody(chunk.getBody()).setEndOfStream(chunk.getEndOfStream());
+        return BodyResponse.newBuilder()
+                .setResponse(CommonResponse.newBuilder()
+                        .setBodyMutation(BodyMutation.newBuilder().setStreamedResponse(streamed)))
+                .build();
+    }
+
+    private static ProcessingResponse destination() {
+        var reply = ProcessingResponse.newBuilder();
+        reply.getRequestHeadersBuilder()
+                .getResponseBuilder()
+                .getHeaderMutationBuilder()
+                .addSetHeadersBuilder()
+                .getHeaderBuilder()
+                .setKey(Headers.DESTINATION)
+                .setRawValue(ByteString.copyFromUtf8("127.0.0.1:8000"));
+        return reply.build();
+    }
+}

@@ -1,0 +1,166 @@
+package io.epp.bench.process;
+
+import io.epp.sim.workload.WorkloadRequest;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.IntFunction;
+
+/** Takes one running picker through the workloads, and reports each figure by its name. */
+final class Trial {
+    private static final int PEAK_STREAMS = 64;
+    private static final int OPEN_STREAMS = 5_000;
+
+    private record Window(Load.Reading reading, double seconds, double netCpuSeconds) {
+        double millisPerRequest() {
+            return 1e3 * netCpuSeconds / (double) reading.started();
+        }
+    }
+
+    private final PickerProcess picker;
+    private final Engines engines;
+    private final Duration window;
+    private final BiConsumer<String, Double> report;
+    private double idleCores;
+
+    /** Runs on from one workload to the next, so that none begins with its prompts cached. */
+    private int requests;
+
+    Trial(PickerProcess picker, Engines engines, Duration window, BiConsumer<String, Double> report) {
+        this.picker = picker;
+        this.engines = engines;
+        this.window = window;
+        this.report = report;
+    }
+
+    void start() throws IOException, InterruptedException {
+        report.accept("Start: seconds to ready", picker.secondsToReady);
+        report.accept("Start: RSS, MiB", picker.residentMebibytes("VmRSS"));
+        try (Load load = atRate(Script.agentic(100), 10)) {
+            Thread.sleep(5_000);
+            reportLatency("Start: first 5 s of 400 KB requests", load.read());
+        }
+    }
+
+    void warmUp(Duration time) throws InterruptedException {
+        List<IntFunction<Script>> mix = List.of(Script.chat(200), Script.agentic(1), Script.chat(1), Script.chat(1));
+        try (Load load = flatOut(number -> mix.get(number % mix.size()).apply(number), 16)) {
+            Thread.sleep(time.toMillis() * 2 / 3);
+            var unused = load.read();
+        }
+        try (Load load = atRate(number -> mix.get(number % mix.size()).apply(number), 60)) {
+            Thread.sleep(time.toMillis() / 3);
+            var unused = load.read();
+        }
+    }
+
+    /** Later CPU figures are net of this. */
+    void idle(String name) throws InterruptedException {
+        Thread.sleep(window.toMillis() / 2);
+        long scrapes = engines.scrapes();
+        double cpu = picker.cpuSeconds();
+        Thread.sleep(window.toMillis());
+        cpu = picker.cpuSeconds() - cpu;
+        scrapes = engines.scrapes() - scrapes;
+        idleCores = cpu * 1000 / (double) window.toMillis();
+        report.accept(name + ": cores", idleCores);
+        report.accept(name + ": scrapes a second", (double) scrapes * 1000 / (double) window.toMillis());
+        report.accept(name + ": CPU per scrape, µs", scrapes == 0 ? Double.NaN : 1e6 * cpu / (double) scrapes);
+    }
+
+    void chat() throws InterruptedException {
+        report("Chat at 50/s", steady(Script.chat(200), 50, 200));
+    }
+
+    void agentic() throws InterruptedException {
+        Window requestPath = steady(Script.agentic(1), 20, 1);
+        report("400 KB request path at 20/s", requestPath);
+        Window whole = steady(Script.agentic(1000), 10, 1000);
+        report("Agentic at 10/s", whole);
+        report.accept("Agentic at 10/s: CPU per chunk, µs", whole.millisPerRequest() - requestPath.millisPerRequest());
+    }
+
+    void trace(List<WorkloadRequest> trace) throws InterruptedException {
+        int first = requests;
+        IntFunction<Script> scripts = Script.trace(trace);
+        report("Trace at 20/s", steady(number -> scripts.apply(number - first), 20, 500));
+    }
+
+    /** Gives the peak, in requests a second. */
+    double peak() throws InterruptedException {
+        try (Load load = flatOut(Script.agentic(1000), PEAK_STREAMS)) {
+            Window measured = measure(load, Duration.ofSeconds(2));
+            // The streams end together, so their chunks are the finer count.
+            double rate = (double) measured.reading().relayed() / 1000 / measured.seconds();
+            report.accept("Agentic: peak requests a second", rate);
+            return rate;
+        }
+    }
+
+    void latencyAt(double rate) throws InterruptedException {
+        report.accept("Agentic at half the first's peak: requests a second", rate);
+        reportLatency(
+                "Agentic at half the first's peak",
+                steady(Script.agentic(1000), rate, 1000).reading());
+    }
+
+    void openStreams() throws IOException, InterruptedException {
+        try (Load load = flatOut(Script.chat(Integer.MAX_VALUE), OPEN_STREAMS)) {
+            long relayed = 0;
+            for (int each : new int[] {20, 200}) {
+                while (relayed < (long) each * OPEN_STREAMS) {
+                    Thread.sleep(1000);
+                    long more = load.read().relayed();
+                    if (more == 0 && relayed > 0) {
+                        throw new IllegalStateException("it stopped relaying with " + OPEN_STREAMS + " streams open");
+                    }
+                    relayed += more;
+                }
+                report.accept(
+                        "5,000 streams: RSS after " + each + " chunks each, MiB", picker.residentMebibytes("VmRSS"));
+            }
+        }
+        report.accept("Highest RSS of the run, MiB", picker.residentMebibytes("VmHWM"));
+    }
+
+    /** Measures once as many streams end as begin. */
+    private Window steady(IntFunction<Script> scripts, double rate, int chunks) throws InterruptedException {
+        try (Load load = atRate(scripts, rate)) {
+            Window measured = measure(load, Load.TOKEN_GAP.multipliedBy(chunks).plusSeconds(3));
+            if (measured.reading().ended() < 0.8 * (double) measured.reading().started()) {
+                throw new IllegalStateException("it fell behind at " + rate + " requests a second");
+            }
+            return measured;
+        }
+    }
+
+    private Window measure(Load load, Duration settling) throws InterruptedException {
+        Thread.sleep(settling.toMillis());
+        var unused = load.read();
+        long start = System.nanoTime();
+        double cpu = picker.cpuSeconds();
+        Thread.sleep(window.toMillis());
+        Load.Reading reading = load.read();
+        double seconds = (double) (System.nanoTime() - start) / 1e9;
+        return new Window(reading, seconds, picker.cpuSeconds() - cpu - idleCores * seconds);
+    }
+
+    private void report(String name, Window measured) {
+        report.accept(name + ": CPU per request, ms", measured.millisPerRequest());
+        reportLatency(name, measured.reading());
+    }
+
+    private void reportLatency(String name, Load.Reading reading) {
+        report.accept(name + ": added p50, ms", reading.latencyMillis(0.5));
+        report.accept(name + ": added p99, ms", reading.latencyMillis(0.99));
+    }
+
+    private Load atRate(IntFunction<Script> scripts, double rate) {
+        return Load.atRate(picker.channel, picker.loop, () -> scripts.apply(requests++), rate);
+    }
+
+    private Load flatOut(IntFunction<Script> scripts, int streams) {
+        return Load.flatOut(picker.channel, picker.loop, () -> scripts.apply(requests++), streams);
+    }
+}
