@@ -7,20 +7,18 @@ RUN mvn --batch-mode --quiet -Dquick -DskipTests --projects epp-server --also-ma
 RUN jar --extract --file epp-server/target/epp.jar META-INF/native \
  && mkdir -p image/native \
  && cp META-INF/native/*.so image/native/ \
- && cp epp-server/target/epp.jar LICENSE image/
+ && cp epp-server/target/epp.jar deploy/jvm.options LICENSE image/
 
 FROM eclipse-temurin:25-jre
 COPY --from=build /src/image /opt/epp
+# The class cache, trained on the demo, by the JVM that will use it.
+RUN java @/opt/epp/jvm.options -XX:AOTCacheOutput=/opt/epp/epp.aot -jar /opt/epp/epp.jar demo --kv-events --once
 # Numeric, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
 # An old chart of the Go picker names its config file relative to the root.
 WORKDIR /
 EXPOSE 9002 9003 9090
-# The half of the memory limit that is not heap is for Netty's direct buffers and the JVM itself.
-# Perf data is a file in /tmp.
-ENTRYPOINT ["java", \
-  "-XX:MaxRAMPercentage=50", \
-  "-XX:+ExitOnOutOfMemoryError", \
-  "-XX:-UsePerfData", \
+ENTRYPOINT ["java", "@/opt/epp/jvm.options", \
+  "-XX:AOTCache=/opt/epp/epp.aot", \
   "-Djava.library.path=/opt/epp/native", \
   "-jar", "/opt/epp/epp.jar"]

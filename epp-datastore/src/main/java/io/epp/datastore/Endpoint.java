@@ -2,6 +2,7 @@ package io.epp.datastore;
 
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,22 +11,32 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Endpoint {
     private record Reading(
-            EngineMetrics metrics, long askedAt, long freshUntil, double foreignRequests, int ownRequests) {
+            EngineMetrics metrics,
+            boolean hasLora,
+            long askedAt,
+            long freshUntil,
+            double foreignRequests,
+            int ownRequests) {
         boolean isFresh(long now) {
             return now - freshUntil <= 0;
         }
     }
 
+    /** A pick reads every endpoint's count, and an object of its own would cost each a cache miss. */
+    private static final AtomicIntegerFieldUpdater<Endpoint> IN_FLIGHT =
+            AtomicIntegerFieldUpdater.newUpdater(Endpoint.class, "inFlight");
+
     private final int slot;
     private final Health health = new Health();
-    private final AtomicInteger inFlight = new AtomicInteger();
+
     /** A page may still show requests that ended while it was on its way, and those are not another sender's. */
     private final AtomicInteger peakSinceReport = new AtomicInteger();
 
+    private volatile int inFlight;
     private volatile EndpointSpec spec;
     private volatile @Nullable ScrapeNote scrapeNote;
     private volatile Set<Integer> globalRanks = Set.of();
-    private volatile Reading reading = new Reading(EngineMetrics.UNKNOWN, 0, 0, Double.NaN, 0);
+    private volatile Reading reading = new Reading(EngineMetrics.UNKNOWN, false, 0, 0, Double.NaN, 0);
 
     Endpoint(EndpointSpec spec, int slot) {
         this.spec = spec;
@@ -65,7 +76,7 @@ public final class Endpoint {
 
     /** Requests that this picker sent here and that have not ended. */
     public int inFlight() {
-        return inFlight.get();
+        return inFlight;
     }
 
     /**
@@ -91,6 +102,12 @@ public final class Endpoint {
     public EngineMetrics freshMetrics(long now) {
         Reading last = reading;
         return last.isFresh(now) ? last.metrics() : EngineMetrics.UNKNOWN;
+    }
+
+    /** Of {@link #freshMetrics}, which it does not touch if the page had no adapters. */
+    public EngineMetrics.@Nullable Lora freshLora(long now) {
+        Reading last = reading;
+        return last.hasLora() && last.isFresh(now) ? last.metrics().lora() : null;
     }
 
     /** The last page's values whatever their age: right for sizes, wrong for load. */
@@ -124,16 +141,22 @@ public final class Endpoint {
         // Either gauge alone is still a lower bound.
         double seen = Double.isNaN(waiting) ? running : Double.isNaN(running) ? waiting : waiting + running;
         reading = new Reading(
-                metrics, askedAt, freshUntil, Math.max(0, seen - peakSinceReport.getAndSet(inFlight())), inFlight());
+                metrics,
+                metrics.lora() != null,
+                askedAt,
+                freshUntil,
+                Math.max(0, seen - peakSinceReport.getAndSet(inFlight())),
+                inFlight());
     }
 
     void keepFresh(long freshUntil) {
         Reading last = reading;
-        reading = new Reading(last.metrics(), last.askedAt(), freshUntil, last.foreignRequests(), last.ownRequests());
+        reading = new Reading(
+                last.metrics(), last.hasLora(), last.askedAt(), freshUntil, last.foreignRequests(), last.ownRequests());
     }
 
     void addInFlight(int change) {
-        peakSinceReport.accumulateAndGet(inFlight.addAndGet(change), Math::max);
+        peakSinceReport.accumulateAndGet(IN_FLIGHT.addAndGet(this, change), Math::max);
     }
 
     @Override

@@ -9,6 +9,7 @@ import static io.epp.testing.Eventually.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.testing.RealParts;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
 import java.net.Socket;
@@ -17,6 +18,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
+import java.nio.file.Files;
 import java.util.Arrays;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.UnaryOperator;
@@ -119,6 +121,38 @@ class EnvoyTest {
         assertThat(send(HttpRequest.newBuilder(envoy.uri("/v1/models"))).statusCode())
                 .isEqualTo(200);
         picker.awaitIdle();
+    }
+
+    @Test
+    void withoutResponseBodiesARequestStillCountsUntilItsAnswerEnds() throws Exception {
+        UnaryOperator<String> bare = config -> config.replaceAll("(?m)^ *#.*\n", "");
+        String shipped = Files.readString(RealParts.repository().resolve("config/envoy-no-response-bodies.yaml"));
+        UnaryOperator<String> edit =
+                config -> config.replace("response_body_mode: FULL_DUPLEX_STREAMED", "response_body_mode: NONE");
+        assertThat(bare.apply(shipped))
+                .isEqualTo(bare.apply(
+                        edit.apply(Files.readString(RealParts.repository().resolve("config/envoy.yaml")))));
+        var counted = new CountDownLatch(1);
+        start(edit).answer = exchange -> {
+            exchange.sendResponseHeaders(200, 0);
+            exchange.getResponseBody().write(EVENT.getBytes(UTF_8));
+            exchange.getResponseBody().flush();
+            MockEngine.await(counted);
+            exchange.close();
+        };
+
+        try (InputStream answer = CLIENT.send(post(CHAT, chat("a")).build(), BodyHandlers.ofInputStream())
+                .body()) {
+            assertThat(answer.read()).isEqualTo('d');
+            assertThat(send(HttpRequest.newBuilder(envoy.uri(CHAT)).POST(BodyPublishers.ofString("{")))
+                            .statusCode())
+                    .isEqualTo(400);
+            assertThat(picker.inFlight()).containsExactly(1);
+            counted.countDown();
+            assertThat(answer.readAllBytes()).isNotEmpty();
+            picker.awaitIdle();
+        }
+        assertThat(picker.sum("llm_d_epp_request_duration_seconds_count")).isOne();
     }
 
     @ParameterizedTest

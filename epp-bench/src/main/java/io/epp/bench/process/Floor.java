@@ -64,7 +64,7 @@ public final class Floor extends ExternalProcessorGrpc.ExternalProcessorImplBase
                 .channelType(Transport.serverChannel())
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)
-                .directExecutor();
+                .directExecutor().flowControlWindow(NettyServerBuilder.DEFAULT_FLOW_CONTROL_WINDOW);
     }
 
     @Override

@@ -112,7 +112,9 @@ final class PickerProcess implements AutoCloseable {
                 .eventLoopGroup(loop)
                 .channelType(Transport.channel())
                 .executor(loop)
-                .disableRetry();
+                .disableRetry()
+// As in Envoy, the window is large and fixed, so no pings are sent to tune it.
+.flowControlWindow(16 << 20);
     }
 
     private boolean isReady() {

@@ -1,6 +1,5 @@
 package io.epp.scheduling.plugins;
 
-import org.jspecify.annotations.Nullable;
 import io.epp.datastore.Endpoint;
 import io.epp.kvevents.ApproximateIndex;
 import io.epp.scheduling.api.Cycle;
@@ -13,6 +12,7 @@ import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
 import java.util.List;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** Assumes that an endpoint has cached the prompts most recently sent to it, as many as its cache holds. */
 final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
@@ -91,43 +91,54 @@ final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
         private final long[][] chains;
         private final int[] blocksBySlot;
         private final int promptTokens;
-private int totalBlocks;
+        private int totalBlocks;
 
-/** Only for a batch of prompts, since a request keeps its lookup for as long as it is open. */
-private final int @Nullable [] tokensBySlot;
+        /** Only for a batch of prompts, since a request keeps its lookup for as long as it is open. */
+        private final int @Nullable [] tokensBySlot;
 
-Lookup(Cycle cycle) {
-index.follow(cycle.pool());
-List<Prompt.Sequence> sequences = cycle.request().prompt().sequences();
-long scope = cycle.request().cacheScope();
-promptTokens = cycle.request().prompt().tokens();
-chains = new long[sequences.size()][];
-for (int i = 0; i < chains.length; i++) {
-chains[i] = chainOf(sequences.get(i), scope);
-totalBlocks += chains[i].length;
-}
-if (chains.length == 1) {
-blocksBySlot = index.matchedBlocks(chains[0]);
-tokensBySlot = null;
-return;
-}
-blocksBySlot = new int[cycle.pool().slots()];
-tokensBySlot = new int[blocksBySlot.length];
-for (int i = 0; i < chains.length; i++) {
-int[] matched = index.matchedBlocks(chains[i]);
-for (int slot = 0; slot < matched.length; slot++) {
-blocksBySlot[slot] += matched[slot];
-tokensBySlot[slot] += Math.min(matched[slot] * parameters.blockSizeTokens(), sequences.get(i).tokens());
-}
-}
-}
+        Lookup(Cycle cycle) {
+            index.follow(cycle.pool());
+            List<Prompt.Sequence> sequences = cycle.request().prompt().sequences();
+            long scope = cycle.request().cacheScope();
+            promptTokens = cycle.request().prompt().tokens();
+            chains = new long[sequences.size()][];
+            for (int i = 0; i < chains.length; i++) {
+                chains[i] = chainOf(sequences.get(i), scope);
+                totalBlocks += chains[i].length;
+            }
+            if (chains.length == 1) {
+                blocksBySlot = index.matchedBlocks(chains[0]);
+                tokensBySlot = null;
+                return;
+            }
+            blocksBySlot = new int[cycle.pool().slots()];
+            tokensBySlot = new int[blocksBySlot.length];
+            for (int i = 0; i < chains.length; i++) {
+                int[] matched = index.matchedBlocks(chains[i]);
+                for (int slot = 0; slot < matched.length; slot++) {
+                    blocksBySlot[slot] += matched[slot];
+                    tokensBySlot[slot] += Math.min(
+                            matched[slot] * parameters.blockSizeTokens(),
+                            sequences.get(i).tokens());
+                }
+            }
+        }
 
-@Override public int totalBlocks() { return totalBlocks; }
+        @Override
+        public int totalBlocks() {
+            return totalBlocks;
+        }
 
-@Override public int matchedBlocks(Endpoint endpoint) { return blocksBySlot[endpoint.slot()]; }
+        @Override
+        public int matchedBlocks(Endpoint endpoint) {
+            return blocksBySlot[endpoint.slot()];
+        }
 
-@Override public int matchedTokens(Endpoint endpoint) {
-return tokensBySlot != null ? tokensBySlot[endpoint.slot()] : Math.min(matchedBlocks(endpoint) * parameters.blockSizeTokens(), promptTokens);
-}
+        @Override
+        public int matchedTokens(Endpoint endpoint) {
+            return tokensBySlot != null
+                    ? tokensBySlot[endpoint.slot()]
+                    : Math.min(matchedBlocks(endpoint) * parameters.blockSizeTokens(), promptTokens);
+        }
     }
 }

@@ -1,6 +1,5 @@
 package io.epp.scheduling.plugins;
 
-import java.util.Arrays;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics.Lora;
 import io.epp.scheduling.api.Cycle;
@@ -14,9 +13,9 @@ import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.Scorer;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -51,10 +50,10 @@ final class CostScorer implements Scorer, LeaseObserver {
     private final PrefixProducer prefixes;
     private final PrefillProducer prefills;
     private final PrefixDemand demand;
-    
+
     private final Cycle.Key<AtomicBoolean> scored = new Cycle.Key<>(cycle -> new AtomicBoolean());
     private long[] lastPickBySlot = {};
-private long picks;
+    private long picks;
 
     private CostScorer(Parameters parameters, PluginContext context) {
         missPenalty = parameters.missPenalty();
@@ -123,7 +122,7 @@ private long picks;
     }
 
     private static int adapterTokens(Cycle cycle, Endpoint endpoint) {
-        Lora lora = endpoint.freshMetrics(cycle.now()).lora();
+        Lora lora = endpoint.freshLora(cycle.now());
         if (lora != null && lora.running().contains(cycle.request().model())) {
             return 0;
         }
@@ -137,9 +136,9 @@ private long picks;
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
         if (endpoint.slot() >= lastPickBySlot.length) {
-lastPickBySlot = Arrays.copyOf(lastPickBySlot, cycle.pool().slots());
-}
-lastPickBySlot[endpoint.slot()] = ++picks;
+            lastPickBySlot = Arrays.copyOf(lastPickBySlot, cycle.pool().slots());
+        }
+        lastPickBySlot[endpoint.slot()] = ++picks;
         if (!endpoint.equals(cycle.prefill())) {
             demand.onStart(cycle.request());
         }

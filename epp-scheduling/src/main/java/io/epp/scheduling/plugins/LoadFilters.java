@@ -87,13 +87,13 @@ final class LoadFilters {
     }
 
     private static boolean holdsAdapter(Cycle cycle, Endpoint endpoint) {
-        Lora lora = endpoint.freshMetrics(cycle.now()).lora();
+        Lora lora = endpoint.freshLora(cycle.now());
         String model = cycle.request().model();
         return lora != null && (lora.running().contains(model) || lora.waiting().contains(model));
     }
 
     private static boolean mayHaveRoom(Cycle cycle, Endpoint endpoint) {
-        Lora lora = endpoint.freshMetrics(cycle.now()).lora();
+        Lora lora = endpoint.freshLora(cycle.now());
         return lora == null || lora.running().size() + lora.waiting().size() < lora.max();
     }
 }

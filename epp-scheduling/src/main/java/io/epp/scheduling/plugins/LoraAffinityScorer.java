@@ -14,7 +14,7 @@ final class LoraAffinityScorer implements Scorer {
 
     @Override
     public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
-        EngineMetrics.Lora lora = endpoint.freshMetrics(cycle.now()).lora();
+        EngineMetrics.Lora lora = endpoint.freshLora(cycle.now());
         return lora == null
                 ? Map.of("adapters", Double.NaN)
                 : Map.of(
@@ -27,8 +27,7 @@ final class LoraAffinityScorer implements Scorer {
     @Override
     public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
         for (int i = 0; i < scores.length; i++) {
-            EngineMetrics.Lora lora =
-                    candidates.get(i).freshMetrics(cycle.now()).lora();
+            EngineMetrics.Lora lora = candidates.get(i).freshLora(cycle.now());
             scores[i] =
                     lora == null ? Double.NaN : affinity(lora, cycle.request().model());
         }

@@ -96,8 +96,9 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
                     + "alone; use FULL_DUPLEX_STREAMED or BUFFERED for prefix affinity and model rewrites");
         }
         if (protocol.response() == BodyMode.NONE) {
-            warn("the gateway's response_body_mode is NONE, so token usage is not seen and a streamed request may "
-                    + "stop counting as in flight at its response headers");
+            warn(
+                    "the gateway's response_body_mode is NONE, so token usage is not seen and a rewritten model's name is not restored; "
+                            + "a request counts as in flight to its end only with response_trailer_mode: SEND");
         } else if (protocol.response() == BodyMode.BUFFERED) {
             warn("the gateway's response_body_mode is BUFFERED, so clients get a streamed answer only when it is "
                     + "complete; use STREAMED or FULL_DUPLEX_STREAMED");

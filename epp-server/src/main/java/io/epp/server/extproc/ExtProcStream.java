@@ -207,6 +207,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
             return;
         }
         if (state instanceof Open open) {
+            open.response().onStreamEnded();
             open.exchange().close();
             service.onRequestEnded();
         }

@@ -13,18 +13,23 @@ final class ResponseSide {
     private final Exchange exchange;
     private final Outbox outbox;
     private boolean mayChange;
+    private boolean begun;
     private boolean done;
 
     ResponseSide(BodyMode mode, Exchange exchange, Outbox outbox) {
         this.mode = mode;
         this.exchange = exchange;
         this.outbox = outbox;
+        if (mode == BodyMode.NONE || mode == BodyMode.BUFFERED) {
+            exchange.expectNoChunks();
+        }
     }
 
     void onHeaders(Headers headers, @Nullable SubsetHint served, boolean endOfStream) {
         if (served != null) {
             exchange.onServedBy(served);
         }
+        begun = true;
         mayChange = exchange.onResponseHeaders(headers) && !endOfStream && mode != BodyMode.NONE;
         outbox.add(Replies.responseHeaders(exchange.addedResponseHeaders(), mayChange));
         if (endOfStream) {
@@ -53,6 +58,13 @@ final class ResponseSide {
             Replies.streamBack(rest, false, Replies::responseBody, outbox::add);
         }
         outbox.add(Replies.RESPONSE_TRAILERS_UNCHANGED);
+    }
+
+    /** Without the body, this is the only sign that a response has ended. */
+    void onStreamEnded() {
+        if (mode == BodyMode.NONE && begun) {
+            var unused = end();
+        }
     }
 
     private ByteString end() {

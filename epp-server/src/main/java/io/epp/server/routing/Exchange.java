@@ -51,6 +51,7 @@ public final class Exchange implements AutoCloseable {
     private Explainer explainer = new Explainer(false);
     private @Nullable String servedBy;
     private boolean streaming;
+    private boolean seesFirstChunk = true;
     private boolean responseBodyHasBegun;
     private ResponseTap.@Nullable Rewrite rewrite;
     private @Nullable ByteString rewrittenBody;
@@ -98,6 +99,11 @@ public final class Exchange implements AutoCloseable {
     /** Whether to collect the body before the pick. */
     public boolean wantsBody() {
         return wantsBody;
+    }
+
+    /** The gateway will not show when the answer begins, so it is scheduled like one that is not streamed. */
+    public void expectNoChunks() {
+        seesFirstChunk = false;
     }
 
     /** Refuses a body that is declared too large before any of it is held. */
@@ -254,7 +260,7 @@ public final class Exchange implements AutoCloseable {
                 model,
                 asked.cacheSalt(),
                 asked.prompt(),
-                asked.streaming(),
+                asked.streaming() && seesFirstChunk,
                 asked.generates() && !headers.path().contains("/render"),
                 asked.maxOutputTokens(),
                 priority,

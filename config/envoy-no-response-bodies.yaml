@@ -1,0 +1,95 @@
+# envoy.yaml, but the picker sees no response bodies. docs/performance.md says what that saves and what it gives up.
+static_resources:
+  listeners:
+    - name: inference
+      address:
+        socket_address: {address: 127.0.0.1, port_value: 8080}
+      # In buffered mode this is also the largest request body. It matches the picker's --max-body-size.
+      per_connection_buffer_limit_bytes: 67108864
+      filter_chains:
+        - filters:
+            - name: envoy.filters.network.http_connection_manager
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: inference
+                # A long answer that is not streamed is silent until it is complete.
+                stream_idle_timeout: 3600s
+                route_config:
+                  virtual_hosts:
+                    - name: inference
+                      domains: ["*"]
+                      routes:
+                        - match: {prefix: /}
+                          route: {cluster: picked_endpoint, timeout: 0s}
+                http_filters:
+                  # The cluster dials whatever this header says, so a client's own value must never survive.
+                  - name: envoy.filters.http.header_mutation
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                      mutations:
+                        request_mutations:
+                          - remove: x-gateway-destination-endpoint
+                  - name: envoy.filters.http.ext_proc
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
+                      grpc_service:
+                        envoy_grpc: {cluster_name: picker}
+                      failure_mode_allow: false
+                      message_timeout: 30s
+                      processing_mode:
+                        request_header_mode: SEND
+                        request_body_mode: FULL_DUPLEX_STREAMED
+                        request_trailer_mode: SEND
+                        response_header_mode: SEND
+                        response_body_mode: NONE
+                        # Waiting for trailers keeps the stream open, and so the request counted, until the response ends.
+                        response_trailer_mode: SEND
+                      metadata_options:
+                        forwarding_namespaces:
+                          untyped: [envoy.lb, envoy.lb.subset_hint]
+                        receiving_namespaces:
+                          untyped: [envoy.lb]
+                  - name: envoy.filters.http.router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+  clusters:
+    - name: picked_endpoint
+      type: ORIGINAL_DST
+      lb_policy: CLUSTER_PROVIDED
+      original_dst_lb_config:
+        use_http_header: true
+        http_header_name: x-gateway-destination-endpoint
+      connect_timeout: 5s
+      circuit_breakers: &many_streams
+        thresholds:
+          - {max_connections: 40000, max_pending_requests: 40000, max_requests: 40000}
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          # vLLM closes an idle connection after 5 s; closing first avoids sending a request into a closing one.
+          common_http_protocol_options: {idle_timeout: 4s}
+          explicit_http_config:
+            http_protocol_options: {}
+    - name: picker
+      type: STATIC
+      connect_timeout: 5s
+      circuit_breakers: *many_streams
+      load_assignment:
+        cluster_name: picker
+        endpoints:
+          - lb_endpoints:
+              - endpoint:
+                  address:
+                    socket_address: {address: 127.0.0.1, port_value: 9002}
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config:
+            http2_protocol_options: {}
+      # The picker's certificate is self-signed by default, so it is not validated here.
+      transport_socket:
+        name: envoy.transport_sockets.tls
+        typed_config:
+          "@type": type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext
+          common_tls_context:
+            alpn_protocols: [h2]
