@@ -97,9 +97,10 @@ public class PickBenchmark {
     @Benchmark
     public void pick() throws NoEndpointException {
         open.remove().close();
-        open.add(next()); }
+        open.add(next());
+    }
 
- private Lease next() throws NoEndpointException {
+    private Lease next() throws NoEndpointException {
         return scheduler.schedule(requests.get(sent++ % PROMPTS), null, new Explainer(false));
     }
 }

@@ -122,7 +122,7 @@ public final class Compare implements Callable<Integer> {
                 trial.start();
             }
             trial.warmUp(Duration.ofSeconds(warmUp));
-            trial.idle("Idle");
+
             if (parts.contains(Part.CHAT)) {
                 trial.chat();
             }
@@ -132,6 +132,7 @@ public final class Compare implements Callable<Integer> {
             if (!requests.isEmpty()) {
                 trial.trace(requests);
             }
+            trial.idle("Idle");
             if (parts.contains(Part.PEAK)) {
                 double peak = trial.peak();
                 latencyRate = latencyRate == 0 ? peak / 2 : latencyRate;
@@ -156,7 +157,9 @@ public final class Compare implements Callable<Integer> {
     private Trial trialOf(String name, PickerProcess picker, Engines engines) {
         return new Trial(picker, engines, Duration.ofSeconds(seconds), (figure, value) -> {
             System.err.println(name + ": " + figure + " = " + rounded(value));
-            figures.computeIfAbsent(figure, first -> new HashMap<>()).put(name, value);
+            if (!value.isNaN()) {
+                figures.computeIfAbsent(figure, first -> new HashMap<>()).put(name, value);
+            }
         });
     }
 

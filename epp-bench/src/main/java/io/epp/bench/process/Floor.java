@@ -64,7 +64,8 @@ public final class Floor extends ExternalProcessorGrpc.ExternalProcessorImplBase
                 .channelType(Transport.serverChannel())
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)
-                .directExecutor().flowControlWindow(NettyServerBuilder.DEFAULT_FLOW_CONTROL_WINDOW);
+                .directExecutor()
+                .flowControlWindow(NettyServerBuilder.DEFAULT_FLOW_CONTROL_WINDOW);
     }
 
     @Override

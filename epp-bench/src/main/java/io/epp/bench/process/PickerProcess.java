@@ -113,8 +113,8 @@ final class PickerProcess implements AutoCloseable {
                 .channelType(Transport.channel())
                 .executor(loop)
                 .disableRetry()
-// As in Envoy, the window is large and fixed, so no pings are sent to tune it.
-.flowControlWindow(16 << 20);
+                // As in Envoy, the window is large and fixed, so no pings are sent to tune it.
+                .flowControlWindow(16 << 20);
     }
 
     private boolean isReady() {

@@ -3,7 +3,9 @@ package io.epp.bench.process;
 import io.epp.sim.workload.WorkloadRequest;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.IntFunction;
 
@@ -11,18 +13,16 @@ import java.util.function.IntFunction;
 final class Trial {
     private static final int PEAK_STREAMS = 64;
     private static final int OPEN_STREAMS = 5_000;
+    private static final String REQUEST_PATH = "400 KB request path at 20/s";
+    private static final String AGENTIC = "Agentic at 10/s";
 
-    private record Window(Load.Reading reading, double seconds, double netCpuSeconds) {
-        double millisPerRequest() {
-            return 1e3 * netCpuSeconds / (double) reading.started();
-        }
-    }
+    private record Window(Load.Reading reading, double seconds, double cpuSeconds) {}
 
     private final PickerProcess picker;
     private final Engines engines;
     private final Duration window;
     private final BiConsumer<String, Double> report;
-    private double idleCores;
+    private final Map<String, Window> awaitingIdle = new LinkedHashMap<>();
 
     /** Runs on from one workload to the next, so that none begins with its prompts cached. */
     private int requests;
@@ -55,7 +55,7 @@ final class Trial {
         }
     }
 
-    /** Later CPU figures are net of this. */
+    /** Also reports the CPU of the workloads so far, net of this. It comes last, since compiling would pass for idle work. */
     void idle(String name) throws InterruptedException {
         Thread.sleep(window.toMillis() / 2);
         long scrapes = engines.scrapes();
@@ -63,10 +63,20 @@ final class Trial {
         Thread.sleep(window.toMillis());
         cpu = picker.cpuSeconds() - cpu;
         scrapes = engines.scrapes() - scrapes;
-        idleCores = cpu * 1000 / (double) window.toMillis();
+        double idleCores = cpu * 1000 / (double) window.toMillis();
         report.accept(name + ": cores", idleCores);
         report.accept(name + ": scrapes a second", (double) scrapes * 1000 / (double) window.toMillis());
         report.accept(name + ": CPU per scrape, µs", scrapes == 0 ? Double.NaN : 1e6 * cpu / (double) scrapes);
+        Map<String, Double> millis = new LinkedHashMap<>();
+        awaitingIdle.forEach((workload, measured) -> millis.put(
+                workload,
+                1e3
+                        * (measured.cpuSeconds() - idleCores * measured.seconds())
+                        / (double) measured.reading().started()));
+        millis.forEach((workload, each) -> report.accept(workload + ": CPU per request, ms", each));
+        report.accept(
+                AGENTIC + ": CPU per chunk, µs",
+                millis.getOrDefault(AGENTIC, Double.NaN) - millis.getOrDefault(REQUEST_PATH, Double.NaN));
     }
 
     void chat() throws InterruptedException {
@@ -74,11 +84,8 @@ final class Trial {
     }
 
     void agentic() throws InterruptedException {
-        Window requestPath = steady(Script.agentic(1), 20, 1);
-        report("400 KB request path at 20/s", requestPath);
-        Window whole = steady(Script.agentic(1000), 10, 1000);
-        report("Agentic at 10/s", whole);
-        report.accept("Agentic at 10/s: CPU per chunk, µs", whole.millisPerRequest() - requestPath.millisPerRequest());
+        report(REQUEST_PATH, steady(Script.agentic(1), 20, 1));
+        report(AGENTIC, steady(Script.agentic(1000), 10, 1000));
     }
 
     void trace(List<WorkloadRequest> trace) throws InterruptedException {
@@ -143,11 +150,11 @@ final class Trial {
         Thread.sleep(window.toMillis());
         Load.Reading reading = load.read();
         double seconds = (double) (System.nanoTime() - start) / 1e9;
-        return new Window(reading, seconds, picker.cpuSeconds() - cpu - idleCores * seconds);
+        return new Window(reading, seconds, picker.cpuSeconds() - cpu);
     }
 
     private void report(String name, Window measured) {
-        report.accept(name + ": CPU per request, ms", measured.millisPerRequest());
+        awaitingIdle.put(name, measured);
         reportLatency(name, measured.reading());
     }
 

@@ -1,8 +1,8 @@
 package io.epp.datastore.scrape;
 
-import io.epp.server.log.Logging;
 import io.epp.bench.process.Engines;
 import io.epp.datastore.EngineMetrics;
+import io.epp.server.log.Logging;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import java.util.Map;
@@ -26,9 +26,11 @@ import org.openjdk.jmh.annotations.Warmup;
 @Warmup(iterations = 2, time = 1)
 @Measurement(iterations = 3, time = 1)
 public class PageBenchmark {
-    static { Logging.configure(Logging.WARNINGS_ONLY); }
+    static {
+        Logging.configure(Logging.WARNINGS_ONLY);
+    }
 
-private final Catalog catalog = new Catalog(Map.of(), Map.of());
+    private final Catalog catalog = new Catalog(Map.of(), Map.of());
     private final ByteBuf page = Unpooled.directBuffer().writeBytes(Engines.page());
 
     @Benchmark
