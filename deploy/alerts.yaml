@@ -39,6 +39,11 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "The config file is not the one in use, and a restart may fail."}
+      - alert: EppPluginFailing
+        expr: sum by (namespace, job, plugin_name) (rate(epp_plugin_failures_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "The plugin {{ $labels.plugin_name }} throws, and is skipped."}
       - alert: EppPrefillUnavailable
         expr: sum by (namespace, job) (rate(epp_prefill_unavailable_total[5m])) > 0
         for: 10m

@@ -21,10 +21,24 @@ pool:
 config: ""
 
 replicas: 1
-# With several replicas, only the elected one is ready. If false, all serve, each with its own counts and prefix index.
+# With several replicas, only the elected one is ready. If false, all serve: then set kvEvents or state.
 leaderElection: true
 # Made when there are several replicas.
 podDisruptionBudget: true
+
+# Rank 0's ports on every engine; 0 for none. With no config, they give the built-in policy the precise index.
+kvEvents:
+  port: 0
+  replayPort: 0
+
+# A Valkey or Redis of your own, through which replicas share load and placements. See docs/replicas.md.
+state:
+  # redis://host:port, or rediss:// for TLS.
+  url: ""
+  # A Secret with the key "password".
+  passwordSecret: ""
+  # A Secret with the key "ca.crt".
+  caSecret: ""
 
 # After SIGTERM, new requests are taken for drainSeconds. Open ones have the rest of the grace period.
 drainSeconds: 30

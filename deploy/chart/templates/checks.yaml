@@ -25,6 +25,10 @@
   {{- fail "tls.secretName needs tls.enabled=true" }}
 {{- end }}
 
+{{- if and (or .state.passwordSecret .state.caSecret) (not .state.url) }}
+  {{- fail "state.passwordSecret and state.caSecret need state.url" }}
+{{- end }}
+
 {{- if le (int .terminationGracePeriodSeconds) (int .drainSeconds) }}
   {{- fail "terminationGracePeriodSeconds must exceed drainSeconds, or the picker is killed while it takes requests" }}
 {{- end }}

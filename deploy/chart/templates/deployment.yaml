@@ -1,6 +1,10 @@
 {{- $name := include "epp.name" . -}}
 {{- $pool := .Values.pool -}}
 {{- $ports := .Values.ports -}}
+{{- $secrets := dict -}}
+{{- range $mount, $secret := dict "tls" .Values.tls.secretName "state-password" .Values.state.passwordSecret "state-ca" .Values.state.caSecret -}}
+{{- if $secret }}{{ $_ := set $secrets $mount $secret }}{{ end -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "epp.metadata" (list . $name) }}
@@ -96,6 +100,24 @@ spec:
             {{- if include "epp.elects" . }}
             - --ha-enable-leader-election
             {{- end }}
+            {{- if gt (int .Values.replicas) 1 }}
+            - --active-active={{ not .Values.leaderElection }}
+            {{- end }}
+            {{- with .Values.kvEvents.port }}
+            - --kv-events-port={{ . }}
+            {{- end }}
+            {{- with .Values.kvEvents.replayPort }}
+            - --kv-events-replay-port={{ . }}
+            {{- end }}
+            {{- with .Values.state.url }}
+            - {{ printf "--state-url=%s" . | quote }}
+            {{- end }}
+            {{- if .Values.state.passwordSecret }}
+            - --state-password-file=/state-password/password
+            {{- end }}
+            {{- if .Values.state.caSecret }}
+            - --state-ca-file=/state-ca/ca.crt
+            {{- end }}
             - --drain-timeout={{ int .Values.drainSeconds }}s
             - --v={{ int .Values.verbosity }}
             {{- range .Values.extraArgs }}
@@ -129,22 +151,22 @@ spec:
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           {{- include "epp.containerSecurity" . | nindent 10 }}
-          {{- if or .Values.config .Values.tls.secretName }}
+          {{- if or .Values.config $secrets }}
           volumeMounts:
             {{- if .Values.config }}
             - {name: config, mountPath: /config, readOnly: true}
             {{- end }}
-            {{- if .Values.tls.secretName }}
-            - {name: tls, mountPath: /tls, readOnly: true}
+            {{- range $mount, $secret := $secrets }}
+            - {name: {{ $mount }}, mountPath: /{{ $mount }}, readOnly: true}
             {{- end }}
           {{- end }}
-      {{- if or .Values.config .Values.tls.secretName .Values.envoy.enabled }}
+      {{- if or .Values.config $secrets .Values.envoy.enabled }}
       volumes:
         {{- if .Values.config }}
         - {name: config, configMap: {name: {{ $name }}}}
         {{- end }}
-        {{- with .Values.tls.secretName }}
-        - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- range $mount, $secret := $secrets }}
+        - {name: {{ $mount }}, secret: {secretName: {{ quote $secret }}}}
         {{- end }}
         {{- if .Values.envoy.enabled }}
         - {name: envoy, configMap: {name: {{ $name }}-envoy}}

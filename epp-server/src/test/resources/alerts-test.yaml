@@ -82,3 +82,13 @@ tests:
         exp_alerts:
           - exp_labels: {job: j, severity: warning}
             exp_annotations: {summary: "Requests that should be split are decoded alone."}
+  - interval: 1m
+    input_series:
+      - {series: 'epp_plugin_failures_total{job="j", plugin_name="p"}', values: 0x20 1+1x20}
+    alert_rule_test:
+      - {eval_time: 22m, alertname: EppPluginFailing}
+      - eval_time: 35m
+        alertname: EppPluginFailing
+        exp_alerts:
+          - exp_labels: {job: j, plugin_name: p, severity: warning}
+            exp_annotations: {summary: "The plugin p throws, and is skipped."}

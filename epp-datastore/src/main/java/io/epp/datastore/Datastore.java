@@ -140,6 +140,11 @@ public final class Datastore {
         endpoint.keepFresh(freshUntil);
     }
 
+    /** What the other replicas have in flight there; negative if none is heard from. */
+    public void reportPeerRequests(Endpoint endpoint, int count) {
+        endpoint.setPeerRequests(count);
+    }
+
     public void requestStarted(Endpoint endpoint) {
         endpoint.addInFlight(1);
     }

@@ -33,6 +33,7 @@ public final class Endpoint {
     private final AtomicInteger peakSinceReport = new AtomicInteger();
 
     private volatile int inFlight;
+    private volatile int peerRequests = -1;
     private volatile EndpointSpec spec;
     private volatile @Nullable ScrapeNote scrapeNote;
     private volatile Set<Integer> globalRanks = Set.of();
@@ -80,12 +81,14 @@ public final class Endpoint {
     }
 
     /**
-     * How many more requests the engine had at the last scrape than this picker had sent it: other replicas' traffic.
-     * NaN unless that scrape is fresh at {@code now}.
+     * Other senders' requests: how many more the engine had at the last scrape than this picker had sent it, or as many as other
+     * replicas say that they have there, if that is more. NaN if the scrape is not fresh at {@code now} and no replica speaks.
      */
     public double foreignRequests(long now) {
         Reading last = reading;
-        return last.isFresh(now) ? last.foreignRequests() : Double.NaN;
+        double scraped = last.isFresh(now) ? last.foreignRequests() : Double.NaN;
+        int told = peerRequests;
+        return told < 0 || scraped >= told ? scraped : told;
     }
 
     /** How far this picker's requests here have grown since the last page, which cannot show them. */
@@ -121,6 +124,10 @@ public final class Endpoint {
             return SignalState.ABSENT;
         }
         return last.isFresh(now) ? SignalState.FRESH : SignalState.STALE;
+    }
+
+    void setPeerRequests(int count) {
+        peerRequests = count;
     }
 
     void relabel(EndpointSpec relabelled) {

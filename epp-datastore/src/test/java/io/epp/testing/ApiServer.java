@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyPairGenerator;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -32,6 +33,8 @@ public final class ApiServer {
             Files.createTempDirectory(Path.of("target"), "apiserver").toAbsolutePath();
     private final int port = RealParts.freePort();
     private final KubernetesClient admin;
+    private ProcessBuilder lastCommand;
+    private Process lastStarted;
 
     private ApiServer(Path etcd, Path apiServer, Path crds) throws Exception {
         String client = "http://127.0.0.1:" + RealParts.freePort();
@@ -98,6 +101,14 @@ public final class ApiServer {
 
     public int port() {
         return port;
+    }
+
+    /** Kills the API server, but not etcd, and returns once another is ready. */
+    public void killFor(Duration outage) throws Exception {
+        lastStarted.destroyForcibly().waitFor();
+        Thread.sleep(outage.toMillis());
+        startLast();
+        eventually(() -> assertThat(get("/readyz")).isEqualTo("ok"));
     }
 
     public String newNamespace() {
@@ -188,11 +199,16 @@ public final class ApiServer {
     private void run(Path program, String... flags) throws IOException {
         List<String> command = new ArrayList<>(List.of(program.toString()));
         command.addAll(List.of(flags));
-        Process process = new ProcessBuilder(command)
+        lastCommand = new ProcessBuilder(command)
                 .directory(folder.toFile())
                 .redirectErrorStream(true)
-                .redirectOutput(folder.resolve(program.getFileName() + ".log").toFile())
-                .start();
-        Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
+                .redirectOutput(ProcessBuilder.Redirect.appendTo(
+                        folder.resolve(program.getFileName() + ".log").toFile()));
+        startLast();
+    }
+
+    private void startLast() throws IOException {
+        lastStarted = lastCommand.start();
+        Runtime.getRuntime().addShutdownHook(new Thread(lastStarted::destroyForcibly));
     }
 }

@@ -7,7 +7,9 @@ import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.Picker;
 import io.epp.scheduling.api.Scorer;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -19,34 +21,46 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
 
     public record WeightedScorer(Named<Scorer> scorer, double weight) {}
 
-    /** The picks, best first; none if a filter left nothing. */
+    /** The picks, best first; none if a filter left nothing. The scheduler's own filters run after the profile's. */
     List<Endpoint> run(
             Cycle cycle,
             List<Endpoint> eligible,
+            List<Named<Filter>> ownFilters,
             Clock clock,
-            Telemetry telemetry,
+            Guard guard,
             Explainer.@Nullable Run explanation) {
         List<Endpoint> candidates = eligible;
-        for (Named<Filter> filter : filters) {
+        for (int i = 0; i < filters.size() + ownFilters.size(); i++) {
+            boolean isConfigured = i < filters.size();
+            Named<Filter> filter = isConfigured ? filters.get(i) : ownFilters.get(i - filters.size());
             long start = clock.nanos();
             List<Endpoint> given = candidates;
-            candidates = filter.plugin().filter(cycle, candidates);
-            telemetry.pluginRan("Filter", filter, clock.nanos() - start);
-            if (explanation != null) {
+            candidates = guard.call(filter, () -> filter.plugin().filter(cycle, given), () -> given);
+            if (isConfigured) {
+                guard.telemetry().pluginRan("Filter", filter, clock.nanos() - start);
+            }
+            if (explanation != null && (isConfigured || candidates.size() < given.size())) {
                 explanation.onFiltered(filter.name(), given, candidates);
             }
             if (candidates.isEmpty()) {
                 return candidates;
             }
         }
+        return pickAmong(cycle, candidates, clock, guard, explanation);
+    }
+
+    private List<Endpoint> pickAmong(
+            Cycle cycle, List<Endpoint> candidates, Clock clock, Guard guard, Explainer.@Nullable Run explanation) {
         double[] totals = new double[candidates.size()];
         double[] scores = new double[candidates.size()];
         for (WeightedScorer weighted : scorers) {
             long start = clock.nanos();
             Arrays.fill(scores, 0);
-            weighted.scorer().plugin().score(cycle, candidates, scores);
+            if (!guard.run(weighted.scorer(), () -> weighted.scorer().plugin().score(cycle, candidates, scores))) {
+                continue;
+            }
             addWeighted(scores, weighted.weight(), totals);
-            telemetry.pluginRan("Scorer", weighted.scorer(), clock.nanos() - start);
+            guard.telemetry().pluginRan("Scorer", weighted.scorer(), clock.nanos() - start);
             if (explanation != null) {
                 explanation.onScored(weighted, scores);
             }
@@ -54,14 +68,24 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
                 LOG.trace("{} scored {} as {}", weighted.scorer().name(), candidates, Arrays.toString(scores));
             }
         }
-
         long start = clock.nanos();
-        List<Endpoint> picks = picker.plugin().pick(cycle, candidates, totals);
-        telemetry.pluginRan("Picker", picker, clock.nanos() - start);
+        List<Endpoint> picks = guard.call(
+                picker, () -> picker.plugin().pick(cycle, candidates, totals), () -> bestOf(candidates, totals));
+        guard.telemetry().pluginRan("Picker", picker, clock.nanos() - start);
         if (explanation != null) {
             explanation.onPicked(cycle, candidates, totals, picks);
         }
         return picks;
+    }
+
+    private static List<Endpoint> bestOf(List<Endpoint> candidates, double[] totals) {
+        return IntStream.range(0, totals.length)
+                .boxed()
+                .max(Comparator.<Integer>comparingDouble(i -> totals[i])
+                        .thenComparingInt(i -> -candidates.get(i).inFlight()))
+                .map(candidates::get)
+                .stream()
+                .toList();
     }
 
     /** An unknown score becomes the mean of the known ones, so a missing signal never looks like an idle engine. */

@@ -1,25 +1,19 @@
 package io.epp.scheduling;
 
-import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.Health;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.NoEndpointException.Cause;
-import io.epp.scheduling.api.Admitter;
-import io.epp.scheduling.api.Cycle;
-import io.epp.scheduling.api.HeaderWriter;
+import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.Placement;
-import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
-import java.util.HashMap;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
@@ -30,28 +24,13 @@ import org.jspecify.annotations.Nullable;
  * parsing and hashing, is done before and outside it. Any thread may call.
  */
 public final class Scheduler {
-    /** A policy's plugins by their jobs. A request keeps those that it began with. */
-    private record Plugins(
-            Policy policy,
-            List<Named<Admitter>> admitters,
-            List<Named<LeaseObserver>> observers,
-            List<Named<PrefixProducer>> prefixProducers,
-            List<Named<HeaderWriter>> headerWriters) {
-        Plugins(Policy policy) {
-            this(
-                    policy,
-                    policy.ofKind(Admitter.class),
-                    policy.ofKind(LeaseObserver.class),
-                    policy.ofKind(PrefixProducer.class),
-                    policy.ofKind(HeaderWriter.class));
-        }
-    }
-
     private final Object lock = new Object();
-    private final Datastore datastore;
-    private final Clock clock;
+    final Datastore datastore;
+    final Clock clock;
     private final RandomGenerator random;
-    private final Telemetry telemetry;
+    private final Guard guard;
+    private final List<Named<LeaseObserver>> ownObservers = new ArrayList<>();
+    private List<Named<Filter>> ownFilters = List.of();
     private volatile Plugins current;
 
     public Scheduler(Policy policy, Datastore datastore, Clock clock, RandomGenerator random, Telemetry telemetry) {
@@ -59,8 +38,8 @@ public final class Scheduler {
         this.datastore = datastore;
         this.clock = clock;
         this.random = random;
-        this.telemetry = telemetry;
-        current = new Plugins(policy);
+        guard = new Guard(telemetry);
+        current = new Plugins(policy, ownObservers, guard);
     }
 
     public Policy policy() {
@@ -69,7 +48,35 @@ public final class Scheduler {
 
     /** For the requests that follow. */
     public void apply(Policy next) {
-        current = new Plugins(next);
+        synchronized (lock) {
+            current = new Plugins(next, ownObservers, guard);
+        }
+    }
+
+    /** Adds an observer that outlasts every config. */
+    public void observe(String name, LeaseObserver observer) {
+        synchronized (lock) {
+            ownObservers.add(new Named<>(name, name, observer));
+            apply(policy());
+        }
+    }
+
+    /** From now on, an endpoint that joins a busy pool takes that long to reach its full share. */
+    public void warmUpNewcomers(Duration period) {
+        var newcomers = new Newcomers(datastore, clock, period);
+        datastore.subscribe(newcomers);
+        synchronized (lock) {
+            ownFilters = List.of(new Named<>("warm-up", "warm-up", newcomers));
+        }
+    }
+
+    /** Another replica has sent that prompt there. The hashes have their cache scope mixed in. */
+    public void onPlacedByPeer(Endpoint endpoint, Prompt.Sequence scoped) {
+        synchronized (lock) {
+            for (Named<PrefixProducer> producer : current.prefixProducers()) {
+                guard.run(producer, () -> producer.plugin().onPlacedByPeer(datastore.snapshot(), endpoint, scoped));
+            }
+        }
     }
 
     /** Held during every call into a plugin. */
@@ -96,16 +103,16 @@ public final class Scheduler {
             List<Endpoint> eligible = withoutFailing(allowed);
             var cycle = new RequestCycle(request, pool, clock.nanos(), random);
             Plugins plugins = current;
-            plugins.admitters().forEach(admitter -> admitter.plugin().admit(cycle));
-            Policy policy = plugins.policy();
-            Placement placement = policy.handler().plugin().handle(cycle, name -> {
-                Function<List<Endpoint>, List<Endpoint>> run = among -> profile(policy, name)
+            plugins.admit(cycle);
+            Placement placement = plugins.place(cycle, name -> {
+                Function<List<Endpoint>, List<Endpoint>> run = among -> plugins.profile(name)
                         .run(
                                 cycle,
                                 among,
+                                ownFilters,
                                 clock,
-                                telemetry,
-                                explainer == null ? null : explainer.new Run(name, among.size()));
+                                guard,
+                                explainer == null ? null : explainer.new Run(name, among.size(), guard));
                 List<Endpoint> picks = run.apply(eligible);
                 // If the filters want only failing endpoints, those are better than none. A later stage can be skipped.
                 return cycle.onPicked(
@@ -119,13 +126,9 @@ public final class Scheduler {
                         Cause.FILTERED_OUT, "the configured filters left none of " + eligible.size() + " endpoints");
             }
             cycle.onPlaced(placement);
-            var lease = new Lease(plugins, cycle, placement);
+            var lease = new Lease(this, plugins, cycle, placement);
             lease.start();
-            lease.predictedTokens = reportPrefixes(
-                    plugins,
-                    cycle,
-                    Objects.requireNonNullElse(
-                            placement.prefill(), placement.destinations().get(0)));
+
             return lease;
         }
     }
@@ -160,190 +163,5 @@ public final class Scheduler {
                 .filter(endpoint -> endpoint.health().takesRequest(now))
                 .toList();
         return sound.isEmpty() ? endpoints : sound;
-    }
-
-    private static Profile profile(Policy policy, String name) {
-        Profile profile = policy.profiles().get(name);
-        if (profile == null) {
-            throw new IllegalStateException(policy.handler().name() + " asked for the unknown profile " + name);
-        }
-        return profile;
-    }
-
-    /** Gives the tokens believed cached there: by the precise index if there is one, else the fewest by any. */
-    private int reportPrefixes(Plugins plugins, Cycle cycle, Endpoint picked) {
-        int precise = -1;
-        int fewest = plugins.prefixProducers().isEmpty() ? 0 : Integer.MAX_VALUE;
-        for (Named<PrefixProducer> producer : plugins.prefixProducers()) {
-            PrefixMatch match = producer.plugin().match(cycle);
-            precise = producer.type().equals(PrefixProducer.PRECISE) ? match.matchedTokens(picked) : precise;
-            fewest = Math.min(fewest, match.matchedTokens(picked));
-            if (match.totalBlocks() > 0) {
-                telemetry.prefixMatched(
-                        producer,
-                        (double) match.matchedBlocks(picked) / match.totalBlocks(),
-                        match.matchedTokens(picked),
-                        producer.plugin().indexedBlocks());
-            }
-        }
-        return precise >= 0 ? precise : fewest;
-    }
-
-    /**
-     * One request's claim on one incarnation of an endpoint, and on another while that prefills for it. Only the response
-     * and closing end them; no timer does.
-     */
-    public final class Lease implements AutoCloseable {
-        private final Plugins plugins;
-        private final List<Named<LeaseObserver>> observers;
-        private final Cycle cycle;
-        private final Placement placement;
-        private Endpoint holder;
-        private @Nullable Endpoint prefilling;
-        private int predictedTokens;
-        private boolean closed;
-
-        private Lease(Plugins plugins, Cycle cycle, Placement placement) {
-            this.plugins = plugins;
-            observers = plugins.observers();
-            this.cycle = cycle;
-            this.placement = placement;
-            holder = placement.destinations().get(0);
-            prefilling = placement.prefill();
-        }
-
-        /** The destination, then any fallbacks. */
-        public List<Endpoint> picks() {
-            return placement.destinations();
-        }
-
-        public Request request() {
-            return cycle.request();
-        }
-
-        /** How much of the prompt was believed cached where it is prefilled. */
-        public int predictedTokens() {
-            return predictedTokens;
-        }
-
-        public Placement placement() {
-            return placement;
-        }
-
-        /** The profile handler that placed it. */
-        public Named<?> handler() {
-            return plugins.policy().handler();
-        }
-
-        /** What the plugins add to the request. */
-        public Map<String, String> requestHeaders() {
-            return written((writer, headers) -> writer.onRequest(cycle, headers));
-        }
-
-        /** What they add to the response, given the address that the gateway says has served it. */
-        public Map<String, String> responseHeaders(@Nullable String reported) {
-            return written((writer, headers) -> writer.onResponse(cycle, holder, reported, headers));
-        }
-
-        private Map<String, String> written(BiConsumer<HeaderWriter, Map<String, String>> write) {
-            if (plugins.headerWriters().isEmpty()) {
-                return Map.of();
-            }
-            Map<String, String> headers = new HashMap<>();
-            synchronized (lock) {
-                plugins.headerWriters().forEach(writer -> write.accept(writer.plugin(), headers));
-            }
-            return headers;
-        }
-
-        /** Moves the count to the endpoint that really serves the request, if that is one of the cycle's pool. */
-        public void servedBy(Predicate<Endpoint> isServing) {
-            synchronized (lock) {
-                if (closed || isServing.test(holder)) {
-                    return;
-                }
-                cycle.pool().endpoints().stream().filter(isServing).findFirst().ifPresent(serving -> {
-                    release(holder);
-                    holder = serving;
-                    claim(holder);
-                });
-            }
-        }
-
-        /** A split request's server error may be either endpoint's, so it counts against neither. */
-        public void onStatus(long status) {
-            synchronized (lock) {
-                if (status < 500) {
-                    datastore.noteOutcome(holder, Health.Outcome.ANSWERED, clock.nanos());
-                    if (prefilling != null) {
-                        datastore.noteOutcome(prefilling, Health.Outcome.ANSWERED, clock.nanos());
-                    }
-                } else if (placement.prefill() == null) {
-                    datastore.noteOutcome(holder, Health.Outcome.SERVER_ERROR, clock.nanos());
-                }
-            }
-        }
-
-        public void onUnreachable(Address address) {
-            synchronized (lock) {
-                cycle.pool().endpoints().stream()
-                        .filter(endpoint -> endpoint.address().equals(address))
-                        .forEach(
-                                endpoint -> datastore.noteOutcome(endpoint, Health.Outcome.UNREACHABLE, clock.nanos()));
-            }
-        }
-
-        /** The response body has begun, so the prompt has been prefilled. Call at most once. */
-        public void onFirstChunk() {
-            synchronized (lock) {
-                if (closed) {
-                    return;
-                }
-                Endpoint prefill = prefilling;
-                if (prefill != null) {
-                    observers.forEach(observer -> observer.plugin().onFirstChunk(cycle, prefill));
-                }
-                endPrefill();
-                observers.forEach(observer -> observer.plugin().onFirstChunk(cycle, holder));
-                datastore.announceLoadChange();
-            }
-        }
-
-        /** Closing again does nothing. */
-        @Override
-        public void close() {
-            synchronized (lock) {
-                if (!closed) {
-                    closed = true;
-                    endPrefill();
-                    release(holder);
-                }
-            }
-        }
-
-        private void start() {
-            claim(holder);
-            if (prefilling != null) {
-                claim(prefilling);
-            }
-        }
-
-        private void endPrefill() {
-            if (prefilling != null) {
-                release(prefilling);
-                prefilling = null;
-            }
-        }
-
-        private void claim(Endpoint endpoint) {
-            observers.forEach(observer -> observer.plugin().onPick(cycle, endpoint));
-            datastore.requestStarted(endpoint);
-            datastore.notePick(endpoint, cycle.now());
-        }
-
-        private void release(Endpoint endpoint) {
-            datastore.requestEnded(endpoint);
-            observers.forEach(observer -> observer.plugin().onEnd(cycle, endpoint));
-        }
     }
 }

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.NoEndpointException.Cause;
-import io.epp.scheduling.Scheduler.Lease;
 import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Scorer;

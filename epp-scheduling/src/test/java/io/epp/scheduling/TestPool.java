@@ -3,7 +3,6 @@ package io.epp.scheduling;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics;
-import io.epp.scheduling.Scheduler.Lease;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Picker;
 import io.epp.scheduling.api.PluginType;
@@ -26,6 +25,10 @@ public final class TestPool {
     public final Datastore datastore;
     public final Scheduler scheduler;
     public final Policy policy;
+
+    /** The plugins that threw. Only those whose names begin with "faulty" may. */
+    public final List<String> faults = new ArrayList<>();
+
     private double[] lastTotals;
 
     /** The config may use {@code spy-picker}, which shows the totals to {@link #totals} and picks the first. */
@@ -40,7 +43,15 @@ public final class TestPool {
                 .toArray(PluginType[]::new);
         String text = config.contains("apiVersion") ? config : HEADER + config;
         policy = new ConfigLoader(1 << 26, types).load("test", text).policy();
-        scheduler = new Scheduler(policy, datastore, clock, new SplittableRandom(1), Telemetry.NONE);
+        scheduler = new Scheduler(policy, datastore, clock, new SplittableRandom(1), new Telemetry() {
+            @Override
+            public void pluginFailed(Named<?> plugin, Throwable fault) {
+                if (!plugin.name().startsWith("faulty")) {
+                    throw new AssertionError(fault);
+                }
+                faults.add(plugin.name());
+            }
+        });
     }
 
     /** A prompt made of parts, given as pairs of an id and a length in tokens. */

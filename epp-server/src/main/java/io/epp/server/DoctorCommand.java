@@ -11,6 +11,7 @@ import io.epp.server.checks.Finding.Status;
 import io.epp.server.checks.Preflight;
 import io.epp.server.checks.Sources;
 import io.epp.server.metrics.Metrics;
+import io.epp.server.state.StoreClient;
 import io.epp.server.status.Json;
 import java.time.Duration;
 import java.util.List;
@@ -60,8 +61,10 @@ final class DoctorCommand implements Callable<Integer>, FlagGroups {
                     .current();
             var datastore = new Datastore();
             var metrics = new Metrics(datastore, Clock.SYSTEM, "", 1, "");
-            Sources sources =
-                    new Inputs(options, config, datastore, metrics, Clock.SYSTEM, parts).forChecks(config::policy);
+            StoreClient store = options.replicas.store(options.environment);
+            String storeProblem = store == null ? null : parts.own(store).problem();
+            Sources sources = new Inputs(options, config, datastore, metrics, Clock.SYSTEM, parts)
+                    .forChecks(config::policy, store == null ? null : () -> storeProblem);
             List<Finding> findings = settle(new Preflight(sources));
             boolean passed = findings.stream().noneMatch(finding -> finding.status() == Status.FAIL);
             ObjectNode report = Json.object().put("passed", passed);

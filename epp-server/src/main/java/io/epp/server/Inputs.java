@@ -9,6 +9,7 @@ import io.epp.scheduling.config.Config;
 import io.epp.server.checks.Sources;
 import io.epp.server.metrics.Metrics;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** All that feeds the datastore and the indexes: discovery, the scraper and KV events. */
 final class Inputs {
@@ -40,8 +41,8 @@ final class Inputs {
         scraping.apply(settings);
     }
 
-    Sources forChecks(Supplier<Policy> policy) {
-        return new Sources(datastore, clock, policy, scraping::scraper, precise::running, pool.cluster());
+    Sources forChecks(Supplier<Policy> policy, @Nullable Supplier<@Nullable String> storeProblem) {
+        return new Sources(datastore, clock, policy, scraping::scraper, precise::running, pool.cluster(), storeProblem);
     }
 
     private static ScrapeSettings scrapeSettings(ServerOptions options, Config config) throws CommandException {

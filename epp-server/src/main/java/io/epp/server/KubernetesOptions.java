@@ -69,8 +69,7 @@ final class KubernetesOptions {
     /** Null if the flags name no pool. */
     @Nullable
     PoolSource source(Map<String, String> environment) throws CommandException {
-        String fromEnvironment = environment.getOrDefault("NAMESPACE", "");
-        String where = namespace != null ? namespace : fromEnvironment.isEmpty() ? "default" : fromEnvironment;
+        String where = namespace(environment);
         if ((selector == null) != targetPorts.isEmpty()) {
             throw CommandException.usage("--endpoint-selector and --endpoint-target-ports go together");
         }
@@ -91,5 +90,10 @@ final class KubernetesOptions {
         return poolName != null
                 ? poolName
                 : pod.matches(".+-[^-]+-[^-]+") ? pod.replaceFirst("-[^-]+-[^-]+$", "") : null;
+    }
+
+    String namespace(Map<String, String> environment) {
+        String fromEnvironment = environment.getOrDefault("NAMESPACE", "");
+        return namespace != null ? namespace : fromEnvironment.isEmpty() ? "default" : fromEnvironment;
     }
 }

@@ -98,8 +98,8 @@ final class Listeners {
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)
                 .directExecutor()
-// A fixed window turns off the pings that would tune it, each of which costs a further wake-up.
-.flowControlWindow(NettyServerBuilder.DEFAULT_FLOW_CONTROL_WINDOW)
+                // A fixed window turns off the pings that would tune it, each of which costs a further wake-up.
+                .flowControlWindow(NettyServerBuilder.DEFAULT_FLOW_CONTROL_WINDOW)
                 // gRPC's default drops a gateway that pings more often than every five minutes.
                 .permitKeepAliveTime(0, TimeUnit.SECONDS)
                 .permitKeepAliveWithoutCalls(true)

@@ -19,10 +19,13 @@ import io.epp.server.proxy.Front;
 import io.epp.server.proxy.Proxy;
 import io.epp.server.routing.BodyLimits;
 import io.epp.server.routing.Router;
+import io.epp.server.state.SharedState;
+import io.epp.server.state.StoreClient;
 import io.epp.server.status.StatusRoutes;
 import io.netty.channel.EventLoopGroup;
 import java.util.Objects;
 import java.util.Random;
+import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -71,6 +74,8 @@ final class PickerServer implements AutoCloseable {
             pool = inputs.pool;
 
             var scheduler = new Scheduler(config.policy(), datastore, clock, random, metrics.plugins());
+            scheduler.warmUpNewcomers(options.scheduling.warmUp);
+            var storeProblem = share(scheduler, metrics);
             // Queued bodies must leave room for those of the requests that go before them.
             admission = parts.own(
                             new AdmissionThread(scheduler, datastore, clock, metrics.flow(), limits.heldBodies / 2))
@@ -83,7 +88,7 @@ final class PickerServer implements AutoCloseable {
 
             Tracing tracing = options.insight.startTracing(options.environment);
             var insight = new Insight(datastore, clock, tracing == null ? null : parts.own(tracing));
-            Sources sources = inputs.forChecks(scheduler::policy);
+            Sources sources = inputs.forChecks(scheduler::policy, storeProblem);
             watchdog = parts.own(new Watchdog(sources, insight, options.insight.preflight, metrics));
             var bodies = new BodyLimits((int) limits.body, limits.heldBodies);
             metrics.gauge("epp_held_body_bytes", "Memory taken by request bodies", () -> (double) bodies.heldBytes());
@@ -123,6 +128,26 @@ final class PickerServer implements AutoCloseable {
         }
         health.follow(pool, watchdog::allowsReadiness);
         announce();
+    }
+
+    /** Gives the store's present problem; null if there is no store. */
+    private @Nullable Supplier<@Nullable String> share(Scheduler scheduler, Metrics metrics) throws CommandException {
+        options.replicas.notices(scheduler.policy()).forEach(LOG::warn);
+        StoreClient store = options.replicas.store(options.environment);
+        if (store == null) {
+            return null;
+        }
+        parts.own(store);
+        String name = options.kubernetes.namespace(options.environment) + "/"
+                + Objects.requireNonNullElse(options.kubernetes.name(options.environment), "default");
+        return parts.own(new SharedState(
+                store,
+                name,
+                scheduler,
+                datastore,
+                () -> !datastore.snapshot().endpoints().isEmpty(),
+                metrics,
+                clock))::problem;
     }
 
     int grpcPort() {

@@ -129,6 +129,7 @@ final class PrecisePath implements AutoCloseable {
                 producer.tokens(),
                 producer::tokenMemoryBytes,
                 () -> producer.index().hasPublishers() || events.connectedPublishers() > 0,
+                options.replicas.hasPeers(),
                 datastore,
                 clock);
     }

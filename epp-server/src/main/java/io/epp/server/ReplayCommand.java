@@ -64,6 +64,21 @@ final class ReplayCommand implements Callable<Integer>, FlagGroups {
     @Option(names = "--slo-tpot", paramLabel = "DURATION", description = "Default: 50ms.")
     private Duration tpotLimit = Duration.ofMillis(50);
 
+    @Option(
+            names = "--replicas",
+            paramLabel = "N",
+            description = "Active pickers, which get requests at random. Default: 1.")
+    private int replicas = 1;
+
+    @Option(names = "--shared-state", description = "They share load and placements, as with --state-url.")
+    private boolean sharedState;
+
+    @Option(
+            names = "--lag",
+            paramLabel = "DURATION",
+            description = "Of KV events and shared state. Default: 5ms with several replicas, else 0.")
+    private @Nullable Duration lag;
+
     @Option(names = "--json", description = "Print JSON instead of tables.")
     private boolean json;
 
@@ -131,6 +146,10 @@ final class ReplayCommand implements Callable<Integer>, FlagGroups {
         if (ttftLimit != null) {
             ServerOptions.requireRange("--slo-ttft, in ms,", ttftLimit.toMillis(), 1, Integer.MAX_VALUE);
         }
+        ServerOptions.requireRange("--replicas", replicas, 1, 64);
+        if (sharedState && replicas == 1) {
+            throw CommandException.usage("--shared-state needs --replicas of 2 or more");
+        }
         if (rate != null) {
             LoadCommand.requireRate(rate);
         }
@@ -175,7 +194,10 @@ final class ReplayCommand implements Callable<Integer>, FlagGroups {
         var slo = new Scenario.Slo(
                 Objects.requireNonNullElse(ttftLimit, source.usualTtftLimit()).toMillis(), tpotLimit.toMillis());
         try (var progress = new ProgressLine(spec.commandLine().getErr())) {
-            var scenario = new Scenario(source.forEngines().apply(engines), engines, model, slo, workloads.seed);
+            var pickers = new Scenario.Replicas(
+                    replicas, sharedState, Objects.requireNonNullElse(lag, Duration.ofMillis(replicas > 1 ? 5 : 0)));
+            var scenario =
+                    new Scenario(source.forEngines().apply(engines), engines, model, slo, workloads.seed, pickers);
             return Comparison.of(scenario, contenders, rate, report != null, run -> progress.show(step + run));
         } catch (IllegalArgumentException e) {
             throw CommandException.usage(String.valueOf(e.getMessage()));

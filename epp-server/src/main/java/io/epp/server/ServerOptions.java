@@ -2,6 +2,7 @@ package io.epp.server;
 
 import io.epp.server.log.Logging;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -36,6 +37,7 @@ final class ServerOptions implements FlagGroups {
     final ScrapeOptions scraping = new ScrapeOptions();
 
     final KvEventOptions kvEvents = new KvEventOptions();
+    final ReplicaOptions replicas = new ReplicaOptions();
     final ConnectorOptions connector = new ConnectorOptions();
     final PluginDirectory plugins = new PluginDirectory();
     final InsightOptions insight = new InsightOptions();
@@ -84,6 +86,12 @@ final class ServerOptions implements FlagGroups {
         @Option(names = "--config-text", paramLabel = "YAML", description = "The same, as text.")
         @Nullable
         String configText;
+
+        @Option(
+                names = "--warm-up-period",
+                paramLabel = "DURATION",
+                description = "In which an endpoint that joins a busy pool grows to its full share. Default: 30s.")
+        Duration warmUp = Duration.ofSeconds(30);
     }
 
     static final class Limits {
@@ -128,6 +136,7 @@ final class ServerOptions implements FlagGroups {
         FlagGroups.add(command, "With --http-port", connector);
         FlagGroups.add(command, "Engine metrics", scraping);
         FlagGroups.add(command, "KV events", kvEvents);
+        FlagGroups.add(command, "Active replicas", replicas);
         FlagGroups.add(command, "Checks and traces", insight);
         FlagGroups.add(command, "Limits (sizes such as 4096, 25MB, 64MiB)", limits);
         InertSettings.addFlagsTo(command);
@@ -139,6 +148,7 @@ final class ServerOptions implements FlagGroups {
         requireRange("--max-body-size", limits.body, 1, 1 << 30);
         requireRange("--max-held-bodies-size", limits.heldBodies, 1, HEAP);
         requireRange("--max-index-size", limits.index, 1, HEAP);
+        requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
         requireRange("--max-json-depth", limits.jsonDepth, 1, 10_000);
         requireRange("--max-label-values", limits.labelValues, 1, Integer.MAX_VALUE);
         if (scheduling.configFile != null && scheduling.configText != null) {

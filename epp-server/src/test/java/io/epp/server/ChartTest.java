@@ -183,6 +183,29 @@ class ChartTest {
     }
 
     @Test
+    void activeReplicasAreWarnedOfUnlessTheyHaveEventsOrAStore() throws Exception {
+        String active = "replicas=2,leaderElection=false";
+        Manifest events = install(active, "kvEvents.port=5557,kvEvents.replayPort=5600");
+        Manifest store = install(active, "state.url=rediss://valkey:6379,state.passwordSecret=p,state.caSecret=c");
+
+        assertThat(install(active).notes()).contains("WARNING", "kvEvents.port", "state.url");
+        assertThat(events.notes() + store.notes()).doesNotContain("WARNING");
+        assertThat(picker(events).getArgs())
+                .contains("--active-active=true", "--kv-events-port=5557", "--kv-events-replay-port=5600");
+        assertThat(picker(store).getArgs())
+                .contains(
+                        "--state-url=rediss://valkey:6379",
+                        "--state-password-file=/state-password/password",
+                        "--state-ca-file=/state-ca/ca.crt");
+        assertThat(picker(store).getVolumeMounts())
+                .map(mount -> mount.getMountPath())
+                .containsExactly("/state-ca", "/state-password");
+        assertThat(pod(store).getSpec().getVolumes())
+                .map(volume -> volume.getSecret().getSecretName())
+                .containsExactly("c", "p");
+    }
+
+    @Test
     void podWithEveryOptionMeetsTheRestrictedStandard() throws Exception {
         Manifest release = install(
                 "envoy.enabled=true,tls.secretName=mine,pool.splitEngineRanks=true,extraArgs={--max-json-depth=50}",

@@ -226,7 +226,7 @@ class DoctorTest {
                 other.address + "/tokenize: it answered 404",
                 true,
                 flagsFor(pod, "--endpoints=" + other.address));
-        assertThat(printed).contains("Not called for by these flags and this pool: api, rbac, roles");
+        assertThat(printed).contains("Not called for by these flags and this pool: api, rbac, state_store, roles");
     }
 
     @Test

@@ -10,6 +10,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 
 /**
  * The real Helm on {@code deploy/chart}. A value is written as for {@code --set}, such as {@code replicas=2}; one that
@@ -34,7 +36,7 @@ final class Helm {
     }
 
     /** The objects of a release. */
-    record Manifest(List<HasMetadata> objects) {
+    record Manifest(List<HasMetadata> objects, String notes) {
         <T> List<T> all(Class<T> type) {
             return objects.stream().filter(type::isInstance).map(type::cast).toList();
         }
@@ -58,7 +60,7 @@ final class Helm {
 
     /** Renders {@link #RELEASE} in {@link #NAMESPACE}, without a cluster. */
     static Manifest template(String... values) throws Exception {
-        return parse(run(List.of("template", RELEASE, CHART, "--namespace", NAMESPACE), values));
+        return parse(run(List.of("template", RELEASE, CHART, "--namespace", NAMESPACE), values), "");
     }
 
     /** Installs or upgrades. The Deployment, the Service and the ServiceAccount are named {@code <release>-epp}. */
@@ -73,15 +75,20 @@ final class Helm {
                         "--kubeconfig=" + server.adminKubeconfig(),
                         "--output=json"),
                 values);
-        return parse((String) YAML.unmarshal(json, Map.class).get("manifest"));
+        JsonNode installed = JsonMapper.shared().readTree(json);
+        return parse(
+                installed.get("manifest").asString(),
+                installed.at("/info/notes").asString());
     }
 
-    private static Manifest parse(String yaml) {
-        return new Manifest(DOCUMENT_START
-                .splitAsStream(yaml)
-                .filter(document -> !document.isBlank())
-                .map(document -> YAML.<HasMetadata>unmarshal(document))
-                .toList());
+    private static Manifest parse(String yaml, String notes) {
+        return new Manifest(
+                DOCUMENT_START
+                        .splitAsStream(yaml)
+                        .filter(document -> !document.isBlank())
+                        .map(document -> YAML.<HasMetadata>unmarshal(document))
+                        .toList(),
+                notes);
     }
 
     private static String run(List<String> arguments, String... values) throws Exception {

@@ -24,6 +24,7 @@ final class Jar implements AutoCloseable {
     private final Path out;
     private final Path err;
 
+    /** The heap is a size; or else {@code limit:SIZE}, for the shipped options in a container of that size. */
     Jar(Path folder, String heap, Map<String, String> environment, List<String> arguments) throws IOException {
         if (!Files.exists(folder.resolve("epp.jar"))) {
             Files.copy(RealParts.repository().resolve("epp-server/target/epp.jar"), folder.resolve("epp.jar"));
@@ -31,8 +32,14 @@ final class Jar implements AutoCloseable {
         out = Files.createTempFile(folder, "out", "");
         err = Files.createTempFile(folder, "err", "");
         String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-        List<String> command = new ArrayList<>(List.of(
-                java, "-Xmx" + heap, "-XX:+ExitOnOutOfMemoryError", "-Duser.home=" + folder, "-jar", "epp.jar"));
+        List<String> command = new ArrayList<>(List.of(java, "-XX:+ExitOnOutOfMemoryError", "-Duser.home=" + folder));
+        command.addAll(
+                heap.startsWith("limit:")
+                        ? List.of(
+                                "@" + RealParts.repository().resolve("deploy/jvm.options"),
+                                "-XX:MaxRAM=" + heap.substring("limit:".length()))
+                        : List.of("-Xmx" + heap));
+        command.addAll(List.of("-jar", "epp.jar"));
         command.addAll(arguments);
         var builder = new ProcessBuilder(command)
                 .directory(folder.toFile())

@@ -10,6 +10,7 @@ import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.envoyproxy.envoy.service.ext_proc.v3.StreamedBodyResponse;
+import io.epp.datastore.Address;
 import io.epp.datastore.net.Transport;
 import io.epp.server.log.Logging;
 import io.epp.server.routing.Headers;
@@ -21,7 +22,6 @@ import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import io.netty.channel.EventLoopGroup;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -60,7 +60,7 @@ public final class Floor extends ExternalProcessorGrpc.ExternalProcessorImplBase
     }
 
     private static NettyServerBuilder on(String port, EventLoopGroup loops) {
-        return NettyServerBuilder.forAddress(new InetSocketAddress("127.0.0.1", Integer.parseInt(port)))
+        return NettyServerBuilder.forAddress(new Address("127.0.0.1", Integer.parseInt(port)).toSocketAddress())
                 .channelType(Transport.serverChannel())
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)

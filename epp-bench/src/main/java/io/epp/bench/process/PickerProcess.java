@@ -2,6 +2,7 @@ package io.epp.bench.process;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.epp.datastore.Address;
 import io.epp.datastore.net.Transport;
 import io.grpc.ManagedChannel;
 import io.grpc.StatusRuntimeException;
@@ -13,7 +14,6 @@ import io.grpc.netty.NettyChannelBuilder;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -108,7 +108,7 @@ final class PickerProcess implements AutoCloseable {
     }
 
     private NettyChannelBuilder to(int port) {
-        return NettyChannelBuilder.forAddress(new InetSocketAddress("127.0.0.1", port))
+        return NettyChannelBuilder.forAddress(new Address("127.0.0.1", port).toSocketAddress())
                 .eventLoopGroup(loop)
                 .channelType(Transport.channel())
                 .executor(loop)
@@ -121,7 +121,7 @@ final class PickerProcess implements AutoCloseable {
         ManagedChannel probe = to(HEALTH_PORT).usePlaintext().build();
         // A Go picker can say that it is ready before this port is open.
         try (var socket = new Socket()) {
-            socket.connect(new InetSocketAddress("127.0.0.1", GRPC_PORT));
+            socket.connect(new Address("127.0.0.1", GRPC_PORT).toSocketAddress());
             return HealthGrpc.newBlockingStub(probe)
                             .withDeadlineAfter(5, SECONDS)
                             .check(HealthCheckRequest.getDefaultInstance())

@@ -14,6 +14,7 @@ import java.util.function.IntFunction;
  *
  * @param chunks how many tokens the answer has, each in a chunk of its own
  */
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
 public record Script(byte[] body, int chunks) {
     static final String MODEL = "meta-llama/Llama-3.1-8B-Instruct";
     private static final int TURNS = 10;

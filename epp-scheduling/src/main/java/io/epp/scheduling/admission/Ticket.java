@@ -1,7 +1,7 @@
 package io.epp.scheduling.admission;
 
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
-import io.epp.scheduling.Scheduler.Lease;
 import io.epp.scheduling.api.Request;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;

@@ -1,5 +1,8 @@
 package io.epp.scheduling.api;
 
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.PoolSnapshot;
+
 /** Knows how much of a prompt each endpoint has cached. */
 public interface PrefixProducer extends Plugin {
     /** The type, and so the name, of the producer that a plugin gets if its config names none. */
@@ -10,6 +13,9 @@ public interface PrefixProducer extends Plugin {
 
     /** Computed once for each cycle, however many plugins ask. */
     PrefixMatch match(Cycle cycle);
+
+    /** Another replica has sent a prompt there. Each hash is XORed with the request's cache scope. */
+    default void onPlacedByPeer(PoolSnapshot pool, Endpoint endpoint, Prompt.Sequence scoped) {}
 
     /** Blocks in the index, counted once for each endpoint that holds them. */
     long indexedBlocks();

@@ -1,6 +1,7 @@
 package io.epp.scheduling.plugins;
 
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.PoolSnapshot;
 import io.epp.kvevents.ApproximateIndex;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Default;
@@ -68,13 +69,22 @@ final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
 
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
+        for (long[] chain : cycle.get(lookup).chains) {
+            index.record(endpoint, chain, capacityOf(endpoint));
+        }
+    }
+
+    @Override
+    public void onPlacedByPeer(PoolSnapshot pool, Endpoint endpoint, Prompt.Sequence scoped) {
+        index.follow(pool);
+        index.record(endpoint, chainOf(scoped, 0), capacityOf(endpoint));
+    }
+
+    private long capacityOf(Endpoint endpoint) {
         double reported = endpoint.lastMetrics().cacheTokens();
-        long capacity = parameters.autoTune() && reported > 0
+        return parameters.autoTune() && reported > 0
                 ? (long) (reported / parameters.blockSizeTokens())
                 : parameters.lruCapacityPerServer();
-        for (long[] chain : cycle.get(lookup).chains) {
-            index.record(endpoint, chain, capacity);
-        }
     }
 
     /** The sequence's hashes at this producer's block size. */

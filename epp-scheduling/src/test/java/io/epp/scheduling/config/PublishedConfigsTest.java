@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.epp.datastore.EndpointSpec;
-import io.epp.scheduling.Scheduler.Lease;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.TestPool;
 import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.admission.Ticket;

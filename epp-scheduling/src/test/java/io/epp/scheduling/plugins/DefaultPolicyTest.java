@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.EngineMetrics.Lora;
-import io.epp.scheduling.Scheduler.Lease;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.TestPool;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.config.ConfigLoader;

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.EngineMetrics.Lora;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
-import io.epp.scheduling.Scheduler.Lease;
 import io.epp.scheduling.TestPool;
 import java.util.Set;
 import java.util.stream.Collectors;

@@ -7,7 +7,7 @@ import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.KvEvent.Place;
 import io.epp.kvevents.Subscription;
 import io.epp.kvevents.TokenChain;
-import io.epp.scheduling.Scheduler.Lease;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.TestPool;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;

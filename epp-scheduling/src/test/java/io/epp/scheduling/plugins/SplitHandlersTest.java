@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.epp.datastore.EndpointSpec;
 import io.epp.kvevents.KvEvent;
-import io.epp.scheduling.Scheduler.Lease;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.TestPool;
 import io.epp.scheduling.api.Placement.Split;
 import io.epp.scheduling.api.Prompt;

@@ -6,10 +6,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Chains the decoders that a response's headers call for, and feeds them. */
 final class ResponseUsageReader implements UsageReader {
-    /** Holds an ordinary streamed chunk whole, and is small enough to keep for every open stream. */
     private static final int WINDOW_BYTES = 1024;
 
-    private final byte[] window = new byte[WINDOW_BYTES];
+    /** One for each thread stays in the processor's cache, as one for each stream would not. */
+    private static final ThreadLocal<byte[]> WINDOW = ThreadLocal.withInitial(() -> new byte[WINDOW_BYTES]);
+
     private final UsageCounts counts = new UsageCounts();
     private final @Nullable GzipDecoder gzip;
     private final ByteSink input;
@@ -30,6 +31,7 @@ final class ResponseUsageReader implements UsageReader {
 
     @Override
     public void accept(ByteString chunk) {
+        byte[] window = WINDOW.get();
         int size = chunk.size();
         for (int at = 0; at < size && !finished && !failed(); at += WINDOW_BYTES) {
             // Even a substring of everything would be an allocation.

@@ -14,6 +14,7 @@ public enum Check {
     KV_EVENTS,
     BLOCK_SIZE,
     TOKENIZER,
+    STATE_STORE,
     ROLES,
     SCORER_INPUT,
     SILENT_PUBLISHER,

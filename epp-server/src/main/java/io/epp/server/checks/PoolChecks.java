@@ -16,7 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The checks of the API server, the pool's members and their roles. For one thread, which they may block. */
+/** The checks of the API server, the pool's members, their roles and the state store. For one thread, which they may block. */
 final class PoolChecks {
     private static final long RECHECK_RIGHTS = Duration.ofMinutes(1).toNanos();
 
@@ -37,6 +37,9 @@ final class PoolChecks {
         }
         findings.add(members(cluster == null ? null : cluster.discovery()));
         findings.addAll(roles());
+        if (sources.storeProblem() != null) {
+            findings.add(store(sources.storeProblem().get()));
+        }
         return findings;
     }
 
@@ -52,6 +55,16 @@ final class PoolChecks {
         return discovery.isConnected()
                 ? Finding.of(Check.API, PASS, "the watches are running", "")
                 : Finding.of(Check.API, PENDING, "the API server has not answered yet", "check the network path to it");
+    }
+
+    private static Finding store(@Nullable String problem) {
+        return problem == null
+                ? Finding.of(Check.STATE_STORE, PASS, "it answers", "")
+                : Finding.of(
+                        Check.STATE_STORE,
+                        FAIL,
+                        problem,
+                        "check --state-url, its password and its CA; until then each replica goes on alone");
     }
 
     private List<Finding> rights(Sources.Cluster cluster) {

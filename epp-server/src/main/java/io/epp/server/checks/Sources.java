@@ -20,7 +20,8 @@ public record Sources(
         Supplier<Policy> policy,
         Supplier<Scraper> scraper,
         Supplier<KvMetrics.@Nullable Watched> precise,
-        @Nullable Cluster cluster) {
+        @Nullable Cluster cluster,
+        @Nullable Supplier<@Nullable String> storeProblem) {
     /** A pool on Kubernetes, the rights that the flags call for, and those of which priorities need one. */
     public record Cluster(
             KubernetesClient client, KubernetesDiscovery discovery, List<Right> rights, List<Right> anyOfForRules) {}

@@ -92,7 +92,10 @@ public final class Watchdog implements AutoCloseable {
     /** Runs every check now. Any thread. */
     public synchronized void round() {
         List<Finding> all = new ArrayList<>(preflight == null ? List.of() : preflight.run());
-        if (all.stream().noneMatch(finding -> finding.status() == Status.FAIL || finding.status() == Status.PENDING)) {
+        // A store that is down must not keep replicas from serving.
+        if (all.stream()
+                .filter(finding -> finding.check() != Check.STATE_STORE)
+                .noneMatch(finding -> finding.status() == Status.FAIL || finding.status() == Status.PENDING)) {
             hasPassed = true;
         }
         all.addAll(traffic.run());

@@ -3,7 +3,7 @@ package io.epp.server.insight;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.Explanation;
-import io.epp.scheduling.Scheduler.Lease;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.api.Request;
 import io.epp.server.body.Usage;
 import io.opentelemetry.api.trace.Span;

@@ -32,7 +32,7 @@ public final class Metrics extends MetricsPage {
                         .filter(endpoint -> endpoint.health().isFailing())
                         .count());
         streams = new StreamMetrics(series, clock);
-        plugins = new PluginMetrics(series);
+        plugins = new PluginMetrics(series, clock);
         for (String prefix : List.of(Series.PEER, "inference_extension_")) {
             Info.builder()
                     .name(prefix + "info")

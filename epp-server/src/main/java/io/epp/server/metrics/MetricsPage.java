@@ -14,6 +14,7 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.function.DoubleSupplier;
+import java.util.function.LongSupplier;
 import java.util.function.ToLongFunction;
 
 /** The series of one process, beginning with the JVM's. */
@@ -47,6 +48,15 @@ public class MetricsPage {
                         gauge.call((double) value.applyAsLong(constant), PoolMetrics.lowerCase(constant));
                     }
                 })
+                .register(registry);
+    }
+
+    /** A counter that is read when scraped, on any thread. */
+    public void counter(String name, String help, LongSupplier count) {
+        CounterWithCallback.builder()
+                .name(name)
+                .help(help)
+                .callback(counter -> counter.call((double) count.getAsLong()))
                 .register(registry);
     }
 

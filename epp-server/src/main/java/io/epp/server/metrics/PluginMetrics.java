@@ -1,23 +1,35 @@
 package io.epp.server.metrics;
 
+import io.epp.datastore.Clock;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.Telemetry;
 import io.epp.scheduling.api.Prompt;
+import io.epp.server.log.Throttle;
+import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;
+import java.time.Duration;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The series about plugins. */
 final class PluginMetrics implements Telemetry {
+    private static final Logger LOG = LoggerFactory.getLogger(PluginMetrics.class);
     private static final String[] LABELS = {"plugin_name", "plugin_type"};
 
+    private final Counter failures;
+    private final Throttle lines;
     private final Histogram duration;
     private final Gauge indexSize;
     private final Histogram hitRatio;
     private final Histogram hitBytes;
 
-    PluginMetrics(Series series) {
+    PluginMetrics(Series series, Clock clock) {
+        failures =
+                series.counter("epp_plugin_failures_total", "Calls in which a plugin threw, and was skipped", LABELS);
+        lines = new Throttle(clock, Duration.ofMinutes(5));
         duration = series.histogram(
                 Series.PEER + "plugin_duration_seconds",
                 "Time in each plugin",
@@ -37,6 +49,14 @@ final class PluginMetrics implements Telemetry {
     @Override
     public void pluginRan(String stage, Named<?> plugin, long nanos) {
         duration.labelValues(plugin.name(), plugin.type(), stage).observe(RequestRecord.seconds(nanos));
+    }
+
+    @Override
+    public void pluginFailed(Named<?> plugin, Throwable fault) {
+        failures.labelValues(plugin.name(), plugin.type()).inc();
+        if (lines.allows(plugin.name())) {
+            LOG.error("the plugin {} failed, and is skipped whenever it does", plugin.name(), fault);
+        }
     }
 
     @Override

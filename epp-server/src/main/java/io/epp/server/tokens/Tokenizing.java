@@ -54,6 +54,7 @@ public final class Tokenizing {
 
     private final TokenProducer settings;
     private final BooleanSupplier eventsArrive;
+    private final boolean hasPeers;
     private final TokenMemory memory;
     private final TokenizerClient client;
     private final Semaphore freeCalls;
@@ -62,15 +63,20 @@ public final class Tokenizing {
     private final Tally<Outcome> outcomes = new Tally<>(Outcome.class);
     private final Tally<Call> calls = new Tally<>(Call.class);
 
-    /** @param eventsArrive without events tokens are of no use, so none are asked for */
+    /**
+     * @param eventsArrive without events tokens are of no use, so none are asked for
+     * @param hasPeers other replicas may have placed the turns that this one has not seen, so those are worth a wait too
+     */
     public Tokenizing(
             TokenProducer settings,
             LongSupplier memoryBytes,
             BooleanSupplier eventsArrive,
+            boolean hasPeers,
             Datastore datastore,
             Clock clock) {
         this.settings = settings;
         this.eventsArrive = eventsArrive;
+        this.hasPeers = hasPeers;
         memory = new TokenMemory(memoryBytes, clock);
         client = new TokenizerClient(settings, datastore, clock, calls);
         freeCalls = new Semaphore(settings.maxConcurrency());
@@ -94,7 +100,7 @@ public final class Tokenizing {
         if (recall != null && isKnown && !recall.isDue()) {
             return atOnce(Outcome.REMEMBERED, remembered);
         }
-        boolean isFollowUp = isKnown || (recall != null && recall.continues());
+        boolean isFollowUp = isKnown || (recall != null && recall.continues() && !hasPeers);
         ByteString bytes = bodyFor(request, body);
         if (!reserve(bytes.size())) {
             return atOnce(isFollowUp ? Outcome.REMEMBERED : Outcome.BUSY, remembered);

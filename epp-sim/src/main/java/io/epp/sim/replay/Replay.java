@@ -1,39 +1,29 @@
 package io.epp.sim.replay;
 
-import io.epp.datastore.Address;
-import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.scrape.ScrapeSettings;
 import io.epp.datastore.yaml.InvalidDocumentException;
-import io.epp.kvevents.EventSink;
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.TokenChain;
-import io.epp.scheduling.Named;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Policy;
-import io.epp.scheduling.Scheduler;
-import io.epp.scheduling.Scheduler.Lease;
-import io.epp.scheduling.Telemetry;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.TokenKeys;
 import io.epp.scheduling.config.ConfigLoader;
-import io.epp.scheduling.plugins.PrecisePrefixCacheProducer;
 import io.epp.sim.engine.Engine;
 import io.epp.sim.engine.EnginePrompt;
 import io.epp.sim.engine.EngineStats;
 import io.epp.sim.engine.Job;
 import io.epp.sim.workload.Text;
 import io.epp.sim.workload.WorkloadRequest;
-import java.util.Comparator;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,28 +42,20 @@ final class Replay {
     }
 
     private final Scenario scenario;
-    private final Datastore datastore = new Datastore();
-    private final List<VirtualEngine> engines;
-    private final List<EventSink> subscribers;
-    private final Scheduler scheduler;
+    private final List<VirtualEngine> engines = new ArrayList<>();
+    private final ReplicaSet pickers;
     private final Tally tally;
     private long now;
     private long lastScrape = -1;
 
     private Replay(Scenario scenario, Contender contender) {
         this.scenario = scenario;
-        datastore.replace(
-                IntStream.range(0, scenario.engines).mapToObj(Replay::spec).toList(), "replay");
-        Policy policy = load(contender);
-        subscribers = policy.ofKind(PrecisePrefixCacheProducer.class).stream()
-                .<EventSink>map(Named::plugin)
-                .toList();
+        pickers = new ReplicaSet(scenario, () -> load(contender), () -> now);
         var random = new SplittableRandom(scenario.seed);
-        engines = datastore.snapshot().endpoints().stream()
-                .sorted(Comparator.comparingInt(Endpoint::slot))
-                .map(endpoint -> new VirtualEngine(new Engine(scenario.model, random.split(), publisherOf(endpoint))))
-                .toList();
-        scheduler = new Scheduler(policy, datastore, () -> now, random, Telemetry.NONE);
+        for (int slot = 0; slot < scenario.engines; slot++) {
+            engines.add(new VirtualEngine(new Engine(scenario.model, random.split(), publisherOf(slot))));
+        }
+        pickers.start(random);
         tally = new Tally(scenario);
     }
 
@@ -84,10 +66,6 @@ final class Replay {
 
     static boolean meetsSlo(Scenario scenario, Contender contender, double rate) {
         return new Replay(scenario, contender).run(rate, true).canMeetSlo();
-    }
-
-    private static EndpointSpec spec(int engine) {
-        return new EndpointSpec("replay", "engine-" + engine, new Address("127.0.0.1", engine + 1), Map.of());
     }
 
     private Policy load(Contender contender) {
@@ -102,14 +80,16 @@ final class Replay {
         }
     }
 
-    /** Events arrive with no delay or loss. A policy that takes none is spared the making of them. */
-    private @Nullable Consumer<List<KvEvent>> publisherOf(Endpoint endpoint) {
-        return subscribers.isEmpty() ? null : events -> subscribers.forEach(sink -> sink.apply(endpoint, "", events));
+    /** No event is lost. A policy that takes none is spared the making of them. */
+    private @Nullable Consumer<List<KvEvent>> publisherOf(int slot) {
+        return pickers.takeEvents()
+                ? events -> pickers.publish(slot, events, engines.get(slot).now())
+                : null;
     }
 
     /** The keys are made afresh in each run, since those of a whole trace would take hundreds of megabytes. */
     private Request withTokensIfWanted(Request request, Text text) {
-        if (subscribers.isEmpty()) {
+        if (!pickers.takeEvents()) {
             return request;
         }
         long[] keys = TokenChain.keysOf(text.tokenIds(0, request.prompt().tokens()));
@@ -137,8 +117,8 @@ final class Replay {
     /** Of the scrapes since the last arrival, only the latest can matter. */
     private void advanceTo(long time) {
         long scrape = time - time % SCRAPE_NANOS;
-        for (Endpoint endpoint : datastore.snapshot().endpoints()) {
-            VirtualEngine engine = engineOf(endpoint);
+        for (int slot = 0; slot < engines.size(); slot++) {
+            VirtualEngine engine = engines.get(slot);
             if (scrape > lastScrape) {
                 engine.runUntil(scrape);
                 EngineStats stats = engine.engine().stats();
@@ -149,22 +129,24 @@ final class Replay {
                         Prompt.BLOCK_TOKENS,
                         scenario.model.kvTokens(),
                         null);
-                datastore.report(endpoint, metrics, scrape, scrape + FRESH_NANOS);
+                pickers.report(slot, metrics, scrape, scrape + FRESH_NANOS);
             }
             engine.runUntil(time);
         }
         lastScrape = scrape;
         now = time;
+        pickers.deliverUntil(time);
     }
 
     private void send(int index, Text text, int outputTokens) {
         Request request = withTokensIfWanted(scenario.requests.get(index), text);
         Lease lease;
         try {
-            lease = scheduler.schedule(request, null);
+            lease = pickers.schedule(request);
         } catch (NoEndpointException | Refusal e) {
             throw new IllegalArgumentException("the policy refused a request: " + e.getMessage(), e);
         }
+        pickers.shareNews(now);
         Endpoint endpoint = lease.picks().get(0);
         VirtualEngine engine = engineOf(endpoint);
         long sentAt = now;
@@ -189,6 +171,7 @@ final class Replay {
             @Override
             public void onFinished() {
                 lease.close();
+                pickers.shareNews(engine.now());
                 double tpot =
                         outputTokens > 1 ? (double) (engine.now() - firstTokenAt) / (outputTokens - 1) : Double.NaN;
                 tally.add(

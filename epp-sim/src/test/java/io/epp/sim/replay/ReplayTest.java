@@ -12,8 +12,10 @@ import io.epp.sim.workload.Text;
 import io.epp.sim.workload.Workload;
 import io.epp.sim.workload.WorkloadRequest;
 import io.epp.testing.RealParts;
+import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -58,6 +60,21 @@ class ReplayTest {
                 .isFalse();
         assertThat(Replay.meetsSlo(scenario, named("go-default"), capacity / lead))
                 .as("go-default")
+                .isFalse();
+    }
+
+    @Test
+    void replicasKeepTheirCapacityOnlyWithEventsOrSharedState() {
+        Workload workload = Generated.AGENT.generate(4000, 8, MODEL.kvTokens(), 7);
+        double alone = capacity(new Scenario(workload, 8, MODEL, SLO, 7), "default");
+        Function<Boolean, Scenario> four = shared ->
+                new Scenario(workload, 8, MODEL, SLO, 7, new Scenario.Replicas(4, shared, Duration.ofMillis(5)));
+
+        assertThat(Replay.meetsSlo(four.apply(true), named("default"), 0.95 * alone))
+                .isTrue();
+        assertThat(Replay.meetsSlo(four.apply(false), Contender.PRECISE, 0.95 * alone))
+                .isTrue();
+        assertThat(Replay.meetsSlo(four.apply(false), named("default"), 0.85 * alone))
                 .isFalse();
     }
 

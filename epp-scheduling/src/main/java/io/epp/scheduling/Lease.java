@@ -1,0 +1,180 @@
+package io.epp.scheduling;
+
+import io.epp.datastore.Address;
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.Health;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.HeaderWriter;
+import io.epp.scheduling.api.Placement;
+import io.epp.scheduling.api.Request;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One request's claim on one incarnation of an endpoint, and on another while that prefills for it. Only the response
+ * and closing end them; no timer does.
+ */
+public final class Lease implements AutoCloseable {
+    private final Scheduler scheduler;
+    private final Datastore datastore;
+    private final Clock clock;
+    private final Plugins plugins;
+    private final Cycle cycle;
+    private final Placement placement;
+    private Endpoint holder;
+    private @Nullable Endpoint prefilling;
+    private int predictedTokens;
+    private boolean closed;
+
+    Lease(Scheduler scheduler, Plugins plugins, Cycle cycle, Placement placement) {
+        this.scheduler = scheduler;
+        datastore = scheduler.datastore;
+        clock = scheduler.clock;
+        this.plugins = plugins;
+        this.cycle = cycle;
+        this.placement = placement;
+        holder = placement.destinations().get(0);
+        prefilling = placement.prefill();
+    }
+
+    /** The destination, then any fallbacks. */
+    public List<Endpoint> picks() {
+        return placement.destinations();
+    }
+
+    public Request request() {
+        return cycle.request();
+    }
+
+    /** How much of the prompt was believed cached where it is prefilled. */
+    public int predictedTokens() {
+        return predictedTokens;
+    }
+
+    public Placement placement() {
+        return placement;
+    }
+
+    /** The profile handler that placed it. */
+    public Named<?> handler() {
+        return plugins.policy().handler();
+    }
+
+    /** What the plugins add to the request. */
+    public Map<String, String> requestHeaders() {
+        return written((writer, headers) -> writer.onRequest(cycle, headers));
+    }
+
+    /** What they add to the response, given the address that the gateway says has served it. */
+    public Map<String, String> responseHeaders(@Nullable String reported) {
+        return written((writer, headers) -> writer.onResponse(cycle, holder, reported, headers));
+    }
+
+    private Map<String, String> written(BiConsumer<HeaderWriter, Map<String, String>> write) {
+        if (plugins.headerWriters().isEmpty()) {
+            return Map.of();
+        }
+        Map<String, String> headers = new HashMap<>();
+        synchronized (scheduler.lock()) {
+            plugins.headerWriters()
+                    .forEach(writer -> plugins.guard().run(writer, () -> write.accept(writer.plugin(), headers)));
+        }
+        return headers;
+    }
+
+    /** Moves the count to the endpoint that really serves the request, if that is one of the cycle's pool. */
+    public void servedBy(Predicate<Endpoint> isServing) {
+        synchronized (scheduler.lock()) {
+            if (closed || isServing.test(holder)) {
+                return;
+            }
+            cycle.pool().endpoints().stream().filter(isServing).findFirst().ifPresent(serving -> {
+                release(holder);
+                holder = serving;
+                claim(holder);
+            });
+        }
+    }
+
+    /** A split request's server error may be either endpoint's, so it counts against neither. */
+    public void onStatus(long status) {
+        synchronized (scheduler.lock()) {
+            if (status < 500) {
+                datastore.noteOutcome(holder, Health.Outcome.ANSWERED, clock.nanos());
+                if (prefilling != null) {
+                    datastore.noteOutcome(prefilling, Health.Outcome.ANSWERED, clock.nanos());
+                }
+            } else if (placement.prefill() == null) {
+                datastore.noteOutcome(holder, Health.Outcome.SERVER_ERROR, clock.nanos());
+            }
+        }
+    }
+
+    public void onUnreachable(Address address) {
+        synchronized (scheduler.lock()) {
+            cycle.pool().endpoints().stream()
+                    .filter(endpoint -> endpoint.address().equals(address))
+                    .forEach(endpoint -> datastore.noteOutcome(endpoint, Health.Outcome.UNREACHABLE, clock.nanos()));
+        }
+    }
+
+    /** The response body has begun, so the prompt has been prefilled. Call at most once. */
+    public void onFirstChunk() {
+        synchronized (scheduler.lock()) {
+            if (closed) {
+                return;
+            }
+            Endpoint prefill = prefilling;
+            if (prefill != null) {
+                plugins.tell(observer -> observer.onFirstChunk(cycle, prefill));
+            }
+            endPrefill();
+            plugins.tell(observer -> observer.onFirstChunk(cycle, holder));
+            datastore.announceLoadChange();
+        }
+    }
+
+    /** Closing again does nothing. */
+    @Override
+    public void close() {
+        synchronized (scheduler.lock()) {
+            if (!closed) {
+                closed = true;
+                endPrefill();
+                release(holder);
+            }
+        }
+    }
+
+    void start() {
+        claim(holder);
+        if (prefilling != null) {
+            claim(prefilling);
+        }
+        predictedTokens = plugins.reportPrefixes(cycle, prefilling != null ? prefilling : holder);
+    }
+
+    private void endPrefill() {
+        if (prefilling != null) {
+            release(prefilling);
+            prefilling = null;
+        }
+    }
+
+    private void claim(Endpoint endpoint) {
+        plugins.tell(observer -> observer.onPick(cycle, endpoint));
+        datastore.requestStarted(endpoint);
+        datastore.notePick(endpoint, cycle.now());
+    }
+
+    private void release(Endpoint endpoint) {
+        datastore.requestEnded(endpoint);
+        plugins.tell(observer -> observer.onEnd(cycle, endpoint));
+    }
+}

@@ -1,0 +1,100 @@
+package io.epp.scheduling;
+
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Admitter;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.HeaderWriter;
+import io.epp.scheduling.api.LeaseObserver;
+import io.epp.scheduling.api.Placement;
+import io.epp.scheduling.api.PrefixMatch;
+import io.epp.scheduling.api.PrefixProducer;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** A policy's plugins by their jobs. A request keeps those that it began with. Call under the scheduler's lock. */
+record Plugins(
+        Policy policy,
+        List<Named<Admitter>> admitters,
+        List<Named<LeaseObserver>> observers,
+        List<Named<PrefixProducer>> prefixProducers,
+        List<Named<HeaderWriter>> headerWriters,
+        Guard guard) {
+    Plugins(Policy policy, List<Named<LeaseObserver>> moreObservers, Guard guard) {
+        this(
+                policy,
+                policy.ofKind(Admitter.class),
+                Stream.concat(policy.ofKind(LeaseObserver.class).stream(), moreObservers.stream())
+                        .toList(),
+                policy.ofKind(PrefixProducer.class),
+                policy.ofKind(HeaderWriter.class),
+                guard);
+    }
+
+    void admit(Cycle cycle) {
+        for (Named<Admitter> admitter : admitters) {
+            var unused = guard.call(
+                    admitter,
+                    () -> {
+                        admitter.plugin().admit(cycle);
+                        return true;
+                    },
+                    () -> true);
+        }
+    }
+
+    /** If the handler fails, one profile places the whole request. */
+    Placement place(Cycle cycle, Function<String, List<Endpoint>> runProfile) {
+        return guard.call(policy.handler(), () -> policy.handler().plugin().handle(cycle, runProfile), () -> {
+            Set<String> names = policy.profiles().keySet();
+            String profile = Stream.of("decode", "default")
+                    .filter(names::contains)
+                    .findFirst()
+                    .orElseGet(() -> Collections.min(names));
+            return new Placement(runProfile.apply(profile), Placement.Split.NOT_ASKED, null, 0);
+        });
+    }
+
+    Profile profile(String name) {
+        Profile profile = policy.profiles().get(name);
+        if (profile == null) {
+            throw new IllegalStateException(policy.handler().name() + " asked for the unknown profile " + name);
+        }
+        return profile;
+    }
+
+    void tell(Consumer<LeaseObserver> news) {
+        for (Named<LeaseObserver> observer : observers) {
+            guard.run(observer, () -> news.accept(observer.plugin()));
+        }
+    }
+
+    /** Gives the tokens believed cached there: by the precise index if there is one, else the fewest by any. */
+    int reportPrefixes(Cycle cycle, Endpoint picked) {
+        int precise = -1;
+        int fewest = prefixProducers.isEmpty() ? 0 : Integer.MAX_VALUE;
+        for (Named<PrefixProducer> producer : prefixProducers) {
+            int[] tokens = {0};
+            guard.run(producer, () -> tokens[0] = reportPrefix(producer, cycle, picked));
+            precise = producer.type().equals(PrefixProducer.PRECISE) ? tokens[0] : precise;
+            fewest = Math.min(fewest, tokens[0]);
+        }
+        return precise >= 0 ? precise : fewest;
+    }
+
+    private int reportPrefix(Named<PrefixProducer> producer, Cycle cycle, Endpoint picked) {
+        PrefixMatch match = producer.plugin().match(cycle);
+        if (match.totalBlocks() > 0) {
+            guard.telemetry()
+                    .prefixMatched(
+                            producer,
+                            (double) match.matchedBlocks(picked) / match.totalBlocks(),
+                            match.matchedTokens(picked),
+                            producer.plugin().indexedBlocks());
+        }
+        return match.matchedTokens(picked);
+    }
+}

@@ -1,0 +1,246 @@
+package io.epp.server.state;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Tally;
+import io.epp.scheduling.Scheduler;
+import io.epp.scheduling.sharing.News;
+import io.epp.scheduling.sharing.Peers;
+import io.epp.server.log.Throttle;
+import io.epp.server.metrics.MetricsPage;
+import io.lettuce.core.LettuceFutures;
+import io.lettuce.core.Limit;
+import io.lettuce.core.Range;
+import io.lettuce.core.RedisFuture;
+import io.lettuce.core.StreamMessage;
+import io.lettuce.core.XAddArgs;
+import io.lettuce.core.XReadArgs;
+import io.lettuce.core.api.StatefulRedisConnection;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One thread appends this replica's news to two capped streams, and another applies what the others append. The stream
+ * of placements is also the history from which a new replica catches up. No request waits for either thread.
+ */
+public final class SharedState implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(SharedState.class);
+    private static final String FIELD = "m";
+    private static final int KEPT_PLACEMENTS = 10_000;
+    private static final int KEPT_LOADS = 1_000;
+    private static final int READ_AT_ONCE = 100;
+    private static final long BEAT_MILLIS = 1000;
+    private static final Duration KEY_LIFE = Duration.ofHours(1);
+
+    /** Lets a busy replica's news share a round trip. */
+    private static final long GATHER_MILLIS = 2;
+
+    private final StoreClient client;
+    private final String placementsKey;
+    private final String loadKey;
+    private final Clock clock;
+    private final BooleanSupplier poolIsLoaded;
+    private final Semaphore hasNews = new Semaphore(0);
+    private final News news;
+    private final Peers peers;
+    private final Tally<Peers.Receipt> receipts = new Tally<>(Peers.Receipt.class);
+    private final Throttle warnings;
+    private final Link writer = new Link("epp-state-out", this::write);
+    private final Link reader = new Link("epp-state-in", this::read);
+    private final AtomicLong lost = new AtomicLong();
+    private int unconfirmed;
+    private String lastPlacement = "0-0";
+    private volatile boolean closed;
+
+    /** Placements are read once the pool is loaded, since those of unknown endpoints are skipped. */
+    public SharedState(
+            StoreClient client,
+            String pool,
+            Scheduler scheduler,
+            Datastore datastore,
+            BooleanSupplier poolIsLoaded,
+            MetricsPage metrics,
+            Clock clock) {
+        this.client = client;
+        this.clock = clock;
+        this.poolIsLoaded = poolIsLoaded;
+        placementsKey = "epp:" + pool + ":placements";
+        loadKey = "epp:" + pool + ":load";
+        warnings = new Throttle(clock, Duration.ofMinutes(5));
+        long self = new SecureRandom().nextLong();
+        news = new News(self, datastore, hasNews::release);
+        peers = new Peers(self, scheduler, datastore);
+        scheduler.observe("shared-state", news);
+        metrics.gauge(
+                "epp_state_store_connected", "0 while this replica goes on alone", () -> problem() == null ? 1 : 0);
+        metrics.gauge("epp_state_peers", "Other replicas heard from lately", peers::count);
+        metrics.counter(
+                "epp_state_messages_total",
+                "Messages read from the store",
+                "result",
+                Peers.Receipt.class,
+                receipts::of);
+        metrics.counter(
+                "epp_state_dropped_placements_total",
+                "Placements given up, because the store was down or slow",
+                () -> news.dropped() + lost.get());
+        writer.thread.start();
+        reader.thread.start();
+    }
+
+    /** Why nothing is shared; null while all is well. */
+    public @Nullable String problem() {
+        String reading = reader.problem;
+        return reading != null ? reading : writer.problem;
+    }
+
+    private void write(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
+        lost.addAndGet(unconfirmed);
+        unconfirmed = 0;
+        var commands = connection.async();
+        long nextBeat = System.nanoTime();
+        while (!closed) {
+            boolean isBeat = System.nanoTime() - nextBeat >= 0;
+            List<RedisFuture<?>> replies = new ArrayList<>();
+            hasNews.drainPermits();
+            // The load goes first: taking it is what lets the next pick wake this thread.
+            byte[] load = news.takeLoad(isBeat);
+            if (load != null) {
+                replies.add(commands.xadd(
+                        loadKey, XAddArgs.Builder.maxlen(KEPT_LOADS).approximateTrimming(), Map.of(FIELD, load)));
+            }
+            List<byte[]> placements = news.takePlacements();
+            for (byte[] placement : placements) {
+                replies.add(commands.xadd(
+                        placementsKey,
+                        XAddArgs.Builder.maxlen(KEPT_PLACEMENTS).approximateTrimming(),
+                        Map.of(FIELD, placement)));
+            }
+            if (isBeat) {
+                nextBeat = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(BEAT_MILLIS);
+                replies.add(commands.expire(loadKey, KEY_LIFE));
+                replies.add(commands.expire(placementsKey, KEY_LIFE));
+            }
+            unconfirmed = placements.size();
+            if (!LettuceFutures.awaitAll(StoreClient.TIMEOUT, replies.toArray(RedisFuture<?>[]::new))) {
+                throw new IllegalStateException("no answer in " + StoreClient.TIMEOUT.toSeconds() + " s");
+            }
+            unconfirmed = 0;
+            writer.onWorking();
+            if (hasNews.tryAcquire(nextBeat - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+                Thread.sleep(GATHER_MILLIS);
+            }
+        }
+    }
+
+    @SuppressWarnings("unchecked") // Lettuce takes the offsets as generic varargs.
+    private void read(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
+        var commands = connection.sync();
+        // Load from before now may be a dead replica's, and the living repeat theirs within a second.
+        String lastLoad = commands.xrevrange(loadKey, Range.unbounded(), Limit.from(1)).stream()
+                .findFirst()
+                .map(StreamMessage::getId)
+                .orElse("0-0");
+        reader.onWorking();
+        while (!poolIsLoaded.getAsBoolean()) {
+            Thread.sleep(20);
+        }
+        while (!closed) {
+            for (StreamMessage<String, byte[]> entry : commands.xread(
+                    XReadArgs.Builder.block(BEAT_MILLIS / 2).count(READ_AT_ONCE),
+                    XReadArgs.StreamOffset.from(loadKey, lastLoad),
+                    XReadArgs.StreamOffset.from(placementsKey, lastPlacement))) {
+                if (entry.getStream().equals(loadKey)) {
+                    lastLoad = entry.getId();
+                } else {
+                    lastPlacement = entry.getId();
+                }
+                apply(entry.getBody().getOrDefault(FIELD, new byte[0]));
+            }
+            peers.expire(clock.nanos());
+        }
+    }
+
+    private void apply(byte[] message) {
+        Peers.Receipt receipt = peers.receive(message, clock.nanos());
+        receipts.add(receipt);
+        if ((receipt == Peers.Receipt.OTHER_VERSION || receipt == Peers.Receipt.DAMAGED)
+                && warnings.allows(receipt.name())) {
+            LOG.warn(
+                    "a message in the state store is {}, and is skipped; its sender's load is still seen in scrapes",
+                    receipt == Peers.Receipt.DAMAGED ? "damaged" : "from a release with another format");
+        }
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        for (Link link : List.of(writer, reader)) {
+            link.thread.interrupt();
+            Uninterruptibles.joinUninterruptibly(link.thread, StoreClient.TIMEOUT);
+        }
+    }
+
+    private interface Work {
+        void runOn(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException;
+    }
+
+    /** A thread with a connection of its own, which it opens again a second after any fault. */
+    private final class Link {
+        private static final String STARTING = "it has not answered yet";
+
+        final Thread thread;
+        volatile @Nullable String problem = STARTING;
+
+        Link(String name, Work work) {
+            thread = new DefaultThreadFactory(name, true).newThread(() -> keep(work));
+        }
+
+        void onWorking() {
+            if (problem != null) {
+                problem = null;
+                if (problem() == null) {
+                    LOG.info("sharing load and placements through the state store");
+                }
+            }
+        }
+
+        private void keep(Work work) {
+            try {
+                while (!closed) {
+                    try (var connection = client.connect()) {
+                        work.runOn(connection);
+                    } catch (IOException | RuntimeException fault) {
+                        onFault(client.describe(fault));
+                    }
+                    Thread.sleep(BEAT_MILLIS);
+                }
+            } catch (InterruptedException closing) {
+                Thread.currentThread().interrupt();
+            }
+        }
+
+        private void onFault(String cause) {
+            problem = cause;
+            if (!closed && warnings.allows("down")) {
+                LOG.warn("the state store does not work ({}), so this replica goes on alone", cause);
+            }
+            if (this == reader) {
+                peers.expire(clock.nanos());
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+package io.epp.server.state;
+
+import com.google.common.base.Throwables;
+import io.lettuce.core.ClientOptions;
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.SocketOptions;
+import io.lettuce.core.SslOptions;
+import io.lettuce.core.api.StatefulRedisConnection;
+import io.lettuce.core.codec.ByteArrayCodec;
+import io.lettuce.core.codec.RedisCodec;
+import io.lettuce.core.codec.StringCodec;
+import io.lettuce.core.resource.ClientResources;
+import io.netty.resolver.DefaultAddressResolverGroup;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Opens connections to the store. They do not reconnect by themselves, so nothing queues up while it is down. */
+public final class StoreClient implements AutoCloseable {
+    static final Duration TIMEOUT = Duration.ofSeconds(5);
+
+    /** Asked at each connection, so that a rotated password is picked up. Empty for none. */
+    public interface Password {
+        String read() throws IOException;
+    }
+
+    private final RedisURI address;
+    private final String user;
+    private final Password password;
+    private final ClientResources resources;
+    private final RedisClient client;
+
+    /** @param trusted the CA of a {@code rediss} address; null for the JVM's */
+    public StoreClient(URI url, String user, Password password, @Nullable Path trusted) {
+        this.user = user;
+        this.password = password;
+        address = RedisURI.create(url);
+        address.setTimeout(TIMEOUT);
+        // The JVM's resolver knows the pod's search domains and hosts file as every other connection does.
+        resources = ClientResources.builder()
+                .ioThreadPoolSize(2)
+                .computationThreadPoolSize(2)
+                .addressResolverGroup(DefaultAddressResolverGroup.INSTANCE)
+                .build();
+        client = RedisClient.create(resources);
+        SslOptions.Builder tls = SslOptions.builder().jdkSslProvider();
+        client.setOptions(ClientOptions.builder()
+                .autoReconnect(false)
+                .socketOptions(SocketOptions.builder().connectTimeout(TIMEOUT).build())
+                .sslOptions((trusted == null ? tls : tls.trustManager(trusted.toFile())).build())
+                .build());
+    }
+
+    /** Null if the store answers. */
+    public @Nullable String problem() {
+        try (var connection = connect()) {
+            connection.sync().ping();
+            return null;
+        } catch (IOException | RuntimeException e) {
+            return describe(e);
+        }
+    }
+
+    StatefulRedisConnection<String, byte[]> connect() throws IOException {
+        RedisURI.Builder uri = RedisURI.builder(address);
+        String secret = password.read();
+        if (!secret.isEmpty()) {
+            uri = user.isEmpty()
+                    ? uri.withPassword(secret.toCharArray())
+                    : uri.withAuthentication(user, secret.toCharArray());
+        }
+        return client.connect(RedisCodec.of(StringCodec.UTF8, ByteArrayCodec.INSTANCE), uri.build());
+    }
+
+    String describe(Exception fault) {
+        Throwable cause = Throwables.getRootCause(fault);
+        return address.getHost() + ":" + address.getPort() + ": "
+                + Objects.requireNonNullElse(
+                        cause.getMessage(), cause.getClass().getSimpleName());
+    }
+
+    @Override
+    public void close() {
+        client.shutdown(Duration.ZERO, TIMEOUT);
+        resources.shutdown(0, TIMEOUT.toSeconds(), TimeUnit.SECONDS).awaitUninterruptibly();
+    }
+}

@@ -1,0 +1,119 @@
+package io.epp.server;
+
+import static io.epp.testing.Eventually.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.epp.sim.workload.MooncakeTrace;
+import io.epp.testing.Eventually;
+import io.epp.testing.RealParts;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Every fault once; or, with {@code -Depp.soakMinutes=N}, again and again for that long. */
+class SoakIT {
+    private static final int MINUTES = Integer.getInteger("epp.soakMinutes", 0);
+    private static final int LIMIT_MEBIBYTES = 512;
+
+    @TempDir
+    Path folder;
+
+    @Test
+    @Timeout(value = 1, unit = TimeUnit.DAYS)
+    void onlyRequestsOnAKilledPartFailAndNothingIsLeftBehind() throws Exception {
+        var trace = MooncakeTrace.read(RealParts.fixture("traces/conversation_trace.jsonl.gz"), 20_000);
+        List<Long> memoryByRound = new ArrayList<>();
+        try (var rig = new SoakRig(folder);
+                var client = new SoakClient(rig.envoyPort, trace, MINUTES > 0 ? 10 : 4)) {
+            List<Eventually.Check> faults = new ArrayList<>(List.of(
+                    rig::replacePod,
+                    rig::restartEngine,
+                    rig::hangEngine,
+                    rig::killStore,
+                    rig::killApiServer,
+                    rig::killReplica));
+            var random = new Random(1);
+            long end = System.nanoTime() + Duration.ofMinutes(MINUTES).toNanos();
+            do {
+                Collections.shuffle(faults, random);
+                for (Eventually.Check fault : faults) {
+                    Thread.sleep(MINUTES > 0 ? 10_000 : 3_000);
+                    fault.run();
+                }
+                memoryByRound.add(mebibytes(rig.replicas.get(0), "VmRSS"));
+            } while (System.nanoTime() - end < 0);
+            client.stopSending();
+
+            eventually(() -> assertThat(client.open).as("requests that hang").hasValue(0));
+            Files.writeString(
+                    Path.of("target", "soak.txt"),
+                    "sent %s%nfailed: %d, in %d outages%nRSS after each round, MiB: %s; at most %d%n"
+                            .formatted(
+                                    client.sent,
+                                    client.failures.size(),
+                                    rig.outages.size(),
+                                    memoryByRound,
+                                    mebibytes(rig.replicas.get(0), "VmHWM")));
+            assertThat(client.sent).hasSize(7);
+            assertThat(client.corruptions).isEmpty();
+            assertThat(client.failures)
+                    .isNotEmpty()
+                    .allSatisfy(failure -> assertThat(rig.outages)
+                            .as("%s", failure)
+                            .anyMatch(outage -> failure.to() - outage.from() >= 0
+                                    && outage.to() - failure.from() >= 0
+                                    && (outage.ip().isEmpty()
+                                            || failure.picked().startsWith(outage.ip() + ":"))));
+            for (Jar replica : rig.replicas) {
+                assertRecovered(replica);
+            }
+        }
+        if (memoryByRound.size() >= 6) {
+            long byHalfway = Collections.max(memoryByRound.subList(0, memoryByRound.size() / 2));
+            assertThat(memoryByRound).as("memory levels off").allMatch(used -> used < 1.15 * byHalfway);
+        }
+    }
+
+    private static void assertRecovered(Jar replica) throws Exception {
+        eventually(() -> {
+            List<String> page = SoakRig.get(replica, "/metrics").lines().toList();
+            for (String count :
+                    List.of("llm_d_epp_extproc_streams_inflight", "llm_d_epp_request_running", "epp_held_body_bytes")) {
+                assertThat(page)
+                        .filteredOn(line -> line.startsWith(count))
+                        .isNotEmpty()
+                        .allMatch(line -> line.endsWith(" 0.0"));
+            }
+            assertThat(page)
+                    .contains(
+                            "epp_state_store_connected 1.0",
+                            "epp_state_peers 1.0",
+                            "epp_kubernetes_connected 1.0",
+                            "llm_d_epp_kv_cache_events_active_subscribers 4.0");
+            assertThat(JsonMapper.shared()
+                            .readTree(SoakRig.get(replica, "/debug/endpoints"))
+                            .findValues("inFlight"))
+                    .hasSize(4)
+                    .allMatch(count -> count.asInt() == 0);
+        });
+        assertThat(replica.err()).doesNotContain("\"level\":\"error\"");
+        assertThat(mebibytes(replica, "VmHWM")).isLessThan(LIMIT_MEBIBYTES);
+    }
+
+    private static long mebibytes(Jar replica, String field) throws IOException {
+        return Files.readAllLines(Path.of("/proc/" + replica.process.pid() + "/status")).stream()
+                .filter(line -> line.startsWith(field))
+                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) / 1024)
+                .sum();
+    }
+}

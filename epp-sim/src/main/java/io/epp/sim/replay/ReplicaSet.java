@@ -1,0 +1,128 @@
+package io.epp.sim.replay;
+
+import io.epp.datastore.Address;
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
+import io.epp.datastore.EngineMetrics;
+import io.epp.kvevents.KvEvent;
+import io.epp.scheduling.Lease;
+import io.epp.scheduling.Named;
+import io.epp.scheduling.NoEndpointException;
+import io.epp.scheduling.Policy;
+import io.epp.scheduling.Scheduler;
+import io.epp.scheduling.Telemetry;
+import io.epp.scheduling.api.Request;
+import io.epp.scheduling.plugins.PrecisePrefixCacheProducer;
+import io.epp.scheduling.sharing.News;
+import io.epp.scheduling.sharing.Peers;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.SplittableRandom;
+import java.util.function.Supplier;
+import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The pickers of one run, each with its own view of the pool, and the delayed messages that reach them. */
+final class ReplicaSet {
+    private record Delivery(long time, long order, Runnable action) {}
+
+    private record Sharer(News news, Peers peers) {}
+
+    private final Scenario.Replicas settings;
+    private final Clock clock;
+    private final SplittableRandom gateway;
+    private final List<Datastore> views = new ArrayList<>();
+    private final List<Policy> policies = new ArrayList<>();
+    private final List<Scheduler> schedulers = new ArrayList<>();
+    private final List<Sharer> sharers = new ArrayList<>();
+    private final Queue<Delivery> underWay =
+            new PriorityQueue<>(Comparator.comparingLong(Delivery::time).thenComparingLong(Delivery::order));
+    private final List<List<Named<PrecisePrefixCacheProducer>>> subscribers = new ArrayList<>();
+    private long sent;
+
+    ReplicaSet(Scenario scenario, Supplier<Policy> loader, Clock clock) {
+        this.clock = clock;
+        settings = scenario.replicas;
+        gateway = new SplittableRandom(~scenario.seed);
+        for (int replica = 0; replica < settings.count(); replica++) {
+            var view = new Datastore();
+            view.replace(
+                    IntStream.range(0, scenario.engines)
+                            .mapToObj(ReplicaSet::spec)
+                            .toList(),
+                    "replay");
+            views.add(view);
+            policies.add(loader.get());
+            subscribers.add(policies.get(replica).ofKind(PrecisePrefixCacheProducer.class));
+        }
+    }
+
+    void start(RandomGenerator random) {
+        for (int replica = 0; replica < views.size(); replica++) {
+            Datastore view = views.get(replica);
+            var scheduler = new Scheduler(policies.get(replica), view, clock, random, Telemetry.NONE);
+            schedulers.add(scheduler);
+            if (settings.shareState()) {
+                var news = new News(replica, view, () -> {});
+                scheduler.observe("news", news);
+                sharers.add(new Sharer(news, new Peers(replica, scheduler, view)));
+            }
+        }
+    }
+
+    boolean takeEvents() {
+        return !subscribers.get(0).isEmpty();
+    }
+
+    Lease schedule(Request request) throws NoEndpointException {
+        return schedulers.get(gateway.nextInt(schedulers.size())).schedule(request, null);
+    }
+
+    void report(int slot, EngineMetrics metrics, long askedAt, long freshUntil) {
+        views.forEach(view -> view.report(view.snapshot().endpoints().get(slot), metrics, askedAt, freshUntil));
+    }
+
+    void publish(int slot, List<KvEvent> events, long time) {
+        send(time, () -> {
+            for (int replica = 0; replica < views.size(); replica++) {
+                Endpoint rank = views.get(replica).snapshot().endpoints().get(slot);
+                subscribers.get(replica).forEach(producer -> producer.plugin().apply(rank, "", events));
+            }
+        });
+    }
+
+    void shareNews(long time) {
+        for (Sharer sender : sharers) {
+            Stream.concat(
+                            sender.news().takePlacements().stream(),
+                            Stream.ofNullable(sender.news().takeLoad(false)))
+                    .forEach(message -> send(
+                            time, () -> sharers.forEach(each -> each.peers().receive(message, time))));
+        }
+    }
+
+    void deliverUntil(long time) {
+        while (!underWay.isEmpty() && underWay.element().time() <= time) {
+            underWay.remove().action().run();
+        }
+    }
+
+    private void send(long time, Runnable action) {
+        if (settings.lag().isZero()) {
+            action.run();
+        } else {
+            underWay.add(new Delivery(time + settings.lag().toNanos(), sent++, action));
+        }
+    }
+
+    private static EndpointSpec spec(int engine) {
+        return new EndpointSpec("replay", "engine-" + engine, new Address("127.0.0.1", engine + 1), Map.of());
+    }
+}
