@@ -85,10 +85,10 @@ verbosity: 2
 extraArgs: []
 extraEnv: []
 
-# The heap may grow to half the memory limit.
+# The heap may grow to half the memory limit. docs/performance.md says how much traffic this suits.
 resources:
-  requests: {cpu: "1", memory: 2Gi}
-  limits: {memory: 2Gi}
+  requests: {cpu: 500m, memory: 1Gi}
+  limits: {memory: 1Gi}
 
 podSecurityContext:
   runAsNonRoot: true

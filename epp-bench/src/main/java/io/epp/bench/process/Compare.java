@@ -92,6 +92,11 @@ public final class Compare implements Callable<Integer> {
             String[] both = picker.split("=", 2);
             commands.put(both[0], both.length == 2 ? both[1] : builtIn(picker));
         }
+        // Or the first picker would be charged with this process's own slow start.
+        try (var engines = new Engines(ENDPOINTS, false);
+                var floor = new PickerProcess(builtIn("floor"), engines, tls, List.of(), folder.resolve("floor.log"))) {
+            new Trial(floor, engines, Duration.ZERO, (figure, value) -> {}).warmUp(Duration.ofSeconds(10));
+        }
         for (var picker : commands.entrySet()) {
             measure(picker.getKey(), picker.getValue(), requests, folder.resolve(picker.getKey() + ".log"));
         }

@@ -25,6 +25,7 @@ final class Load implements Call.Observer, AutoCloseable {
     static final Duration TOKEN_GAP = Duration.ofMillis(10);
 
     /** What has happened since the last reading. The latencies are in nanoseconds, sorted. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
     record Reading(long started, long ended, long relayed, long[] latencies) {
         double latencyMillis(double quantile) {
             return latencies.length == 0

@@ -2,7 +2,7 @@ package io.epp.kvevents.wire;
 
 import io.epp.kvevents.KvEvent;
 
-/** What must hold for any bytes. Jazzer calls it by this name; see docs/kv-events-wire.md. */
+/** What must hold for any bytes. Jazzer calls it by this name. */
 public final class DecoderFuzzTarget {
     private DecoderFuzzTarget() {}
 
