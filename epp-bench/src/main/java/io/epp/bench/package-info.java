@@ -1,4 +1,4 @@
-/** JMH benchmarks; docs/benchmarks.md has their figures. */
+/** JMH benchmarks; docs/performance.md has their figures. */
 @NullMarked
 package io.epp.bench;
 

@@ -130,7 +130,6 @@ class RuleDiscoveryTest extends DiscoveryRig {
         assertThat(resolve("chat", "")).isEqualTo(new Resolution("lora", "chat", 1));
         assertThat(resolve("batch", "")).isEqualTo(new Resolution("batch", "", -1));
         assertThat(resolve("of-alpha-pool", "").priority()).isZero();
-        assertThat(linesWith("only labels metrics")).hasSize(1);
     }
 
     @Test

@@ -55,7 +55,7 @@ final class InertSettings {
         if (!layer.injectDefaults()) {
             warn(findings, scraping, root.field("dataLayer").field("injectDefaults"));
         }
-        String replicas = "replicas share no state";
+        String replicas = "replicas share state through KV events or --state-url instead";
         warn(
                 findings,
                 replicas,
