@@ -29,6 +29,10 @@
   {{- fail "state.passwordSecret and state.caSecret need state.url" }}
 {{- end }}
 
+{{- if and .state.caSecret (not (hasPrefix "rediss://" .state.url)) }}
+  {{- fail "state.caSecret needs a rediss:// state.url" }}
+{{- end }}
+
 {{- if le (int .terminationGracePeriodSeconds) (int .drainSeconds) }}
   {{- fail "terminationGracePeriodSeconds must exceed drainSeconds, or the picker is killed while it takes requests" }}
 {{- end }}

@@ -47,6 +47,8 @@ public class BodyBenchmark {
     private final BodyParser parser = new BodyParser(1000);
     private final UsageReader usage = UsageReader.of("text/event-stream", "", true);
     private final ByteString token = Messages.TOKEN.getResponseBody().getBody();
+    private final ByteString tokenWithNullUsage =
+            ByteString.copyFromUtf8(token.toStringUtf8().replace("]}", "],\"usage\":null}"));
 
     @Benchmark
     public ParsedBody parseAndHash(Body body) throws BadBodyException {
@@ -61,5 +63,11 @@ public class BodyBenchmark {
     @Benchmark
     public void responseChunk() {
         usage.accept(token);
+    }
+
+    /** As some engines write every chunk. */
+    @Benchmark
+    public void responseChunkWithNullUsage() {
+        usage.accept(tokenWithNullUsage);
     }
 }

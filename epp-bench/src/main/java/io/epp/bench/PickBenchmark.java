@@ -17,8 +17,6 @@ import io.epp.scheduling.config.ConfigLoader;
 import io.epp.server.log.Logging;
 import io.epp.sim.workload.Text;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.SplittableRandom;
@@ -27,6 +25,7 @@ import java.util.stream.IntStream;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Fork;
+import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Measurement;
 import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.annotations.OutputTimeUnit;
@@ -44,26 +43,30 @@ import org.openjdk.jmh.annotations.Warmup;
 @Warmup(iterations = 3, time = 1)
 @Measurement(iterations = 3, time = 1)
 public class PickBenchmark {
-    private static final int PROMPTS = 1 << 15;
+    private static final int SHARED_TOKENS = 500;
+    private static final int NEW_TOKENS = 1500;
 
-    @Param({"100", "1000", "10000"})
-    public int endpoints;
+    /** Endpoints, and the tokens that each caches. */
+    @Param({"100x400000", "1000x40000", "1000x400000"})
+    public String pool = "";
 
     @Param({"default.yaml", "go-default.yaml"})
     public String config = "";
 
     private final Datastore datastore = new Datastore();
     private final Queue<Lease> open = new ArrayDeque<>();
-    private final List<Request> requests = new ArrayList<>();
+    private Request request = Request.OPAQUE;
     private int sent;
 
     @SuppressWarnings("NullAway.Init")
     private Scheduler scheduler;
 
-    /** Prompts of 2,000 tokens, whose first quarter is one of a hundred system prompts. */
+    /** Until the index is full, so that each pick also evicts. */
     @Setup
     public void fill() throws InvalidDocumentException, NoEndpointException {
         Logging.configure(Logging.WARNINGS_ONLY);
+        int endpoints = Integer.parseInt(pool.substring(0, pool.indexOf('x')));
+        int tokens = Integer.parseInt(pool.substring(pool.indexOf('x') + 1));
         datastore.replace(
                 IntStream.range(0, endpoints)
                         .mapToObj(i ->
@@ -74,7 +77,7 @@ public class PickBenchmark {
         for (Endpoint endpoint : datastore.snapshot().endpoints()) {
             datastore.report(
                     endpoint,
-                    new EngineMetrics(random.nextInt(3), random.nextInt(4), random.nextDouble(), 16, 400_000, null),
+                    new EngineMetrics(random.nextInt(3), random.nextInt(4), random.nextDouble(), 16, tokens, null),
                     0,
                     1);
         }
@@ -82,16 +85,28 @@ public class PickBenchmark {
                 .load(config, ConfigLoader.shippedText(config))
                 .policy();
         scheduler = new Scheduler(policy, datastore, () -> 0, random, Telemetry.NONE);
-        for (int i = 0; i < PROMPTS; i++) {
-            requests.add(new Request(
-                    "model",
-                    "",
-                    Text.EMPTY.then(i % 100, 500).then(100 + i, 1500).toPrompt(),
-                    true));
-        }
         while (open.size() < 4 * endpoints) {
+            writeRequest();
             open.add(next());
         }
+        while (sent < 1.2 * endpoints * tokens / NEW_TOKENS) {
+            writeRequest();
+            pick();
+        }
+    }
+
+    /** One of a hundred system prompts, and then text that no endpoint has. */
+    @Setup(Level.Invocation)
+    public void writeRequest() {
+        sent++;
+        request = new Request(
+                "model",
+                "",
+                Text.EMPTY
+                        .then(sent % 100, SHARED_TOKENS)
+                        .then(100 + sent, NEW_TOKENS)
+                        .toPrompt(),
+                true);
     }
 
     @Benchmark
@@ -101,6 +116,6 @@ public class PickBenchmark {
     }
 
     private Lease next() throws NoEndpointException {
-        return scheduler.schedule(requests.get(sent++ % PROMPTS), null, new Explainer(false));
+        return scheduler.schedule(request, null, new Explainer(false));
     }
 }

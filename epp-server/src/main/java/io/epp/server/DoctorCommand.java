@@ -62,7 +62,7 @@ final class DoctorCommand implements Callable<Integer>, FlagGroups {
             var datastore = new Datastore();
             var metrics = new Metrics(datastore, Clock.SYSTEM, "", 1, "");
             StoreClient store = options.replicas.store(options.environment);
-            String storeProblem = store == null ? null : parts.own(store).problem();
+            String storeProblem = store == null ? null : parts.own(store).problem(ReplicaOptions.poolOf(options));
             Sources sources = new Inputs(options, config, datastore, metrics, Clock.SYSTEM, parts)
                     .forChecks(config::policy, store == null ? null : () -> storeProblem);
             List<Finding> findings = settle(new Preflight(sources));

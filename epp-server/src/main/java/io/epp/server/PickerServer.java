@@ -138,11 +138,9 @@ final class PickerServer implements AutoCloseable {
             return null;
         }
         parts.own(store);
-        String name = options.kubernetes.namespace(options.environment) + "/"
-                + Objects.requireNonNullElse(options.kubernetes.name(options.environment), "default");
         return parts.own(new SharedState(
                 store,
-                name,
+                ReplicaOptions.poolOf(options),
                 scheduler,
                 datastore,
                 () -> !datastore.snapshot().endpoints().isEmpty(),

@@ -91,6 +91,12 @@ final class ReplicaOptions {
         }
     }
 
+    /** The name under which replicas find each other in the store. */
+    static String poolOf(ServerOptions options) {
+        return options.kubernetes.namespace(options.environment) + "/"
+                + Objects.requireNonNullElse(options.kubernetes.name(options.environment), "default");
+    }
+
     /** What a reader of the log should know of this set-up. */
     List<String> notices(Policy policy) {
         boolean isBlind = hasPeers()

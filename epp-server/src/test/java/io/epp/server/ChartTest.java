@@ -63,6 +63,7 @@ class ChartTest {
             pool.mode=selector,pool.version=v1alpha2,pool.matchLabels.a=b,pool.targetPorts={1} | reads no InferencePool
             tls.enabled=false,tls.secretName=mine                       | needs tls.enabled=true
             drainSeconds=130                                            | must exceed drainSeconds
+            state.url=redis://valkey,state.caSecret=c                   | needs a rediss:// state.url
             envoy.enabled=true,envoy.port=9090                          | must differ
             extraArgs={--metrics-endpoint-auth=false}                   | use metrics.auth
             """)
@@ -189,6 +190,9 @@ class ChartTest {
         Manifest store = install(active, "state.url=rediss://valkey:6379,state.passwordSecret=p,state.caSecret=c");
 
         assertThat(install(active).notes()).contains("WARNING", "kvEvents.port", "state.url");
+        assertThat(install(active, "kvEvents.port=5557", "--set-file=config=" + CONFIG)
+                        .notes())
+                .contains("WARNING");
         assertThat(events.notes() + store.notes()).doesNotContain("WARNING");
         assertThat(picker(events).getArgs())
                 .contains("--active-active=true", "--kv-events-port=5557", "--kv-events-replay-port=5600");

@@ -21,7 +21,8 @@ class ExamplesTest {
     private static List<String> textsIn(String folder) throws Exception {
         List<String> texts = new ArrayList<>();
         try (Stream<Path> files = Files.list(RealParts.repository().resolve(folder))) {
-            for (Path file : files.toList()) {
+            for (Path file :
+                    files.filter(name -> !name.toString().endsWith(".png")).toList()) {
                 texts.add(Files.readString(file));
             }
         }

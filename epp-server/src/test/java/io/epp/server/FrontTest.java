@@ -4,6 +4,7 @@ import static io.epp.server.GatewayStream.chat;
 import static io.epp.testing.Eventually.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.sun.net.httpserver.HttpExchange;
 import io.epp.testing.RealParts;
@@ -18,6 +19,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The picker's own HTTP port. */
 class FrontTest {
@@ -105,6 +108,27 @@ class FrontTest {
         for (int i = 0; i < 20; i++) {
             assertThat(front.chat(chat("a")).body()).isEqualTo("all down");
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void engineThatDropsItsConnectionsGetsATrickleToo(boolean after200) throws Exception {
+        start(2);
+        first.answer = exchange -> {
+            if (after200) {
+                exchange.sendResponseHeaders(200, 100);
+                exchange.getResponseBody().flush();
+            }
+            throw new IOException("dropped");
+        };
+
+        for (int i = 0; i < 30; i++) {
+            String streamed = "{\"stream\":true," + chat("hello " + i).substring(1);
+            catchThrowable(() -> front.chat(streamed));
+            picker.awaitIdle();
+        }
+        assertThat(first.seen).hasSize(3);
+        assertThat(picker.engines.get(1).seen).hasSize(27);
     }
 
     private void sendOnceASecond(int count) throws Exception {

@@ -194,6 +194,9 @@ class ReplicasTest {
 
         valkey.start();
         awaitMessages(second, first, 2 * CONVERSATIONS);
+        assertThat(first.sum("epp_state_dropped_placements_total"))
+                .as("only those on their way as it fell")
+                .isLessThan(CONVERSATIONS);
         assertThat(turn(second, 3)).isGreaterThanOrEqualTo(18);
     }
 
@@ -247,8 +250,35 @@ class ReplicasTest {
 
         ServerOptions options = ServerOptions.of(url.replace("//", "//default@"), "--state-ca-file=" + certificate);
         assertThat(parts.own(options.replicas.store(Map.of("EPP_STATE_PASSWORD", "right one")))
-                        .problem())
+                        .problem("a/b"))
                 .isNull();
+        assertThat(parts.own(options.replicas.store(Map.of())).problem("a/b")).contains("no password");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "--user default on nopass ~* +@all -xread, NOPERM",
+        "--user default on nopass ~other:* +@all, NOPERM",
+        "--maxmemory 1, OOM"
+    })
+    void storeThatAnswersButCannotBeUsedIsAProblem(String setting, String cause) throws Exception {
+        String store = parts.own(new Valkey(setting.split(" "))).flag();
+
+        assertThat(parts.own(ServerOptions.of(store).replicas.store(Map.of())).problem("a/b"))
+                .contains(cause);
+        TestPicker replica = replica(store);
+        eventually(() -> assertThat(log.warnings()).anyMatch(line -> line.contains(cause)));
+        assertThat(replica.sum("epp_state_store_connected")).isZero();
+    }
+
+    @Test
+    void documentedRightsSuffice() throws Exception {
+        String rights = "--user default on nopass ~epp:default/default:* +@connection +xadd +xread +xrevrange +expire";
+        String store = parts.own(new Valkey(rights.split(" "))).flag();
+
+        assertThat(parts.own(ServerOptions.of(store).replicas.store(Map.of())).problem("default/default"))
+                .isNull();
+        await(replica(store), "epp_state_store_connected", 1);
     }
 
     @ParameterizedTest

@@ -12,7 +12,7 @@ import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.Status;
 
-/** One request's stream, checked as it goes: a picker that drops bytes or names no destination fails the run. */
+/** One request's stream, checked as it goes: a picker that drops response bytes or names no destination fails the run. */
 final class Call extends ClientCall.Listener<ProcessingResponse> {
     private static final int BODY_CHUNK_BYTES = 64 * 1024;
 

@@ -47,7 +47,7 @@ public final class Compare implements Callable<Integer> {
             names = "--picker",
             paramLabel = "NAME=COMMAND",
             description =
-                    "A shell command, to which the Go pickers' flags are added. The names epp and floor need none.")
+                    "A shell command, to which the Go pickers' flags are added. The names epp and floor need none. The first one's peak sets the rate at which latency is compared.")
     private List<String> pickers = new ArrayList<>();
 
     @Option(names = "--parts", split = ",", description = "Of ${COMPLETION-CANDIDATES}. QUIET is for epp only.")
@@ -143,8 +143,16 @@ public final class Compare implements Callable<Integer> {
                 latencyRate = latencyRate == 0 ? peak / 2 : latencyRate;
                 trial.latencyAt(latencyRate);
             }
-            if (parts.contains(Part.STREAMS)) {
-                trial.openStreams();
+            trial.highestMemory();
+        }
+        if (parts.contains(Part.STREAMS)) {
+            // In a new process, or the heap that the other workloads left would hide any growth.
+            try (var engines = new Engines(ENDPOINTS, false);
+                    var picker = new PickerProcess(
+                            command, engines, tls, flags, log.resolveSibling(name + "-streams.log"))) {
+                Trial trial = trialOf(name, picker, engines);
+                trial.openStreams(500);
+                trial.openStreams(5_000);
             }
         }
     }

@@ -17,6 +17,10 @@ import java.util.function.IntFunction;
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 public record Script(byte[] body, int chunks) {
     static final String MODEL = "meta-llama/Llama-3.1-8B-Instruct";
+
+    /** Each load numbers its requests from a multiple of this, so that none begins with its prompts cached. */
+    static final int NUMBERS_OF_A_LOAD = 10_000_000;
+
     private static final int TURNS = 10;
     private static final int CONVERSATIONS = 50;
     private static final String MARK = "@@@@@@@@";
@@ -37,12 +41,12 @@ public record Script(byte[] body, int chunks) {
 
     static IntFunction<Script> trace(List<WorkloadRequest> requests) {
         return number -> {
-            WorkloadRequest request = requests.get(number % requests.size());
+            WorkloadRequest request = requests.get(number % NUMBERS_OF_A_LOAD % requests.size());
             return new Script(RequestBody.render(request, MODEL), request.outputTokens());
         };
     }
 
-    /** All share the first message. Fifty conversations take turns, each for ten requests that differ at the end. */
+    /** All share the first message. Fifty conversations take turns, each for ten requests that differ at the end, and they end in turn. */
     public static IntFunction<Script> conversations(int messages, int bytes, int chunks) {
         var random = new SplittableRandom(1);
         var json = new StringBuilder("{\"model\":\"" + MODEL
@@ -64,7 +68,8 @@ public record Script(byte[] body, int chunks) {
         int turnAt = json.lastIndexOf(MARK);
         return number -> {
             byte[] body = template.clone();
-            stamp(body, conversationAt, number / (TURNS * CONVERSATIONS) * CONVERSATIONS + number % CONVERSATIONS);
+            int seat = number % CONVERSATIONS;
+            stamp(body, conversationAt, (number / CONVERSATIONS + seat) / TURNS * CONVERSATIONS + seat);
             stamp(body, turnAt, number);
             return new Script(body, chunks);
         };

@@ -6,13 +6,15 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 
 /** Takes one running picker through the workloads, and reports each figure by its name. */
 final class Trial {
     private static final int PEAK_STREAMS = 64;
-    private static final int OPEN_STREAMS = 5_000;
+    private static final int LONGEST_STALL_SECONDS = 60;
     private static final String REQUEST_PATH = "400 KB request path at 20/s";
     private static final String AGENTIC = "Agentic at 10/s";
 
@@ -24,8 +26,7 @@ final class Trial {
     private final BiConsumer<String, Double> report;
     private final Map<String, Window> awaitingIdle = new LinkedHashMap<>();
 
-    /** Runs on from one workload to the next, so that none begins with its prompts cached. */
-    private int requests;
+    private int loads;
 
     Trial(PickerProcess picker, Engines engines, Duration window, BiConsumer<String, Double> report) {
         this.picker = picker;
@@ -56,7 +57,7 @@ final class Trial {
     }
 
     /** Also reports the CPU of the workloads so far, net of this. It comes last, since compiling would pass for idle work. */
-    void idle(String name) throws InterruptedException {
+    void idle(String name) throws IOException, InterruptedException {
         Thread.sleep(window.toMillis() / 2);
         long scrapes = engines.scrapes();
         double cpu = picker.cpuSeconds();
@@ -65,6 +66,7 @@ final class Trial {
         scrapes = engines.scrapes() - scrapes;
         double idleCores = cpu * 1000 / (double) window.toMillis();
         report.accept(name + ": cores", idleCores);
+        report.accept(name + ": RSS, MiB", picker.residentMebibytes("VmRSS"));
         report.accept(name + ": scrapes a second", (double) scrapes * 1000 / (double) window.toMillis());
         report.accept(name + ": CPU per scrape, µs", scrapes == 0 ? Double.NaN : 1e6 * cpu / (double) scrapes);
         Map<String, Double> millis = new LinkedHashMap<>();
@@ -89,9 +91,7 @@ final class Trial {
     }
 
     void trace(List<WorkloadRequest> trace) throws InterruptedException {
-        int first = requests;
-        IntFunction<Script> scripts = Script.trace(trace);
-        report("Trace at 20/s", steady(number -> scripts.apply(number - first), 20, 500));
+        report("Trace at 20/s", steady(Script.trace(trace), 20, 500));
     }
 
     /** Gives the peak, in requests a second. */
@@ -112,23 +112,31 @@ final class Trial {
                 steady(Script.agentic(1000), rate, 1000).reading());
     }
 
-    void openStreams() throws IOException, InterruptedException {
-        try (Load load = flatOut(Script.chat(Integer.MAX_VALUE), OPEN_STREAMS)) {
+    void openStreams(int streams) throws IOException, InterruptedException {
+        try (Load load = flatOut(Script.chat(Integer.MAX_VALUE), streams)) {
             long relayed = 0;
-            for (int each : new int[] {20, 200}) {
-                while (relayed < (long) each * OPEN_STREAMS) {
+            long lastSecond = 0;
+            int stalled = 0;
+            for (int each : new int[] {50, 500}) {
+                while (relayed < (long) each * streams) {
                     Thread.sleep(1000);
-                    long more = load.read().relayed();
-                    if (more == 0 && relayed > 0) {
-                        throw new IllegalStateException("it stopped relaying with " + OPEN_STREAMS + " streams open");
+                    lastSecond = load.read().relayed();
+                    relayed += lastSecond;
+                    stalled = lastSecond == 0 ? stalled + 1 : 0;
+                    if (stalled > LONGEST_STALL_SECONDS) {
+                        throw new IllegalStateException("it stopped relaying with " + streams + " streams open");
                     }
-                    relayed += more;
                 }
                 report.accept(
-                        "5,000 streams: RSS after " + each + " chunks each, MiB", picker.residentMebibytes("VmRSS"));
+                        streams + " streams: RSS after " + each + " chunks each, MiB",
+                        picker.residentMebibytes("VmRSS"));
             }
+            report.accept(streams + " streams: chunks in the last second", (double) lastSecond);
         }
-        report.accept("Highest RSS of the run, MiB", picker.residentMebibytes("VmHWM"));
+    }
+
+    void highestMemory() throws IOException {
+        report.accept("Highest RSS under these workloads, MiB", picker.residentMebibytes("VmHWM"));
     }
 
     /** Measures once as many streams end as begin. */
@@ -164,10 +172,15 @@ final class Trial {
     }
 
     private Load atRate(IntFunction<Script> scripts, double rate) {
-        return Load.atRate(picker.channel, picker.loop, () -> scripts.apply(requests++), rate);
+        return Load.atRate(picker.channel, picker.loop, numbered(scripts), rate);
     }
 
     private Load flatOut(IntFunction<Script> scripts, int streams) {
-        return Load.flatOut(picker.channel, picker.loop, () -> scripts.apply(requests++), streams);
+        return Load.flatOut(picker.channel, picker.loop, numbered(scripts), streams);
+    }
+
+    private Supplier<Script> numbered(IntFunction<Script> scripts) {
+        var next = new AtomicInteger(++loads * Script.NUMBERS_OF_A_LOAD);
+        return () -> scripts.apply(next.getAndIncrement());
     }
 }

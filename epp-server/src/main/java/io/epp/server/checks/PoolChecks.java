@@ -10,6 +10,7 @@ import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.kubernetes.KubernetesDiscovery;
 import io.epp.datastore.kubernetes.Right;
 import io.epp.scheduling.plugins.Roles;
+import io.epp.server.state.SharedState;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -62,9 +63,9 @@ final class PoolChecks {
                 ? Finding.of(Check.STATE_STORE, PASS, "it answers", "")
                 : Finding.of(
                         Check.STATE_STORE,
-                        FAIL,
+                        problem.equals(SharedState.STARTING) ? PENDING : FAIL,
                         problem,
-                        "check --state-url, its password and its CA; until then each replica goes on alone");
+                        "check --state-url, its password and CA, and the store's rights and memory; until then each replica goes on alone");
     }
 
     private List<Finding> rights(Sources.Cluster cluster) {

@@ -53,6 +53,7 @@ public final class Exchange implements AutoCloseable {
     private boolean streaming;
     private boolean seesFirstChunk = true;
     private boolean responseBodyHasBegun;
+    private boolean successIsUnproven;
     private ResponseTap.@Nullable Rewrite rewrite;
     private @Nullable ByteString rewrittenBody;
     private @Nullable Lease lease;
@@ -270,6 +271,9 @@ public final class Exchange implements AutoCloseable {
     /** Counts the rejection and ends the exchange. */
     public void onRejected(Rejection rejection) {
         record.onError(rejection.code());
+        if (lease != null && rejection.isEngineFault()) {
+            lease.onStatus(rejection.status());
+        }
         // A ticket that is still queued could be picked for, and explained, on another thread.
         cancelTicket();
         observation.onRefused(rejection.status(), String.valueOf(rejection.getMessage()), explainer.profiles());
@@ -290,10 +294,13 @@ public final class Exchange implements AutoCloseable {
 
     /** Says whether the body may change, and with it its length. */
     public boolean onResponseHeaders(Headers headers) {
-        if (lease != null) {
-            lease.onStatus(headers.number(":status"));
+        long status = headers.number(":status");
+        // An engine that streams says 200 before it has done anything.
+        successIsUnproven = status == 200 && streaming && seesFirstChunk;
+        if (lease != null && !successIsUnproven) {
+            lease.onStatus(status);
         }
-        observation.onStatus(headers.number(":status"));
+        observation.onStatus(status);
         response = new ResponseTap(headers, streaming, rewrite, record, router.clock());
         return response.changesBody();
     }
@@ -311,6 +318,9 @@ public final class Exchange implements AutoCloseable {
         if (!responseBodyHasBegun) {
             responseBodyHasBegun = true;
             lease.onFirstChunk();
+            if (successIsUnproven) {
+                lease.onStatus(200);
+            }
         }
         return response().pass(chunk);
     }

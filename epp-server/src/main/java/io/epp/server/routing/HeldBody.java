@@ -7,6 +7,7 @@ import java.util.Arrays;
 /** A request body as it arrives. It grows with the bytes received, never by only the length that the client declared. */
 public final class HeldBody {
     private static final byte[] NONE = new byte[0];
+    private static final int MOST_BELIEVED = 1 << 20;
 
     private final BodyLimits limits;
     private final long declaredLength;
@@ -32,7 +33,8 @@ public final class HeldBody {
         limits.checkSize(needed);
         if (needed > bytes.length) {
             // A declared length is believed a little further, which spares most bodies a second copy.
-            long wanted = declaredLength >= needed ? Math.min(8 * needed, declaredLength) : 2 * needed;
+            long believed = Math.max(2 * needed, Math.min(8 * needed, MOST_BELIEVED));
+            long wanted = declaredLength >= needed ? Math.min(believed, declaredLength) : 2 * needed;
             int grown = (int) Math.min(wanted, limits.largestBody());
             reserve(grown);
             bytes = Arrays.copyOf(bytes, grown);

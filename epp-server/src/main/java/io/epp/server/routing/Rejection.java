@@ -42,6 +42,10 @@ public final class Rejection extends Exception {
         this.reason = reason;
     }
 
+    boolean isEngineFault() {
+        return reason == Reason.BAD_GATEWAY;
+    }
+
     static Rejection of(NoEndpointException e) {
         return new Rejection(
                 e.why() == NoEndpointException.Cause.FILTERED_OUT ? Reason.SATURATED : Reason.NO_ENDPOINTS,

@@ -37,6 +37,8 @@ import org.slf4j.LoggerFactory;
  * of placements is also the history from which a new replica catches up. No request waits for either thread.
  */
 public final class SharedState implements AutoCloseable {
+    public static final String STARTING = "it has not answered yet";
+
     private static final Logger LOG = LoggerFactory.getLogger(SharedState.class);
     private static final String FIELD = "m";
     private static final int KEPT_PLACEMENTS = 10_000;
@@ -77,8 +79,8 @@ public final class SharedState implements AutoCloseable {
         this.client = client;
         this.clock = clock;
         this.poolIsLoaded = poolIsLoaded;
-        placementsKey = "epp:" + pool + ":placements";
-        loadKey = "epp:" + pool + ":load";
+        placementsKey = StoreClient.keyOf(pool, "placements");
+        loadKey = StoreClient.keyOf(pool, "load");
         warnings = new Throttle(clock, Duration.ofMinutes(5));
         long self = new SecureRandom().nextLong();
         news = new News(self, datastore, hasNews::release);
@@ -154,6 +156,8 @@ public final class SharedState implements AutoCloseable {
                 .findFirst()
                 .map(StreamMessage::getId)
                 .orElse("0-0");
+        // An account may lack just this command, and the next may be a long way off.
+        commands.xread(XReadArgs.StreamOffset.latest(loadKey));
         reader.onWorking();
         while (!poolIsLoaded.getAsBoolean()) {
             Thread.sleep(20);
@@ -200,7 +204,6 @@ public final class SharedState implements AutoCloseable {
 
     /** A thread with a connection of its own, which it opens again a second after any fault. */
     private final class Link {
-        private static final String STARTING = "it has not answered yet";
 
         final Thread thread;
         volatile @Nullable String problem = STARTING;
@@ -234,8 +237,9 @@ public final class SharedState implements AutoCloseable {
         }
 
         private void onFault(String cause) {
+            boolean wasWorking = problem() == null;
             problem = cause;
-            if (!closed && warnings.allows("down")) {
+            if (!closed && (warnings.allows("down") || wasWorking)) {
                 LOG.warn("the state store does not work ({}), so this replica goes on alone", cause);
             }
             if (this == reader) {

@@ -2,10 +2,13 @@ package io.epp.server.state;
 
 import com.google.common.base.Throwables;
 import io.lettuce.core.ClientOptions;
+import io.lettuce.core.Range;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SocketOptions;
 import io.lettuce.core.SslOptions;
+import io.lettuce.core.XAddArgs;
+import io.lettuce.core.XReadArgs;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.codec.RedisCodec;
@@ -16,6 +19,7 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -56,19 +60,32 @@ public final class StoreClient implements AutoCloseable {
                 .build());
     }
 
-    /** Null if the store answers. */
-    public @Nullable String problem() {
+    /** Null if the store takes every command that a replica sends. They name a stream that is never created. */
+    @SuppressWarnings("unchecked") // Lettuce takes the offsets as generic varargs.
+    public @Nullable String problem(String pool) {
+        String key = keyOf(pool, "probe");
         try (var connection = connect()) {
-            connection.sync().ping();
+            var commands = connection.sync();
+            commands.xadd(key, XAddArgs.Builder.nomkstream(), Map.of("m", new byte[0]));
+            commands.expire(key, 1);
+            commands.xrevrange(key, Range.unbounded());
+            commands.xread(XReadArgs.StreamOffset.from(key, "0-0"));
             return null;
         } catch (IOException | RuntimeException e) {
             return describe(e);
         }
     }
 
+    static String keyOf(String pool, String stream) {
+        return "epp:" + pool + ":" + stream;
+    }
+
     StatefulRedisConnection<String, byte[]> connect() throws IOException {
         RedisURI.Builder uri = RedisURI.builder(address);
         String secret = password.read();
+        if (secret.isEmpty() && !user.isEmpty()) {
+            throw new IOException("the URL names a user, but there is no password");
+        }
         if (!secret.isEmpty()) {
             uri = user.isEmpty()
                     ? uri.withPassword(secret.toCharArray())
