@@ -75,25 +75,30 @@ public final class ApproximateIndex {
             holders.match(chain, matched);
             return matched;
         }
+        int usual = 0;
         for (int slot = 0; slot < matched.length; slot++) {
             Held held = bySlot[slot];
-            matched[slot] = held == null ? 0 : search(held.blocks(), chain);
+            if (held != null) {
+                matched[slot] = search(held.blocks(), chain, usual);
+                usual = matched[slot];
+            }
         }
         return matched;
     }
 
-    private static int search(BlockLru blocks, long[] chain) {
+    /** Most endpoints hold just the same system prompt, so a right guess saves all but three probes. */
+    private static int search(BlockLru blocks, long[] chain, int guess) {
         if (chain.length == 0 || !blocks.contains(chain[0])) {
             return 0;
         }
         int held = 1;
         int atMost = chain.length;
         while (held < atMost) {
-            int middle = (held + atMost + 1) >>> 1;
-            if (blocks.contains(chain[middle - 1])) {
-                held = middle;
+            int length = held < guess && guess <= atMost ? guess : held == guess ? held + 1 : (held + atMost + 1) >>> 1;
+            if (blocks.contains(chain[length - 1])) {
+                held = length;
             } else {
-                atMost = middle - 1;
+                atMost = length - 1;
             }
         }
         return held;

@@ -84,6 +84,7 @@ final class PickerProcess implements AutoCloseable {
                 .redirectErrorStream(true)
                 .redirectOutput(log.toFile())
                 .start();
+        Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
         while (!isReady()) {
             if (!process.isAlive() || System.nanoTime() - start > LONGEST_START.toNanos()) {
                 close();
