@@ -107,8 +107,8 @@ public final class Lease implements AutoCloseable {
         synchronized (scheduler.lock()) {
             if (status < 500) {
                 datastore.noteOutcome(holder, Health.Outcome.ANSWERED, clock.nanos());
-                if (prefilling != null) {
-                    datastore.noteOutcome(prefilling, Health.Outcome.ANSWERED, clock.nanos());
+                if (placement.prefill() != null) {
+                    datastore.noteOutcome(placement.prefill(), Health.Outcome.ANSWERED, clock.nanos());
                 }
             } else if (placement.prefill() == null) {
                 datastore.noteOutcome(holder, Health.Outcome.SERVER_ERROR, clock.nanos());

@@ -111,12 +111,13 @@ class FrontTest {
     }
 
     @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void engineThatDropsItsConnectionsGetsATrickleToo(boolean after200) throws Exception {
+    @ValueSource(strings = {"at once", "after the head", "after a chunk"})
+    void engineThatDropsItsConnectionsGetsATrickleToo(String when) throws Exception {
         start(2);
         first.answer = exchange -> {
-            if (after200) {
+            if (!when.equals("at once")) {
                 exchange.sendResponseHeaders(200, 100);
+                exchange.getResponseBody().write(new byte[when.equals("after a chunk") ? 10 : 0]);
                 exchange.getResponseBody().flush();
             }
             throw new IOException("dropped");

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.epp.datastore.EndpointSpec;
+import io.epp.datastore.Health;
 import io.epp.kvevents.KvEvent;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.TestPool;
@@ -81,6 +82,19 @@ class SplitHandlersTest {
                                 pool("plugins: [{type: decode-filter}]", role).serve(request(1, 8)))
                         == null)
                 .isEqualTo(decodes);
+    }
+
+    @Test
+    void prefillEndpointHealsByAnAnswerThatIsJudgedAfterItsFirstChunk() throws Exception {
+        TestPool pool = byDefault("prefill", "decode");
+        try (Lease lease = pool.start(request(1, 9000))) {
+            pool.datastore.noteOutcome(pool.rank(0), Health.Outcome.UNREACHABLE, 0);
+            lease.onFirstChunk();
+            assertThat(pool.rank(0).health().isFailing()).isTrue();
+
+            lease.onStatus(200);
+        }
+        assertThat(pool.rank(0).health().isFailing()).isFalse();
     }
 
     @Test

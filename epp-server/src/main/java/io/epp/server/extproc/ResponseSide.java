@@ -30,6 +30,7 @@ final class ResponseSide {
             exchange.onServedBy(served);
         }
         begun = true;
+        exchange.onOutcome(headers.number(":status"));
         mayChange = exchange.onResponseHeaders(headers) && !endOfStream && mode != BodyMode.NONE;
         outbox.add(Replies.responseHeaders(exchange.addedResponseHeaders(), mayChange));
         if (endOfStream) {

@@ -80,6 +80,7 @@ public final class Front extends Service {
         private final Exchange exchange;
         private final Set<Address> unreachable = new HashSet<>();
         private @Nullable Placement placement;
+        private int engineStatus;
 
         Picking(HttpRequest request, Headers view, Exchange exchange) {
             this.request = request;
@@ -149,6 +150,7 @@ public final class Front extends Service {
 
         @Override
         public boolean onResponseHead(int status, HttpHeaders headers) {
+            engineStatus = status;
             Placement placed = requireNonNull(placement);
             headers.set("x-epp-endpoint", placed.destinations().get(0).address().toString());
             if (placed.prefill() != null) {
@@ -165,17 +167,29 @@ public final class Front extends Service {
 
         @Override
         public ByteString onResponseEnd() {
+            settle();
             return exchange.onResponseEnd();
         }
 
         @Override
         public void onRejected(Rejection rejection) {
+            if (rejection.isEngineFault()) {
+                exchange.onOutcome(rejection.status());
+            }
             exchange.onRejected(rejection);
         }
 
         @Override
         public void close() {
+            settle();
             exchange.close();
+        }
+
+        /** Not at the head, since an engine can say 200 and then break off. */
+        private void settle() {
+            if (engineStatus != 0) {
+                exchange.onOutcome(engineStatus);
+            }
         }
     }
 }

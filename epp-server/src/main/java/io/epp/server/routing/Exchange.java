@@ -53,7 +53,7 @@ public final class Exchange implements AutoCloseable {
     private boolean streaming;
     private boolean seesFirstChunk = true;
     private boolean responseBodyHasBegun;
-    private boolean successIsUnproven;
+
     private ResponseTap.@Nullable Rewrite rewrite;
     private @Nullable ByteString rewrittenBody;
     private @Nullable Lease lease;
@@ -271,9 +271,7 @@ public final class Exchange implements AutoCloseable {
     /** Counts the rejection and ends the exchange. */
     public void onRejected(Rejection rejection) {
         record.onError(rejection.code());
-        if (lease != null && rejection.isEngineFault()) {
-            lease.onStatus(rejection.status());
-        }
+
         // A ticket that is still queued could be picked for, and explained, on another thread.
         cancelTicket();
         observation.onRefused(rejection.status(), String.valueOf(rejection.getMessage()), explainer.profiles());
@@ -292,15 +290,16 @@ public final class Exchange implements AutoCloseable {
         }
     }
 
-    /** Says whether the body may change, and with it its length. */
-    public boolean onResponseHeaders(Headers headers) {
-        long status = headers.number(":status");
-        // An engine that streams says 200 before it has done anything.
-        successIsUnproven = status == 200 && streaming && seesFirstChunk;
-        if (lease != null && !successIsUnproven) {
+    /** Counts for or against the engine's health, unless the exchange is over. */
+    public void onOutcome(long status) {
+        if (lease != null) {
             lease.onStatus(status);
         }
-        observation.onStatus(status);
+    }
+
+    /** Says whether the body may change, and with it its length. */
+    public boolean onResponseHeaders(Headers headers) {
+        observation.onStatus(headers.number(":status"));
         response = new ResponseTap(headers, streaming, rewrite, record, router.clock());
         return response.changesBody();
     }
@@ -318,9 +317,6 @@ public final class Exchange implements AutoCloseable {
         if (!responseBodyHasBegun) {
             responseBodyHasBegun = true;
             lease.onFirstChunk();
-            if (successIsUnproven) {
-                lease.onStatus(200);
-            }
         }
         return response().pass(chunk);
     }

@@ -42,7 +42,7 @@ public final class Rejection extends Exception {
         this.reason = reason;
     }
 
-    boolean isEngineFault() {
+    public boolean isEngineFault() {
         return reason == Reason.BAD_GATEWAY;
     }
 
