@@ -20,7 +20,7 @@ import org.openjdk.jmh.annotations.Warmup;
 @OperationsPerInvocation(BusyPool.PROMPT_BLOCKS)
 @Fork(
         value = 1,
-        jvmArgs = {"-Xms2g", "-Xmx2g", "-XX:+UseG1GC"})
+        jvmArgsAppend = {"-Xms2g", "-Xmx2g"})
 @Warmup(iterations = 3, time = 1)
 @Measurement(iterations = 5, time = 1)
 public class IngestBenchmark {

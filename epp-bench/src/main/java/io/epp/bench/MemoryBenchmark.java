@@ -20,7 +20,7 @@ import org.openjdk.jmh.annotations.Warmup;
 @OutputTimeUnit(TimeUnit.SECONDS)
 @Fork(
         value = 1,
-        jvmArgs = {"-Xms2g", "-Xmx2g", "-XX:+UseG1GC", "-XX:MarkSweepDeadRatio=0"})
+        jvmArgsAppend = {"-Xms2g", "-Xmx2g", "-XX:MarkSweepDeadRatio=0"})
 @Warmup(iterations = 0)
 @Measurement(iterations = 1)
 public class MemoryBenchmark {
