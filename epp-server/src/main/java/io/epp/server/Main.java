@@ -1,5 +1,7 @@
 package io.epp.server;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.epp.datastore.Clock;
 import io.epp.server.log.Logging;
 import java.io.PrintWriter;
@@ -41,7 +43,10 @@ public final class Main implements Callable<Integer> {
 
     public static void main(String[] arguments) {
         Logging.configure(Logging.WARNINGS_ONLY);
-        CommandLine commandLine = commandLine();
+        // Under the C locale, as in most containers, names would otherwise print as question marks.
+        CommandLine commandLine = commandLine()
+                .setOut(new PrintWriter(System.out, true, UTF_8))
+                .setErr(new PrintWriter(System.err, true, UTF_8));
         System.exit(commandLine.execute(GoFlags.normalize(arguments, commandLine.getCommandSpec())));
     }
 

@@ -3,15 +3,18 @@ package io.epp.kvevents.zmq;
 import io.epp.datastore.Address;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 import zmq.Ctx;
+import zmq.Mailbox;
 import zmq.Msg;
 import zmq.SocketBase;
 import zmq.ZError;
@@ -52,12 +55,23 @@ final class Sockets implements AutoCloseable {
     Sockets(int maxMessageBytes, Ledger ledger) {
         this.maxMessageBytes = maxMessageBytes;
         context.setUncaughtExceptionHandler((thread, defect) -> ledger.logOnce(thread.getName(), defect));
-        context.setNotificationExceptionHandler((thread, defect) -> ledger.logOnce(thread.getName(), defect));
+        context.setNotificationExceptionHandler((thread, defect) -> {
+            if (!isLateWakeUp(defect)) {
+                ledger.logOnce(thread.getName(), defect);
+            }
+        });
         try {
             selector = Selector.open();
         } catch (IOException e) {
             throw new UncheckedIOException("cannot wait for KV events: " + e.getMessage(), e);
         }
+    }
+
+    /** JeroMQ 0.6.0 wakes a socket after handing it a command, by when the socket may have acted on it and closed. */
+    static boolean isLateWakeUp(Throwable defect) {
+        return defect.getCause() instanceof ClosedChannelException
+                && Arrays.stream(defect.getStackTrace())
+                        .anyMatch(frame -> frame.getClassName().equals(Mailbox.class.getName()));
     }
 
     /** At most {@code queued} messages of each peer wait to be read; then TCP holds it back. */
