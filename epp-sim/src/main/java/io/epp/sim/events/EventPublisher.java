@@ -109,6 +109,8 @@ public final class EventPublisher implements AutoCloseable {
             if (bind) {
                 socket.bind("tcp://" + address);
             } else {
+                // JeroMQ now and then loses sight of a new connection, and dials again only when this runs out.
+                socket.setHandshakeIvl(1000);
                 socket.connect("tcp://" + address);
             }
             return socket;

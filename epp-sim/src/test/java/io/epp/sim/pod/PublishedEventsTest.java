@@ -162,6 +162,8 @@ class PublishedEventsTest {
     private ZMQ.Socket socket(SocketType type) {
         ZMQ.Socket socket = zmq.createSocket(type);
         socket.setReceiveTimeOut(30_000);
+        // JeroMQ now and then loses sight of a new connection, and dials again only when this runs out.
+        socket.setHandshakeIvl(500);
         return socket;
     }
 
