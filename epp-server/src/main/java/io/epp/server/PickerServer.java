@@ -138,14 +138,8 @@ final class PickerServer implements AutoCloseable {
             return null;
         }
         parts.own(store);
-        return parts.own(new SharedState(
-                store,
-                ReplicaOptions.poolOf(options),
-                scheduler,
-                datastore,
-                () -> !datastore.snapshot().endpoints().isEmpty(),
-                metrics,
-                clock))::problem;
+        return parts.own(new SharedState(store, ReplicaOptions.poolOf(options), scheduler, datastore, metrics, clock))
+                ::problem;
     }
 
     int grpcPort() {

@@ -6,7 +6,6 @@ import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.api.Placement;
 import io.epp.server.body.Api;
 import io.epp.server.routing.Exchange;
@@ -70,8 +69,7 @@ public final class Front extends Service {
 
     /** Elsewhere the connectors' fields are the client's own business, as LMCache's tags are. */
     private boolean hasRoles() {
-        return datastore.snapshot().endpoints().stream()
-                .anyMatch(member -> member.spec().labels().containsKey(EndpointSpec.ROLE_LABEL));
+        return datastore.snapshot().hasRoles();
     }
 
     private final class Picking implements Routing {

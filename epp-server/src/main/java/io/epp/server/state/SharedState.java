@@ -27,7 +27,6 @@ import java.util.Map;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -54,7 +53,7 @@ public final class SharedState implements AutoCloseable {
     private final String placementsKey;
     private final String loadKey;
     private final Clock clock;
-    private final BooleanSupplier poolIsLoaded;
+    private final Datastore datastore;
     private final Semaphore hasNews = new Semaphore(0);
     private final News news;
     private final Peers peers;
@@ -73,12 +72,11 @@ public final class SharedState implements AutoCloseable {
             String pool,
             Scheduler scheduler,
             Datastore datastore,
-            BooleanSupplier poolIsLoaded,
             MetricsPage metrics,
             Clock clock) {
         this.client = client;
         this.clock = clock;
-        this.poolIsLoaded = poolIsLoaded;
+        this.datastore = datastore;
         placementsKey = StoreClient.keyOf(pool, "placements");
         loadKey = StoreClient.keyOf(pool, "load");
         warnings = new Throttle(clock, Duration.ofMinutes(5));
@@ -159,7 +157,7 @@ public final class SharedState implements AutoCloseable {
         // An account may lack just this command, and the next may be a long way off.
         commands.xread(XReadArgs.StreamOffset.latest(loadKey));
         reader.onWorking();
-        while (!poolIsLoaded.getAsBoolean()) {
+        while (datastore.snapshot().endpoints().isEmpty()) {
             Thread.sleep(20);
         }
         while (!closed) {
