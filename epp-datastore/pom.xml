@@ -70,6 +70,7 @@
               <includes>
                 <include>io/epp/testing/**</include>
                 <include>logback-test.xml</include>
+                <include>vllm-0.32/**</include>
               </includes>
               <!-- The other modules resolve this jar even when tests are not compiled. -->
               <skip>false</skip>
