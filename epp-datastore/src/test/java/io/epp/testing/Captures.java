@@ -14,7 +14,8 @@ public final class Captures {
     /** Reads a file of the test resources' {@code vllm-0.32} folder, such as {@code chat.sse}. */
     public static String text(String name) {
         try (InputStream file = Captures.class.getResourceAsStream("/vllm-0.32/" + name)) {
-            return new String(requireNonNull(file, "there is no capture named " + name).readAllBytes(), UTF_8);
+            return new String(
+                    requireNonNull(file, "there is no capture named " + name).readAllBytes(), UTF_8);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

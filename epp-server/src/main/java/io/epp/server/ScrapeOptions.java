@@ -66,7 +66,7 @@ final class ScrapeOptions {
             names = "--split-engine-ranks",
             arity = "0..1",
             paramLabel = "BOOL",
-            description = "Where one vLLM port serves several ranks, pick among them. Default: false.")
+            description = "Where one port serves several ranks, pick among them. Default: false.")
     boolean splitRanks;
 
     @Option(

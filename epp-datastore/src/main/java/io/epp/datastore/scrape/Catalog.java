@@ -12,6 +12,11 @@ import java.util.stream.Stream;
 
 /** Every name that is tried on every page, most preferred first. Immutable. */
 final class Catalog {
+    /** The label of vLLM's cache info that counts the blocks of all the engines behind a port. */
+    static final String SUMMED_BLOCKS_LABEL = "num_gpu_blocks";
+
+    static final List<MetricSelector> SGLANG_WAITING = sglang("num_queue_reqs");
+
     private static final List<MetricSelector> WAITING = selectors(
             "vllm:num_requests_waiting",
             "sglang:num_queue_reqs",
@@ -64,6 +69,12 @@ final class Catalog {
         addValues(Quantity.RUNNING, tried(configured, EngineMetric.RUNNING, RUNNING));
         addValues(Quantity.KV_USAGE, tried(configured, EngineMetric.KV_USAGE, KV_USAGE));
         addValues(Quantity.LORA, tried(configured, EngineMetric.LORA, LORA));
+        addValues(
+                Quantity.PREFILL_BOOTSTRAP_QUEUE,
+                sglang("num_prefill_bootstrap_queue_reqs", "num_prefill_prealloc_queue_reqs"));
+        addValues(Quantity.PREFILL_INFLIGHT_QUEUE, sglang("num_prefill_inflight_queue_reqs"));
+        addValues(Quantity.DECODE_PREALLOC_QUEUE, sglang("num_decode_prealloc_queue_reqs"));
+        addValues(Quantity.DECODE_TRANSFER_QUEUE, sglang("num_decode_transfer_queue_reqs"));
         addValues(Quantity.PREFIX_HITS, PREFIX_HITS);
         addValues(Quantity.PREFIX_QUERIES, PREFIX_QUERIES);
         if (!isSwitchedOff(configured, EngineMetric.CACHE_INFO)) {
@@ -116,8 +127,9 @@ final class Catalog {
         for (MetricSelector selector : selectors) {
             sources.add(new Source(Quantity.BLOCK_TOKENS, selector, "block_size"));
             sources.add(new Source(Quantity.BLOCK_TOKENS, selector, "page_size"));
-            sources.add(new Source(Quantity.BLOCKS, selector, "num_gpu_blocks"));
+            sources.add(new Source(Quantity.BLOCKS, selector, SUMMED_BLOCKS_LABEL));
             sources.add(new Source(Quantity.BLOCKS, selector, "num_pages"));
+            sources.add(new Source(Quantity.CACHE_TOKENS, selector, "kv_cache_size_tokens"));
         }
     }
 
@@ -134,6 +146,13 @@ final class Catalog {
     private static boolean isSwitchedOff(Map<EngineMetric, List<MetricSelector>> configured, EngineMetric metric) {
         List<MetricSelector> selectors = configured.get(metric);
         return selectors != null && selectors.isEmpty();
+    }
+
+    /** The engine writes a colon after its prefix, and its router an underscore. */
+    private static List<MetricSelector> sglang(String... names) {
+        return Stream.of(names)
+                .flatMap(name -> selectors("sglang:" + name, "sglang_" + name).stream())
+                .toList();
     }
 
     private static List<MetricSelector> selectors(String... texts) {

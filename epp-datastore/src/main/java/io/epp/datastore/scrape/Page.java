@@ -1,6 +1,7 @@
 package io.epp.datastore.scrape;
 
 import io.epp.datastore.EngineMetrics;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -11,6 +12,7 @@ import java.util.function.ToDoubleFunction;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,7 +56,7 @@ record Page(
                 sum(rank -> rank.get(Quantity.RUNNING)),
                 known(rank -> rank.get(Quantity.KV_USAGE)).average().orElse(Double.NaN),
                 known(rank -> rank.get(Quantity.BLOCK_TOKENS)).max().orElse(Double.NaN),
-                sum(rank -> rank.get(Quantity.BLOCK_TOKENS) * rank.get(Quantity.BLOCKS)),
+                sum(rank -> rank.get(Quantity.CACHE_TOKENS)),
                 lora,
                 customMeans());
     }
@@ -68,9 +70,19 @@ record Page(
                 .collect(Collectors.groupingBy(Map.Entry::getKey, Collectors.averagingDouble(Map.Entry::getValue))));
     }
 
-    /** The {@code engine} labels; none if one is not a number, since no index would reach that engine. */
+    /**
+     * The ranks that a header can reach; none if a label is not a number. SGLang's header takes the label itself, and
+     * its ranks count from 0, so the ranks below the highest exist even if they have written no series yet.
+     */
     Set<Integer> engines() {
-        return hasDpRanks ? Set.of() : rankNumbers();
+        Set<Integer> shown = rankNumbers();
+        if (!hasDpRanks || shown.isEmpty()) {
+            return shown;
+        }
+        int highest = Collections.max(shown);
+        return highest < PageReader.MAX_RANKS
+                ? IntStream.rangeClosed(0, highest).boxed().collect(Collectors.toSet())
+                : Set.of();
     }
 
     /** The {@code engine} or {@code dp_rank} labels; none if one is not a number. */

@@ -43,6 +43,7 @@ final class PageReader {
         SortedMap<String, Page.Rank> ranks = new TreeMap<>();
         Map<Quantity, MetricSelector> namesRead = new EnumMap<>(Quantity.class);
         EngineMetrics.Lora lora = null;
+        boolean blocksAreSummed = false;
         // One source per quantity for the whole page, so an old name is never added to its new twin.
         for (Source source : catalog.sources()) {
             Quantity quantity = source.quantity();
@@ -56,6 +57,7 @@ final class PageReader {
                         .values()
                         .put(quantity, value));
                 namesRead.put(quantity, source.selector());
+                blocksAreSummed |= Catalog.SUMMED_BLOCKS_LABEL.equals(source.valueLabel());
             } else if (loraSeries != null) {
                 lora = loraSeries.toLora();
                 namesRead.put(quantity, source.selector());
@@ -70,7 +72,37 @@ final class PageReader {
                                 values.forEach((rank, value) -> ranks.computeIfAbsent(rank, unused -> newRank())
                                         .custom()
                                         .put(key, value))));
+        if (!statesCacheTokens(namesRead)) {
+            ranks.values().forEach(rank -> rank.values().remove(Quantity.CACHE_TOKENS));
+            if (blocksAreSummed) {
+                CacheSizes.fromSummedBlocks(ranks);
+            } else {
+                CacheSizes.fromOwnBlocks(ranks.values());
+            }
+        }
+        if (readsSglangQueue(namesRead)) {
+            ranks.values().forEach(PageReader::addTransferQueues);
+        }
         return new Page(ranks, hasDpRanks, lora, namesRead);
+    }
+
+    /** A stated size does not count if the blocks came from another series, which the operator has named. */
+    private static boolean statesCacheTokens(Map<Quantity, MetricSelector> namesRead) {
+        MetricSelector stated = namesRead.get(Quantity.CACHE_TOKENS);
+        return stated != null && stated.equals(namesRead.getOrDefault(Quantity.BLOCKS, stated));
+    }
+
+    private static boolean readsSglangQueue(Map<Quantity, MetricSelector> namesRead) {
+        MetricSelector waiting = namesRead.get(Quantity.WAITING);
+        return waiting != null && Catalog.SGLANG_WAITING.contains(waiting);
+    }
+
+    /** A request is in one of SGLang's queues at a time, so the sum counts it once. */
+    private static void addTransferQueues(Page.Rank rank) {
+        for (Quantity queue : Quantity.TRANSFER_QUEUES) {
+            double queued = rank.values().getOrDefault(queue, 0.0);
+            rank.values().computeIfPresent(Quantity.WAITING, (unused, waiting) -> waiting + queued);
+        }
     }
 
     private static Page.Rank newRank() {

@@ -1,6 +1,7 @@
 package io.epp.datastore.scrape;
 
 import io.epp.datastore.Signal;
+import java.util.List;
 
 /** Something that a page can say, whatever the engine calls it. */
 enum Quantity {
@@ -9,12 +10,21 @@ enum Quantity {
     KV_USAGE,
     BLOCK_TOKENS,
     BLOCKS,
+    CACHE_TOKENS,
+    // The queues of SGLang's prefill and decode servers, which its count of waiting requests leaves out.
+    PREFILL_BOOTSTRAP_QUEUE,
+    PREFILL_INFLIGHT_QUEUE,
+    DECODE_PREALLOC_QUEUE,
+    DECODE_TRANSFER_QUEUE,
     PREFIX_HITS,
     PREFIX_QUERIES,
     /** One of any number that a config names. */
     CUSTOM,
     /** The only one that belongs to the whole page and not to a rank. */
     LORA;
+
+    static final List<Quantity> TRANSFER_QUEUES =
+            List.of(PREFILL_BOOTSTRAP_QUEUE, PREFILL_INFLIGHT_QUEUE, DECODE_PREALLOC_QUEUE, DECODE_TRANSFER_QUEUE);
 
     static Quantity of(Signal signal) {
         return switch (signal) {
@@ -28,7 +38,7 @@ enum Quantity {
     boolean isPlausible(double value) {
         return switch (this) {
             case KV_USAGE -> value >= 0 && value <= 1;
-            case BLOCK_TOKENS, BLOCKS -> value >= 1;
+            case BLOCK_TOKENS, BLOCKS, CACHE_TOKENS -> value >= 1;
             default -> value >= 0;
         };
     }

@@ -6,22 +6,17 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Tells the datastore which engines each port has. Changes are gathered until {@link #flush()}, since each one alone
  * would rebuild the whole snapshot. Scrape loop only.
  */
 final class RankSplitter {
-    private static final Logger LOG = LoggerFactory.getLogger(RankSplitter.class);
-
     private record Change(Set<Integer> engines, Runnable reportPage) {}
 
     private final Datastore datastore;
     private final Map<Port, EngineRoster> rosters = new HashMap<>();
     private final Map<Port, Change> pending = new HashMap<>();
-    private boolean warnedOfDpRanks;
 
     RankSplitter(Datastore datastore) {
         this.datastore = datastore;
@@ -29,13 +24,6 @@ final class RankSplitter {
 
     /** Runs {@code reportPage} after a split, so that the new endpoints need not wait an interval for metrics. */
     void onPage(Port port, Page page, long now, Runnable reportPage) {
-        if (page.hasDpRanks() && page.ranks().size() > 1 && !warnedOfDpRanks) {
-            warnedOfDpRanks = true;
-            LOG.warn(
-                    "the dp_rank series of SGLang endpoints, such as {}, are combined and not split: SGLang takes the"
-                            + " rank in the request body, not in a header",
-                    port);
-        }
         EngineRoster roster = rosters.computeIfAbsent(port, unused -> new EngineRoster());
         if (roster.onPage(page.engines(), now) || pending.containsKey(port)) {
             pending.put(port, new Change(roster.engines(), reportPage));

@@ -51,6 +51,7 @@ class FixturePagesTest {
     }
 
     private static void assertValues(Page page, Map<String, Object> expected) {
+        page.ranks().values().forEach(rank -> rank.values().keySet().retainAll(RANK_KEYS.values()));
         assertThat(page.ranks()).isEqualTo(ranks(field(expected, "ranks")));
 
         Map<String, Number> total = field(expected, "total");

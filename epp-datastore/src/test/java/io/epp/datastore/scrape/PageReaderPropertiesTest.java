@@ -71,6 +71,8 @@ class PageReaderPropertiesTest {
                 "vllm:cache_config_info",
                 "vllm:lora_requests_info",
                 "sglang_num_running_reqs",
+                "sglang:num_queue_reqs",
+                "sglang:num_decode_transfer_queue_reqs",
                 "# HELP vllm:num_requests_waiting");
         Arbitrary<String> rank =
                 Arbitraries.of("", "engine=\"0\",", "engine=\"1\",", "engine=\"2\",", "dp_rank=\"3\",");
@@ -80,6 +82,7 @@ class PageReaderPropertiesTest {
                 "priority=\"1\"",
                 "model_name=\"é\\\"},\\\\\"",
                 "block_size=\"16\",num_gpu_blocks=\"90\"",
+                "kv_cache_size_tokens=\"720\"",
                 "max_lora=\"2\",running_lora_adapters=\"模型,b\"",
                 "max_lora=\"2\",waiting_lora_adapters=\"c\"",
                 "unclosed=\"");

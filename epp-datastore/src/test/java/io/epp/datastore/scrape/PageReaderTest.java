@@ -14,6 +14,18 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PageReaderTest {
+    private static final String SPLIT_SGLANG = """
+            sglang:num_queue_reqs{dp_rank="0",tp_rank="0"} 1
+            sglang:num_prefill_bootstrap_queue_reqs{dp_rank="0",priority="",tp_rank="0"} 2
+            sglang:num_prefill_bootstrap_queue_reqs{dp_rank="0",priority="",tp_rank="1"} 2
+            sglang:num_prefill_bootstrap_queue_reqs{dp_rank="0",priority="5",tp_rank="0"} 3
+            sglang:num_prefill_inflight_queue_reqs{dp_rank="0",tp_rank="0"} 4
+            sglang:num_queue_reqs{dp_rank="1",tp_rank="2"} 0
+            sglang:num_decode_prealloc_queue_reqs{dp_rank="1",tp_rank="2"} 8
+            sglang:num_decode_transfer_queue_reqs{dp_rank="1",tp_rank="2"} 16
+            sglang:num_decode_transfer_queue_reqs{dp_rank="2",tp_rank="4"} 32
+            """;
+
     @Test
     void vllmRanksAreKeptApartAndCombined() {
         Page page = read("""
@@ -31,6 +43,63 @@ class PageReaderTest {
         assertThat(page.ranks()).containsOnlyKeys("4", "5");
         assertThat(page.ranks().get("5").get(Quantity.WAITING)).isEqualTo(19);
         assertThat(page.combined()).isEqualTo(new EngineMetrics(19, 65, 0.5, 16, 4800, null));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"""
+        vllm:cache_config_info{block_size="16",engine="0",num_gpu_blocks="200"} 1
+        vllm:cache_config_info{block_size="16",engine="1",num_gpu_blocks="200"} 1
+        """, """
+        vllm:cache_config_info{block_size="16",engine="0",num_gpu_blocks="200",kv_cache_size_tokens="None"} 1
+        """, """
+        vllm:cache_config_info{block_size="16",num_gpu_blocks="200"} 1
+        """, """
+        vllm:cache_config_info{block_size="544",engine="0",num_gpu_blocks="90",kv_cache_size_tokens="1600"} 1
+        vllm:cache_config_info{block_size="544",engine="1",num_gpu_blocks="90",kv_cache_size_tokens="1600"} 1
+        """})
+    void cacheBehindOnePortIsCountedOnce(String cacheInfo) {
+        Page page = read(Pages.withRanks(2) + cacheInfo);
+
+        assertThat(page.combined().cacheTokens()).isEqualTo(3200);
+        assertThat(page.ofEngine(1).cacheTokens()).isEqualTo(1600);
+    }
+
+    @Test
+    void sglangPagesAreEachRanksOwn() {
+        Page page = read("""
+                sglang:cache_config_info{dp_rank="0",num_pages="10",page_size="64"} 1
+                sglang:cache_config_info{dp_rank="1",num_pages="10",page_size="64"} 1
+                """);
+
+        assertThat(page.combined().cacheTokens()).isEqualTo(1280);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"sglang:", "sglang_"})
+    void queuesOfSplitSglangServersCountAsWaiting(String prefix) {
+        Page page = read(SPLIT_SGLANG.replace("sglang:", prefix));
+
+        assertThat(page.ofEngine(0).waiting()).isEqualTo(7);
+        assertThat(page.ofEngine(1).waiting()).isEqualTo(24);
+        assertThat(page.ofEngine(2).waiting()).isNaN();
+        assertThat(page.combined().waiting()).isEqualTo(31);
+    }
+
+    @Test
+    void olderNameOfTheBootstrapQueueCountsToo() {
+        assertThat(read(SPLIT_SGLANG.replace("bootstrap", "prealloc"))
+                        .combined()
+                        .waiting())
+                .isEqualTo(31);
+    }
+
+    @Test
+    void nothingIsAddedToAQueueThatTheOperatorNames() {
+        var catalog = new Catalog(Map.of(EngineMetric.WAITING, List.of(MetricSelector.parse("queue"))));
+
+        Page page = read(catalog, (SPLIT_SGLANG + "queue{dp_rank=\"0\"} 3").getBytes(UTF_8));
+
+        assertThat(page.combined().waiting()).isEqualTo(3);
     }
 
     @Test
@@ -168,6 +237,7 @@ class PageReaderTest {
                 queue{kind="new"} 7
                 queue{kind="old"} 9
                 sizes{block_size="8",num_gpu_blocks="2"} 1
+                vllm:cache_config_info{engine="0",kv_cache_size_tokens="99"} 1
                 """;
 
         assertThat(read(catalog, text.getBytes(UTF_8)).combined()).isEqualTo(new EngineMetrics(7, 2, 0.5, 8, 16, null));

@@ -85,28 +85,42 @@ class ScraperSplitTest {
     }
 
     @Test
-    void sglangRanksNamedEnginesAndLoneEnginesStayWhole() throws Exception {
-        FakeEngine sglang = rig.engine(page("""
-                sglang:num_queue_reqs{dp_rank="0"} 1
-                sglang:num_queue_reqs{dp_rank="1"} 2
-                """));
-        Endpoint first = rig.join("s1", sglang);
-        Endpoint second = rig.join("s2", sglang);
+    void sglangRanksSplitOnceHoweverManyWorkersReportThem() throws Exception {
+        rig.join("s", rig.engine(page("""
+                sglang:num_queue_reqs{dp_rank="0",tp_rank="0"} 1
+                sglang:num_queue_reqs{dp_rank="0",tp_rank="1"} 1
+                sglang:num_queue_reqs{dp_rank="1",tp_rank="2"} 2
+                sglang:num_queue_reqs{dp_rank="1",tp_rank="3"} 2
+                """)));
+        rig.start(SPLITTING);
+
+        List<Endpoint> ranks = awaitPool("s-engine-0:0", "s-engine-1:1");
+
+        rig.awaitWaiting(ranks.get(0), 1);
+        rig.awaitWaiting(ranks.get(1), 2);
+    }
+
+    @Test
+    void sglangHeaderIsTheLabelEvenBeforeTheLowerRanksReport() throws Exception {
+        rig.join("s", rig.engine(page("sglang:num_queue_reqs{dp_rank=\"2\"} 5\n")));
+        rig.start(SPLITTING);
+
+        rig.awaitWaiting(
+                awaitPool("s-engine-0:0", "s-engine-1:1", "s-engine-2:2").get(2), 5);
+    }
+
+    @Test
+    void namedEnginesAndLoneEnginesStayWhole() throws Exception {
         Endpoint named = rig.join("named", rig.engine(page(engines(1, 2, 3).replace("\"3\"", "\"x\""))));
         Endpoint lone = rig.join("lone", rig.engine(page(engines(5))));
         rig.start(SPLITTING);
-        rig.awaitWaiting(first, 3);
-        rig.awaitWaiting(second, 3);
         rig.awaitWaiting(named, 6);
         rig.awaitWaiting(lone, 5);
 
         // Once this one is split, any of the others would have been.
         rig.join("v", rig.engine(page(engines(0, 1))));
 
-        awaitPool("s1:-1", "s2:-1", "named:-1", "lone:-1", "v-engine-0:0", "v-engine-1:1");
-        assertThat(rig.log.warnings())
-                .filteredOn(line -> line.contains("dp_rank"))
-                .hasSize(1);
+        awaitPool("named:-1", "lone:-1", "v-engine-0:0", "v-engine-1:1");
     }
 
     private List<Endpoint> awaitPool(String... namesAndRanks) throws Exception {
