@@ -20,7 +20,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code epp engine}. */
-@Command(name = "engine", description = "Runs one simulated vLLM pod, with a port for each rank.")
+@Command(name = "engine", description = "Runs one simulated vLLM pod.")
 final class EngineCommand implements Callable<Integer> {
     @Option(names = "--bind-address", paramLabel = "IP", description = "Default: 127.0.0.1.")
     private String bindAddress = "127.0.0.1";
@@ -30,6 +30,22 @@ final class EngineCommand implements Callable<Integer> {
 
     @Option(names = "--ranks", paramLabel = "N", description = "Data-parallel ranks. Default: 1.")
     private int ranks = 1;
+
+    @Option(
+            names = "--one-port",
+            description = "Serve all ranks on --port; X-data-parallel-rank chooses one. Default: a port for each rank.")
+    private boolean onePort;
+
+    @Option(names = "--enable-scale-out", description = "Serve the render routes, which otherwise answer 403.")
+    private boolean scaleOut;
+
+    @Option(names = "--api-key", paramLabel = "KEY", description = "Require this bearer token on the routes under /v1.")
+    private @Nullable String apiKey;
+
+    @Option(
+            names = "--exclude-tools-when-tool-choice-none",
+            description = "Render a chat without its tools if its tool_choice is none.")
+    private boolean excludeTools;
 
     @Option(
             names = "--served-model-name",
@@ -109,7 +125,11 @@ final class EngineCommand implements Callable<Integer> {
                     kvUsageName,
                     events,
                     KvConnector.nixl(),
-                    seed);
+                    seed,
+                    onePort,
+                    scaleOut,
+                    apiKey,
+                    excludeTools);
             Logging.configure(0);
             SimulatedPod pod = SimulatedPod.start(settings);
             Logger log = LoggerFactory.getLogger(EngineCommand.class);

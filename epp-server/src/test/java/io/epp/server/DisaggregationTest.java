@@ -186,8 +186,8 @@ class DisaggregationTest {
                 "\"max_tokens\":9,\"min_tokens\":5,"
                         + (stream ? "\"stream\":true,\"stream_options\":{\"include_usage\":true}," : "")));
 
-        assertThat(answer.body()).contains("\"completion_tokens\":9");
-        assertThat(answer.body().contains("\"cached_tokens\":0}")).isEqualTo(!sglang);
+        assertThat(answer.body()).contains("\"completion_tokens\":9").doesNotContain(SimulatedPod.WRONG_WORD);
+        assertThat(answer.body().contains("\"cached_tokens\":0,")).isEqualTo(!sglang);
         eventually(() -> {
             assertThat(decode.stats().get(0).cachedTokens()).isGreaterThan(3900);
             assertThat(prefill.stats().get(0).generatedTokens()).isOne();

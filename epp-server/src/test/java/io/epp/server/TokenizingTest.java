@@ -64,6 +64,8 @@ class TokenizingTest {
             awaitCalls(pool, "ok", 2);
 
             pool.send(rank, "/reset_prefix_cache", "");
+            // The engine announces a reset only with its next step.
+            pool.send(rank, CHAT, chat("Hi"));
             pool.awaitBlocks(0);
             assertThat(pool.pick(CHAT, chat(FIRST_TURN, ANSWER, "And then?"))).isNotEqualTo(rank);
         }

@@ -85,7 +85,10 @@ public final class Engine {
         aborted++;
     }
 
-    /** Empties the prefix cache in every tier, unless a running job holds blocks; says whether it did. */
+    /**
+     * Empties the prefix cache in every tier, unless a running job holds blocks, and says whether it did. As in vLLM,
+     * the event is published only with the next step.
+     */
     public boolean resetCache() {
         if (!running.isEmpty()) {
             return false;
@@ -93,7 +96,6 @@ public final class Engine {
         cache.clear();
         cpu.clear();
         events.cleared();
-        events.publish();
         return true;
     }
 
@@ -204,6 +206,7 @@ public final class Engine {
         Job job = waiting.removeFirst();
         running.addLast(job);
         job.state = State.PREFILLING;
+        job.reportHits(events);
         int cached = job.computed;
         double nanos = job.loaded * model.loadTokenNanos() + prefillChunk(job);
         if (!job.admittedBefore) {

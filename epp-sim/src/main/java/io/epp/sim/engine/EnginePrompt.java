@@ -19,6 +19,11 @@ public interface EnginePrompt {
         return null;
     }
 
+    /** Whether the blocks that it finds cached are announced again, as under vLLM's full report mode. */
+    default boolean reportsHits() {
+        return false;
+    }
+
     /** What the block's hash covers besides its tokens and its parent. */
     default List<ExtraKey> extraKeys(int block) {
         return List.of();

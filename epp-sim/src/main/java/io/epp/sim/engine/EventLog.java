@@ -24,7 +24,7 @@ final class EventLog {
         this.publisher = publisher;
     }
 
-    /** The prompt's blocks {@code from..to)} are new on the GPU. */
+    /** The prompt's blocks {@code from..to)} are on the GPU. */
     void stored(EnginePrompt prompt, int from, int to) {
         if (publisher == null || from == to) {
             return;

@@ -90,6 +90,13 @@ public final class Job {
         return true;
     }
 
+    /** Announces the cached blocks that it has just acquired, if its prompt asks for that. */
+    void reportHits(EventLog events) {
+        if (source.reportsHits()) {
+            events.stored(source, 0, pinned);
+        }
+    }
+
     /** Computes more of the prefill and shares the prompt blocks that this fills. */
     void prefill(int tokens, KvCache cache, EventLog events) {
         computed += tokens;

@@ -11,6 +11,8 @@ import java.util.Objects;
 import org.zeromq.SocketType;
 import org.zeromq.ZMQ;
 import org.zeromq.ZMQException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
 
 /** The ZMQ sockets of one pod. Any thread may use it. */
 public final class EventPublisher implements AutoCloseable {
@@ -22,10 +24,18 @@ public final class EventPublisher implements AutoCloseable {
 
     private final ZMQ.Context context = ZMQ.context(1);
     private final List<RankChannel> channels = new ArrayList<>();
+    private final EventSettings settings;
+    private final Address pod;
+    private final String topic;
     private int port;
     private int replayPort;
 
-    private EventPublisher() {}
+    private EventPublisher(EventSettings settings, Address pod, String model) {
+        this.settings = settings;
+        this.pod = pod;
+        String usualTopic = settings.connectIp() == null ? "" : "kv@" + pod + "@" + model;
+        topic = Objects.requireNonNullElse(settings.topic(), usualTopic);
+    }
 
     /**
      * Returns once every socket is bound; a connection is made, and remade, in the background.
@@ -35,11 +45,10 @@ public final class EventPublisher implements AutoCloseable {
      */
     public static EventPublisher start(EventSettings settings, Address pod, int ranks, String model)
             throws IOException {
-        var publisher = new EventPublisher();
+        var publisher = new EventPublisher(settings, pod, model);
         try {
             publisher.context.setMaxSockets(2 * ranks);
-            String usualTopic = settings.connectIp() == null ? "" : "kv@" + pod + "@" + model;
-            publisher.openLive(settings, pod.ip(), ranks, Objects.requireNonNullElse(settings.topic(), usualTopic));
+            publisher.openLive(pod.ip(), ranks);
             if (settings.replayPort() != null) {
                 publisher.openReplay(pod.ip(), settings.replayPort());
             }
@@ -65,6 +74,22 @@ public final class EventPublisher implements AutoCloseable {
         return channels.stream().allMatch(RankChannel::hasSubscriber);
     }
 
+    /** The rank's entry in {@code GET /kv_event_sources}. vLLM binds only an endpoint with a star, so ours has one. */
+    public JsonNode source(int rank) {
+        String subscriber = settings.connectIp();
+        String live = subscriber == null ? "*:" + (port + rank) : new Address(subscriber, port + rank).toString();
+        return JsonNodeFactory.instance
+                .objectNode()
+                .put("enable_kv_cache_events", true)
+                .put("publisher", "zmq")
+                .put("endpoint", "tcp://" + live)
+                .put("replay_endpoint", replayPort == 0 ? null : "tcp://" + new Address(pod.ip(), replayPort + rank))
+                .put("buffer_steps", RankChannel.KEPT_BATCHES)
+                .put("hwm", LIVE_BACKLOG)
+                .put("max_queue_size", LIVE_BACKLOG)
+                .put("topic", topic);
+    }
+
     public void publish(int rank, List<KvEvent> events) {
         channels.get(rank).publish(events);
     }
@@ -78,7 +103,7 @@ public final class EventPublisher implements AutoCloseable {
         }
     }
 
-    private void openLive(EventSettings settings, String ip, int ranks, String topic) throws IOException {
+    private void openLive(String ip, int ranks) throws IOException {
         port = settings.port() == 0 ? FreePorts.consecutive(ip, ranks) : settings.port();
         for (int rank = 0; rank < ranks; rank++) {
             var address = new Address(Objects.requireNonNullElse(settings.connectIp(), ip), port + rank);

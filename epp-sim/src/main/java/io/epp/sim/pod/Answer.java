@@ -1,114 +1,126 @@
 package io.epp.sim.pod;
 
-import io.epp.sim.workload.Api;
-import io.netty.handler.codec.http.HttpResponseStatus;
-import java.time.Instant;
-import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
-import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
+import static io.epp.scheduling.api.Prompt.BLOCK_TOKENS;
 
-/** Writes the tokens of one request in the OpenAI shapes. Only the model's name needs escaping, so it joins strings. */
+import io.netty.handler.codec.http.HttpResponseStatus;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Follows the choices of one request as an engine produces them, and has its API's format write them. */
 final class Answer {
     /** Four bytes each, so that an answer sent back as a prompt has the same length in tokens. */
     private static final List<String> WORDS = List.of("the ", "fox ", "ran ", "far ", "and ", "hid ", "all ", "day ");
 
-    private static final AtomicLong IDS = new AtomicLong();
-
     private final GenerationRequest request;
     private final Reply reply;
+    private final Leg leg;
+    private final AnswerFormat format;
     private final int streamInterval;
-    private final @Nullable JsonNode transferParams;
-    /** The fields that open the response, or every event of it. */
-    private final String opening;
-    // By choice.
-    private final int[] sentTokens;
-    private final String[] wholeChoices;
+    private final List<Progress> choices;
 
     private int unfinished;
-    private long promptTokens;
-    private long cachedTokens;
-    private long completionTokens;
+    private long outputTokens;
 
-    Answer(GenerationRequest request, Reply reply, int streamInterval, @Nullable JsonNode transferParams) {
-        this.transferParams = transferParams;
-        this.request = request;
-        this.reply = reply;
-        this.streamInterval = streamInterval;
-        unfinished = request.prompts().size();
-        sentTokens = new int[unfinished];
-        wholeChoices = new String[unfinished];
-        boolean chat = request.api() == Api.CHAT;
-        String chatObject = request.stream() ? "chat.completion.chunk" : "chat.completion";
-        opening = "{\"id\":\"" + (chat ? "chatcmpl-" : "cmpl-") + IDS.incrementAndGet()
-                + "\",\"object\":\"" + (chat ? chatObject : "text_completion")
-                + "\",\"created\":" + Instant.now().getEpochSecond()
-                + ",\"model\":" + JsonMapper.shared().writeValueAsString(request.model());
+    private static final class Progress {
+        int cachedTokens;
+        boolean fromForeignKv;
+        int tokens;
+        String finishReason = "";
+
+        String text(int from, int to) {
+            var text = new StringBuilder();
+            for (int token = from; token < to; token++) {
+                text.append(fromForeignKv ? SimulatedPod.WRONG_WORD : WORDS.get(token % WORDS.size()));
+            }
+            return text.toString();
+        }
     }
 
-    void onAdmitted(int prompt, int cached) {
-        promptTokens += prompt;
-        cachedTokens += cached;
+    Answer(GenerationRequest request, Reply reply, Leg leg, int streamInterval) {
+        this.request = request;
+        this.reply = reply;
+        this.leg = leg;
+        this.streamInterval = streamInterval;
+        format = AnswerFormat.of(request, reply);
+        unfinished = request.choices();
+        choices = Stream.generate(Progress::new).limit(unfinished).toList();
+    }
+
+    /** Sends what a stream has before its request joins the queue. */
+    void begin() {
+        if (request.stream()) {
+            reply.beginEvents();
+            format.beginStream();
+        }
+    }
+
+    void onAdmitted(int index, int cachedTokens, boolean fromForeignKv) {
+        choices.get(index).cachedTokens = cachedTokens;
+        choices.get(index).fromForeignKv = fromForeignKv;
     }
 
     /** Tokens held back for a slow client cost no memory; they go out together later. */
     void onProgress(int index, int tokens) {
-        boolean due = sentTokens[index] == 0 || tokens - sentTokens[index] >= streamInterval;
-        if (request.stream() && due && reply.isWritable()) {
-            reply.event(object(choice(index, tokens, null), ""));
+        int sent = choices.get(index).tokens;
+        if (request.stream() && (sent == 0 || tokens - sent >= streamInterval) && reply.isWritable()) {
+            stream(index, tokens, null);
         }
     }
 
     void onFinished(int index, OutputPlan plan) {
-        completionTokens += plan.tokens();
-        String choice = choice(index, plan.tokens(), plan.finishReason());
         if (request.stream()) {
-            reply.event(object(choice, ""));
-        } else {
-            wholeChoices[index] = choice;
+            stream(index, plan.tokens(), plan.finishReason());
         }
-        if (--unfinished == 0) {
-            end();
-        }
-    }
-
-    private void end() {
-        String usage = ",\"usage\":{\"prompt_tokens\":" + promptTokens
-                + ",\"completion_tokens\":" + completionTokens
-                + ",\"total_tokens\":" + (promptTokens + completionTokens)
-                + ",\"prompt_tokens_details\":{\"cached_tokens\":" + cachedTokens + "}}";
-        if (!request.stream()) {
-            String transfer = ",\"kv_transfer_params\":" + transferParams;
-            reply.json(HttpResponseStatus.OK, object(String.join(",", wholeChoices), usage + transfer));
+        choices.get(index).tokens = plan.tokens();
+        choices.get(index).finishReason = plan.finishReason();
+        outputTokens += plan.tokens();
+        if (--unfinished > 0) {
             return;
         }
-        if (request.includeUsage()) {
-            reply.event(object("", usage));
+        if (request.stream()) {
+            format.endStream(result());
+        } else {
+            reply.json(HttpResponseStatus.OK, format.whole(result()));
         }
-        reply.endEvents();
     }
 
-    private String object(String choices, String closingFields) {
-        return opening + ",\"choices\":[" + choices + "]" + closingFields + "}";
+    /** Only the first call has an effect. */
+    void onEngineDied() {
+        if (unfinished == 0) {
+            return;
+        }
+        unfinished = 0;
+        if (request.stream()) {
+            format.failStream(ApiError.engineDead());
+        } else {
+            reply.error(ApiError.engineDead(), request.api().path());
+        }
     }
 
-    /** The choice with its unsent tokens up to that count, which then count as sent. */
-    private String choice(int index, int tokens, @Nullable String finishReason) {
-        var json = new StringBuilder("{\"index\":").append(index);
-        boolean chat = request.api() == Api.CHAT;
-        if (chat) {
-            json.append(request.stream() ? ",\"delta\":{" : ",\"message\":{")
-                    .append(sentTokens[index] == 0 ? "\"role\":\"assistant\"," : "");
+    private void stream(int index, int tokens, @Nullable String finishReason) {
+        Progress choice = choices.get(index);
+        if (choice.tokens == 0) {
+            format.beginChoice(index);
         }
-        json.append(chat ? "\"content\":\"" : ",\"text\":\"");
-        while (sentTokens[index] < tokens) {
-            json.append(WORDS.get(sentTokens[index]++ % WORDS.size()));
-        }
-        return json.append(chat ? "\"}" : "\"")
-                .append(",\"logprobs\":null,\"finish_reason\":")
-                .append(finishReason == null ? "null" : "\"" + finishReason + "\"")
-                .append('}')
-                .toString();
+        format.streamText(index, choice.text(choice.tokens, tokens), finishReason);
+        choice.tokens = tokens;
+    }
+
+    private AnswerFormat.Result result() {
+        // Of a batch, vLLM reports the cached tokens of one prompt only.
+        int reported = request.stream() ? 0 : choices.size() - request.samples();
+        int cached = choices.get(reported).cachedTokens;
+        int inFullBlocks = request.promptOf(reported).blocks().tokens() / BLOCK_TOKENS * BLOCK_TOKENS;
+        return new AnswerFormat.Result(
+                choices.stream()
+                        .map(choice -> new AnswerFormat.Choice(choice.text(0, choice.tokens), choice.finishReason))
+                        .toList(),
+                new AnswerFormat.Usage(
+                        request.promptTokens(),
+                        leg.reportedCachedTokens(cached),
+                        Math.max(0, inFullBlocks - cached),
+                        outputTokens),
+                leg.transferParams(choices.get(0).cachedTokens));
     }
 }

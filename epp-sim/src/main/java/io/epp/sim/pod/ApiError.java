@@ -19,6 +19,13 @@ final class ApiError extends Exception {
         return new ApiError(HttpResponseStatus.BAD_REQUEST, param, message);
     }
 
+    static ApiError engineDead() {
+        return new ApiError(
+                HttpResponseStatus.INTERNAL_SERVER_ERROR,
+                null,
+                "The engine has died: a decode leg needed more blocks than its kv_transfer_params named.");
+    }
+
     HttpResponseStatus status() {
         return status;
     }
@@ -27,9 +34,23 @@ final class ApiError extends Exception {
         var body = JsonNodeFactory.instance.objectNode();
         body.putObject("error")
                 .put("message", getMessage())
-                .put("type", status.reasonPhrase().replace(" ", "") + "Error")
+                .put("type", type())
                 .put("param", param)
                 .put("code", status.code());
         return body.toString();
+    }
+
+    String toAnthropicJson() {
+        var body = JsonNodeFactory.instance.objectNode().put("type", "error");
+        body.putObject("error").put("type", type()).put("message", getMessage());
+        return body.toString();
+    }
+
+    private String type() {
+        return switch (status.code()) {
+            case 403 -> "PermissionDeniedError";
+            case 500 -> "InternalServerError";
+            default -> status.reasonPhrase().replace(" ", "") + "Error";
+        };
     }
 }

@@ -38,7 +38,7 @@ final class JsonBody {
         return body;
     }
 
-    /** One of the pod's model or adapter names. */
+    /** The adapter that the body names, or else the model's first name, by which vLLM answers for every alias. */
     static String model(JsonNode body, PodSettings settings) throws ApiError {
         String name = text(body, "model");
         if (name == null) {
@@ -50,7 +50,17 @@ final class JsonBody {
                     "model",
                     "no model named \"" + name + "\" is served here, only " + settings.servedNames());
         }
-        return name;
+        return settings.adapters().contains(name) ? name : settings.modelNames().get(0);
+    }
+
+    static void require(JsonNode object, String field) throws ApiError {
+        if (!object.hasNonNull(field)) {
+            throw badRequest(field, field + " is required.");
+        }
+    }
+
+    static boolean is(JsonNode object, String field, String text) {
+        return object.path(field).stringValue("").equals(text);
     }
 
     static @Nullable String text(JsonNode object, String field) throws ApiError {

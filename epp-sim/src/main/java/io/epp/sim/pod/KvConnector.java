@@ -17,6 +17,14 @@ public abstract class KvConnector {
         return new SharedStorage(tokens);
     }
 
+    /**
+     * How many sequences NIXL prefill legs hold that no decode leg has fetched. Only pods that were given this same
+     * object count.
+     */
+    public int heldSequences() {
+        return 0;
+    }
+
     /** Called on the loop of the rank at that endpoint. */
     abstract Leg legOf(GenerationRequest request, JsonNode body, Address endpoint) throws ApiError;
 }

@@ -7,20 +7,26 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.DoubleSupplier;
 
 /**
- * A page of Prometheus text laid out as the Python client does, {@code _created} twins included. It is declared once;
- * a scrape then formats only the values that have changed and copies the rest.
+ * A page of Prometheus text laid out as the Python client does, {@code _created} twins included. Each rank declares its
+ * series once, and they are grouped by family. A scrape then formats only the values that have changed and copies the rest.
  */
 final class MetricsPage {
     static final String CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
-    private final List<Line> lines = new ArrayList<>();
+    /** By the header of their family. */
+    private final Map<String, List<Line>> families = new LinkedHashMap<>();
+
     private final double created = (double) Instant.now().getEpochSecond();
+    /** The lines of the family that is being declared. */
+    private List<Line> lines = new ArrayList<>();
+
     private String pendingHeader = "";
 
     void gauge(String name, String help, Map<String, String> labels, DoubleSupplier value) {
@@ -52,14 +58,14 @@ final class MetricsPage {
 
     ByteBuf render(ByteBufAllocator allocator) {
         int size = 0;
-        for (Line line : lines) {
-            line.refresh();
-            size += line.bytes.length;
+        for (List<Line> family : families.values()) {
+            for (Line line : family) {
+                line.refresh();
+                size += line.bytes.length;
+            }
         }
         ByteBuf page = allocator.buffer(size);
-        for (Line line : lines) {
-            page.writeBytes(line.bytes);
-        }
+        families.values().forEach(family -> family.forEach(line -> page.writeBytes(line.bytes)));
         return page;
     }
 
@@ -69,16 +75,25 @@ final class MetricsPage {
         return more;
     }
 
+    static String header(String name, String type, String help) {
+        return "# HELP " + name + " " + help + "\n# TYPE " + name + " " + type + "\n";
+    }
+
+    static String seriesName(String name, Map<String, String> labels) {
+        return labels.entrySet().stream()
+                .sorted(Map.Entry.comparingByKey())
+                .map(label -> label.getKey() + "=\"" + escape(label.getValue()) + "\"")
+                .collect(joining(",", name + "{", "}"));
+    }
+
     private void family(String name, String type, String help) {
-        pendingHeader = "# HELP " + name + " " + help + "\n# TYPE " + name + " " + type + "\n";
+        String header = header(name, type, help);
+        lines = families.computeIfAbsent(header, unused -> new ArrayList<>());
+        pendingHeader = lines.isEmpty() ? header : "";
     }
 
     private void series(String name, Map<String, String> labels, DoubleSupplier value) {
-        String pairs = labels.entrySet().stream()
-                .sorted(Map.Entry.comparingByKey())
-                .map(label -> label.getKey() + "=\"" + escape(label.getValue()) + "\"")
-                .collect(joining(",", "{", "}"));
-        lines.add(new Line(pendingHeader + name + pairs + " ", value));
+        lines.add(new Line(pendingHeader + seriesName(name, labels) + " ", value));
         pendingHeader = "";
     }
 

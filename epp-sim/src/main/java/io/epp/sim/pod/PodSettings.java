@@ -17,6 +17,10 @@ import org.jspecify.annotations.Nullable;
  * @param speed divides every step time
  * @param streamInterval how many tokens a streamed event carries, after the first; more costs less CPU
  * @param events null to publish no KV events
+ * @param onePort whether all ranks serve on the first port, as in vLLM's internal data parallelism
+ * @param scaleOut whether the render routes are served; otherwise they answer 403
+ * @param apiKey the bearer token that guards the routes under {@code /v1}; null for none
+ * @param excludeToolsWhenToolChoiceNone whether a chat whose {@code tool_choice} is "none" is rendered without its tools
  */
 public record PodSettings(
         String bindAddress,
@@ -30,7 +34,11 @@ public record PodSettings(
         KvUsageName kvUsageName,
         @Nullable EventSettings events,
         KvConnector connector,
-        long seed) {
+        long seed,
+        boolean onePort,
+        boolean scaleOut,
+        @Nullable String apiKey,
+        boolean excludeToolsWhenToolChoiceNone) {
     public static final String DEFAULT_MODEL_NAME = "simulated-model";
 
     public PodSettings {
@@ -38,7 +46,7 @@ public record PodSettings(
         modelNames = List.copyOf(modelNames);
         adapters = List.copyOf(adapters);
         require(ranks >= 1 && ranks <= 1024, "ranks must be between 1 and 1024, got " + ranks);
-        requireRoom("port", firstPort, ranks);
+        requireRoom("port", firstPort, onePort ? 1 : ranks);
         if (events != null) {
             requireRoom("KV events port", events.port(), ranks);
             if (events.replayPort() != null) {
@@ -51,6 +59,15 @@ public record PodSettings(
                 "an adapter needs a name that is not empty and not the model's");
         require(speed >= 1e-3 && speed <= 1e6, "speed must be between 0.001 and 1000000, got " + speed);
         require(streamInterval >= 1, "the stream interval must be at least 1, got " + streamInterval);
+        require(!"".equals(apiKey), "the API key must not be empty");
+    }
+
+    int ranksPerPort() {
+        return onePort ? ranks : 1;
+    }
+
+    int contextTokens() {
+        return engineModel.maxRequestTokens();
     }
 
     List<String> servedNames() {
@@ -89,6 +106,10 @@ public record PodSettings(
         private @Nullable EventSettings events;
         private KvConnector connector = KvConnector.nixl();
         private long seed;
+        private boolean onePort;
+        private boolean scaleOut;
+        private @Nullable String apiKey;
+        private boolean excludeToolsWhenToolChoiceNone;
 
         private Builder() {}
 
@@ -152,6 +173,26 @@ public record PodSettings(
             return this;
         }
 
+        public Builder onePort(boolean onePort) {
+            this.onePort = onePort;
+            return this;
+        }
+
+        public Builder scaleOut(boolean scaleOut) {
+            this.scaleOut = scaleOut;
+            return this;
+        }
+
+        public Builder apiKey(@Nullable String apiKey) {
+            this.apiKey = apiKey;
+            return this;
+        }
+
+        public Builder excludeToolsWhenToolChoiceNone(boolean excludeToolsWhenToolChoiceNone) {
+            this.excludeToolsWhenToolChoiceNone = excludeToolsWhenToolChoiceNone;
+            return this;
+        }
+
         public PodSettings build() {
             return new PodSettings(
                     bindAddress,
@@ -165,7 +206,11 @@ public record PodSettings(
                     kvUsageName,
                     events,
                     connector,
-                    seed);
+                    seed,
+                    onePort,
+                    scaleOut,
+                    apiKey,
+                    excludeToolsWhenToolChoiceNone);
         }
     }
 }

@@ -6,8 +6,6 @@ import io.epp.scheduling.api.Prompt;
 import io.epp.sim.engine.Engine;
 import io.epp.sim.engine.EngineStats;
 import io.epp.sim.engine.Job;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.EventLoop;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,13 +23,16 @@ final class Rank {
     /** At a high speed, several steps share one wake-up. */
     private static final long MIN_SLEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
+    private final int number;
     private final EventLoop loop;
     private final PodSettings settings;
     private final RandomGenerator random;
     private final Engine engine;
     private final RankMetrics metrics;
+    private final ForeignBlocks foreignBlocks;
     private final List<Choice> choices = new ArrayList<>();
 
+    private boolean dead;
     private boolean stepping;
     private boolean timerSet;
     /** The real time at which the engine last left idleness, which is 0 on the simulated clock. */
@@ -41,25 +42,48 @@ final class Rank {
     private long stepEnd;
 
     Rank(
-            int index,
+            int number,
             PodSettings settings,
             EventLoop loop,
             RandomGenerator random,
-            @Nullable Consumer<List<KvEvent>> publisher) {
+            @Nullable Consumer<List<KvEvent>> publisher,
+            MetricsPage page) {
+        this.number = number;
         this.loop = loop;
         this.settings = settings;
         this.random = random;
         engine = new Engine(settings.engineModel(), random, publisher);
-        metrics = new RankMetrics(index, settings);
+        metrics = new RankMetrics(number, settings, page);
+        foreignBlocks = new ForeignBlocks(settings.engineModel().kvBlocks());
     }
 
-    /** Queues every prompt of the request. Running the result aborts those that have not finished. */
+    int number() {
+        return number;
+    }
+
+    boolean isDead() {
+        return dead;
+    }
+
+    boolean hasRequestFor(String model) {
+        return choices.stream().anyMatch(choice -> !choice.ended && choice.model.equals(model));
+    }
+
+    /** Queues every choice of the request. Running the result aborts those that have not finished. */
     Runnable submit(GenerationRequest request, Leg leg, Answer answer) {
         long now = simulatedNow();
         catchUp(now);
+        dead |= request.prompts().stream()
+                .map(ScopedPrompt::blocks)
+                .anyMatch(blocks -> leg.transfer(blocks, localBlocks(blocks)) == Leg.Transfer.TOO_FEW_BLOCKS);
+        if (dead) {
+            answer.onEngineDied();
+            choices.forEach(Choice::fail);
+            return () -> {};
+        }
         long arrival = stepping ? now : 0;
         var added = new ArrayList<Choice>();
-        for (int index = 0; index < request.prompts().size(); index++) {
+        for (int index = 0; index < request.choices(); index++) {
             added.add(new Choice(request, index, leg, answer, arrival));
         }
         choices.addAll(added);
@@ -77,14 +101,23 @@ final class Rank {
         return engine.resetCache();
     }
 
-    ByteBuf metricsPage(ByteBufAllocator allocator) {
-        return metrics.render(engine.stats(), allocator);
+    EngineStats stats() {
+        return engine.stats();
+    }
+
+    void updateMetrics() {
+        metrics.update(engine.stats());
     }
 
     EngineStats statsFromAnyThread() {
         return loop.isShuttingDown()
                 ? engine.stats()
                 : CompletableFuture.supplyAsync(engine::stats, loop).join();
+    }
+
+    /** The leading blocks that need no transfer. The last token's block always does. */
+    private int localBlocks(Prompt.Sequence prompt) {
+        return Math.min(engine.cachedBlocks(prompt), prompt.blocks() - 1);
     }
 
     private long simulatedNow() {
@@ -124,13 +157,16 @@ final class Rank {
         setTimer();
     }
 
-    /** Ties the job of one prompt to its part of the answer and to the metrics. */
+    /** Ties the job of one choice to its part of the answer and to the metrics. */
     private final class Choice implements Job.Listener {
         private final int index;
+        private final String model;
         private final Leg leg;
         private final Answer answer;
         private final Prompt.Sequence blocks;
         private final int promptTokens;
+        private final int localBlocks;
+        private final int receivedTokens;
         private final OutputPlan plan;
         private final Job job;
         private final long arrival;
@@ -145,18 +181,23 @@ final class Rank {
             this.leg = leg;
             this.answer = answer;
             this.arrival = arrival;
-            var prompt = request.prompts().get(index);
+            model = request.model();
+            var prompt = request.promptOf(index);
             blocks = prompt.blocks();
             promptTokens = blocks.tokens();
-            plan = OutputPlan.of(request, settings.engineModel().maxRequestTokens() - promptTokens, random);
-            job = engine.submit(prompt, leg.receivedTokens(blocks), plan.tokens(), this);
+            receivedTokens = leg.receivedTokens(blocks);
+            localBlocks = receivedTokens == 0 ? 0 : localBlocks(blocks);
+            plan = OutputPlan.of(request, prompt, random);
+            job = engine.submit(prompt, receivedTokens, plan.tokens(), this);
         }
 
         @Override
         public void onAdmitted(int cachedTokens) {
             admitted = stepStart;
             metrics.onAdmitted(promptTokens - cachedTokens, admitted - arrival);
-            answer.onAdmitted(promptTokens, cachedTokens);
+            int readBlocks = receivedTokens == 0 ? cachedTokens / Prompt.BLOCK_TOKENS : localBlocks;
+            boolean foreign = leg.transfer(blocks, localBlocks) == Leg.Transfer.FOREIGN_BLOCKS;
+            answer.onAdmitted(index, cachedTokens, foreignBlocks.onAdmitted(blocks, readBlocks, foreign));
         }
 
         @Override
@@ -184,6 +225,13 @@ final class Rank {
         void abort() {
             ended = true;
             engine.abort(job);
+        }
+
+        void fail() {
+            if (!ended) {
+                abort();
+                answer.onEngineDied();
+            }
         }
 
         private void countNewToken() {

@@ -2,8 +2,6 @@ package io.epp.sim.pod;
 
 import io.epp.scheduling.api.Prompt;
 import io.epp.sim.engine.EngineStats;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufAllocator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.DoubleSupplier;
@@ -38,12 +36,13 @@ final class RankMetrics {
     private final Histogram runningTime = new Histogram(REQUEST_SECONDS);
     private final Histogram totalTime = new Histogram(REQUEST_SECONDS);
 
-    private final MetricsPage page = new MetricsPage();
+    private final MetricsPage page;
     private final Map<String, String> labels;
     private EngineStats stats = new EngineStats(0, 0, 0, 0, 0, 0, 0, 0, 0);
     private long stoppedByThemselves;
 
-    RankMetrics(int rank, PodSettings settings) {
+    RankMetrics(int rank, PodSettings settings, MetricsPage page) {
+        this.page = page;
         labels = Map.of(
                 "engine",
                 Integer.toString(rank),
@@ -54,18 +53,21 @@ final class RankMetrics {
                 "num_requests_waiting",
                 "Requests queued for their first step or after a preemption.",
                 () -> stats.waiting());
+        declareStates();
         declareCache(settings.kvUsageName());
         declareCounters();
         declareSizes();
         declareTimes();
+        int blocks = settings.engineModel().kvBlocks();
         page.gauge(
                 "vllm:cache_config_info",
                 "The layout of the KV memory, in the labels.",
                 Map.of(
                         "engine", Integer.toString(rank),
                         "block_size", Integer.toString(Prompt.BLOCK_TOKENS),
-                        "num_gpu_blocks",
-                                Integer.toString(settings.engineModel().kvBlocks()),
+                        // vLLM sums the blocks over the engines behind a port, but not the tokens.
+                        "num_gpu_blocks", Long.toString((long) blocks * settings.ranksPerPort()),
+                        "kv_cache_size_tokens", Integer.toString(blocks * Prompt.BLOCK_TOKENS),
                         "num_gpu_blocks_override", "None",
                         "num_cpu_blocks", "None",
                         "cache_dtype", "auto",
@@ -104,9 +106,26 @@ final class RankMetrics {
         totalTime.observe(seconds(queueNanos + prefillNanos + decodeNanos));
     }
 
-    ByteBuf render(EngineStats current, ByteBufAllocator allocator) {
+    /** Sets what the page will show next. */
+    void update(EngineStats current) {
         stats = current;
-        return page.render(allocator);
+    }
+
+    private void declareStates() {
+        for (String reason : List.of("capacity", "deferred")) {
+            page.gauge(
+                    "vllm:num_requests_waiting_by_reason",
+                    "The waiting requests, by what they wait for.",
+                    MetricsPage.with(labels, "reason", reason),
+                    () -> reason.equals("capacity") ? stats.waiting() : 0);
+        }
+        for (String state : List.of("awake", "weights_offloaded", "discard_all")) {
+            page.gauge(
+                    "vllm:engine_sleep_state",
+                    "Is 1 for the engine's state. A simulated engine never sleeps.",
+                    MetricsPage.with(labels, "sleep_state", state),
+                    () -> state.equals("awake") ? 1 : 0);
+        }
     }
 
     private void declareCache(KvUsageName name) {

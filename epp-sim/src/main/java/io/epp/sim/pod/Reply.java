@@ -2,6 +2,7 @@ package io.epp.sim.pod;
 
 import io.epp.datastore.Address;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
@@ -14,18 +15,58 @@ import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 
 /** The HTTP response to one request, whole or as server-sent events. */
 final class Reply {
     private final Channel channel;
     private final Address endpoint;
     private final String bodyDigest;
+    private @Nullable Integer rank;
+    private Runnable onDisconnect = () -> {};
     private boolean complete;
 
     Reply(Channel channel, Address endpoint, String bodyDigest) {
         this.channel = channel;
         this.endpoint = endpoint;
         this.bodyDigest = bodyDigest;
+    }
+
+    Address endpoint() {
+        return endpoint;
+    }
+
+    ByteBufAllocator allocator() {
+        return channel.alloc();
+    }
+
+    void servedBy(int rankNumber) {
+        rank = rankNumber;
+    }
+
+    /** Replaces the action given before. */
+    void onDisconnect(Runnable action) {
+        onDisconnect = action;
+    }
+
+    void disconnected() {
+        onDisconnect.run();
+    }
+
+    /** Runs the task on the connection's loop once the future completes, unless the client has gone by then. */
+    @SuppressWarnings("FutureReturnValueIgnored") // A failure goes to the pipeline.
+    void after(CompletableFuture<?> future, Runnable task) {
+        Runnable ifConnected = () -> {
+            if (channel.isActive()) {
+                task.run();
+            }
+        };
+        future.thenRunAsync(ifConnected, channel.eventLoop()).exceptionally(cause -> {
+            channel.pipeline().fireExceptionCaught(cause);
+            return null;
+        });
     }
 
     boolean isComplete() {
@@ -37,8 +78,25 @@ final class Reply {
         return channel.isWritable();
     }
 
+    void json(JsonNode success) {
+        json(HttpResponseStatus.OK, success.toString());
+    }
+
     void json(HttpResponseStatus status, String json) {
         whole(status, "application/json", utf8(json));
+    }
+
+    /** Writes the error in the shape of the API at that path. */
+    void error(ApiError error, String path) {
+        boolean anthropic = path.equals(GenerationApi.MESSAGES.path()) || path.equals(Routes.COUNT_TOKENS);
+        json(error.status(), anthropic ? error.toAnthropicJson() : error.toJson());
+    }
+
+    void redirect(String location) {
+        var response = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.TEMPORARY_REDIRECT);
+        HttpUtil.setContentLength(response, 0);
+        response.headers().set(HttpHeaderNames.LOCATION, location);
+        write(withHeaders(response, "text/plain"));
     }
 
     void whole(HttpResponseStatus status, String contentType, ByteBuf body) {
@@ -57,8 +115,18 @@ final class Reply {
         write(new DefaultHttpContent(utf8("data: " + data + "\n\n")));
     }
 
-    void endEvents() {
-        write(new DefaultLastHttpContent(utf8("data: [DONE]\n\n")));
+    void event(String type, String data) {
+        write(new DefaultHttpContent(utf8("event: " + type + "\ndata: " + data + "\n\n")));
+    }
+
+    void endEvents(String lastText) {
+        write(new DefaultLastHttpContent(utf8(lastText)));
+    }
+
+    /** Closes the connection in the middle of the response. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for it.
+    void cut() {
+        channel.close();
     }
 
     private HttpResponse withHeaders(HttpResponse response, String contentType) {
@@ -66,6 +134,9 @@ final class Reply {
                 .set(HttpHeaderNames.CONTENT_TYPE, contentType)
                 .set(SimulatedPod.ENDPOINT_HEADER, endpoint.toString())
                 .set(SimulatedPod.BODY_DIGEST_HEADER, bodyDigest);
+        if (rank != null) {
+            response.headers().setInt(SimulatedPod.RANK_HEADER, rank);
+        }
         return response;
     }
 

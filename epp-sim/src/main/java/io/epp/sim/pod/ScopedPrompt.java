@@ -15,12 +15,14 @@ final class ScopedPrompt implements EnginePrompt {
     private final Tokenized tokens;
     private final @Nullable Adapter adapter;
     private final @Nullable String salt;
+    private final boolean reportsHits;
     private final Prompt.Sequence blocks;
 
-    ScopedPrompt(Tokenized tokens, @Nullable Adapter adapter, @Nullable String salt) {
+    ScopedPrompt(Tokenized tokens, @Nullable Adapter adapter, @Nullable String salt, boolean reportsHits) {
         this.tokens = tokens;
         this.adapter = adapter;
         this.salt = salt;
+        this.reportsHits = reportsHits;
         long[] hashes = new long[Prompt.blocksOf(tokens.length())];
         for (int block = 0; block < hashes.length; block++) {
             int start = block * BLOCK_TOKENS;
@@ -57,6 +59,11 @@ final class ScopedPrompt implements EnginePrompt {
     @Override
     public @Nullable Adapter adapter() {
         return adapter;
+    }
+
+    @Override
+    public boolean reportsHits() {
+        return reportsHits;
     }
 
     @Override

@@ -21,13 +21,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
 
-/** A vLLM pod without a GPU. Each rank has its own port, engine and cache. Any thread may use it. */
+/** A vLLM pod without a GPU. Each rank has its own engine and cache. Any thread may use it. */
 public final class SimulatedPod implements AutoCloseable {
     /** A response header: the {@code ip:port} that served the request. */
     public static final String ENDPOINT_HEADER = "x-sim-endpoint";
     /** A response header: the SHA-256 of the request body as it arrived, in lower-case hex. */
     public static final String BODY_DIGEST_HEADER = "x-sim-body-sha256";
+    /** A response header: the number of the rank that generated the answer. */
+    public static final String RANK_HEADER = "x-sim-rank";
+    /** Every token of an answer that was computed from another prompt's KV. No sound answer has this word. */
+    public static final String WRONG_WORD = "bad ";
 
     static final int MAX_BODY_BYTES = 64 << 20;
     private static final int MAX_HEADER_BYTES = 64 << 10;
@@ -48,8 +55,8 @@ public final class SimulatedPod implements AutoCloseable {
      * @throws IOException naming the address that cannot be bound; no port stays open
      */
     public static SimulatedPod start(PodSettings settings) throws IOException {
-        var pod =
-                new SimulatedPod(Math.min(settings.ranks(), Runtime.getRuntime().availableProcessors()));
+        int ports = settings.ranks() / settings.ranksPerPort();
+        var pod = new SimulatedPod(Math.min(ports, Runtime.getRuntime().availableProcessors()));
         try {
             pod.open(settings);
             return pod;
@@ -59,7 +66,7 @@ public final class SimulatedPod implements AutoCloseable {
         }
     }
 
-    /** By rank. */
+    /** By rank, or the one address that all ranks share. */
     public List<Address> addresses() {
         return List.copyOf(addresses);
     }
@@ -91,24 +98,25 @@ public final class SimulatedPod implements AutoCloseable {
         var random = new SplittableRandom(settings.seed());
         String ip = settings.bindAddress();
         var listeners = new ArrayList<Channel>();
-        for (int index = 0; index < settings.ranks(); index++) {
-            int number = index;
+        for (int first = 0; first < settings.ranks(); first += settings.ranksPerPort()) {
             EventLoop loop = loops.next();
-            var rank = new Rank(
-                    index,
-                    settings,
-                    loop,
-                    random.split(),
-                    settings.events() == null ? null : batch -> events().publish(number, batch));
-            int port = settings.firstPort() == 0 ? 0 : settings.firstPort() + index;
-            ChannelFuture bound = listen(rank, loop, settings, port).awaitUninterruptibly();
+            var group = new RankGroup(settings, loop);
+            for (int index = 0; index < settings.ranksPerPort(); index++) {
+                int number = first + index;
+                ranks.add(group.add(
+                        number,
+                        random.split(),
+                        settings.events() == null ? null : batch -> events().publish(number, batch)));
+            }
+            var routes = new Routes(settings, group, () -> eventSources(group));
+            int port = settings.firstPort() == 0 ? 0 : settings.firstPort() + first;
+            ChannelFuture bound = listen(routes, loop, ip, port).awaitUninterruptibly();
             if (!bound.isSuccess()) {
                 throw new IOException(
                         "cannot listen on " + (port == 0 ? ip : new Address(ip, port)) + ": "
                                 + bound.cause().getMessage(),
                         bound.cause());
             }
-            ranks.add(rank);
             listeners.add(bound.channel());
             addresses.add(new Address(ip, localAddress(bound.channel()).port()));
         }
@@ -123,8 +131,16 @@ public final class SimulatedPod implements AutoCloseable {
         listeners.forEach(listener -> listener.config().setAutoRead(true));
     }
 
-    /** A rank's connections share its loop, so nothing of a rank needs a lock. */
-    private static ChannelFuture listen(Rank rank, EventLoop loop, PodSettings settings, int port) {
+    private JsonNode eventSources(RankGroup group) {
+        ObjectNode sources = JsonNodeFactory.instance.objectNode();
+        if (events != null) {
+            group.ranks().forEach(rank -> sources.set(Integer.toString(rank.number()), events().source(rank.number())));
+        }
+        return sources;
+    }
+
+    /** A port's connections share the loop of its ranks, so nothing of a rank needs a lock. */
+    private static ChannelFuture listen(Routes routes, EventLoop loop, String ip, int port) {
         return new ServerBootstrap()
                 .group(loop)
                 .channel(Transport.serverChannel())
@@ -139,10 +155,10 @@ public final class SimulatedPod implements AutoCloseable {
                                                 .setMaxChunkSize(MAX_BODY_BYTES)),
                                         new HttpServerKeepAliveHandler(),
                                         new HttpObjectAggregator(MAX_BODY_BYTES),
-                                        new ApiHandler(rank, settings, localAddress(channel)));
+                                        new ApiHandler(routes, localAddress(channel)));
                     }
                 })
-                .bind(settings.bindAddress(), port);
+                .bind(ip, port);
     }
 
     private static Address localAddress(Channel channel) {

@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** One prompt's token ids, and the media items among them. Only {@link Tokenizer} adds to it. */
+/** One prompt's token ids, and the media items among them. It changes only while a request is parsed. */
 final class Tokenized {
     /** An image, sound or video takes this many placeholders whatever its size in the body. */
     static final int MEDIA_TOKENS = 256;
@@ -55,6 +55,16 @@ final class Tokenized {
         for (int i = 0; i < MEDIA_TOKENS; i++) {
             addToken(PLACEHOLDER);
         }
+    }
+
+    /** Drops tokens from the start, or else from the end, until at most that many are left. */
+    void truncate(int limit, boolean fromStart) {
+        int dropped = Math.max(0, length - limit);
+        int shift = fromStart ? dropped : 0;
+        length -= dropped;
+        System.arraycopy(ids, shift, ids, 0, length);
+        media.replaceAll(item -> new Media(item.modality(), item.id(), item.offset() - shift));
+        media.removeIf(item -> item.offset() >= length || item.offset() + MEDIA_TOKENS <= 0);
     }
 
     void addToken(int id) throws ApiError {

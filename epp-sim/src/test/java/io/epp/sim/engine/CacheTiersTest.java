@@ -61,8 +61,9 @@ class CacheTiersTest {
         engine.endStep();
         assertThat(engine.resetCache()).isTrue();
 
-        assertThat(events).last().isEqualTo(new KvEvent.Cleared());
+        assertThat(events).doesNotContain(new KvEvent.Cleared());
         serve(engine, 2, 0);
+        assertThat(events).contains(new KvEvent.Cleared());
         serve(engine, 1, 0);
         assertThat(engine.stats().cachedTokens()).isZero();
     }

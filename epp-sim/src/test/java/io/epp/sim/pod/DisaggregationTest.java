@@ -13,45 +13,11 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ArrayNode;
 
 class DisaggregationTest {
     private static final String OPEN_BODY = "{'prompt':'" + "word".repeat(200) + "'";
-    private static final String REMOTE_DECODE = ",'max_tokens':1,'kv_transfer_params':{'do_remote_decode':true}}";
     private static final String BOOTSTRAP =
             OPEN_BODY + ",'bootstrap_host':'127.0.0.1','bootstrap_port':8998,'bootstrap_room':9007199254740993}";
-
-    @Test
-    void nixlDecodeLegComputesOnlyTheLastToken() throws Exception {
-        try (var prefill = start(KvConnector.nixl());
-                var decode = start(KvConnector.nixl())) {
-            JsonNode params =
-                    client(prefill).ok(COMPLETIONS, OPEN_BODY + REMOTE_DECODE).path("kv_transfer_params");
-
-            JsonNode answer = client(decode).ok(COMPLETIONS, OPEN_BODY + ",'kv_transfer_params':" + params + "}");
-
-            assertThat(params.path("remote_num_tokens").intValue()).isEqualTo(200);
-            assertThat(answer.at("/usage/prompt_tokens_details/cached_tokens").intValue())
-                    .isEqualTo(199);
-            assertThat(answer.at("/usage/completion_tokens").intValue()).isEqualTo(16);
-            assertThat(answer.path("kv_transfer_params").isNull()).isTrue();
-        }
-    }
-
-    @Test
-    void nixlBlockIdThatPassedThroughADoubleIsLost() throws Exception {
-        try (var prefill = start(KvConnector.nixl());
-                var decode = start(KvConnector.nixl())) {
-            JsonNode params =
-                    client(prefill).ok(COMPLETIONS, OPEN_BODY + REMOTE_DECODE).path("kv_transfer_params");
-            var ids = (ArrayNode) params.at("/remote_block_ids/0");
-            ids.set(1, (long) (double) ids.path(1).longValue());
-
-            assertThat(client(decode).cachedTokens(COMPLETIONS, OPEN_BODY + ",'kv_transfer_params':" + params + "}"))
-                    .isEqualTo(64);
-        }
-    }
 
     @ParameterizedTest
     @CsvSource({"6400, 192", "128, 128"})

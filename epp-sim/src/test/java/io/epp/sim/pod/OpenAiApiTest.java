@@ -29,6 +29,7 @@ class OpenAiApiTest {
         pod = SimulatedPod.start(PodSettings.builder()
                 .modelNames(List.of("base", "alias"))
                 .engineModel(EngineModel.DENSE_8B.withKvTokens(6400))
+                .scaleOut(true)
                 .speed(1000)
                 .build());
         client = new PodClient(pod.addresses().get(0));
@@ -45,9 +46,10 @@ class OpenAiApiTest {
                 .body());
 
         assertThat(answer.path("object").stringValue()).isEqualTo("text_completion");
-        assertThat(answer.path("model").stringValue()).isEqualTo("alias");
+        assertThat(answer.path("model").stringValue()).isEqualTo("base");
         assertThat(answer.path("choices")).containsExactly(json("""
-                {"index":0,"text":"the fox ","logprobs":null,"finish_reason":"length"}"""));
+                {"index":0,"text":"the fox ","logprobs":null,"finish_reason":"length",
+                 "stop_reason":null,"prompt_token_ids":null,"token_ids":null}"""));
         assertThat(answer.path("usage")).isEqualTo(json("""
                 {"prompt_tokens":2,"completion_tokens":2,"total_tokens":4,"prompt_tokens_details":{"cached_tokens":0}}"""));
     }
@@ -61,6 +63,27 @@ class OpenAiApiTest {
         assertThat(answer.at("/choices/0/message/role").stringValue()).isEqualTo("assistant");
         assertThat(answer.at("/choices/0/finish_reason").stringValue()).isEqualTo("stop");
         assertThat(answer.at("/usage/completion_tokens").intValue()).isBetween(16, 128);
+    }
+
+    @Test
+    void eachPromptGetsItsChoicesAndCountsOnce() throws Exception {
+        JsonNode answer = client.ok(COMPLETIONS, "{'prompt':['a','b'],'n':3,'max_tokens':2}");
+
+        assertThat(answer.findValuesAsString("index")).containsExactly("0", "1", "2", "3", "4", "5");
+        assertThat(answer.at("/usage/prompt_tokens").intValue()).isEqualTo(2);
+        assertThat(answer.at("/usage/completion_tokens").intValue()).isEqualTo(12);
+    }
+
+    @Test
+    void messagesUsageSplitsThePromptByWhatTheCacheDid() throws Exception {
+        String body = "{'model':'base','max_tokens':2,'messages':[{'role':'user','content':'%s'}]}"
+                .formatted("part".repeat(95));
+
+        JsonNode answer = client.ok(PodClient.MESSAGES, body);
+
+        assertThat(answer.at("/content/0/text").stringValue()).isEqualTo("the fox ");
+        assertThat(answer.path("usage")).isEqualTo(json("""
+                {"input_tokens":36,"output_tokens":2,"cache_creation_input_tokens":64,"cache_read_input_tokens":0}"""));
     }
 
     @Test
@@ -85,9 +108,13 @@ class OpenAiApiTest {
         assertThat(events)
                 .map(event -> event.at("/choices/0/delta").toString().replace('"', '\''))
                 .containsExactly(
-                        "{'role':'assistant','content':'the '}", "{'content':'fox '}", "{'content':'ran '}", "");
-        assertThat(events.get(2).at("/choices/0/finish_reason").stringValue()).isEqualTo("length");
-        assertThat(events.get(3).at("/usage/completion_tokens").intValue()).isEqualTo(3);
+                        "{'role':'assistant','content':''}",
+                        "{'content':'the '}",
+                        "{'content':'fox '}",
+                        "{'content':'ran '}",
+                        "");
+        assertThat(events.get(3).at("/choices/0/finish_reason").stringValue()).isEqualTo("length");
+        assertThat(events.get(4).at("/usage/completion_tokens").intValue()).isEqualTo(3);
     }
 
     @Test
@@ -145,6 +172,9 @@ class OpenAiApiTest {
             chat/completions | 'max_tokens':99999999999999999999999   | 400 | exceed the maximum context length
             completions      | 'max_tokens':1,'min_tokens':2          | 400 | min_tokens is 2 but must be between 0 and 1
             chat/completions | 'min_tokens':-1                        | 400 | min_tokens is -1
+            completions      | 'n':0                                  | 400 | n is 0 but must be between 1 and
+            chat/completions | 'truncate_prompt_tokens':-2            | 400 | leaves no token
+            responses        | 'input':[{'type':'other'}]             | 400 | is not supported
             completions      | 'cache_salt':''                        | 400 | cache_salt must not be empty
             completions      | 'kv_transfer_params':[]                | 400 | kv_transfer_params must be an object
             completions/render | 'max_tokens':0                       | 400 | max_tokens is 0 but must be positive
@@ -196,7 +226,8 @@ class OpenAiApiTest {
 
     @Test
     void modelsAndHealthAreServed() throws Exception {
-        assertThat(json(client.get("/v1/models").body()).findValuesAsString("id"))
+        assertThat(json(client.get("/v1/models").body()).path("data"))
+                .map(model -> model.path("id").stringValue())
                 .containsExactly("base", "alias");
         assertThat(client.get("/health").statusCode()).isEqualTo(200);
     }

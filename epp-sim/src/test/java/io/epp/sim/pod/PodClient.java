@@ -10,17 +10,32 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Talks to a rank with the JDK's client, which shares no code with the pod. */
-record PodClient(Address address) {
+record PodClient(Address address, Map<String, String> headers) {
     static final String CHAT = "/v1/chat/completions";
     static final String COMPLETIONS = "/v1/completions";
+    static final String MESSAGES = "/v1/messages";
+    static final String RESPONSES = "/v1/responses";
 
     private static final HttpClient HTTP =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+    PodClient(Address address) {
+        this(address, Map.of());
+    }
+
+    PodClient with(String header, String value) {
+        var more = new HashMap<>(headers);
+        more.put(header, value);
+        return new PodClient(address, more);
+    }
 
     HttpResponse<String> get(String path) throws IOException, InterruptedException {
         return HTTP.send(request(path).build(), BodyHandlers.ofString());
@@ -33,6 +48,11 @@ record PodClient(Address address) {
 
     CompletableFuture<HttpResponse<String>> postAsync(String path, String body) {
         return HTTP.sendAsync(posting(path, body), BodyHandlers.ofString());
+    }
+
+    /** Returns once the headers are in. Closing the stream disconnects. */
+    Stream<String> lines(String path, String body) throws IOException, InterruptedException {
+        return HTTP.send(posting(path, body), BodyHandlers.ofLines()).body();
     }
 
     /** Posts, and reads a reply that must be a success. */
@@ -57,6 +77,8 @@ record PodClient(Address address) {
     }
 
     private HttpRequest.Builder request(String path) {
-        return HttpRequest.newBuilder(URI.create("http://" + address + path));
+        var request = HttpRequest.newBuilder(URI.create("http://" + address + path));
+        headers.forEach(request::header);
+        return request;
     }
 }

@@ -12,6 +12,7 @@ import io.epp.sim.engine.EngineModel;
 import io.epp.sim.events.EventEncoding;
 import io.epp.sim.events.EventSettings;
 import io.epp.sim.events.FreePorts;
+import io.epp.testing.Captures;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -26,6 +27,7 @@ import org.zeromq.ZFrame;
 import org.zeromq.ZMQ;
 import org.zeromq.ZMsg;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 class PublishedEventsTest {
     private static final String LOCAL = "tcp://127.0.0.1:";
@@ -62,6 +64,60 @@ class PublishedEventsTest {
     }
 
     @Test
+    void eventsHaveTheFieldsAndOrderOfTheCapturedOnes() throws Exception {
+        try (var pod = SimulatedPod.start(PodSettings.builder()
+                .adapters(List.of("lora1"))
+                .engineModel(EngineModel.DENSE_8B.withKvTokens(640))
+                .speed(1000)
+                .events(EventSettings.bind(0))
+                .build())) {
+            ZMQ.Socket socket = subscribe(pod, 0);
+            awaitSubscribers(pod);
+            var client = new PodClient(pod.addresses().get(0));
+
+            client.ok(COMPLETIONS, prompt("word", 70));
+            client.ok(COMPLETIONS, prompt("word", 140));
+            client.ok(COMPLETIONS, prompt("word", 70, "'cache_salt':'tenant-a-0123456789'"));
+            client.ok(COMPLETIONS, prompt("word", 70, "'model':'lora1'"));
+            client.ok(COMPLETIONS, prompt("word", 70, "'model':'lora1','cache_salt':'" + "s".repeat(20) + "'"));
+            client.ok(COMPLETIONS, prompt("long", 600));
+            client.ok("/reset_prefix_cache", "");
+            client.ok(COMPLETIONS, prompt("word", 70));
+
+            for (JsonNode real : List.of(
+                    captured("base", 0),
+                    captured("base", 13),
+                    captured("base", 11),
+                    captured("lora-salt", 1),
+                    captured("lora-salt", 3),
+                    captured("base", 44),
+                    captured("base", 46))) {
+                List<byte[]> frames = receive(socket);
+                assertThat(frames).hasSize(3).first().isEqualTo(new byte[0]);
+                assertThat(outline(batch(frames).path(1))).isEqualTo(outline(real));
+            }
+        }
+    }
+
+    @Test
+    void fullReportModeAnnouncesCachedBlocksAgain() throws Exception {
+        try (var pod = start(EventSettings.bind(0), 1)) {
+            ZMQ.Socket socket = subscribe(pod, 0);
+            awaitSubscribers(pod);
+            var client = new PodClient(pod.addresses().get(0));
+
+            client.ok(COMPLETIONS, prompt("word", 140));
+            client.ok(COMPLETIONS, prompt("word", 140));
+            client.ok(COMPLETIONS, prompt("word", 140, "'vllm_xargs':{'kv_cache_report_mode':'full'}"));
+            publishReset(pod, 0);
+
+            JsonNode first = batch(receive(socket)).path(1);
+            assertThat(batch(receive(socket)).path(1)).isEqualTo(first);
+            assertThat(batch(receive(socket)).toString()).contains("AllBlocksCleared");
+        }
+    }
+
+    @Test
     void evictedBlockReachesTheCpuBeforeItLeavesTheGpuAndAResetIsAnnounced() throws Exception {
         try (var pod = start(EventSettings.bind(0).withEncoding(EventEncoding.ARRAY), 1)) {
             ZMQ.Socket socket = subscribe(pod, 0);
@@ -72,6 +128,7 @@ class PublishedEventsTest {
             client.ok(COMPLETIONS, prompt("new ", 150));
             assertThat(client.ok("/reset_prefix_cache", "").path("success").booleanValue())
                     .isTrue();
+            client.ok(COMPLETIONS, prompt("tiny", 1));
 
             JsonNode old = batch(receive(socket)).at("/1/0/1");
             JsonNode second = batch(receive(socket)).path(1);
@@ -88,7 +145,7 @@ class PublishedEventsTest {
     void replayGivesWhatNobodyHeardFromTheAskedSequenceOn(EventEncoding encoding, int frameCount) throws Exception {
         try (var pod = start(EventSettings.bind(0).withReplay(0).withEncoding(encoding), 2)) {
             for (int i = 0; i < 3; i++) {
-                new PodClient(pod.addresses().get(1)).ok("/reset_prefix_cache", "");
+                publishReset(pod, 1);
             }
             ZMQ.Socket dealer = socket(SocketType.DEALER);
             dealer.connect(LOCAL + (pod.events().replayPort() + 1));
@@ -118,7 +175,7 @@ class PublishedEventsTest {
                 assertThat(pod.events().hasSubscribers()).isTrue();
             });
 
-            new PodClient(pod.addresses().get(0)).ok("/reset_prefix_cache", "");
+            publishReset(pod, 0);
 
             assertThat(new String(receive(socket).get(0), UTF_8))
                     .isEqualTo("kv@" + pod.addresses().get(0) + "@simulated-model");
@@ -155,8 +212,49 @@ class PublishedEventsTest {
                 .build());
     }
 
+    private static void publishReset(SimulatedPod pod, int rank) throws Exception {
+        var client = new PodClient(pod.addresses().get(rank));
+        client.ok("/reset_prefix_cache", "");
+        client.ok(COMPLETIONS, prompt("tiny", 1));
+    }
+
+    /** The events of a captured batch, such as "base" number 11. */
+    private static JsonNode captured(String name, int sequence) {
+        return Captures.text("kv-events-" + name + ".jsonl")
+                .lines()
+                .map(PodClient::json)
+                .filter(message -> message.path("seq").intValue() == sequence)
+                .findFirst()
+                .orElseThrow()
+                .at("/decoded/1");
+    }
+
+    /** The distinct events without their hashes and tokens, and with the extra keys of their first block only. */
+    private static List<String> outline(JsonNode events) {
+        return events.valueStream()
+                .map(event -> {
+                    var copy = (ObjectNode) event.deepCopy();
+                    for (String field : List.of("block_hashes", "parent_block_hash", "token_ids", "block_size")) {
+                        if (event.hasNonNull(field)) {
+                            copy.put(field, event.path(field).getNodeType().name());
+                        }
+                    }
+                    if (event.has("extra_keys")) {
+                        assertThat(event.path("extra_keys")).hasSameSizeAs(event.path("block_hashes"));
+                        copy.set("extra_keys", event.at("/extra_keys/0"));
+                    }
+                    return copy.toString();
+                })
+                .distinct()
+                .toList();
+    }
+
     private static String prompt(String word, int tokens) {
         return "{'prompt':'" + word.repeat(tokens) + "'}";
+    }
+
+    private static String prompt(String word, int tokens, String fields) {
+        return "{" + fields + "," + prompt(word, tokens).substring(1);
     }
 
     private ZMQ.Socket socket(SocketType type) {

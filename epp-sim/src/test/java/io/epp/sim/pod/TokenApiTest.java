@@ -23,6 +23,7 @@ class TokenApiTest {
         pod = SimulatedPod.start(PodSettings.builder()
                 .modelNames(List.of("base", "alias"))
                 .adapters(List.of("sql"))
+                .scaleOut(true)
                 .speed(1000)
                 .build());
         client = new PodClient(pod.addresses().get(0));
