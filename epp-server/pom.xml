@@ -184,6 +184,10 @@
               <includes>
                 <include>**/*IT.java</include>
               </includes>
+              <!-- These need real vLLM; ".ci/run vllm" runs them. -->
+              <excludes>
+                <exclude>io/epp/server/vllm/**</exclude>
+              </excludes>
             </configuration>
           </execution>
         </executions>

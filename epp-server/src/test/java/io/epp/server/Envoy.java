@@ -18,7 +18,7 @@ import org.testcontainers.containers.GenericContainer;
 import org.testcontainers.images.builder.Transferable;
 
 /** A real Envoy with the shipped config: the one on {@code PATH}, or else the official image on the host's network. */
-final class Envoy implements AutoCloseable {
+public final class Envoy implements AutoCloseable {
     private static final String IMAGE = "envoyproxy/envoy:v1.36.2";
     private static final List<String> FLAGS =
             List.of("--concurrency", "1", "--disable-hot-restart", "--log-level", "warn");
@@ -27,7 +27,7 @@ final class Envoy implements AutoCloseable {
     private final AutoCloseable running;
 
     /** Changes the two ports in {@code config/envoy.yaml}, then applies the edit. */
-    Envoy(int pickerPort, UnaryOperator<String> edit) throws Exception {
+    public Envoy(int pickerPort, UnaryOperator<String> edit) throws Exception {
         Optional<Path> binary = RealParts.findProgram("envoy");
         RealParts.require(
                 binary.isPresent()
@@ -41,7 +41,7 @@ final class Envoy implements AutoCloseable {
         running = binary.isPresent() ? run(binary.get(), config) : runContainer(config);
     }
 
-    URI uri(String path) {
+    public URI uri(String path) {
         return URI.create("http://127.0.0.1:" + port + path);
     }
 

@@ -18,14 +18,14 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** {@code epp.jar}, copied away from the build and run as a user would. It knows no cluster but the one it is given. */
-final class Jar implements AutoCloseable {
+public final class Jar implements AutoCloseable {
     final Process process;
 
     private final Path out;
     private final Path err;
 
     /** The heap is a size; or else {@code limit:SIZE}, for the shipped options in a container of that size. */
-    Jar(Path folder, String heap, Map<String, String> environment, List<String> arguments) throws IOException {
+    public Jar(Path folder, String heap, Map<String, String> environment, List<String> arguments) throws IOException {
         if (!Files.exists(folder.resolve("epp.jar"))) {
             Files.copy(RealParts.repository().resolve("epp-server/target/epp.jar"), folder.resolve("epp.jar"));
         }
@@ -51,7 +51,7 @@ final class Jar implements AutoCloseable {
     }
 
     /** The flags, then those that move every port to a free one on loopback. */
-    static List<String> onLoopback(List<String> flags) {
+    public static List<String> onLoopback(List<String> flags) {
         return Stream.concat(flags.stream(), TestPicker.LOOPBACK.stream()).toList();
     }
 
@@ -59,12 +59,12 @@ final class Jar implements AutoCloseable {
         return Files.readString(out);
     }
 
-    String err() throws IOException {
+    public String err() throws IOException {
         return Files.readString(err);
     }
 
     /** Waits for the first log line whose message starts so. */
-    JsonNode logged(String message) throws Exception {
+    public JsonNode logged(String message) throws Exception {
         eventually(() -> assertThat(err()).containsPattern("\"msg\":\"" + message + ".*\\}\n"));
         return JsonMapper.shared()
                 .readTree(err().lines()
@@ -74,7 +74,7 @@ final class Jar implements AutoCloseable {
     }
 
     /** {@code grpcPort}, {@code healthPort} or {@code metricsPort}. */
-    int port(String name) throws Exception {
+    public int port(String name) throws Exception {
         return logged("listening").get(name).asInt();
     }
 
