@@ -8,12 +8,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.epp.datastore.Address;
 import io.epp.scheduling.config.ConfigLoader;
+import io.epp.server.state.StoreClient;
 import io.epp.sim.events.EventSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.CapturedLog;
 import io.epp.testing.RealParts;
 import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -109,6 +111,26 @@ class ReplicasTest {
         eventually(() -> assertThat(reader.sum("epp_state_messages_total", "placement")
                         + writer.sum("epp_state_dropped_placements_total"))
                 .isEqualTo(placements));
+    }
+
+    @Test
+    void storeInClusterModeWorksWithOneShardAndOtherwiseSaysWhyNot() throws Exception {
+        Valkey store = parts.own(new Valkey(
+                "--cluster-enabled", "yes", "--dir", folder.toString(), "--cluster-port", "" + RealParts.freePort()));
+        try (var client = new StoreClient(URI.create("redis://127.0.0.1:" + store.port), "", () -> "", null)) {
+            assertThat(client.problem("pool")).contains("CLUSTERDOWN");
+            new HttpCaller(store.port).raw("CLUSTER ADDSLOTSRANGE 0 16383\r\n").close();
+            eventually(() -> assertThat(client.problem("pool")).isNull());
+        }
+        TestPicker first = replica(store.flag());
+        TestPicker second = replica(store.flag());
+
+        turn(first, 1);
+        awaitMessages(second, first, CONVERSATIONS);
+
+        await(second, "epp_state_peers", 1);
+        assertThat(turn(second, 2)).isGreaterThanOrEqualTo(18);
+        assertThat(log.warnings()).noneMatch(line -> line.contains("state store"));
     }
 
     @Test

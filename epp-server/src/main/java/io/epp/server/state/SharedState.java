@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -32,8 +33,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One thread appends this replica's news to two capped streams, and another applies what the others append. The stream
- * of placements is also the history from which a new replica catches up. No request waits for either thread.
+ * One thread appends this replica's news to two capped streams, and one for each stream applies what the others
+ * append. The streams are read apart because a store in cluster mode refuses one read of keys in two slots. The stream of
+ * placements is also the history from which a new replica catches up. No request waits for any of the threads.
  */
 public final class SharedState implements AutoCloseable {
     public static final String STARTING = "it has not answered yet";
@@ -60,7 +62,9 @@ public final class SharedState implements AutoCloseable {
     private final Tally<Peers.Receipt> receipts = new Tally<>(Peers.Receipt.class);
     private final Throttle warnings;
     private final Link writer = new Link("epp-state-out", this::write);
-    private final Link reader = new Link("epp-state-in", this::read);
+    private final Link loadReader = new Link("epp-state-load", this::readLoad);
+    private final Link placementReader = new Link("epp-state-placements", this::readPlacements);
+    private final List<Link> links = List.of(loadReader, placementReader, writer);
     private final AtomicLong lost = new AtomicLong();
     private int unconfirmed;
     private String lastPlacement = "0-0";
@@ -77,8 +81,8 @@ public final class SharedState implements AutoCloseable {
         this.client = client;
         this.clock = clock;
         this.datastore = datastore;
-        placementsKey = StoreClient.keyOf(pool, "placements");
-        loadKey = StoreClient.keyOf(pool, "load");
+        placementsKey = StoreClient.keyOf(pool, StoreClient.PLACEMENTS);
+        loadKey = StoreClient.keyOf(pool, StoreClient.LOAD);
         warnings = new Throttle(clock, Duration.ofMinutes(5));
         long self = new SecureRandom().nextLong();
         news = new News(self, datastore, hasNews::release);
@@ -97,14 +101,16 @@ public final class SharedState implements AutoCloseable {
                 "epp_state_dropped_placements_total",
                 "Placements given up, because the store was down or slow",
                 () -> news.dropped() + lost.get());
-        writer.thread.start();
-        reader.thread.start();
+        links.forEach(link -> link.thread.start());
     }
 
     /** Why nothing is shared; null while all is well. */
     public @Nullable String problem() {
-        String reading = reader.problem;
-        return reading != null ? reading : writer.problem;
+        return links.stream()
+                .map(link -> link.problem)
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
     }
 
     private void write(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
@@ -146,37 +152,57 @@ public final class SharedState implements AutoCloseable {
         }
     }
 
-    @SuppressWarnings("unchecked") // Lettuce takes the offsets as generic varargs.
-    private void read(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
-        var commands = connection.sync();
+    private void readLoad(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
         // Load from before now may be a dead replica's, and the living repeat theirs within a second.
-        String lastLoad = commands.xrevrange(loadKey, Range.unbounded(), Limit.from(1)).stream()
+        String last = connection.sync().xrevrange(loadKey, Range.unbounded(), Limit.from(1)).stream()
                 .findFirst()
                 .map(StreamMessage::getId)
                 .orElse("0-0");
-        // An account may lack just this command, and the next may be a long way off.
-        commands.xread(XReadArgs.StreamOffset.latest(loadKey));
-        reader.onWorking();
-        while (datastore.snapshot().endpoints().isEmpty()) {
-            Thread.sleep(20);
-        }
+        awaitPool(connection, loadKey, loadReader);
         while (!closed) {
-            for (StreamMessage<String, byte[]> entry : commands.xread(
-                    XReadArgs.Builder.block(BEAT_MILLIS / 2).count(READ_AT_ONCE),
-                    XReadArgs.StreamOffset.from(loadKey, lastLoad),
-                    XReadArgs.StreamOffset.from(placementsKey, lastPlacement))) {
-                if (entry.getStream().equals(loadKey)) {
-                    lastLoad = entry.getId();
-                } else {
-                    lastPlacement = entry.getId();
-                }
-                apply(entry.getBody().getOrDefault(FIELD, new byte[0]));
-            }
-            peers.expire(clock.nanos());
+            last = readAfter(last, loadKey, connection);
+            expirePeers();
         }
     }
 
-    private void apply(byte[] message) {
+    private void readPlacements(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
+        awaitPool(connection, placementsKey, placementReader);
+        while (!closed) {
+            lastPlacement = readAfter(lastPlacement, placementsKey, connection);
+        }
+    }
+
+    @SuppressWarnings("unchecked") // Lettuce takes the offsets as generic varargs.
+    private void awaitPool(StatefulRedisConnection<String, byte[]> connection, String key, Link link)
+            throws InterruptedException {
+        // An account may lack just this command, and the next read may be a long way off.
+        connection.sync().xread(XReadArgs.StreamOffset.latest(key));
+        link.onWorking();
+        while (datastore.snapshot().endpoints().isEmpty()) {
+            Thread.sleep(20);
+        }
+    }
+
+    /** Applies the stream's next entries, and gives the id of the last one. */
+    @SuppressWarnings("unchecked") // Lettuce takes the offsets as generic varargs.
+    private String readAfter(String id, String key, StatefulRedisConnection<String, byte[]> connection) {
+        String last = id;
+        for (StreamMessage<String, byte[]> entry : connection
+                .sync()
+                .xread(
+                        XReadArgs.Builder.block(BEAT_MILLIS / 2).count(READ_AT_ONCE),
+                        XReadArgs.StreamOffset.from(key, id))) {
+            last = entry.getId();
+            apply(entry.getBody().getOrDefault(FIELD, new byte[0]));
+        }
+        return last;
+    }
+
+    private synchronized void expirePeers() {
+        peers.expire(clock.nanos());
+    }
+
+    private synchronized void apply(byte[] message) {
         Peers.Receipt receipt = peers.receive(message, clock.nanos());
         receipts.add(receipt);
         if ((receipt == Peers.Receipt.OTHER_VERSION || receipt == Peers.Receipt.DAMAGED)
@@ -190,7 +216,7 @@ public final class SharedState implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        for (Link link : List.of(writer, reader)) {
+        for (Link link : links) {
             link.thread.interrupt();
             Uninterruptibles.joinUninterruptibly(link.thread, StoreClient.TIMEOUT);
         }
@@ -240,8 +266,8 @@ public final class SharedState implements AutoCloseable {
             if (!closed && (warnings.allows("down") || wasWorking)) {
                 LOG.warn("the state store does not work ({}), so this replica goes on alone", cause);
             }
-            if (this == reader) {
-                peers.expire(clock.nanos());
+            if (this == loadReader) {
+                expirePeers();
             }
         }
     }

@@ -19,6 +19,7 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -27,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 /** Opens connections to the store. They do not reconnect by themselves, so nothing queues up while it is down. */
 public final class StoreClient implements AutoCloseable {
     static final Duration TIMEOUT = Duration.ofSeconds(5);
+
+    static final String PLACEMENTS = "placements";
+    static final String LOAD = "load";
 
     /** Asked at each connection, so that a rotated password is picked up. Empty for none. */
     public interface Password {
@@ -60,7 +64,7 @@ public final class StoreClient implements AutoCloseable {
                 .build());
     }
 
-    /** Null if the store takes every command that a replica sends. They name a stream that is never created. */
+    /** Null if the store takes every command that a replica sends. Those that write name a stream that is never created. */
     @SuppressWarnings("unchecked") // Lettuce takes the offsets as generic varargs.
     public @Nullable String problem(String pool) {
         String key = keyOf(pool, "probe");
@@ -69,7 +73,10 @@ public final class StoreClient implements AutoCloseable {
             commands.xadd(key, XAddArgs.Builder.nomkstream(), Map.of("m", new byte[0]));
             commands.expire(key, 1);
             commands.xrevrange(key, Range.unbounded());
-            commands.xread(XReadArgs.StreamOffset.from(key, "0-0"));
+            // In cluster mode each key may live on another shard.
+            for (String stream : List.of(PLACEMENTS, LOAD)) {
+                commands.xread(XReadArgs.StreamOffset.latest(keyOf(pool, stream)));
+            }
             return null;
         } catch (IOException | RuntimeException e) {
             return describe(e);
@@ -96,9 +103,12 @@ public final class StoreClient implements AutoCloseable {
 
     String describe(Exception fault) {
         Throwable cause = Throwables.getRootCause(fault);
-        return address.getHost() + ":" + address.getPort() + ": "
-                + Objects.requireNonNullElse(
-                        cause.getMessage(), cause.getClass().getSimpleName());
+        String message =
+                Objects.requireNonNullElse(cause.getMessage(), cause.getClass().getSimpleName());
+        return address.getHost() + ":" + address.getPort() + ": " + message
+                + (message.startsWith("MOVED")
+                        ? "; a cluster of several shards is not supported, so use one shard or no cluster mode"
+                        : "");
     }
 
     @Override
