@@ -15,6 +15,9 @@ static_resources:
                 stat_prefix: inference
                 # A long answer that is not streamed is silent until it is complete.
                 stream_idle_timeout: 3600s
+                # Envoy refuses upgrades unless told, and vLLM serves /v1/realtime over WebSocket.
+                upgrade_configs:
+                  - upgrade_type: websocket
                 route_config:
                   virtual_hosts:
                     - name: inference

@@ -14,6 +14,9 @@ static_resources:
                 stat_prefix: inference
                 # A long answer that is not streamed is silent until it is complete.
                 stream_idle_timeout: 3600s
+                # Envoy refuses upgrades unless told, and vLLM serves /v1/realtime over WebSocket.
+                upgrade_configs:
+                  - upgrade_type: websocket
                 # A kept-alive client would stay with a pod that is draining. Past this age its next answer says
                 # "connection: close", and it reconnects through the Service. No request is cut.
                 common_http_protocol_options:
