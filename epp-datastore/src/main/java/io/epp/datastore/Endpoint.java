@@ -91,6 +91,12 @@ public final class Endpoint {
         return told < 0 || scraped >= told ? scraped : told;
     }
 
+    /** The requests of all senders here; only this picker's if the others' are not known. */
+    public double load(long now) {
+        double foreign = foreignRequests(now);
+        return inFlight() + (Double.isNaN(foreign) ? 0 : foreign);
+    }
+
     /** How far this picker's requests here have grown since the last page, which cannot show them. */
     public int addedSinceScrape() {
         return Math.max(0, inFlight() - reading.ownRequests());

@@ -9,10 +9,13 @@ public final class PoolSnapshot {
     private final List<Endpoint> endpoints;
     private final int slots;
     private final boolean hasRoles;
+    private final boolean hasSplitPorts;
 
     PoolSnapshot(List<Endpoint> endpoints) {
         this.endpoints = List.copyOf(endpoints);
         slots = endpoints.stream().mapToInt(Endpoint::slot).max().orElse(-1) + 1;
+        hasSplitPorts =
+                endpoints.stream().anyMatch(endpoint -> endpoint.spec().engineRank() != EndpointSpec.WHOLE_PORT);
         hasRoles =
                 endpoints.stream().anyMatch(endpoint -> endpoint.spec().labels().containsKey(EndpointSpec.ROLE_LABEL));
     }
@@ -25,6 +28,11 @@ public final class PoolSnapshot {
     /** Whether any member has a prefill/decode role. */
     public boolean hasRoles() {
         return hasRoles;
+    }
+
+    /** Whether any member is one of several ranks behind a port. */
+    public boolean hasSplitPorts() {
+        return hasSplitPorts;
     }
 
     /** The length of an array that can be indexed by every member's {@link Endpoint#slot()}. */

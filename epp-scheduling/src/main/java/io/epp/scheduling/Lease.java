@@ -4,14 +4,17 @@ import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.Health;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.SplitObstacle;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -27,12 +30,19 @@ public final class Lease implements AutoCloseable {
     private final Plugins plugins;
     private final Cycle cycle;
     private final Placement placement;
+    private final @Nullable SplitObstacle skippedSplit;
     private Endpoint holder;
     private @Nullable Endpoint prefilling;
     private int predictedTokens;
     private boolean closed;
 
-    Lease(Scheduler scheduler, Plugins plugins, Cycle cycle, Placement placement) {
+    Lease(
+            Scheduler scheduler,
+            Plugins plugins,
+            Cycle cycle,
+            Placement placement,
+            @Nullable SplitObstacle skippedSplit) {
+        this.skippedSplit = skippedSplit;
         this.scheduler = scheduler;
         datastore = scheduler.datastore;
         clock = scheduler.clock;
@@ -52,13 +62,24 @@ public final class Lease implements AutoCloseable {
         return cycle.request();
     }
 
-    /** How much of the prompt was believed cached where it is prefilled. */
+    /** How much of the prompt was believed cached where it is prefilled; 0 if that rank is a guess. */
     public int predictedTokens() {
-        return predictedTokens;
+        return isRankGuessed() ? 0 : predictedTokens;
     }
 
     public Placement placement() {
         return placement;
+    }
+
+    /** Why the request runs on decode alone although the policy would have split it; else null. */
+    public @Nullable SplitObstacle skippedSplit() {
+        return skippedSplit;
+    }
+
+    /** Whether the engine chooses the rank that prefills, so that the pick's rank is only a guess. */
+    public boolean isRankGuessed() {
+        Endpoint prefiller = Objects.requireNonNullElse(placement.prefill(), picks().get(0));
+        return request().handling().ignoresRank() && prefiller.spec().engineRank() != EndpointSpec.WHOLE_PORT;
     }
 
     /** The profile handler that placed it. */
@@ -124,7 +145,7 @@ public final class Lease implements AutoCloseable {
         }
     }
 
-    /** The response body has begun, so the prompt has been prefilled. Call at most once. */
+    /** The first output has come, so the prompt has been prefilled. Call at most once. */
     public void onFirstChunk() {
         synchronized (scheduler.lock()) {
             if (closed) {

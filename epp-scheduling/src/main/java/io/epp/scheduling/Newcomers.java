@@ -38,7 +38,7 @@ final class Newcomers implements Datastore.Listener, Filter {
         PoolSnapshot pool = datastore.snapshot();
         if (!pool.equals(judged)) {
             judged = pool;
-            wasBusy = pool.endpoints().stream().anyMatch(member -> loadOf(member, now) > 0);
+            wasBusy = pool.endpoints().stream().anyMatch(member -> member.load(now) > 0);
         }
         if (wasBusy) {
             joinedAt.put(endpoint, now);
@@ -60,14 +60,14 @@ final class Newcomers implements Datastore.Listener, Filter {
         }
         double usual = candidates.stream()
                 .filter(candidate -> !joinedAt.containsKey(candidate))
-                .mapToDouble(settled -> loadOf(settled, now))
+                .mapToDouble(settled -> settled.load(now))
                 .average()
                 .orElse(Double.POSITIVE_INFINITY);
         return candidates.stream()
                 .filter(candidate -> {
                     Long time = joinedAt.get(candidate);
                     return time == null
-                            || loadOf(candidate, now)
+                            || candidate.load(now)
                                     < Math.max(
                                             1,
                                             usual
@@ -75,10 +75,5 @@ final class Newcomers implements Datastore.Listener, Filter {
                                                             FIRST_SHARE, (double) (now - time) / (double) periodNanos));
                 })
                 .toList();
-    }
-
-    private static double loadOf(Endpoint endpoint, long now) {
-        double foreign = endpoint.foreignRequests(now);
-        return endpoint.inFlight() + (Double.isNaN(foreign) ? 0 : foreign);
     }
 }

@@ -11,6 +11,7 @@ import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.SplitObstacle;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -125,8 +126,15 @@ public final class Scheduler {
                 throw new NoEndpointException(
                         Cause.FILTERED_OUT, "the configured filters left none of " + eligible.size() + " endpoints");
             }
+            SplitObstacle obstacle = PlacementRules.obstacleTo(placement, request.handling());
+            if (obstacle != null) {
+                placement = PlacementRules.onDecodeAlone(placement);
+            }
+            if (request.handling().ignoresRank()) {
+                placement = PlacementRules.onLikeliestRanks(placement, cycle);
+            }
             cycle.onPlaced(placement);
-            var lease = new Lease(this, plugins, cycle, placement);
+            var lease = new Lease(this, plugins, cycle, placement, obstacle);
             lease.start();
 
             return lease;

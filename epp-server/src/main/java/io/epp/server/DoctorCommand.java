@@ -65,7 +65,7 @@ final class DoctorCommand implements Callable<Integer>, FlagGroups {
             String storeProblem = store == null ? null : parts.own(store).problem(ReplicaOptions.poolOf(options));
             Sources sources = new Inputs(options, config, datastore, metrics, Clock.SYSTEM, parts)
                     .forChecks(config::policy, store == null ? null : () -> storeProblem);
-            List<Finding> findings = settle(new Preflight(sources));
+            List<Finding> findings = settle(new Preflight(sources), sources);
             boolean passed = findings.stream().noneMatch(finding -> finding.status() == Status.FAIL);
             ObjectNode report = Json.object().put("passed", passed);
             Json.addFindings(report, findings);
@@ -79,13 +79,15 @@ final class DoctorCommand implements Callable<Integer>, FlagGroups {
     }
 
     /** What never answers has failed. */
-    private List<Finding> settle(Preflight preflight) throws InterruptedException {
+    private List<Finding> settle(Preflight preflight, Sources sources) throws InterruptedException {
         long start = Clock.SYSTEM.nanos();
         while (true) {
+            boolean awaitsModels =
+                    sources.datastore().snapshot().endpoints().stream().anyMatch(sources.models()::isAwaited);
             List<Finding> findings = preflight.run();
             Duration waited = Duration.ofNanos(Clock.SYSTEM.nanos() - start);
             boolean pending = waited.compareTo(LONGEST_WAIT) < 0
-                    && findings.stream().anyMatch(finding -> finding.status() == Status.PENDING);
+                    && (awaitsModels || findings.stream().anyMatch(finding -> finding.status() == Status.PENDING));
             boolean listening = waited.compareTo(listen) < 0
                     && findings.stream()
                             .anyMatch(finding ->

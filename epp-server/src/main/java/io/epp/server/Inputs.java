@@ -8,6 +8,8 @@ import io.epp.scheduling.Policy;
 import io.epp.scheduling.config.Config;
 import io.epp.server.checks.Sources;
 import io.epp.server.metrics.Metrics;
+import io.epp.server.models.ModelPoller;
+import io.epp.server.tokens.Tokenizing;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class Inputs {
     final PoolConnection pool;
     final PrecisePath precise;
+    final ModelPoller models;
 
     private final ServerOptions options;
     private final Datastore datastore;
@@ -30,7 +33,14 @@ final class Inputs {
         scraping = parts.own(new Scraping(datastore, scrapeSettings(options, config), clock));
         metrics.watch(scraping::scraper);
         pool = parts.own(Discovery.start(options, config.discovery(), datastore, metrics, clock));
-        precise = parts.own(new PrecisePath(options, datastore, metrics, clock));
+        String key = options.environment.getOrDefault("VLLM_API_KEY", "").strip();
+        if (!key.chars().allMatch(letter -> letter > ' ' && letter <= '~')) {
+            throw CommandException.usage("$VLLM_API_KEY must be printable ASCII without spaces");
+        }
+        String authorization = key.isEmpty() ? "" : "Bearer " + key;
+        models = parts.own(new ModelPoller(datastore, clock, authorization));
+        var engines = new Tokenizing.Engines(datastore, models::catalog, authorization);
+        precise = parts.own(new PrecisePath(options, engines, metrics, clock));
         precise.apply(config.policy());
     }
 
@@ -42,7 +52,8 @@ final class Inputs {
     }
 
     Sources forChecks(Supplier<Policy> policy, @Nullable Supplier<@Nullable String> storeProblem) {
-        return new Sources(datastore, clock, policy, scraping::scraper, precise::running, pool.cluster(), storeProblem);
+        return new Sources(
+                datastore, clock, policy, scraping::scraper, models, precise::running, pool.cluster(), storeProblem);
     }
 
     private static ScrapeSettings scrapeSettings(ServerOptions options, Config config) throws CommandException {

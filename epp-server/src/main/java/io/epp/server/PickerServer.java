@@ -15,9 +15,11 @@ import io.epp.server.extproc.ExtProcService;
 import io.epp.server.insight.Insight;
 import io.epp.server.insight.Tracing;
 import io.epp.server.metrics.Metrics;
+import io.epp.server.proxy.Connector;
 import io.epp.server.proxy.Front;
 import io.epp.server.proxy.Proxy;
 import io.epp.server.routing.BodyLimits;
+import io.epp.server.routing.Interpreter;
 import io.epp.server.routing.Router;
 import io.epp.server.state.SharedState;
 import io.epp.server.state.StoreClient;
@@ -92,22 +94,28 @@ final class PickerServer implements AutoCloseable {
             watchdog = parts.own(new Watchdog(sources, insight, options.insight.preflight, metrics));
             var bodies = new BodyLimits((int) limits.body, limits.heldBodies);
             metrics.gauge("epp_held_body_bytes", "Memory taken by request bodies", () -> (double) bodies.heldBytes());
+            Proxy.Settings legs = options.connector.settings(new BodyParser(limits.jsonDepth), options.environment);
+            var interpreter = new Interpreter(
+                    new Interpreter.Settings(
+                            legs.parser(), legs.connector() == Connector.SGLANG, options.serving.passSteeringFields),
+                    datastore,
+                    scheduler::policy,
+                    pool::rules,
+                    inputs.models::catalog,
+                    new Random(random.nextLong()));
             var router = new Router(
                     scheduler,
-                    new BodyParser(limits.jsonDepth),
+                    interpreter,
                     admission,
                     inputs.precise::tokens,
                     bodies,
-                    pool::rules,
                     metrics.requests(),
                     insight,
-                    clock,
-                    new Random(random.nextLong()));
+                    clock);
             extProc =
                     new ExtProcService(router, metrics.streams(), loops, options.serving.extProc(options.environment));
             grpcPort = listeners.openExtProc(extProc, (int) limits.body);
-            proxy = parts.own(
-                    new Proxy(loops, options.connector.settings(router.parser(), options.environment), clock));
+            proxy = parts.own(new Proxy(loops, legs, metrics.skippedSplits(), clock));
             Integer front = options.serving.httpPort;
             if (front == null) {
                 httpPort = null;

@@ -25,6 +25,7 @@ final class PrecisePath implements AutoCloseable {
 
     private final ServerOptions options;
     private final Datastore datastore;
+    private final Tokenizing.Engines engines;
     private final Metrics metrics;
     private final Clock clock;
     private @Nullable Feed feed;
@@ -52,9 +53,10 @@ final class PrecisePath implements AutoCloseable {
         }
     }
 
-    PrecisePath(ServerOptions options, Datastore datastore, Metrics metrics, Clock clock) {
+    PrecisePath(ServerOptions options, Tokenizing.Engines engines, Metrics metrics, Clock clock) {
         this.options = options;
-        this.datastore = datastore;
+        this.engines = engines;
+        datastore = engines.datastore();
         this.metrics = metrics;
         this.clock = clock;
     }
@@ -130,7 +132,7 @@ final class PrecisePath implements AutoCloseable {
                 producer::tokenMemoryBytes,
                 () -> producer.index().hasPublishers() || events.connectedPublishers() > 0,
                 options.replicas.hasPeers(),
-                datastore,
+                engines,
                 clock);
     }
 

@@ -114,6 +114,14 @@ final class ServingOptions {
             description = "Put each candidate's score in the metadata. Default: false.")
     boolean emitScores;
 
+    @Option(
+            names = "--pass-steering-fields",
+            arity = "0..1",
+            paramLabel = "BOOL",
+            description =
+                    "Leave fields that name a host or a rank in request bodies, for callers that run prefill and decode themselves. Default: false.")
+    boolean passSteeringFields;
+
     @Option(names = "--destination-endpoint-hint-key", hidden = true)
     String destinationKey = Headers.DESTINATION;
 

@@ -30,6 +30,7 @@ final class SidecarServer implements AutoCloseable {
     private static final int MAX_LOOPS = 4;
 
     private final Parts parts = new Parts();
+    private final MetricsPage metrics = new MetricsPage();
     private final Datastore pool = new Datastore();
     private final List<Integer> ports = new ArrayList<>();
     private final Proxy proxy;
@@ -40,7 +41,8 @@ final class SidecarServer implements AutoCloseable {
         Proxy.Settings settings = flags.connector.settings(new BodyParser(flags.jsonDepth), flags.environment);
         try {
             followPool(flags);
-            proxy = parts.own(new Proxy(parts.newLoops("sidecar", MAX_LOOPS), settings, clock));
+            proxy = parts.own(
+                    new Proxy(parts.newLoops("sidecar", MAX_LOOPS), settings, metrics.skippedSplits(), clock));
             listen(flags);
         } catch (InvalidDocumentException e) {
             close();
@@ -99,7 +101,6 @@ final class SidecarServer implements AutoCloseable {
             engines.put(ports.get(rank), engine);
         }
         if (flags.metricsPort != 0) {
-            var metrics = new MetricsPage();
             metrics.watch(proxy);
             metrics.gauge(
                     "epp_sidecar_pool_endpoints",

@@ -166,7 +166,7 @@ class FrontTest {
                         + " ".repeat(2000) + "\r\n0\r\n\r\n"))
                 .startsWith("HTTP/1.1 413");
         assertThat(front.converse("nonsense\r\n\r\n")).contains(" 400 ", "not valid HTTP");
-        assertThat(front.converse("GET http://127.0.0.1/ HTTP/1.1\r\n\r\n")).contains("must be a path");
+        assertThat(front.converse("OPTIONS * HTTP/1.1\r\n\r\n")).contains("must be a path");
         assertThat(first.seen).isEmpty();
     }
 

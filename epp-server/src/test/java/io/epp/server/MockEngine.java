@@ -5,6 +5,7 @@ import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
 import io.epp.datastore.Address;
+import io.epp.server.models.ModelPoller;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
@@ -38,6 +39,9 @@ final class MockEngine implements AutoCloseable {
 
     volatile HttpHandler answer = exchange -> send(exchange, "{}");
 
+    /** Answers the picker's own calls for the model list. */
+    volatile HttpHandler models = exchange -> send(exchange, 404, "{}");
+
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final HttpServer server;
 
@@ -56,6 +60,10 @@ final class MockEngine implements AutoCloseable {
             send(exchange, page);
         });
         server.createContext("/", exchange -> {
+            if (ModelPoller.USER_AGENT.equals(exchange.getRequestHeaders().getFirst("user-agent"))) {
+                models.handle(exchange);
+                return;
+            }
             seen.add(new Seen(
                     exchange.getRequestHeaders(),
                     exchange.getRequestBody().readAllBytes(),

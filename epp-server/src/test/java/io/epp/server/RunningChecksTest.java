@@ -11,6 +11,7 @@ import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.CapturedLog;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -27,7 +28,11 @@ class RunningChecksTest {
     }
 
     private void answer(String body, int cachedOf4000) throws Exception {
-        picker.post(CHAT, body)
+        answer(body, cachedOf4000, CHAT);
+    }
+
+    private void answer(String body, int cachedOf4000, String path) throws Exception {
+        picker.post(path, body)
                 .responseHeaders(200, "application/json")
                 .responseBody(
                         "{\"usage\":{\"prompt_tokens\":4000,\"prompt_tokens_details\":{\"cached_tokens\":"
@@ -113,7 +118,11 @@ class RunningChecksTest {
                 () -> assertThat(picker.sum("epp_kv_events_total", "cleared")).isPositive());
         for (int i = 0; i < 10; i++) {
             assertThat(failures("silent_publisher")).isZero();
-            answer(SplitRig.longChat(i, ""), 0);
+            answer(
+                    GatewayStream.completion("")
+                            .replace("\"\"", Collections.nCopies(4000, i).toString()),
+                    0,
+                    GatewayStream.COMPLETIONS);
         }
         assertFailsAndIsLoggedOnce("silent_publisher", pod.addresses().get(0).toString());
 

@@ -5,13 +5,13 @@ import io.epp.datastore.Endpoint;
 /**
  * Follows the requests that endpoints are given. Each {@link #onPick} is followed by exactly one {@link #onEnd}. If the
  * gateway used a fallback, the request ends on the first endpoint and is picked again on that one. A split request
- * is picked on both its endpoints, and ends on the prefill endpoint when the response body begins.
+ * is picked on both its endpoints, and ends on the prefill endpoint at the first output.
  */
 public interface LeaseObserver extends Plugin {
     /** Before the next request is scheduled. */
     void onPick(Cycle cycle, Endpoint endpoint);
 
-    /** The response body has begun. At most once. */
+    /** The first output has come. Keep-alives and events that precede the prefill do not count. At most once. */
     default void onFirstChunk(Cycle cycle, Endpoint endpoint) {}
 
     default void onEnd(Cycle cycle, Endpoint endpoint) {}

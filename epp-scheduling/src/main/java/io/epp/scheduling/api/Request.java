@@ -14,6 +14,7 @@ import java.util.Map;
  * @param maxOutputTokens the body's limit, or 0 if it has none
  * @param priority its objective's; below 0 it may be shed
  * @param headers by lower-case name
+ * @param handling what the engines will make of it
  */
 public record Request(
         String model,
@@ -23,18 +24,36 @@ public record Request(
         boolean generates,
         int maxOutputTokens,
         int priority,
-        Map<String, String> headers) {
+        Map<String, String> headers,
+        Handling handling) {
     /** A request whose body was not understood, which is routed by load alone. */
     public static final Request OPAQUE = new Request("", "", Prompt.EMPTY, false);
+
+    public Request(
+            String model,
+            String cacheSalt,
+            Prompt prompt,
+            boolean streaming,
+            boolean generates,
+            int maxOutputTokens,
+            int priority,
+            Map<String, String> headers) {
+        this(model, cacheSalt, prompt, streaming, generates, maxOutputTokens, priority, headers, Handling.plain(model));
+    }
 
     public Request(String model, String cacheSalt, Prompt prompt, boolean streaming) {
         this(model, cacheSalt, prompt, streaming, prompt.tokens() > 0, 0, 0, Map.of());
     }
 
-    /** A hash of the model and the salt. An engine shares no cache between scopes. */
+    /**
+     * A hash of the model and the salt. An engine shares no cache between scopes, and a model's aliases have one scope.
+     * Requests whose rank the engine chooses have scopes of their own, so that no other is drawn to a rank by a guess.
+     */
     public long cacheScope() {
         var hasher = Hashing.xxh3_64();
-        return hasher.hashLongLongToLong(hasher.hashCharsToLong(model), hasher.hashCharsToLong(cacheSalt));
+        long scope = hasher.hashLongLongToLong(
+                hasher.hashCharsToLong(handling.model().name()), hasher.hashCharsToLong(cacheSalt));
+        return handling.ignoresRank() ? ~scope : scope;
     }
 
     /** Empty if absent. The name's case does not matter. */
@@ -43,7 +62,7 @@ public record Request(
     }
 
     public Request withPrompt(Prompt other) {
-        return new Request(model, cacheSalt, other, streaming, generates, maxOutputTokens, priority, headers);
+        return new Request(model, cacheSalt, other, streaming, generates, maxOutputTokens, priority, headers, handling);
     }
 
     /** Leaves out the headers and the salt, which may be secrets. */

@@ -43,7 +43,8 @@ record SplitHandler(
             return new Placement(decode, Split.DECODE_ONLY, null, port);
         }
         List<Endpoint> prefill = runProfile.apply(prefillProfile);
-        if (prefill.isEmpty() && whenNoPrefill == WhenNoPrefill.REFUSE) {
+        boolean needsPrefill = cycle.request().handling().splitObstacle() == null;
+        if (prefill.isEmpty() && whenNoPrefill == WhenNoPrefill.REFUSE && needsPrefill) {
             throw new Refusal(Refusal.Kind.UNAVAILABLE, "the request must be split, but no prefill endpoint is ready");
         }
         if (prefill.isEmpty()) {

@@ -6,6 +6,8 @@ import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
 import java.net.URI;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +22,7 @@ public final class TokenProducer implements Plugin {
             @Nullable Object udsTokenizerConfig,
             @Nullable Object estimate,
             @Default("100ms") Duration maxWait,
+            @Default("100ms") Duration followUpWait,
             @Default("32") int maxConcurrency) {
         Parameters {
             Require.between("maxConcurrency", maxConcurrency, 1, 10_000);
@@ -87,6 +90,11 @@ public final class TokenProducer implements Plugin {
     /** How long a request with unseen text waits for its tokens. The call goes on without it. */
     public Duration maxWait() {
         return parameters.maxWait();
+    }
+
+    /** The same for a short follow-up turn, of which all but the last turn's answer and question is remembered. */
+    public Duration followUpWait() {
+        return Collections.min(List.of(parameters.followUpWait(), maxWait()));
     }
 
     public int maxConcurrency() {

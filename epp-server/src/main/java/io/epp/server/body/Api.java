@@ -34,6 +34,17 @@ public enum Api {
         };
     }
 
+    /** Whether the path asks only for a request's tokens, so that nothing is generated. */
+    public static boolean onlyRenders(String path) {
+        int query = path.indexOf('?');
+        return (query < 0 ? path : path.substring(0, query)).contains("/render");
+    }
+
+    /** Whether errors take Anthropic's form rather than OpenAI's. */
+    public boolean isAnthropic() {
+        return this == MESSAGES || this == COUNT_TOKENS;
+    }
+
     /** The API with the longest suffix of that path, whatever its query and trailing slashes. */
     public static Api of(String path) {
         int query = path.indexOf('?');

@@ -23,17 +23,17 @@ public final class BodyParser {
      *
      * @throws BadBodyException if the body is not JSON, except on {@link Api#UNKNOWN}, where it need not be
      */
-    public ParsedBody read(Api api, byte[] body) throws BadBodyException {
+    public ParsedBody read(Api api, byte[] body, Dialect dialect) throws BadBodyException {
         Outline outline;
         try {
             outline = OutlineReader.read(body, maxDepth);
         } catch (BadBodyException e) {
             if (api == Api.UNKNOWN) {
-                return new ParsedBody(Request.OPAQUE, body, Outline.NONE);
+                return new ParsedBody(Request.OPAQUE, body, Fields.NONE, Outline.NONE);
             }
             throw e;
         }
-        Prompt prompt = outline.isComplete() ? prompt(api, outline) : Prompt.EMPTY;
+        Prompt prompt = outline.isComplete() ? prompt(api, outline, dialect) : Prompt.EMPTY;
         var request = new Request(
                 outline.topLevelText(Key.MODEL),
                 outline.topLevelText(Key.CACHE_SALT),
@@ -43,7 +43,12 @@ public final class BodyParser {
                 maxOutputTokens(outline),
                 0,
                 Map.of());
-        return new ParsedBody(request, body, outline.topLevelQuote(Key.MODEL));
+        return new ParsedBody(request, body, outline.fields(), outline.topLevelQuote(Key.MODEL));
+    }
+
+    /** The same, for vLLM. */
+    public ParsedBody read(Api api, byte[] body) throws BadBodyException {
+        return read(api, body, Dialect.VLLM);
     }
 
     /** Null if the bytes are JSON, but no object. */
@@ -58,17 +63,17 @@ public final class BodyParser {
                 : Math.max(outline.topLevelCount(Key.MAX_TOKENS), outline.topLevelCount(Key.MAX_OUTPUT_TOKENS));
     }
 
-    private static Prompt prompt(Api api, Outline outline) {
+    private static Prompt prompt(Api api, Outline outline, Dialect dialect) {
         return switch (api) {
-            case CHAT_COMPLETIONS -> new ChatPrompt(outline).ofMessages(Key.MESSAGES);
-            case MESSAGES -> new ChatPrompt(outline).ofAnthropicMessages();
-            case RESPONSES -> new ChatPrompt(outline).ofResponseInput();
-            case CONVERSATIONS -> new ChatPrompt(outline).ofMessages(Key.ITEMS);
+            case CHAT_COMPLETIONS -> new ChatPrompt(outline, dialect).ofMessages(Key.MESSAGES);
+            case MESSAGES -> new ChatPrompt(outline, dialect).ofAnthropicMessages();
+            case RESPONSES -> new ChatPrompt(outline, dialect).ofResponseInput();
+            case CONVERSATIONS -> new ChatPrompt(outline, dialect).ofMessages(Key.ITEMS);
             case COMPLETIONS, IMAGE_GENERATIONS -> new PlainPrompt(outline).of(Key.PROMPT);
             case EMBEDDINGS ->
                 outline.has(Key.INPUT)
                         ? new PlainPrompt(outline).of(Key.INPUT)
-                        : new ChatPrompt(outline).ofMessages(Key.MESSAGES);
+                        : new ChatPrompt(outline, dialect).ofMessages(Key.MESSAGES);
             case VLLM_GENERATE -> new PlainPrompt(outline, Key.FEATURES).of(Key.TOKEN_IDS);
             case SGLANG_GENERATE ->
                 new PlainPrompt(outline, Key.IMAGE_DATA, Key.AUDIO_DATA, Key.VIDEO_DATA)

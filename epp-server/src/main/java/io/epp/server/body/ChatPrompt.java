@@ -13,52 +13,58 @@ import io.epp.server.body.Outline.Kind;
 final class ChatPrompt {
     private static final long SYSTEM_ROLE = PromptWriter.digestOf("system");
     private static final long USER_ROLE = PromptWriter.digestOf("user");
+    private static final JsonString ATTRIBUTION = new JsonString("x-anthropic-billing-header");
 
     private final Outline outline;
     private final PromptWriter writer;
     private final ContentWriter content;
 
-    ChatPrompt(Outline outline) {
+    private final boolean dropsAttribution;
+    private boolean isAnthropic;
+
+    ChatPrompt(Outline outline, Dialect dialect) {
+        dropsAttribution = dialect == Dialect.VLLM;
         this.outline = outline;
         writer = new PromptWriter(outline);
         content = new ContentWriter(outline, writer);
     }
 
     Prompt ofMessages(Key key) {
-        addPreamble();
+        addPreamble(outline.member(ROOT, Key.REASONING_EFFORT));
         return endWithMessages(outline.member(ROOT, key));
     }
 
     Prompt ofAnthropicMessages() {
-        addPreamble();
-        addTurn(SYSTEM_ROLE, outline.member(ROOT, Key.SYSTEM));
+        isAnthropic = true;
+        addPreamble(outline.member(outline.member(ROOT, Key.OUTPUT_CONFIG), Key.EFFORT));
+        addSystemTurn(outline.member(ROOT, Key.SYSTEM), false);
         return endWithMessages(outline.member(ROOT, Key.MESSAGES));
     }
 
     Prompt ofResponseInput() {
-        addPreamble();
-        addTurn(SYSTEM_ROLE, outline.member(ROOT, Key.INSTRUCTIONS));
+        addPreamble(outline.member(outline.member(ROOT, Key.REASONING), Key.EFFORT));
+        addSystemTurn(outline.member(ROOT, Key.INSTRUCTIONS), false);
         // The engine puts that response's history here, so the same input after another history is another prefix.
-        addSetting(Key.PREVIOUS_RESPONSE_ID);
+        addSetting(outline.member(ROOT, Key.PREVIOUS_RESPONSE_ID));
         int input = outline.member(ROOT, Key.INPUT);
         if (outline.kind(input) != Kind.STRING) {
             return endWithMessages(input);
         }
-        addTurn(USER_ROLE, input);
+        writer.standIn(USER_ROLE, 1);
+        content.addContent(input);
         return writer.build();
     }
 
-    private void addPreamble() {
-        addSetting(Key.CHAT_TEMPLATE);
-        addSetting(Key.CHAT_TEMPLATE_KWARGS);
-        addSetting(Key.REASONING_EFFORT);
+    private void addPreamble(int reasoningEffort) {
+        addSetting(outline.member(ROOT, Key.CHAT_TEMPLATE));
+        addSetting(outline.member(ROOT, Key.CHAT_TEMPLATE_KWARGS));
+        addSetting(reasoningEffort);
         addInFull(Key.TOOLS);
         addInFull(Key.DOCUMENTS);
     }
 
     /** A setting changes what follows but is not prefilled. In full, a template would pass for a long cached prefix. */
-    private void addSetting(Key key) {
-        int setting = outline.member(ROOT, key);
+    private void addSetting(int setting) {
         if (!outline.isEmpty(setting)) {
             writer.standIn(writer.digest(setting), 1);
         }
@@ -71,11 +77,50 @@ final class ChatPrompt {
         }
     }
 
-    private void addTurn(long role, int text) {
-        if (!outline.isEmpty(text)) {
-            writer.standIn(role, 1);
-            content.addContent(text);
+    /**
+     * Leaves out the attribution line of coding agents, which changes with each request and which vLLM drops. On
+     * Anthropic's API it drops the whole of a block or a message that starts with the line.
+     */
+    private void addSystemTurn(int said, boolean isMessage) {
+        if (outline.isEmpty(said)) {
+            return;
         }
+        writer.standIn(SYSTEM_ROLE, 1);
+        if (!hasAttribution(said)) {
+            content.addContent(said);
+            return;
+        }
+        boolean isList = outline.kind(said) == Kind.ARRAY;
+        for (int part = isList ? outline.firstElement(said) : said;
+                part != NONE;
+                part = isList ? outline.nextElement(part) : NONE) {
+            if (!isAttribution(part)) {
+                content.addContent(part);
+            } else if (!isAnthropic || !(isList || isMessage)) {
+                writer.textAfterFirstLine(textOf(part));
+            }
+        }
+    }
+
+    private boolean hasAttribution(int said) {
+        if (outline.kind(said) != Kind.ARRAY) {
+            return isAttribution(said);
+        }
+        for (int part = outline.firstElement(said); part != NONE; part = outline.nextElement(part)) {
+            if (isAttribution(part)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private boolean isAttribution(int part) {
+        int text = textOf(part);
+        return dropsAttribution && outline.kind(text) == Kind.STRING && writer.startsWith(text, ATTRIBUTION);
+    }
+
+    private int textOf(int part) {
+        return outline.kind(part) == Kind.OBJECT ? outline.member(part, Key.TEXT) : part;
     }
 
     private Prompt endWithMessages(int messages) {
@@ -98,7 +143,13 @@ final class ChatPrompt {
         if (outline.kind(label) != Kind.STRING || contentKind == Kind.LITERAL || contentKind == Kind.OBJECT) {
             return false;
         }
-        writer.standIn(writer.digest(label), 1);
+        long labelDigest = writer.digest(label);
+        int said = outline.member(message, Key.CONTENT);
+        if (role != NONE && labelDigest == SYSTEM_ROLE && hasAttribution(said)) {
+            addSystemTurn(said, true);
+            return true;
+        }
+        writer.standIn(labelDigest, 1);
         if (role == NONE) {
             content.addContent(message);
         } else {

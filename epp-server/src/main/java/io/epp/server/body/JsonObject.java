@@ -8,6 +8,7 @@ import java.io.ByteArrayOutputStream;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonParser;
@@ -29,7 +30,7 @@ public final class JsonObject {
     private final int end;
     private final int brace;
 
-    private JsonObject(byte[] json, int start, int end, int brace) {
+    JsonObject(byte[] json, int start, int end, int brace) {
         this.json = json;
         this.start = start;
         this.end = end;
@@ -61,6 +62,31 @@ public final class JsonObject {
         return member != null && json[member.valueStart] == '{'
                 ? new JsonObject(json, member.valueStart, member.end, member.valueStart)
                 : null;
+    }
+
+    /** The last member of that name. */
+    JsonValue value(String name) {
+        Member member = last(name::equals);
+        return member == null ? JsonValue.ABSENT : new JsonValue(json, member.valueStart);
+    }
+
+    /** The members that have a key, found in one pass. */
+    public Fields fields() {
+        int[] offsets = new int[Key.COUNT];
+        for (Member member = memberAfter(brace); member != null; member = memberAfter(member.end)) {
+            offsets[Key.of(member.name).index()] = member.valueStart;
+        }
+        return new Fields(json, offsets);
+    }
+
+    /** Whether the test holds for any member, given its name and value. */
+    boolean anyMember(BiPredicate<String, JsonValue> test) {
+        for (Member member = memberAfter(brace); member != null; member = memberAfter(member.end)) {
+            if (test.test(member.name, new JsonValue(json, member.valueStart))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     public boolean isTrue(String name) {
@@ -116,18 +142,10 @@ public final class JsonObject {
         if (json[quote] != '"') {
             return null;
         }
-        int afterName = afterString(quote);
+        int afterName = JsonValue.afterString(json, quote);
         int valueStart = skipSpace(skipSpace(afterName) + 1);
-        int at = valueStart;
-        for (int depth = 0; depth > 0 || (json[at] != ',' && json[at] != '}'); ) {
-            depth += switch (json[at]) {
-                case '{', '[' -> 1;
-                case '}', ']' -> -1;
-                default -> 0;
-            };
-            at = json[at] == '"' ? afterString(at) : at + 1;
-        }
-        return new Member(nameAt(quote, afterName - quote), separator + 1, valueStart, at);
+        return new Member(
+                nameAt(quote, afterName - quote), separator + 1, valueStart, new JsonValue(json, valueStart).end());
     }
 
     private String nameAt(int quote, int length) {
@@ -143,20 +161,8 @@ public final class JsonObject {
         }
     }
 
-    private int afterString(int quote) {
-        int at = quote + 1;
-        while (json[at] != '"') {
-            at += json[at] == '\\' ? 2 : 1;
-        }
-        return at + 1;
-    }
-
     private int skipSpace(int from) {
-        int at = from;
-        while (json[at] <= ' ') {
-            at++;
-        }
-        return at;
+        return JsonValue.skipSpace(json, from);
     }
 
     private ByteString slice(int from, int to) {

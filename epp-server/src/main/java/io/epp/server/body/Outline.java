@@ -98,6 +98,10 @@ final class Outline {
         return complete;
     }
 
+    Fields fields() {
+        return new Fields(body, topLevel);
+    }
+
     /** That member of the root, bounded in length; empty unless it is a string. */
     String topLevelText(Key key) {
         int quote = topLevelQuote(key);

@@ -9,9 +9,11 @@ import java.util.Map;
 public final class ParsedBody {
     private final Request request;
     private final byte[] body;
+    private final Fields fields;
     private final int modelQuote;
 
-    ParsedBody(Request request, byte[] body, int modelQuote) {
+    ParsedBody(Request request, byte[] body, Fields fields, int modelQuote) {
+        this.fields = fields;
         this.request = request;
         this.body = body;
         this.modelQuote = modelQuote;
@@ -19,6 +21,20 @@ public final class ParsedBody {
 
     public Request request() {
         return request;
+    }
+
+    public Fields fields() {
+        return fields;
+    }
+
+    /** The adapter that SGLang's {@code lora_path} names; empty if there is none. */
+    public String adapterPath() {
+        return fields.get(Key.LORA_PATH).text();
+    }
+
+    /** The body's bytes without those fields. It must have some, and so be an object. */
+    public byte[] without(SteeringFields steering) {
+        return steering.removedFrom(object()).bytes().toByteArray();
     }
 
     public ByteString bytes() {
@@ -42,18 +58,15 @@ public final class ParsedBody {
         ByteString original = bytes();
         return original.substring(0, modelQuote)
                 .concat(new JsonString(target).quoted())
-                .concat(original.substring(modelEnd()));
+                .concat(original.substring(JsonValue.afterString(body, modelQuote)));
+    }
+
+    /** The body must be an object, as it is if it has a prompt or any field. */
+    JsonObject object() {
+        return JsonObject.ofValid(body);
     }
 
     public ByteString withoutModel() {
-        return namesModel() ? JsonObject.ofValid(body).edited("model"::equals, Map.of()) : bytes();
-    }
-
-    private int modelEnd() {
-        int at = modelQuote + 1;
-        while (body[at] != '"') {
-            at += body[at] == '\\' ? 2 : 1;
-        }
-        return at + 1;
+        return namesModel() ? object().edited("model"::equals, Map.of()) : bytes();
     }
 }

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.dynatrace.hash4j.hashing.HashStream64;
 import com.dynatrace.hash4j.hashing.Hasher64;
 import com.dynatrace.hash4j.hashing.Hashing;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import io.epp.scheduling.api.Prompt;
 
 /** Adds nodes of an outline to a prompt: at their full length, or as a digest where length would mislead. */
@@ -37,6 +39,17 @@ final class PromptWriter {
     /** Adds a string as its text, and any other value as JSON. */
     void value(int node) {
         write(node, toPrompt);
+    }
+
+    boolean startsWith(int string, JsonString start) {
+        ByteString body = UnsafeByteOperations.unsafeWrap(outline.body());
+        return start.endOfText(body, outline.offset(string) + 1) != JsonString.DIFFERENT;
+    }
+
+    /** Adds what follows a string's first line break, if it has one. */
+    void textAfterFirstLine(int string) {
+        toPrompt.afterFirstLine(outline.offset(string));
+        toPrompt.flush();
     }
 
     void token(int id) {

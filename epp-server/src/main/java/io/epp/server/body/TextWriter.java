@@ -20,7 +20,24 @@ final class TextWriter {
 
     /** Writes the text of the string whose opening quote is at that offset, as UTF-8. */
     void string(int quote) {
+        textFrom(quote + 1);
+    }
+
+    /** Writes that string's text from after its first line break, if it has one. */
+    void afterFirstLine(int quote) {
         int at = quote + 1;
+        boolean isPastBreak = false;
+        while (body[at] != '"' && !isPastBreak) {
+            boolean isEscape = body[at] == '\\';
+            boolean isUnicode = isEscape && body[at + 1] == 'u';
+            isPastBreak = isUnicode ? codeUnit(at) == '\n' : isEscape && body[at + 1] == 'n';
+            at += isUnicode ? UNICODE_ESCAPE_BYTES : isEscape ? 2 : 1;
+        }
+        textFrom(at);
+    }
+
+    private void textFrom(int start) {
+        int at = start;
         while (body[at] != '"') {
             at = body[at] == '\\' ? unescape(at) : copyPlain(copyByte(at));
         }

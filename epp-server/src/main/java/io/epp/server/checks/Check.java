@@ -16,11 +16,14 @@ public enum Check {
     TOKENIZER,
     STATE_STORE,
     ROLES,
+    MODEL_LIST,
     SCORER_INPUT,
     SILENT_PUBLISHER,
     IDLE_RANK,
     CACHE_HITS,
-    FAILING_ENGINE;
+    FAILING_ENGINE,
+    TOKEN_COUNT,
+    RENDER_ROUTE;
 
     public String label() {
         return name().toLowerCase(Locale.ROOT);

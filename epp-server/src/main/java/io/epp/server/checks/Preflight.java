@@ -6,12 +6,14 @@ import java.util.stream.Stream;
 
 /** The checks that need no traffic. For one thread, which they may block. */
 public final class Preflight {
+    private final Sources sources;
     private final PoolChecks pool;
     private final EngineChecks engines;
     private final PreciseChecks precise;
     private final TokenizerChecks tokenizers;
 
     public Preflight(Sources sources) {
+        this.sources = sources;
         pool = new PoolChecks(sources);
         engines = new EngineChecks(sources);
         precise = new PreciseChecks(sources);
@@ -19,7 +21,7 @@ public final class Preflight {
     }
 
     public List<Finding> run() {
-        return Stream.of(pool.run(), engines.run(), precise.run(), tokenizers.run())
+        return Stream.of(pool.run(), engines.run(), precise.run(), tokenizers.run(), ModelChecks.of(sources))
                 .flatMap(List::stream)
                 .sorted(Comparator.comparing(Finding::check))
                 .toList();

@@ -8,6 +8,7 @@ import io.epp.datastore.kubernetes.Right;
 import io.epp.datastore.scrape.Scraper;
 import io.epp.scheduling.Policy;
 import io.epp.server.metrics.KvMetrics;
+import io.epp.server.models.ModelPoller;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
 import java.util.function.Supplier;
@@ -19,6 +20,7 @@ public record Sources(
         Clock clock,
         Supplier<Policy> policy,
         Supplier<Scraper> scraper,
+        ModelPoller models,
         Supplier<KvMetrics.@Nullable Watched> precise,
         @Nullable Cluster cluster,
         @Nullable Supplier<@Nullable String> storeProblem) {

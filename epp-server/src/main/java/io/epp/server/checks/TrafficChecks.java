@@ -66,16 +66,20 @@ final class TrafficChecks {
                     "the last " + RUNS_WITHOUT_INPUT + " or more requests showed no prompt, so no prefix is matched",
                     "have the gateway send request bodies before the pick, uncompressed"));
         }
+        KvMetrics.Watched precise = sources.precise().get();
+        if (precise != null) {
+            findings.addAll(TokenChecks.of(precise.tokens()));
+        }
         long now = sources.clock().nanos();
         List<Endpoint> pool = sources.endpoints();
         Map<String, Double> busiest = pool.stream()
-                .collect(Collectors.toMap(TrafficChecks::familyOf, endpoint -> loadOf(endpoint, now), Math::max));
+                .collect(Collectors.toMap(TrafficChecks::familyOf, endpoint -> endpoint.load(now), Math::max));
         for (Endpoint endpoint : pool) {
             Watch watch = watches.computeIfAbsent(endpoint, first -> new Watch());
             Traffic.Totals totals = insight.trafficOf(endpoint).totals();
             checkPublisher(endpoint, watch, totals, findings);
             double sibling = busiest.getOrDefault(familyOf(endpoint), 0.0);
-            if (totals.requests() != watch.requests || loadOf(endpoint, now) > 0 || sibling < LOADED_REQUESTS) {
+            if (totals.requests() != watch.requests || endpoint.load(now) > 0 || sibling < LOADED_REQUESTS) {
                 watch.requests = totals.requests();
                 watch.busyOrAloneAt = now;
             } else if (now - watch.busyOrAloneAt >= IDLE_FOR.toNanos()) {
@@ -139,10 +143,5 @@ final class TrafficChecks {
     /** Ranks of one pod, or outside Kubernetes of one host, that have the same labels. */
     private static String familyOf(Endpoint endpoint) {
         return endpoint.address().ip() + " " + endpoint.spec().labels().hashCode();
-    }
-
-    private static double loadOf(Endpoint endpoint, long now) {
-        double foreign = endpoint.foreignRequests(now);
-        return endpoint.inFlight() + (Double.isNaN(foreign) ? 0 : foreign);
     }
 }

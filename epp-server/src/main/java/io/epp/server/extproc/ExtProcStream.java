@@ -2,6 +2,7 @@ package io.epp.server.extproc;
 
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
+import io.epp.server.body.Api;
 import io.epp.server.routing.Exchange;
 import io.epp.server.routing.Headers;
 import io.epp.server.routing.Rejection;
@@ -21,8 +22,10 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * AwaitingHeaders -- request headers --> Open: a RequestSide and a ResponseSide
- *        |                                 |
- *        +---------------------------------+-- refusal, half-close or cancel --> Closed
+ *        |                                 | a response before the pick
+ *        +-- a response -------------> Passing: another filter's answer
+ *
+ * Any state -- refusal, half-close or cancel --> Closed
  * </pre>
  */
 final class ExtProcStream implements StreamObserver<ProcessingRequest> {
@@ -33,7 +36,10 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
 
     private record AwaitingHeaders() implements State {}
 
-    private record Open(Exchange exchange, RequestSide request, ResponseSide response) implements State {}
+    private record Open(Protocol protocol, Exchange exchange, RequestSide request, ResponseSide response)
+            implements State {}
+
+    private record Passing(LocalReply reply) implements State {}
 
     private record Closed() implements State {}
 
@@ -88,11 +94,33 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
     }
 
     private void dispatch(ProcessingRequest message) throws Rejection {
+        if (LocalReply.isPartOfOne(message)) {
+            if (state instanceof AwaitingHeaders) {
+                beginPassing(Protocol.of(message, service.settings().assumedMode()));
+            } else if (state instanceof Open open && open.request().isCollecting()) {
+                leave(open);
+                beginPassing(open.protocol());
+            }
+        }
         if (state instanceof AwaitingHeaders) {
             open(message);
         } else if (state instanceof Open open) {
             advance(open, message);
+        } else if (state instanceof Passing passing) {
+            passing.reply().pass(message);
         }
+    }
+
+    private void beginPassing(Protocol protocol) {
+        state = new Passing(new LocalReply(protocol.response(), outbox));
+        service.metrics().onLocalReply();
+    }
+
+    private void leave(Open open) {
+        stopTimer();
+        open.response().onStreamEnded();
+        open.exchange().close();
+        service.onRequestEnded();
     }
 
     private void open(ProcessingRequest first) throws Rejection {
@@ -105,7 +133,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
         Headers headers = Messages.headers(first.getRequestHeaders());
         Exchange exchange = service.router().begin(headers);
         var request = new RequestSide(protocol, service.settings(), exchange, outbox, this::resumeWhen);
-        state = new Open(exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
+        state = new Open(protocol, exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
         service.admitRequest();
         service.warnOfBlindSpots(protocol);
         request.restrictTo(Messages.subset(first));
@@ -194,10 +222,12 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
     }
 
     private void refuse(Rejection rejection) {
+        Api api = Api.UNKNOWN;
         if (state instanceof Open open) {
+            api = open.exchange().api();
             open.exchange().onRejected(rejection);
         }
-        outbox.add(Replies.refusal(rejection));
+        outbox.add(Replies.refusal(rejection, api));
         outbox.finish();
         close(Status.Code.OK);
     }
@@ -207,12 +237,9 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
             return;
         }
         if (state instanceof Open open) {
-            open.response().onStreamEnded();
-            open.exchange().close();
-            service.onRequestEnded();
+            leave(open);
         }
         state = new Closed();
-        stopTimer();
         service.metrics().onClosed(openedAt, code);
     }
 

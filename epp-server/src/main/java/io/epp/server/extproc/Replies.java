@@ -16,6 +16,7 @@ import io.envoyproxy.envoy.service.ext_proc.v3.StreamedBodyResponse;
 import io.envoyproxy.envoy.service.ext_proc.v3.TrailersResponse;
 import io.envoyproxy.envoy.type.v3.HttpStatus;
 import io.epp.datastore.Address;
+import io.epp.server.body.Api;
 import io.epp.server.routing.Headers;
 import io.epp.server.routing.Rejection;
 import io.epp.server.routing.Route;
@@ -39,6 +40,9 @@ final class Replies {
             .setResponseTrailers(TrailersResponse.getDefaultInstance())
             .build();
 
+    static final ProcessingResponse RESPONSE_HEADERS_UNCHANGED = ProcessingResponse.newBuilder()
+            .setResponseHeaders(HeadersResponse.getDefaultInstance())
+            .build();
     private static final ProcessingResponse RESPONSE_HEADERS = changingHeaders(Map.of(), List.of());
 
     private Replies() {}
@@ -150,12 +154,12 @@ final class Replies {
         return ProcessingResponse.newBuilder().setResponseBody(body).build();
     }
 
-    static ProcessingResponse refusal(Rejection rejection) {
+    static ProcessingResponse refusal(Rejection rejection, Api api) {
         return ProcessingResponse.newBuilder()
                 .setImmediateResponse(ImmediateResponse.newBuilder()
                         .setStatus(HttpStatus.newBuilder().setCodeValue(rejection.status()))
                         .setHeaders(mutation(rejection.headers(), List.of()))
-                        .setBody(ByteString.copyFromUtf8(rejection.json()))
+                        .setBody(ByteString.copyFromUtf8(rejection.json(api)))
                         .setDetails("epp_" + rejection.code()))
                 .build();
     }

@@ -2,6 +2,7 @@ package io.epp.server.insight;
 
 import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.Explanation;
+import io.epp.scheduling.api.SplitObstacle;
 import io.epp.server.body.Usage;
 import java.time.Instant;
 import java.util.List;
@@ -12,7 +13,9 @@ import org.jspecify.annotations.Nullable;
  * One request's scheduling, with no word of its prompt.
  *
  * @param endpoint null if it was refused
- * @param predictedTokens in the picker's estimate of tokens, as is {@code promptTokens}
+ * @param predictedTokens in the engine's tokens if those were known and else estimated, as is {@code promptTokens}
+ * @param isRankGuessed whether the engine chose the rank itself
+ * @param skippedSplit why it ran on decode alone although the policy would have split it
  */
 public record Decision(
         Instant time,
@@ -23,6 +26,8 @@ public record Decision(
         int predictedTokens,
         @Nullable EndpointSpec endpoint,
         @Nullable EndpointSpec prefill,
+        boolean isRankGuessed,
+        @Nullable SplitObstacle skippedSplit,
         List<Explanation> profiles,
         AtomicReference<@Nullable Outcome> outcome) {
     private static final int MAX_ID_CHARS = 200;

@@ -1,10 +1,10 @@
 package io.epp.server.insight;
 
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.Explanation;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.TokenKeys;
 import io.epp.server.body.Usage;
 import io.opentelemetry.api.trace.Span;
 import java.time.Instant;
@@ -50,7 +50,8 @@ public final class Observation {
         if (prefill != null) {
             prefiller.onRequest();
         }
-        record(lease.predictedTokens(), pick.spec(), prefill == null ? null : prefill.spec(), profiles);
+        request = lease.request();
+        record(lease, profiles);
         if (span == null) {
             return Map.of();
         }
@@ -64,14 +65,14 @@ public final class Observation {
 
     public void onRefused(int code, String message, List<Explanation> profiles) {
         if (decision == null && !ended) {
-            record(0, null, null, profiles);
+            record(null, profiles);
         }
         status = code;
         finish(message, null);
     }
 
     public void onCompleted(@Nullable Usage usage) {
-        if (!ended && decision != null && prefiller != null && status < 400) {
+        if (!ended && decision != null && prefiller != null && status < 400 && !decision.isRankGuessed()) {
             prefiller.onAnswered(decision, request.prompt().hasMedia(), usage);
         }
         finish(null, usage);
@@ -82,21 +83,28 @@ public final class Observation {
         finish("the stream closed before the response had ended", null);
     }
 
-    private void record(
-            int predicted, @Nullable EndpointSpec pick, @Nullable EndpointSpec prefill, List<Explanation> profiles) {
+    private void record(@Nullable Lease lease, List<Explanation> profiles) {
+        Endpoint prefill = lease == null ? null : lease.placement().prefill();
         var made = new Decision(
                 Instant.now(),
                 requestId,
                 request.model(),
                 request.priority(),
-                request.prompt().tokens(),
-                predicted,
-                pick,
-                prefill,
+                inEngineTokens(request.prompt().tokens()),
+                lease == null ? 0 : inEngineTokens(lease.predictedTokens()),
+                lease == null ? null : lease.picks().get(0).spec(),
+                prefill == null ? null : prefill.spec(),
+                lease != null && lease.isRankGuessed(),
+                lease == null ? null : lease.skippedSplit(),
                 List.copyOf(profiles),
                 new AtomicReference<>());
         decision = made;
         insight.add(made, expectsPrompt);
+    }
+
+    private int inEngineTokens(int estimated) {
+        TokenKeys keys = request.prompt().tokenKeys();
+        return keys == null ? estimated : keys.inEngineTokens(estimated);
     }
 
     private void finish(@Nullable String error, @Nullable Usage usage) {

@@ -24,7 +24,12 @@ public final class Metrics extends MetricsPage {
         registry.register(attempts);
         registry.register(new PoolMetrics(datastore, clock, poolName));
         requests = new RequestMetrics(
-                series, clock, new ClientLabels(maxLabelValues), attempts, new FlowMetrics(series, clock, poolName));
+                series,
+                clock,
+                new ClientLabels(maxLabelValues),
+                attempts,
+                new FlowMetrics(series, clock, poolName),
+                skippedSplits());
         gauge(
                 "epp_failing_endpoints",
                 "Endpoints that get only probes",

@@ -1,5 +1,7 @@
 package io.epp.server.metrics;
 
+import io.epp.datastore.Tally;
+import io.epp.scheduling.api.SplitObstacle;
 import io.epp.server.proxy.Proxy;
 import io.epp.server.proxy.ProxyEvent;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
@@ -20,11 +22,23 @@ import java.util.function.ToLongFunction;
 /** The series of one process, beginning with the JVM's. */
 public class MetricsPage {
     final PrometheusRegistry registry = new PrometheusRegistry();
+    private final Tally<SplitObstacle> skippedSplits = new Tally<>(SplitObstacle.class);
 
     public MetricsPage() {
         ProcessMetrics.builder().register(registry);
         JvmMemoryMetrics.builder().register(registry);
         JvmGarbageCollectorMetrics.builder().register(registry);
+        counter(
+                "epp_split_skipped_total",
+                "Requests that ran on decode alone, because one hand-over could not carry them",
+                "reason",
+                SplitObstacle.class,
+                skippedSplits::of);
+    }
+
+    /** The picker and the sidecar both count these. */
+    public Tally<SplitObstacle> skippedSplits() {
+        return skippedSplits;
     }
 
     /** A gauge that is read when scraped, on any thread. */

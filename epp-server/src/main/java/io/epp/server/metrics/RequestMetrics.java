@@ -1,20 +1,30 @@
 package io.epp.server.metrics;
 
 import io.epp.datastore.Clock;
+import io.epp.datastore.Tally;
+import io.epp.scheduling.api.SplitObstacle;
+import io.epp.server.log.Throttle;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;
+import java.time.Duration;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The series about requests and responses; a {@link RequestRecord} writes one request into them. */
 public final class RequestMetrics {
+    private static final Logger LOG = LoggerFactory.getLogger(RequestMetrics.class);
     private static final String PREFIX = Series.PEER + "request_";
     private static final String[] LABELS = {"model_name", "target_model_name", "fairness_id", "priority"};
 
+    private final Throttle warnings;
     final Clock clock;
     final ClientLabels clientLabels;
     final Attempts attempts;
     final FlowMetrics flow;
+    final Tally<SplitObstacle> skippedSplits;
+    private final Counter droppedFields;
     final Counter total;
     final Counter errors;
     final Gauge running;
@@ -38,9 +48,17 @@ public final class RequestMetrics {
     final Counter withoutPrompt;
     final Counter usageFailures;
 
-    RequestMetrics(Series series, Clock clock, ClientLabels clientLabels, Attempts attempts, FlowMetrics flow) {
+    RequestMetrics(
+            Series series,
+            Clock clock,
+            ClientLabels clientLabels,
+            Attempts attempts,
+            FlowMetrics flow,
+            Tally<SplitObstacle> skippedSplits) {
+        this.skippedSplits = skippedSplits;
         this.flow = flow;
         this.clock = clock;
+        warnings = new Throttle(clock, Duration.ofMinutes(10));
         this.clientLabels = clientLabels;
         this.attempts = attempts;
         total = series.counter(PREFIX + "total", "Requests routed", LABELS);
@@ -63,10 +81,7 @@ public final class RequestMetrics {
         normalizedTimePerToken = series.histogram(
                 PREFIX + "ntpot_seconds", "Request duration over generated tokens", Buckets.steps(.001, 10), LABELS);
         timeToFirstToken = series.histogram(
-                PREFIX + "ttft_seconds",
-                "Time to the first response chunk",
-                Buckets.latency(120),
-                with(LABELS, "streaming"));
+                PREFIX + "ttft_seconds", "Time to the first output", Buckets.latency(120), with(LABELS, "streaming"));
         timePerToken = series.histogram(
                 PREFIX + "streaming_tpot_seconds",
                 "Time for each token after the first",
@@ -92,11 +107,21 @@ public final class RequestMetrics {
                 "epp_prefill_unavailable_total", "Requests that were to be split, but found no prefill endpoint");
         withoutPrompt = series.counter(
                 "epp_requests_without_prompt_total", "Requests routed by load alone, because no prompt was read");
+        droppedFields = series.counter(
+                "epp_steering_fields_dropped_total", "Requests whose body named a host or a rank, which was removed");
         usageFailures = series.counter("epp_usage_read_failures_total", "Responses whose token usage was unreadable");
     }
 
     public RequestRecord begin(String fairnessId) {
         return new RequestRecord(this, fairnessId);
+    }
+
+    public void onFieldsDropped() {
+        droppedFields.inc();
+        if (warnings.allows("fields")) {
+            LOG.warn(
+                    "fields that name a host or a rank, such as kv_transfer_params, were removed from a request; if a proxy of yours sets them, pass --pass-steering-fields");
+        }
     }
 
     static String[] with(String[] labels, String last) {

@@ -5,6 +5,7 @@ import io.epp.scheduling.Named;
 import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.SplitObstacle;
 import io.epp.server.body.Usage;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
 import io.prometheus.metrics.core.metrics.Histogram;
@@ -24,9 +25,10 @@ public final class RequestRecord {
     private boolean streaming;
     private boolean hasPrompt;
     private boolean engineFailed;
+    private boolean hasOutput;
     private long requestBytes;
     private long responseBytes;
-    private long firstChunkAt;
+    private long firstOutputAt;
     private long lastChunkAt;
     private long responseWorkNanos;
     private @Nullable DistributionDataPoint interTokenLatency;
@@ -76,7 +78,10 @@ public final class RequestRecord {
         }
     }
 
-    public void onPlaced(Named<?> handler, Placement.Split split) {
+    public void onPlaced(Named<?> handler, Placement.Split split, @Nullable SplitObstacle skipped) {
+        if (skipped != null) {
+            metrics.skippedSplits.add(skipped);
+        }
         if (split == Placement.Split.NOT_ASKED) {
             return;
         }
@@ -108,9 +113,11 @@ public final class RequestRecord {
         }
     }
 
-    public void onResponseChunk(int bytes, long arrivedAt) {
-        if (responseBytes == 0) {
-            firstChunkAt = arrivedAt;
+    /** @param outputHasCome whether this chunk or an earlier one held the first output */
+    public void onResponseChunk(int bytes, long arrivedAt, boolean outputHasCome) {
+        if (outputHasCome && !hasOutput) {
+            hasOutput = true;
+            firstOutputAt = arrivedAt;
             if (!engineFailed) {
                 metrics.timeToFirstToken
                         .labelValues(RequestMetrics.with(labels(), Boolean.toString(streaming)))
@@ -143,8 +150,8 @@ public final class RequestRecord {
         if (generated > 0) {
             metrics.normalizedTimePerToken.labelValues(labels()).observe(duration / (double) generated);
         }
-        if (generated > 1 && streaming) {
-            double decoding = seconds(lastChunkAt - firstChunkAt);
+        if (generated > 1 && streaming && hasOutput) {
+            double decoding = seconds(lastChunkAt - firstOutputAt);
             metrics.timePerToken.labelValues(labels()).observe(decoding / (double) (generated - 1));
         }
     }

@@ -11,12 +11,15 @@ public final class StreamMetrics {
     private final Clock clock;
     private final Gauge open;
     private final Counter closed;
+    private final Counter localReplies;
     private final Histogram duration;
 
     StreamMetrics(Series series, Clock clock) {
         this.clock = clock;
         open = series.gauge(Series.PEER + "extproc_streams_inflight", "Open ext-proc streams");
         closed = series.counter(Series.PEER + "extproc_streams_total", "Ended ext-proc streams", "code");
+        localReplies = series.counter(
+                "epp_local_replies_total", "Answers that the gateway gave before any pick, which passed untouched");
         duration = series.histogram(
                 Series.PEER + "extproc_stream_duration_seconds", "Life of an ext-proc stream", Buckets.latency(3600));
     }
@@ -25,6 +28,10 @@ public final class StreamMetrics {
     public long onOpened() {
         open.inc();
         return clock.nanos();
+    }
+
+    public void onLocalReply() {
+        localReplies.inc();
     }
 
     public void onClosed(long openedAt, Status.Code code) {

@@ -19,12 +19,17 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a client's requests one at a time. It reads on while it waits, since that is how it sees the client leave. */
 final class ClientConnection extends ChannelInboundHandlerAdapter {
     /** Closing on unread bytes would reset the connection, and the client could lose the refusal. */
     private static final long DISCARD_SECONDS = 10;
+
+    private static final Pattern ABSOLUTE_TARGET =
+            Pattern.compile("(?i)https?://([\\w.:\\[\\]-]++)(?:/|(?=\\?)|$)(.*)");
 
     private final Channel channel;
     private final Proxy proxy;
@@ -68,6 +73,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private void take(HttpObject part) {
         if (part instanceof HttpRequest request) {
             receiving = true;
+            toOriginForm(request);
             proxy.onRequestBegun();
             reply = new Reply(channel, request, proxy, this::onReplyOver);
         }
@@ -95,11 +101,20 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         }
     }
 
+    /** A server must take a whole URL as the target, whose host then outranks the header. It is never dialled. */
+    private static void toOriginForm(HttpRequest request) {
+        Matcher url = ABSOLUTE_TARGET.matcher(request.uri());
+        if (url.matches()) {
+            request.headers().set("host", url.group(1));
+            request.setUri("/" + url.group(2));
+        }
+    }
+
     private void begin(HttpRequest request, Reply current) throws Rejection {
         try {
             proxy.admit();
             if (!request.uri().startsWith("/")) {
-                throw new Rejection(Rejection.Reason.BAD_REQUEST, "the request target must be a path");
+                throw new Rejection(Rejection.Reason.BAD_REQUEST, "the request target must be a path or an http URL");
             }
             current.belongsTo(service.begin(request, current));
         } catch (Rejection rejection) {

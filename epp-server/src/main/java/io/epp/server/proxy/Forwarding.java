@@ -4,9 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
-import io.epp.server.body.Api;
+import io.epp.scheduling.api.SplitObstacle;
 import io.epp.server.body.BadBodyException;
 import io.epp.server.body.JsonObject;
+import io.epp.server.body.SplitGuard;
 import io.epp.server.body.Usage;
 import io.epp.server.body.UsageReader;
 import io.epp.server.routing.Rejection;
@@ -77,30 +78,43 @@ final class Forwarding implements Call {
         cancelLegs();
         Target prefiller = next.prefill();
         if (prefiller == null) {
-            unsentLegs = 1;
-            decode = send(next.decode(), next.body(), new Decode(next.decode().address(), NO_FIGURE));
+            runWhole(next.decode(), next.body());
             return;
         }
         JsonObject body = objectOf(next.body(), Reason.BAD_REQUEST, "the request body is not a JSON object");
-        original = body;
         if (Connector.namesPeer(body)) {
             proxy.reportPeers();
         }
+        Connector connector = proxy.settings.connector();
+        // Other pickers send the sidecar requests, and do not look for these.
+        SplitObstacle obstacle = SplitGuard.obstacleIn(body.fields(), next.api(), connector.dialect());
+        if (obstacle != null && connector == Connector.SGLANG) {
+            throw new Rejection(Reason.BAD_REQUEST, obstacle.refusal());
+        }
+        if (obstacle != null) {
+            proxy.skippedSplits.add(obstacle);
+            runWhole(next.decode(), Connector.decodeBody(body, null));
+            return;
+        }
+        original = body;
         proxy.events().add(ProxyEvent.SPLIT);
         // Both answers are read here.
         next.headers().remove("accept-encoding");
-        Connector connector = proxy.settings.connector();
         if (connector == Connector.SGLANG) {
-            long room = ThreadLocalRandom.current().nextLong() >>> 1;
-            ByteString both =
-                    Connector.bootstrapBody(body, prefiller.address().ip(), proxy.settings.bootstrapPort(), room);
+            Target aimed = Connector.sglangPrefill(prefiller, next.api());
+            long room = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE - SplitGuard.MAX_SGLANG_BATCH);
+            ByteString both = Connector.bootstrapBody(body, next.api(), aimed, proxy.settings.bootstrapPort(), room);
             unsentLegs = 2;
-            prefill = send(prefiller, both, new ConcurrentPrefill(prefiller.address()));
+            prefill = send(aimed, both, new ConcurrentPrefill(aimed.address()));
             decode = send(next.decode(), both, new Decode(next.decode().address(), NO_FIGURE));
         } else {
-            ByteString limited = connector.prefillBody(body, Api.of(request.uri()));
-            prefill = send(prefiller, limited, new EarlierPrefill(prefiller.address()));
+            prefill = send(prefiller, connector.prefillBody(body, next.api()), new EarlierPrefill(prefiller.address()));
         }
+    }
+
+    private void runWhole(Target target, ByteString body) {
+        unsentLegs = 1;
+        decode = send(target, body, new Decode(target.address(), NO_FIGURE));
     }
 
     private Leg send(Target target, ByteString body, Leg.Listener listener) {
@@ -227,17 +241,25 @@ final class Forwarding implements Call {
         }
 
         @Override
-        public void onEnd() {
-            if (!succeeded() && stopsDecode("it answered " + status)) {
-                relayPrefill(this);
+        public void onEnd() throws Rejection {
+            if (succeeded() || !stopsDecode("it answered " + status)) {
+                return;
             }
+            if (relay != null && relay.hasBegun()) {
+                throw prefillFailed();
+            }
+            relayPrefill(this);
         }
 
         @Override
         public void onFailure(boolean reached, String cause) throws Rejection {
-            if (stopsDecode(cause) && (reached || !retried(address, cause))) {
-                throw new Rejection(Reason.BAD_GATEWAY, "the prefill engine failed; the log of epp has the cause");
+            if (stopsDecode(cause) && (reached || (relay != null && relay.hasBegun()) || !retried(address, cause))) {
+                throw prefillFailed();
             }
+        }
+
+        private static Rejection prefillFailed() {
+            return new Rejection(Reason.BAD_GATEWAY, "the prefill engine failed; the log of epp has the cause");
         }
 
         private boolean stopsDecode(String cause) {
@@ -247,7 +269,7 @@ final class Forwarding implements Call {
 
         /** Then decode has its KV, whatever becomes of this leg. */
         private boolean isAnswering() {
-            return relay != null && relay.hasBegun();
+            return relay != null && relay.hasOutput();
         }
     }
 
@@ -276,7 +298,11 @@ final class Forwarding implements Call {
 
         @Override
         public void onChunk(ByteString chunk) {
-            requireNonNull(relay).pass(chunk);
+            Relay answer = requireNonNull(relay);
+            if (prefill != null) {
+                answer.watchForOutput(chunk);
+            }
+            answer.pass(chunk);
         }
 
         @Override

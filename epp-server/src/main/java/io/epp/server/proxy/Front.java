@@ -7,7 +7,6 @@ import io.epp.datastore.Address;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Placement;
-import io.epp.server.body.Api;
 import io.epp.server.routing.Exchange;
 import io.epp.server.routing.Headers;
 import io.epp.server.routing.Rejection;
@@ -67,7 +66,7 @@ public final class Front extends Service {
         reply.whole(200, new DefaultHttpHeaders(), ByteString.EMPTY);
     }
 
-    /** Elsewhere the connectors' fields are the client's own business, as LMCache's tags are. */
+    /** In such a pool, a body that the picker did not read must still be checked for the connectors' fields. */
     private boolean hasRoles() {
         return datastore.snapshot().hasRoles();
     }
@@ -98,6 +97,9 @@ public final class Front extends Service {
 
         @Override
         public Plan plan() throws Rejection {
+            if (exchange.droppedFields()) {
+                proxy.events().add(ProxyEvent.FIELDS_DROPPED);
+            }
             return planOf(exchange.route());
         }
 
@@ -112,8 +114,9 @@ public final class Front extends Service {
             Endpoint prefill = placed.prefill();
             ByteString body = prefill != null || !hasRoles()
                     ? exchange.body()
-                    : proxy.withoutPeers(exchange.body().toByteArray(), Api.of(request.uri()), view, null);
+                    : proxy.withoutPeers(exchange.body().toByteArray(), exchange.api(), view, null);
             return new Plan(
+                    exchange.api(),
                     Target.of(placed.destinations().get(0)),
                     prefill == null ? null : Target.of(prefill),
                     headers,

@@ -59,7 +59,12 @@ final class Leg {
         this.reply = reply;
         this.listener = listener;
         var request = new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, asked.method(), asked.uri(), bufferOf(body));
-        request.headers().set(headers).set("host", target.address().toString()).remove("content-length");
+        request.headers().set(headers).remove("content-length");
+        // The client's own stays, since an engine builds its redirects from it and would send the client round the
+        // picker.
+        if (!headers.contains("host")) {
+            request.headers().set("host", target.address().toString());
+        }
         if (!body.isEmpty() || !asked.method().equals(HttpMethod.GET)) {
             HttpUtil.setContentLength(request, body.size());
         }

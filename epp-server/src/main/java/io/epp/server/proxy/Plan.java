@@ -1,6 +1,7 @@
 package io.epp.server.proxy;
 
 import com.google.protobuf.ByteString;
+import io.epp.server.body.Api;
 import io.netty.handler.codec.http.HttpHeaders;
 import org.jspecify.annotations.Nullable;
 
@@ -10,4 +11,4 @@ import org.jspecify.annotations.Nullable;
  * @param headers for every leg, but without the rank
  * @param prefill null to send the body to decode as it is
  */
-record Plan(Target decode, @Nullable Target prefill, HttpHeaders headers, ByteString body) {}
+record Plan(Api api, Target decode, @Nullable Target prefill, HttpHeaders headers, ByteString body) {}

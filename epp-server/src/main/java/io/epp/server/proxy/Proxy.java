@@ -5,6 +5,7 @@ import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Tally;
 import io.epp.datastore.net.Transport;
+import io.epp.scheduling.api.SplitObstacle;
 import io.epp.server.body.Api;
 import io.epp.server.body.BadBodyException;
 import io.epp.server.body.BodyParser;
@@ -44,6 +45,7 @@ public final class Proxy implements AutoCloseable {
     public record Settings(Connector connector, int bootstrapPort, BodyParser parser) {}
 
     final Settings settings;
+    final Tally<SplitObstacle> skippedSplits;
     final EnginePool engines = new EnginePool();
 
     private final EventLoopGroup loops;
@@ -53,7 +55,8 @@ public final class Proxy implements AutoCloseable {
     private final Throttle warnings;
     private volatile boolean refusing;
 
-    public Proxy(EventLoopGroup loops, Settings settings, Clock clock) {
+    public Proxy(EventLoopGroup loops, Settings settings, Tally<SplitObstacle> skippedSplits, Clock clock) {
+        this.skippedSplits = skippedSplits;
         this.loops = loops;
         this.settings = settings;
         warnings = new Throttle(clock, Duration.ofSeconds(30));
@@ -160,7 +163,7 @@ public final class Proxy implements AutoCloseable {
             return UnsafeByteOperations.unsafeWrap(body);
         }
         ByteString leg =
-                legTo == null ? null : settings.connector().asPrefillLeg(object, legTo, settings.bootstrapPort());
+                legTo == null ? null : settings.connector().asPrefillLeg(object, api, legTo, settings.bootstrapPort());
         if (leg != null) {
             return leg;
         }
@@ -171,6 +174,6 @@ public final class Proxy implements AutoCloseable {
     void reportPeers() {
         report(
                 ProxyEvent.FIELDS_DROPPED,
-                "a client's kv_transfer_params or bootstrap fields were dropped; only one proxy may run a request's legs");
+                "a client's fields that name a host or a rank, such as kv_transfer_params, were dropped; only one proxy may run a request's legs");
     }
 }

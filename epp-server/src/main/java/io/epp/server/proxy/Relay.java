@@ -2,6 +2,7 @@ package io.epp.server.proxy;
 
 import com.google.protobuf.ByteString;
 import io.epp.server.body.CachedTokensEditor;
+import io.epp.server.body.FirstOutput;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpStatusClass;
@@ -14,6 +15,7 @@ final class Relay {
     private final HttpResponseStatus status;
     private final HttpHeaders headers;
     private final @Nullable CachedTokensEditor cachedTokens;
+    private final FirstOutput firstOutput;
     private boolean begun;
 
     /** Decode counts what it was handed as cached, so a figure of prefill's that is not negative replaces its own. */
@@ -22,6 +24,7 @@ final class Relay {
         this.routing = routing;
         this.status = status;
         this.headers = headers;
+        firstOutput = new FirstOutput(headers.get("content-type", ""), headers.get("content-encoding", ""));
         cachedTokens = prefillCachedTokens < 0 || headers.contains("content-encoding")
                 ? null
                 : new CachedTokensEditor(
@@ -30,6 +33,15 @@ final class Relay {
 
     boolean hasBegun() {
         return begun;
+    }
+
+    void watchForOutput(ByteString chunk) {
+        var unused = firstOutput.isIn(chunk);
+    }
+
+    /** Whether a chunk that was watched held more than keep-alives and announcements. */
+    boolean hasOutput() {
+        return firstOutput.hasCome();
     }
 
     /** Sends the status, if that has not happened. */

@@ -1,6 +1,7 @@
 package io.epp.server.proxy;
 
 import com.google.protobuf.ByteString;
+import io.epp.server.body.Api;
 import io.epp.server.routing.Rejection;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
@@ -29,6 +30,7 @@ final class Reply {
 
     private final Channel channel;
     private final Proxy proxy;
+    private final Api api;
     private final boolean chunksAllowed;
     private final Runnable onOver;
     private Call call = UNBEGUN;
@@ -40,6 +42,7 @@ final class Reply {
         this.channel = channel;
         this.proxy = proxy;
         this.onOver = onOver;
+        api = Api.of(request.uri());
         chunksAllowed = request.protocolVersion().equals(HttpVersion.HTTP_1_1);
         keepAlive = chunksAllowed && HttpUtil.isKeepAlive(request);
     }
@@ -145,7 +148,7 @@ final class Reply {
         }
         var headers = new DefaultHttpHeaders();
         rejection.headers().forEach(headers::set);
-        whole(rejection.status(), headers, ByteString.copyFromUtf8(rejection.json()));
+        whole(rejection.status(), headers, ByteString.copyFromUtf8(rejection.json(api)));
     }
 
     /** Also for a client that has left. */

@@ -59,9 +59,10 @@ public final class Sidecar extends Service {
             @Override
             public Plan plan() throws Rejection {
                 var headers = HopHeaders.forEngines(request.headers(), view, Exchange.requestIdOf(view));
-                return prefill != null && api.generates()
-                        ? new Plan(decode, prefill, headers, UnsafeByteOperations.unsafeWrap(body.bytes()))
+                return prefill != null && api.generates() && !Api.onlyRenders(request.uri())
+                        ? new Plan(api, decode, prefill, headers, UnsafeByteOperations.unsafeWrap(body.bytes()))
                         : new Plan(
+                                api,
                                 decode,
                                 null,
                                 headers,
@@ -113,7 +114,7 @@ public final class Sidecar extends Service {
 
     private @Nullable Target prefillOf(Headers view) throws Rejection {
         String list =
-                view.get(Headers.PREFILLER).isBlank() ? view.get(Headers.OLD_PREFILLER) : view.get(Headers.PREFILLER);
+                view.firstOf("", Headers.PREFILLER, Headers.newSpelling(Headers.PREFILLER), Headers.OLD_PREFILLER);
         if (list.isBlank()) {
             return null;
         }
@@ -130,7 +131,10 @@ public final class Sidecar extends Service {
         return new Target(address, rankIn(view, Headers.PREFILLER_RANK));
     }
 
-    private static @Nullable String rankIn(Headers view, String name) {
+    private static @Nullable String rankIn(Headers view, String name) throws Rejection {
+        if (!view.get(name).matches("|0|[1-9]\\d{0,8}")) {
+            throw new Rejection(Rejection.Reason.BAD_REQUEST, "the header " + name + " must be a rank's number");
+        }
         return view.get(name).isEmpty() ? null : view.get(name);
     }
 

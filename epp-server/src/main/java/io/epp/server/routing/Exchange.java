@@ -4,7 +4,6 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.rules.ModelRules;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
@@ -13,12 +12,12 @@ import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.SplitObstacle;
 import io.epp.server.body.Api;
-import io.epp.server.body.BadBodyException;
 import io.epp.server.body.ParsedBody;
+import io.epp.server.body.Usage;
 import io.epp.server.insight.Observation;
 import io.epp.server.metrics.RequestRecord;
-import io.epp.server.routing.Rejection.Reason;
 import io.epp.server.tokens.Tokenizing;
 import java.util.HashMap;
 import java.util.Map;
@@ -44,6 +43,7 @@ public final class Exchange implements AutoCloseable {
     private final boolean wantsBody;
     private final HeldBody body;
     private final RequestRecord record;
+    private final CompletableFuture<Long> reportedTokens = new CompletableFuture<>();
     private @Nullable Ticket ticket;
     private long parseNanos;
     private long scheduleNanos;
@@ -52,10 +52,10 @@ public final class Exchange implements AutoCloseable {
     private @Nullable String servedBy;
     private boolean streaming;
     private boolean seesFirstChunk = true;
-    private boolean responseBodyHasBegun;
+    private boolean droppedFields;
 
     private ResponseTap.@Nullable Rewrite rewrite;
-    private @Nullable ByteString rewrittenBody;
+    private @Nullable ByteString changedBody;
     private @Nullable Lease lease;
     private @Nullable ResponseTap response;
 
@@ -97,6 +97,15 @@ public final class Exchange implements AutoCloseable {
         return requestId;
     }
 
+    public Api api() {
+        return api;
+    }
+
+    /** Whether the body named a host or a rank, which the engine will not be told. */
+    public boolean droppedFields() {
+        return droppedFields;
+    }
+
     /** Whether to collect the body before the pick. */
     public boolean wantsBody() {
         return wantsBody;
@@ -121,14 +130,14 @@ public final class Exchange implements AutoCloseable {
         body.append(chunk);
     }
 
-    /** The bytes collected, as they came but for a rewritten model. They count as held until {@link #releaseBody}. */
+    /** The bytes collected, as they came but for a rewritten model and dropped fields. They count as held until {@link #releaseBody}. */
     public ByteString body() {
-        return rewrittenBody != null ? rewrittenBody : UnsafeByteOperations.unsafeWrap(body.bytes());
+        return changedBody != null ? changedBody : UnsafeByteOperations.unsafeWrap(body.bytes());
     }
 
     public void releaseBody() {
         body.release();
-        rewrittenBody = null;
+        changedBody = null;
     }
 
     /**
@@ -141,8 +150,22 @@ public final class Exchange implements AutoCloseable {
             throws Rejection {
         long start = router.clock().nanos();
         byte[] bytes = body.bytes();
-        ParsedBody parsed = bodyIsWhole && wantsBody && bytes.length > 0 ? parse(bytes) : null;
-        Request request = applyRules(parsed, bodyIsWhole ? bytes.length : declaredLength);
+        Interpreter.Reading reading = router.interpreter()
+                .read(
+                        headers,
+                        api,
+                        bodyIsWhole && wantsBody && bytes.length > 0 ? bytes : null,
+                        bodyIsWhole ? bytes.length : declaredLength,
+                        seesFirstChunk,
+                        record);
+        Request request = reading.request();
+        ParsedBody parsed = reading.parsed();
+        rewrite = reading.rewrite();
+        changedBody = reading.changedBody();
+        droppedFields = reading.droppedFields();
+        if (droppedFields) {
+            router.metrics().onFieldsDropped();
+        }
         streaming = request.streaming();
         observation.onParsed(
                 request,
@@ -153,7 +176,7 @@ public final class Exchange implements AutoCloseable {
         Tokenizing tokens = router.tokens().get();
         CompletableFuture<Request> tokenized = tokens == null || parsed == null
                 ? CompletableFuture.completedFuture(request)
-                : tokens.tokenize(request, api, parsed);
+                : tokens.tokenize(request, api, parsed, reportedTokens);
         parseNanos = router.clock().nanos() - start;
         var asked = new Ticket(bytes.length, admitted -> pick(admitted, subset), record.inFlowControl(bytes.length));
         ticket = asked;
@@ -216,56 +239,10 @@ public final class Exchange implements AutoCloseable {
                 .addKeyValue("model", picked.request().model())
                 .addKeyValue("promptTokens", picked.request().prompt().tokens())
                 .log("routed to {}", picked.picks());
-        record.onPlaced(picked.handler(), picked.placement().split());
+        record.onPlaced(picked.handler(), picked.placement().split(), picked.skippedSplit());
         Map<String, String> added = new HashMap<>(picked.requestHeaders());
         added.putAll(observation.onRouted(picked, explainer.profiles()));
-        return Route.of(picked.placement(), added, rewrite != null, explainer.totals());
-    }
-
-    private ParsedBody parse(byte[] bytes) throws Rejection {
-        try {
-            return router.parser().read(api, bytes);
-        } catch (BadBodyException e) {
-            throw new Rejection(Reason.BAD_REQUEST, String.valueOf(e.getMessage()));
-        }
-    }
-
-    /** The request as the engine will see it. */
-    private Request applyRules(@Nullable ParsedBody parsed, long bodyBytes) throws Rejection {
-        Request asked = parsed == null ? Request.OPAQUE : parsed.request();
-        ModelRules rules = router.rules().get();
-        if (rules.names(asked.model())) {
-            record.onConfiguredModel();
-        }
-        ModelRules.Resolution resolved =
-                rules.resolve(asked.model(), headers.objective(), headers.modelRewrite(), router.random());
-        String target = resolved.targetModel();
-        if (parsed == null || !parsed.namesModel()) {
-            record.onParsed(asked, asked.model(), resolved.priority(), "", bodyBytes);
-            return completed(asked, asked.model(), resolved.priority());
-        }
-        record.onParsed(asked, target == null ? "" : target, resolved.priority(), resolved.ruleName(), bodyBytes);
-        if (target == null) {
-            throw new Rejection(
-                    Reason.BAD_REQUEST, "the model matches a rule of " + resolved.ruleName() + " that has no targets");
-        }
-        if (!target.equals(asked.model())) {
-            rewrite = new ResponseTap.Rewrite(asked.model(), target);
-            rewrittenBody = parsed.withModel(target);
-        }
-        return completed(asked, target, resolved.priority());
-    }
-
-    private Request completed(Request asked, String model, int priority) {
-        return new Request(
-                model,
-                asked.cacheSalt(),
-                asked.prompt(),
-                asked.streaming() && seesFirstChunk,
-                asked.generates() && !headers.path().contains("/render"),
-                asked.maxOutputTokens(),
-                priority,
-                headers.values());
+        return Route.of(picked.placement(), added, rewrite != null, changedBody != null, explainer.totals());
     }
 
     /** Counts the rejection and ends the exchange. */
@@ -314,8 +291,7 @@ public final class Exchange implements AutoCloseable {
         if (chunk.isEmpty() || lease == null) {
             return chunk;
         }
-        if (!responseBodyHasBegun) {
-            responseBodyHasBegun = true;
+        if (response().hasFirstOutput(chunk)) {
             lease.onFirstChunk();
         }
         return response().pass(chunk);
@@ -323,9 +299,23 @@ public final class Exchange implements AutoCloseable {
 
     /** The response is complete, which ends the exchange. Gives any bytes that are still to be passed on. */
     public ByteString onResponseEnd() {
-        ByteString rest = lease == null ? ByteString.EMPTY : response().finish(observation);
+        ByteString rest = ByteString.EMPTY;
+        if (lease != null) {
+            Usage usage = response().finish();
+            observation.onCompleted(usage);
+            if (usage != null && usage.promptTokens() > 0 && countsPromptOnce(lease.request())) {
+                reportedTokens.complete(usage.promptTokens());
+            }
+            rest = response().heldBack();
+        }
         close();
         return rest;
+    }
+
+    /** An engine may add up the prompts of several generations. */
+    private static boolean countsPromptOnce(Request request) {
+        SplitObstacle obstacle = request.handling().splitObstacle();
+        return obstacle != SplitObstacle.SERVER_TOOLS && obstacle != SplitObstacle.SEVERAL_SEQUENCES;
     }
 
     private void cancelTicket() {

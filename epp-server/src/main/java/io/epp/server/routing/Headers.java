@@ -2,6 +2,9 @@ package io.epp.server.routing;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** HTTP headers by lower-case name, pseudo-headers included. Of a repeated header the first value counts. */
 public record Headers(Map<String, String> values) {
@@ -25,31 +28,49 @@ public record Headers(Map<String, String> values) {
     private static final String OLD_FAIRNESS_ID = "x-gateway-inference-fairness-id";
 
     /** Those that steer a proxy, a sidecar or an engine, and those meant only for the picker. */
-    private static final List<String> NEVER_FORWARDED = List.of(
-            DESTINATION,
-            SUBSET,
-            SERVED,
-            DROPPED_REASON,
-            PREFILLER,
-            PREFILLER_RANK,
-            OLD_PREFILLER,
-            "x-encoder-hosts-ports",
-            PICKED_RANK_ADDRESS,
-            ENGINE_RANK,
-            "x-kv-cache-source-host-port",
-            FAIRNESS_ID,
-            OLD_FAIRNESS_ID,
-            OBJECTIVE,
-            OLD_OBJECTIVE,
-            MODEL_REWRITE,
-            OLD_MODEL_REWRITE,
-            "x-llm-d-slo-ttft-ms",
-            "x-llm-d-slo-tpot-ms",
-            "x-slo-ttft-ms",
-            "x-slo-tpot-ms",
-            "x-llm-d-video-fps",
-            "x-llm-d-video-duration-seconds",
-            "x-llm-d-video-resolution");
+    private static final Set<String> NEVER_FORWARDED = Stream.concat(
+                    Stream.of(
+                            DESTINATION,
+                            SUBSET,
+                            SERVED,
+                            DROPPED_REASON,
+                            ENGINE_RANK,
+                            FAIRNESS_ID,
+                            OLD_FAIRNESS_ID,
+                            OBJECTIVE,
+                            OLD_OBJECTIVE,
+                            MODEL_REWRITE,
+                            OLD_MODEL_REWRITE,
+                            "epp-profile",
+                            "x-llm-d-epp-profile",
+                            "x-llm-d-video-fps",
+                            "x-llm-d-video-duration-seconds",
+                            "x-llm-d-video-resolution"),
+                    Stream.of(
+                                    PREFILLER,
+                                    PREFILLER_RANK,
+                                    OLD_PREFILLER,
+                                    PICKED_RANK_ADDRESS,
+                                    "x-encoder-hosts-ports",
+                                    "x-kv-cache-source-host-port",
+                                    "x-kv-cache-source-p2p-host-port",
+                                    "x-kv-cache-prefill-p2p-host-port",
+                                    "x-pin-host-port",
+                                    "x-slo-ttft-ms",
+                                    "x-slo-tpot-ms")
+                            .flatMap(name -> Stream.of(name, newSpelling(name))))
+            .collect(Collectors.toUnmodifiableSet());
+
+    /** SGLang sets a request's field from each header with this prefix. */
+    private static final String SGLANG_OVERRIDE = "x-override-";
+
+    /** It counts only on an engine that was started to schedule by priority, so it is the operator's to remove. */
+    private static final String SGLANG_PRIORITY = "x-override-priority";
+
+    /** llm-d 1.0 reads each of its {@code x-} headers under this name too. */
+    public static String newSpelling(String name) {
+        return "x-llm-d-" + name.substring("x-".length());
+    }
 
     /** Empty if absent. */
     public String get(String name) {
@@ -58,7 +79,11 @@ public record Headers(Map<String, String> values) {
 
     /** The headers of this request that must not reach the pod. */
     public List<String> toRemove() {
-        return NEVER_FORWARDED.stream().filter(values::containsKey).toList();
+        return values.keySet().stream()
+                .filter(name -> NEVER_FORWARDED.contains(name)
+                        || (name.startsWith(SGLANG_OVERRIDE) && !name.equals(SGLANG_PRIORITY)))
+                .sorted()
+                .toList();
     }
 
     String path() {
@@ -91,7 +116,8 @@ public record Headers(Map<String, String> values) {
         }
     }
 
-    private String firstOf(String fallback, String... names) {
+    /** The value of the first of those headers that has one. */
+    public String firstOf(String fallback, String... names) {
         for (String name : names) {
             if (!get(name).isEmpty()) {
                 return get(name);

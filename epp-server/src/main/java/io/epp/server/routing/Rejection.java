@@ -3,6 +3,7 @@ package io.epp.server.routing;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.api.Refusal;
+import io.epp.server.body.Api;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import tools.jackson.core.io.JsonStringEncoder;
@@ -89,11 +90,26 @@ public final class Rejection extends Exception {
         return headers;
     }
 
-    /** An error object in OpenAI's form. */
-    public String json() {
-        var json = new StringBuilder("{\"error\":{\"message\":\"");
+    /** An error object in the form that the clients of that API read. */
+    public String json(Api api) {
+        var json =
+                new StringBuilder(api.isAnthropic() ? "{\"type\":\"error\"," : "{").append("\"error\":{\"message\":\"");
         JsonStringEncoder.getInstance().quoteAsString(String.valueOf(getMessage()), json);
-        String type = status() == 429 ? "rate_limit_error" : status() < 500 ? "invalid_request_error" : "server_error";
-        return json + "\",\"type\":\"" + type + "\",\"param\":null,\"code\":\"" + code() + "\"}}";
+        return json + "\",\"type\":\"" + typeOn(api) + "\",\"param\":null,\"code\":\"" + code() + "\"}}";
+    }
+
+    private String typeOn(Api api) {
+        if (status() == 429) {
+            return "rate_limit_error";
+        }
+        if (!api.isAnthropic()) {
+            return status() < 500 ? "invalid_request_error" : "server_error";
+        }
+        return switch (status()) {
+            case 400 -> "invalid_request_error";
+            case 403 -> "permission_error";
+            case 413 -> "request_too_large";
+            default -> "api_error";
+        };
     }
 }

@@ -2,10 +2,10 @@ package io.epp.server.routing;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
+import io.epp.server.body.FirstOutput;
 import io.epp.server.body.ModelRestorer;
 import io.epp.server.body.Usage;
 import io.epp.server.body.UsageReader;
-import io.epp.server.insight.Observation;
 import io.epp.server.metrics.RequestRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +17,7 @@ final class ResponseTap {
     private final RequestRecord record;
     private final Clock clock;
     private final UsageReader usage;
+    private final FirstOutput firstOutput;
     private final @Nullable ModelRestorer restorer;
 
     ResponseTap(Headers response, boolean streaming, @Nullable Rewrite rewrite, RequestRecord record, Clock clock) {
@@ -24,6 +25,7 @@ final class ResponseTap {
         this.clock = clock;
         String type = response.get("content-type");
         usage = UsageReader.of(type, response.get("content-encoding"), streaming);
+        firstOutput = new FirstOutput(type, response.get("content-encoding"));
         restorer = rewrite == null || response.isEncoded()
                 ? null
                 : ModelRestorer.of(rewrite.to(), rewrite.from(), type, streaming);
@@ -34,19 +36,29 @@ final class ResponseTap {
         return restorer != null;
     }
 
+    /** Call with each chunk before {@link #pass}. It is true at most once. */
+    boolean hasFirstOutput(ByteString chunk) {
+        return firstOutput.isIn(chunk);
+    }
+
     ByteString pass(ByteString chunk) {
         long start = clock.nanos();
         usage.accept(chunk);
         ByteString passed = restorer == null ? chunk : restorer.accept(chunk);
-        record.onResponseChunk(chunk.size(), start);
+        record.onResponseChunk(chunk.size(), start, firstOutput.hasCome());
         return passed;
     }
 
-    /** Gives the bytes that were held back, which only a response cut off inside the model's name has. */
-    ByteString finish(Observation observation) {
+    /** Gives the token counts, if the response had any. */
+    @Nullable
+    Usage finish() {
         Usage counts = usage.finish();
         record.onCompleted(counts, usage.failed());
-        observation.onCompleted(counts);
+        return counts;
+    }
+
+    /** The bytes not yet passed on, which only a response cut off inside the model's name has. */
+    ByteString heldBack() {
         return restorer == null ? ByteString.EMPTY : restorer.finish();
     }
 

@@ -25,7 +25,11 @@ public record Route(
         Map<Address, Double> scores) {
 
     static Route of(
-            Placement placement, Map<String, String> fromPlugins, boolean modelRewritten, Map<Address, Double> scores) {
+            Placement placement,
+            Map<String, String> fromPlugins,
+            boolean modelRewritten,
+            boolean bodyChanged,
+            Map<Address, Double> scores) {
         Endpoint pick = placement.destinations().get(0);
         Endpoint prefill = placement.prefill();
         Map<String, String> headers = new HashMap<>(fromPlugins);
@@ -50,7 +54,7 @@ public record Route(
                 destinations,
                 headers,
                 modelRewritten ? List.of("accept-encoding") : List.of(),
-                modelRewritten,
+                bodyChanged,
                 scores);
     }
 

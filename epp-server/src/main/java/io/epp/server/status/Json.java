@@ -13,6 +13,7 @@ import io.epp.server.insight.Decision;
 import io.epp.server.insight.Insight;
 import io.epp.server.insight.Traffic;
 import io.epp.server.metrics.KvMetrics;
+import io.epp.server.models.EngineModels;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -72,6 +73,17 @@ public final class Json {
                         "value",
                         endpoint.lastMetrics().value(signal));
             }
+            EngineModels served = sources.models().catalog().listOf(spec.address());
+            if (served != null) {
+                ArrayNode models = item.putArray("models");
+                served.models()
+                        .forEach(model -> models.addObject()
+                                .put("name", model.name())
+                                .put("adapterOf", model.isAdapter() ? model.parent() : null)
+                                .put(
+                                        "contextLength",
+                                        model.contextLength() == 0 ? null : Long.valueOf(model.contextLength())));
+            }
             if (precise != null) {
                 ObjectNode blocks = item.putObject("cachedBlocks");
                 Stream.of(Tier.values())
@@ -93,7 +105,9 @@ public final class Json {
                 .put("requestId", decision.requestId())
                 .put("model", decision.model())
                 .put("priority", decision.priority())
-                .put("estimatedPromptTokens", decision.promptTokens());
+                .put("estimatedPromptTokens", decision.promptTokens())
+                .put("rankIsGuessed", decision.isRankGuessed())
+                .put("splitSkipped", decision.skippedSplit() == null ? null : lowerCase(decision.skippedSplit()));
         ArrayNode profiles = item.putArray("profiles");
         decision.profiles().forEach(profile -> addProfile(profiles.addObject(), profile));
         putEndpoint(item, "winner", decision.endpoint());

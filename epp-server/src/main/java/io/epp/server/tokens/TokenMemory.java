@@ -31,17 +31,20 @@ final class TokenMemory {
 
     /**
      * @param continues whether the prompt begins with the whole of a remembered one, as a follow-up turn does
+     * @param grows whether it also is the longer of the two
      * @param isDue whether this caller should tokenize the prompt again
      */
-    record Recall(TokenKeys keys, boolean continues, boolean isDue) {}
+    record Recall(TokenKeys keys, boolean continues, boolean grows, boolean isDue) {}
 
     private static final class Text {
         private final Sequence sequence;
         private final long scope;
         private final long[] keys;
+        private final boolean isExact;
         private long checkedAt;
 
-        Text(Sequence sequence, long scope, long[] keys) {
+        Text(Sequence sequence, long scope, long[] keys, boolean isExact) {
+            this.isExact = isExact;
             this.sequence = sequence;
             this.scope = scope;
             this.keys = keys;
@@ -86,11 +89,16 @@ final class TokenMemory {
         int count = (int) ((long) text.keys.length * covered / text.sequence.tokens());
         boolean isDue = clock.nanos() - text.checkedAt >= RECHECK_NANOS;
         text.checkedAt = isDue ? clock.nanos() : text.checkedAt;
-        return new Recall(new TokenKeys(Arrays.copyOf(text.keys, count), covered), blocks >= text.fullBlocks(), isDue);
+        boolean continues = blocks >= text.fullBlocks();
+        return new Recall(
+                new TokenKeys(Arrays.copyOf(text.keys, count), covered, text.isExact),
+                continues,
+                continues && prompt.tokens() > text.sequence.tokens(),
+                isDue);
     }
 
-    synchronized void learn(Sequence prompt, long scope, long[] keys) {
-        var text = new Text(prompt, scope, keys);
+    synchronized void learn(Sequence prompt, long scope, long[] keys, boolean isExact) {
+        var text = new Text(prompt, scope, keys, isExact);
         text.checkedAt = clock.nanos();
         Text earlier = nearest(prompt, scope);
         if (earlier != null && prompt.sharedBlocks(earlier.sequence) >= earlier.fullBlocks()) {

@@ -29,7 +29,7 @@ final class TokenReply {
     }
 
     /** @throws IOException with a message that quotes nothing, since a reply may echo the prompt */
-    static long[] keysOf(byte[] reply) throws IOException {
+    static TokenReply of(byte[] reply) throws IOException {
         try (JsonParser json = JSON.createParser(ObjectReadContext.empty(), reply)) {
             return new TokenReply(json).read();
         } catch (JacksonException e) {
@@ -37,7 +37,7 @@ final class TokenReply {
         }
     }
 
-    private long[] read() throws IOException {
+    private TokenReply read() throws IOException {
         // Rendering a completion gives a list, with one entry for each prompt.
         if (json.nextToken() == JsonToken.START_ARRAY) {
             json.nextToken();
@@ -45,7 +45,7 @@ final class TokenReply {
         members(name -> {
             if ((name.equals("tokens") || name.equals("token_ids")) && json.hasToken(JsonToken.START_ARRAY)) {
                 count = 0;
-                elements(this::addToken);
+                elements(this::addTokens);
             } else if (name.equals("features")) {
                 members(this::readFeature);
             }
@@ -53,7 +53,16 @@ final class TokenReply {
         if (count < 0) {
             throw new IOException("its reply has neither tokens nor token_ids");
         }
-        return keys();
+        return this;
+    }
+
+    /** SGLang answers a list of one prompt with a list of lists. */
+    private void addTokens() {
+        if (json.hasToken(JsonToken.START_ARRAY)) {
+            elements(this::addToken);
+        } else {
+            addToken();
+        }
     }
 
     private void addToken() {
@@ -76,7 +85,11 @@ final class TokenReply {
         }
     }
 
-    private long[] keys() {
+    int count() {
+        return count;
+    }
+
+    long[] keys() {
         Map<Integer, String> mediaAt = new HashMap<>();
         mediaIds.forEach((modality, ids) -> {
             List<Integer> offsets = listOf(mediaOffsets, modality);

@@ -1,13 +1,17 @@
 package io.epp.server.tokens;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
-import io.epp.datastore.Datastore;
-import io.epp.datastore.Endpoint;
 import io.epp.datastore.Tally;
 import io.epp.scheduling.plugins.TokenProducer;
 import io.epp.server.body.Api;
+import io.epp.server.body.Rendering;
 import io.epp.server.log.Throttle;
+import io.epp.server.tokens.Tokenizers.Target;
+import io.epp.server.tokens.Tokenizers.Tokenizer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.URI;
@@ -20,20 +24,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.WeakHashMap;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Calls the render service, or the pool's engines in turn, each behind its own breaker. Any thread may call. */
+/** Calls a tokenizer: its render route, and where an engine has none, its {@code /tokenize}. Any thread may call. */
 final class TokenizerClient {
     private static final Logger LOG = LoggerFactory.getLogger(TokenizerClient.class);
 
@@ -42,70 +46,46 @@ final class TokenizerClient {
 
     private static final Duration LONGEST_PROBE = Duration.ofSeconds(5);
     private static final int TELLING_REFUSALS = 20;
+    private static final long EVIDENCE_NANOS = Duration.ofMinutes(30).toNanos();
 
-    /** A tokenizer that may be called now. */
-    record Target(String url, Breaker breaker) {}
+    /** These follow from what a client sent, so they must not let one client shut the tokenizer for all. */
+    private static final Set<Integer> REFUSALS = Set.of(400, 404, 413, 422, 501);
+
+    /**
+     * One request's call.
+     *
+     * @param model the name to give a render route; null if none is known
+     * @param clientKey the client's authorization header, which only an engine may see
+     */
+    record Question(Rendering request, @Nullable String model, String clientKey, boolean hasMedia) {}
+
+    private record Reply(int status, ByteArrayOutputStream body) {}
+
+    private record Gap(String cause, long seenAt) {}
 
     private final TokenProducer settings;
-    private final Datastore datastore;
+    private final Tokenizers tokenizers;
+    private final String ownKey;
     private final Clock clock;
     private final Tally<Tokenizing.Call> calls;
     private final Throttle refusals;
-    private final Breaker ofService = new Breaker();
-    private final Map<Endpoint, Breaker> ofEngines = new WeakHashMap<>();
     private final HttpClient http = HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY)
             .build();
     private final AtomicLong refusedInARow = new AtomicLong();
+    private final Map<Api, Gap> gaps = new ConcurrentHashMap<>();
     private volatile @Nullable String lastRefusal;
-    private int turn;
 
-    TokenizerClient(TokenProducer settings, Datastore datastore, Clock clock, Tally<Tokenizing.Call> calls) {
+    /** @param ownKey the picker's authorization header; empty if it has none */
+    TokenizerClient(
+            TokenProducer settings, Tokenizers tokenizers, String ownKey, Clock clock, Tally<Tokenizing.Call> calls) {
         this.settings = settings;
-        this.datastore = datastore;
+        this.tokenizers = tokenizers;
+        this.ownKey = ownKey;
         this.clock = clock;
         this.calls = calls;
         refusals = new Throttle(clock, Duration.ofMinutes(10));
-    }
-
-    /** Null while every breaker is open. */
-    synchronized @Nullable Target nextTarget(Api api) {
-        long now = clock.nanos();
-        String service = settings.renderService();
-        if (service != null) {
-            String route = api == Api.CHAT_COMPLETIONS ? "/v1/chat/completions/render" : "/v1/completions/render";
-            return ofService.tryCall(now) ? new Target(service + route, ofService) : null;
-        }
-        List<Endpoint> pool = datastore.snapshot().endpoints();
-        for (int tried = 0; tried < pool.size(); tried++) {
-            turn = (turn + 1) % pool.size();
-            Breaker breaker = ofEngines.computeIfAbsent(pool.get(turn), first -> new Breaker());
-            if (breaker.tryCall(now)) {
-                return new Target(urlOf(pool.get(turn)), breaker);
-            }
-        }
-        return null;
-    }
-
-    synchronized long openBreakers() {
-        return Stream.concat(
-                        Stream.of(ofService),
-                        datastore.snapshot().endpoints().stream().map(ofEngines::get))
-                .filter(breaker -> breaker != null && breaker.isOpen())
-                .count();
-    }
-
-    /** The render service's, or else that engine's. */
-    String urlOf(Endpoint engine) {
-        return settings.renderService() != null
-                ? settings.renderService() + "/v1/completions/render"
-                : "http://" + engine.address() + "/tokenize";
-    }
-
-    synchronized boolean keepsFailing(Endpoint engine) {
-        Breaker breaker = settings.renderService() != null ? ofService : ofEngines.get(engine);
-        return breaker != null && breaker.isOpen();
     }
 
     /** Null unless the latest calls were all refused. */
@@ -114,48 +94,105 @@ final class TokenizerClient {
         return refusedInARow.get() >= TELLING_REFUSALS ? lastRefusal : null;
     }
 
-    CompletableFuture<Optional<String>> probe(String url) {
+    /** For each API whose requests have lately gone without tokens for want of a render route, the last answer. */
+    List<String> missingRoutes() {
+        return gaps.values().stream()
+                .filter(gap -> clock.nanos() - gap.seenAt() < EVIDENCE_NANOS)
+                .map(Gap::cause)
+                .sorted()
+                .toList();
+    }
+
+    /** Gives what is wrong with the tokenizer. */
+    CompletableFuture<Optional<String>> probe(Tokenizer tokenizer) {
         ObjectNode body = JsonMapper.shared().createObjectNode().put("prompt", "Is anyone there?");
-        if (settings.renderService() != null && settings.modelName() != null) {
+        if (!tokenizer.isEngine && settings.modelName() != null) {
             body.put("model", settings.modelName());
         }
+        String url = tokenizer.url + (tokenizer.isEngine ? "/tokenize" : "/v1/completions/render");
         Duration timeout = Collections.min(List.of(settings.timeout(false), LONGEST_PROBE));
-        var reply = new ByteArrayOutputStream();
-        return post(url, ByteString.copyFromUtf8(body.toString()), timeout, reply)
-                .handle((status, fault) -> {
-                    if (fault != null || status != 200) {
-                        return Optional.of("POST " + url + ": "
-                                + (fault != null ? describe(fault, timeout) : "it answered " + status));
+        return post(url, ByteString.copyFromUtf8(body.toString()), ownKey, timeout)
+                .thenAccept(reply -> tokensIn(reply, url, true))
+                .handle((done, fault) ->
+                        Optional.ofNullable(fault).map(cause -> "POST " + url + ": " + describe(cause, timeout)));
+    }
+
+    /** Gives nothing if the call was refused or failed. It never completes exceptionally. */
+    CompletableFuture<Optional<Tokens>> call(Target target, Question question) {
+        Tokenizer tokenizer = target.tokenizer();
+        return (target.tryRender() ? render(tokenizer, question) : tokenize(tokenizer, question))
+                .exceptionally(fault -> failed(tokenizer, describe(fault, settings.timeout(question.hasMedia()))));
+    }
+
+    private CompletableFuture<Optional<Tokens>> render(Tokenizer tokenizer, Question question) {
+        Rendering request = question.request();
+        String url = tokenizer.url + request.path() + "/render";
+        return post(
+                        url,
+                        request.forRenderRoute(question.model()),
+                        keyFor(tokenizer, question),
+                        settings.timeout(question.hasMedia()))
+                .thenCompose(reply -> {
+                    // A render service is there for chat and completions, so for those a missing route is a failure.
+                    boolean isOptional = tokenizer.isEngine || !request.suitsTokenize();
+                    if (isOptional && (reply.status() == 401 || lacksRoute(reply))) {
+                        return withoutRender(tokenizer, question, url, reply.status());
                     }
-                    try {
-                        TokenReply.keysOf(reply.toByteArray());
-                        return Optional.empty();
-                    } catch (IOException e) {
-                        return Optional.of("POST " + url + ": " + e.getMessage());
+                    Optional<Tokens> tokens = answered(tokenizer, url, reply, true);
+                    if (tokens.isPresent()) {
+                        tokenizers.onRendered(tokenizer, request.api());
+                        gaps.remove(request.api());
                     }
+                    return CompletableFuture.completedFuture(tokens);
                 });
     }
 
-    /** The keys, or none if the call was refused or failed. It never completes exceptionally. */
-    CompletableFuture<long[]> call(Target target, ByteString body, boolean withMedia) {
-        var reply = new ByteArrayOutputStream();
-        Duration timeout = settings.timeout(withMedia);
-        return post(target.url(), body, timeout, reply)
-                .handle((status, fault) -> fault == null
-                        ? answered(target, status, reply.toByteArray())
-                        : failed(target, describe(fault, timeout)));
+    /** vLLM answers 403 without --enable-scale-out. It also answers 404 for an unknown model, and then says so. */
+    private static boolean lacksRoute(Reply reply) {
+        return switch (reply.status()) {
+            case 403, 405 -> true;
+            case 404 -> !reply.body().toString(UTF_8).contains("model");
+            case 200 -> !reply.body().toString(ISO_8859_1).contains("\"token");
+            default -> false;
+        };
     }
 
-    /** Gives the status. */
-    private CompletableFuture<Integer> post(
-            String url, ByteString body, Duration timeout, ByteArrayOutputStream reply) {
+    private CompletableFuture<Optional<Tokens>> withoutRender(
+            Tokenizer tokenizer, Question question, String url, int status) {
+        // A wrong key is that client's own, and says nothing of the route.
+        if (status != 401) {
+            tokenizers.onMissingRoute(tokenizer, question.request().api());
+        }
+        if (question.request().suitsTokenize()) {
+            return tokenize(tokenizer, question);
+        }
+        gaps.put(question.request().api(), new Gap(url + " answered " + status, clock.nanos()));
+        calls.add(Tokenizing.Call.REFUSED);
+        return CompletableFuture.completedFuture(Optional.empty());
+    }
+
+    private CompletableFuture<Optional<Tokens>> tokenize(Tokenizer engine, Question question) {
+        String url = engine.url + "/tokenize";
+        boolean isExact = question.request().isPlain();
+        return post(url, question.request().forTokenize(), keyFor(engine, question), settings.timeout(false))
+                .thenApply(reply -> answered(engine, url, reply, isExact));
+    }
+
+    private String keyFor(Tokenizer tokenizer, Question question) {
+        return ownKey.isEmpty() && tokenizer.isEngine ? question.clientKey() : ownKey;
+    }
+
+    private CompletableFuture<Reply> post(String url, ByteString body, String key, Duration timeout) {
+        var reply = new ByteArrayOutputStream();
         var tooLarge = new CompletableFuture<HttpResponse<Void>>();
-        HttpRequest request = HttpRequest.newBuilder(URI.create(url))
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url))
                 .header("content-type", "application/json")
                 .POST(HttpRequest.BodyPublishers.fromPublisher(
-                        HttpRequest.BodyPublishers.ofInputStream(body::newInput), body.size()))
-                .build();
-        var exchange = http.sendAsync(request, HttpResponse.BodyHandlers.ofByteArrayConsumer(part -> {
+                        HttpRequest.BodyPublishers.ofInputStream(body::newInput), body.size()));
+        if (!key.isEmpty() && key.chars().allMatch(letter -> letter >= ' ' && letter <= '~')) {
+            request.header("authorization", key);
+        }
+        var exchange = http.sendAsync(request.build(), HttpResponse.BodyHandlers.ofByteArrayConsumer(part -> {
             if (reply.size() > MAX_REPLY_BYTES) {
                 tooLarge.completeExceptionally(new IOException("its reply is over " + MAX_REPLY_BYTES + " bytes"));
             } else {
@@ -163,56 +200,61 @@ final class TokenizerClient {
             }
         }));
         // The client's own timeout ends with the headers, and only cancelling frees its connection.
-        return tooLarge.applyToEither(exchange, HttpResponse::statusCode)
+        return tooLarge.applyToEither(exchange, response -> new Reply(response.statusCode(), reply))
                 .orTimeout(timeout.toNanos(), TimeUnit.NANOSECONDS)
-                .whenComplete((status, fault) -> {
+                .whenComplete((whole, fault) -> {
                     if (fault != null) {
                         exchange.cancel(true);
                     }
                 });
     }
 
-    private long[] answered(Target target, int status, byte[] reply) {
-        // These follow from what a client sent, so they must not let one client shut the tokenizer for all.
-        if (status == 400 || status == 404 || status == 413 || status == 422) {
+    private Optional<Tokens> answered(Tokenizer tokenizer, String url, Reply reply, boolean isExact) {
+        int status = reply.status();
+        if (REFUSALS.contains(status) || (status == 401 && tokenizer.isEngine)) {
             if (refusals.allows(Integer.toString(status))) {
                 LOG.warn(
                         "{} answered {}, so that prompt is matched approximately{}",
-                        target.url(),
+                        url,
                         status,
                         status == 404 ? "; it knows no such route or no such model" : "");
             }
-            lastRefusal = target.url() + " answered " + status;
+            lastRefusal = url + " answered " + status;
             refusedInARow.incrementAndGet();
             calls.add(Tokenizing.Call.REFUSED);
-            return new long[0];
+            return Optional.empty();
         }
-        if (status != 200) {
-            return failed(target, "it answered " + status);
+        Tokens tokens = tokensIn(reply, url, isExact);
+        if (tokenizer.breaker.onSuccess()) {
+            LOG.info("{} tokenizes again", tokenizer.url);
         }
+        refusedInARow.set(0);
+        calls.add(Tokenizing.Call.OK);
+        return Optional.of(tokens);
+    }
+
+    private static Tokens tokensIn(Reply reply, String url, boolean isExact) {
         try {
-            long[] keys = TokenReply.keysOf(reply);
-            if (target.breaker().onSuccess()) {
-                LOG.info("{} tokenizes again", target.url());
+            if (reply.status() != 200) {
+                throw new IOException("it answered " + reply.status());
             }
-            refusedInARow.set(0);
-            calls.add(Tokenizing.Call.OK);
-            return keys;
+            TokenReply read = TokenReply.of(reply.body().toByteArray());
+            return new Tokens(read.keys(), read.count(), url, isExact);
         } catch (IOException e) {
-            return failed(target, String.valueOf(e.getMessage()));
+            throw new CompletionException(e);
         }
     }
 
-    private long[] failed(Target target, String cause) {
-        if (target.breaker().onFailure(clock.nanos())) {
+    private Optional<Tokens> failed(Tokenizer tokenizer, String cause) {
+        if (tokenizer.breaker.onFailure(clock.nanos())) {
             LOG.warn(
                     "{} keeps failing ({}); it is now tried only every {} s, and text without tokens is matched approximately",
-                    target.url(),
+                    tokenizer.url,
                     cause,
                     Breaker.PAUSE.toSeconds());
         }
         calls.add(Tokenizing.Call.FAILED);
-        return new long[0];
+        return Optional.empty();
     }
 
     private static String describe(Throwable fault, Duration timeout) {

@@ -1,6 +1,5 @@
 package io.epp.server.tokens;
 
-import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
@@ -12,8 +11,14 @@ import io.epp.scheduling.api.TokenKeys;
 import io.epp.scheduling.plugins.TokenProducer;
 import io.epp.server.body.Api;
 import io.epp.server.body.ParsedBody;
+import io.epp.server.body.Rendering;
+import io.epp.server.models.ModelCatalog;
+import io.epp.server.tokens.CountAudit.Trust;
 import io.epp.server.tokens.TokenMemory.Recall;
-import io.epp.server.tokens.TokenizerClient.Target;
+import io.epp.server.tokens.Tokenizers.Target;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
@@ -21,11 +26,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives a prompt its token keys. A follow-up turn gets those remembered from the turn before, and its own are learned
- * while it is served. Only unseen text waits for a tokenizer, and only briefly. Any thread may call.
+ * Gives a prompt its token keys. Unseen text and short follow-up turns wait briefly for a tokenizer. A long follow-up
+ * gets the keys remembered from the turn before, and its own are learned while it is served. Any thread may call.
  */
 public final class Tokenizing {
     /** Where one request's tokens came from, or why it has none of its own. */
@@ -36,7 +42,8 @@ public final class Tokenizing {
         LATE,
         BUSY,
         UNAVAILABLE,
-        UNSUPPORTED
+        UNSUPPORTED,
+        MISMATCHED
     }
 
     /** How a call to a tokenizer ended. */
@@ -52,7 +59,20 @@ public final class Tokenizing {
     /** A call keeps its body alive after the request has let go of it. */
     private static final int MAX_BODY_BYTES_IN_CALLS = 64 << 20;
 
+    /** The engine also holds the last answer, which only a tokenizer can match. In a longer prompt it hardly counts. */
+    private static final int MAX_AWAITED_FOLLOW_UP_TOKENS = 8192;
+
+    /**
+     * Where the pool's tokenizers are, and how to ask them.
+     *
+     * @param authorization that header's value, if the picker has a key of its own; else empty
+     */
+    public record Engines(Datastore datastore, Supplier<ModelCatalog> models, String authorization) {}
+
     private final TokenProducer settings;
+    private final Supplier<ModelCatalog> models;
+    private final Tokenizers tokenizers;
+    private final CountAudit audit;
     private final BooleanSupplier eventsArrive;
     private final boolean hasPeers;
     private final TokenMemory memory;
@@ -72,18 +92,26 @@ public final class Tokenizing {
             LongSupplier memoryBytes,
             BooleanSupplier eventsArrive,
             boolean hasPeers,
-            Datastore datastore,
+            Engines engines,
             Clock clock) {
         this.settings = settings;
         this.eventsArrive = eventsArrive;
         this.hasPeers = hasPeers;
         memory = new TokenMemory(memoryBytes, clock);
-        client = new TokenizerClient(settings, datastore, clock, calls);
+        models = engines.models();
+        audit = new CountAudit(clock);
+        tokenizers = new Tokenizers(settings.renderService(), engines.datastore(), clock);
+        client = new TokenizerClient(settings, tokenizers, engines.authorization(), clock, calls);
         freeCalls = new Semaphore(settings.maxConcurrency());
     }
 
-    /** The request with whatever keys can be had in time. Mostly complete on return, and never exceptionally. */
-    public CompletableFuture<Request> tokenize(Request request, Api api, ParsedBody body) {
+    /**
+     * The request with whatever keys can be had in time. Mostly complete on return, and never exceptionally.
+     *
+     * @param reportedTokens completes with the prompt's length by the engine's own count, if the response gives that
+     */
+    public CompletableFuture<Request> tokenize(
+            Request request, Api api, ParsedBody body, CompletableFuture<Long> reportedTokens) {
         Prompt prompt = request.prompt();
         if (prompt.tokens() < Prompt.MIN_USEFUL_TOKENS || !eventsArrive.getAsBoolean()) {
             return CompletableFuture.completedFuture(request);
@@ -91,38 +119,12 @@ public final class Tokenizing {
         if (prompt.tokenKeys() != null) {
             return atOnce(Outcome.GIVEN, request);
         }
-        if (!canTokenize(api, prompt)) {
+        var rendering = new Rendering(api, body);
+        // Only a render service names the media, without which two images would pass for one.
+        if (!rendering.isPossible() || prompt.sequences().size() != 1 || (prompt.hasMedia() && !usesRenderService())) {
             return atOnce(Outcome.UNSUPPORTED, request);
         }
-        Recall recall = memory.recall(prompt.sequences().get(0), request.cacheScope());
-        Request remembered = recall == null ? request : request.withPrompt(prompt.withTokenKeys(recall.keys()));
-        boolean isKnown = recall != null && prompt.tokens() - recall.keys().covered() < Prompt.MIN_USEFUL_TOKENS;
-        if (recall != null && isKnown && !recall.isDue()) {
-            return atOnce(Outcome.REMEMBERED, remembered);
-        }
-        boolean isFollowUp = isKnown || (recall != null && recall.continues() && !hasPeers);
-        ByteString bytes = bodyFor(request, body);
-        if (!reserve(bytes.size())) {
-            return atOnce(isFollowUp ? Outcome.REMEMBERED : Outcome.BUSY, remembered);
-        }
-        Target target = client.nextTarget(api);
-        if (target == null) {
-            release(bytes.size());
-            return atOnce(isFollowUp ? Outcome.REMEMBERED : Outcome.UNAVAILABLE, remembered);
-        }
-        boolean isProbe = target.breaker().isOpen();
-        boolean isSlow = lateInARow.get() >= MAX_LATE_WAITS;
-        CompletableFuture<Optional<long[]>> inTime = learn(request, target, bytes);
-        if (isFollowUp || isProbe || isSlow || settings.maxWait().isZero()) {
-            return atOnce(isFollowUp ? Outcome.REMEMBERED : isProbe ? Outcome.UNAVAILABLE : Outcome.LATE, remembered);
-        }
-        return inTime.thenApply(answer -> {
-            long[] keys = answer.orElse(new long[0]);
-            outcomes.add(answer.isEmpty() ? Outcome.LATE : keys.length == 0 ? Outcome.UNAVAILABLE : Outcome.WAITED);
-            return keys.length == 0
-                    ? remembered
-                    : request.withPrompt(prompt.withTokenKeys(new TokenKeys(keys, prompt.tokens())));
-        });
+        return new Lookup(request, rendering, body.bytes().size(), reportedTokens).run();
     }
 
     public boolean usesRenderService() {
@@ -131,17 +133,26 @@ public final class Tokenizing {
 
     /** Tries the render service or else that engine once, apart from all counts, and gives what is wrong with it. */
     public CompletableFuture<Optional<String>> probe(Endpoint engine) {
-        return client.probe(client.urlOf(engine));
+        return client.probe(tokenizers.of(engine));
     }
 
     /** Whether real calls fail, to the render service or else to that engine. */
     public boolean keepsFailing(Endpoint engine) {
-        return client.keepsFailing(engine);
+        return tokenizers.of(engine).breaker.isOpen();
     }
 
     /** The last answer, if the latest calls were all refused; else null. */
     public @Nullable String keepsRefusing() {
         return client.keepsRefusing();
+    }
+
+    /** For each API that lately had no tokens for want of a render route, what that route answered. */
+    public List<String> missingRoutes() {
+        return client.missingRoutes();
+    }
+
+    public CountAudit audit() {
+        return audit;
     }
 
     public Tally<Outcome> outcomes() {
@@ -153,48 +164,125 @@ public final class Tokenizing {
     }
 
     public long openBreakers() {
-        return client.openBreakers();
+        return tokenizers.openBreakers();
     }
 
     public long memoryBytes() {
         return memory.bytes();
     }
 
-    /** Only a render service names the media, without which two images would pass for one. */
-    private boolean canTokenize(Api api, Prompt prompt) {
-        return (api == Api.CHAT_COMPLETIONS || api == Api.COMPLETIONS)
-                && prompt.sequences().size() == 1
-                && (!prompt.hasMedia() || settings.renderService() != null);
-    }
+    /** The search for one request's keys. It holds the body, so nothing that outlasts the call may refer to it. */
+    private final class Lookup {
+        private final Request request;
+        private final Sequence text;
+        private final Rendering rendering;
+        private final int bodyBytes;
+        private final CompletableFuture<Long> reportedTokens;
+        private final ModelCatalog catalog = models.get();
+        private final @Nullable String base;
+        private final String kind;
+        private final Trust trust;
+        private final long scope;
 
-    /** An engine that is asked about an adapter may refuse, or load it. */
-    private ByteString bodyFor(Request request, ParsedBody body) {
-        if (settings.renderService() == null) {
-            return body.withoutModel();
+        Lookup(Request request, Rendering rendering, int bodyBytes, CompletableFuture<Long> reportedTokens) {
+            this.request = request;
+            this.rendering = rendering;
+            this.bodyBytes = bodyBytes;
+            this.reportedTokens = reportedTokens;
+            text = request.prompt().sequences().get(0);
+            base = catalog.baseOf(request.handling().model());
+            kind = base == null ? rendering.kind() : rendering.kind() + " for " + base;
+            trust = audit.trustIn(kind);
+            scope = request.cacheScope() ^ (rendering.settingsHash() + audit.epochOf(kind));
         }
-        String model = settings.modelName();
-        return body.namesModel() ? body.withModel(model != null ? model : request.model()) : body.bytes();
+
+        CompletableFuture<Request> run() {
+            if (trust == Trust.REFUTED) {
+                if (audit.takesRetest(kind)) {
+                    var unused = ask(request, Duration.ZERO);
+                }
+                return atOnce(Outcome.MISMATCHED, request);
+            }
+            Recall recall = memory.recall(text, scope);
+            Request remembered = recall == null ? request : with(recall.keys());
+            boolean isKnown = recall != null && text.tokens() - recall.keys().covered() < Prompt.MIN_USEFUL_TOKENS;
+            boolean isShortTurn = recall != null
+                    && recall.grows()
+                    && text.tokens() <= MAX_AWAITED_FOLLOW_UP_TOKENS
+                    && !settings.followUpWait().isZero();
+            if (recall != null && isKnown && !recall.isDue() && !isShortTurn) {
+                return atOnce(Outcome.REMEMBERED, remembered);
+            }
+            boolean isFollowUp = isKnown || (recall != null && recall.continues() && !hasPeers);
+            Duration wait = !isFollowUp ? settings.maxWait() : isShortTurn ? settings.followUpWait() : Duration.ZERO;
+            return ask(remembered, wait).thenApply(found -> {
+                outcomes.add(isFollowUp ? Outcome.REMEMBERED : found.outcome());
+                return found.request();
+            });
+        }
+
+        /** Calls a tokenizer, whose answer is learned from even if it comes after the wait. */
+        private CompletableFuture<Found> ask(Request otherwise, Duration wait) {
+            if (!reserve(bodyBytes)) {
+                return CompletableFuture.completedFuture(new Found(Outcome.BUSY, otherwise));
+            }
+            Target target =
+                    tokenizers.next(rendering, engine -> base == null || !catalog.lacks(engine.address(), base));
+            if (target == null) {
+                release(bodyBytes);
+                return CompletableFuture.completedFuture(new Found(Outcome.UNAVAILABLE, otherwise));
+            }
+            boolean isProbe = target.tokenizer().breaker.isOpen();
+            boolean isSlow = lateInARow.get() >= MAX_LATE_WAITS;
+            var late = new Found(Outcome.LATE, otherwise);
+            CompletableFuture<Found> answered = client.call(target, question()).thenApply(answer -> {
+                release(bodyBytes);
+                return answer.map(this::learn).orElseGet(() -> new Found(Outcome.UNAVAILABLE, otherwise));
+            });
+            Duration patience = wait.isZero() ? settings.maxWait() : wait;
+            CompletableFuture<Found> inTime = answered.copy()
+                    .completeOnTimeout(late, patience.toNanos(), TimeUnit.NANOSECONDS)
+                    .thenApply(found -> {
+                        lateInARow.updateAndGet(
+                                before -> found.outcome() == Outcome.LATE ? Math.min(before + 1, MAX_LATE_WAITS) : 0);
+                        return found;
+                    });
+            if (isProbe) {
+                return CompletableFuture.completedFuture(new Found(Outcome.UNAVAILABLE, otherwise));
+            }
+            return isSlow || wait.isZero() ? CompletableFuture.completedFuture(late) : inTime;
+        }
+
+        /** The pool's engines are asked about the base model, and a render service about the one that it knows. */
+        private TokenizerClient.Question question() {
+            String model =
+                    usesRenderService() ? Objects.requireNonNullElse(settings.modelName(), request.model()) : base;
+            return new TokenizerClient.Question(
+                    rendering,
+                    model,
+                    request.header("authorization"),
+                    request.prompt().hasMedia());
+        }
+
+        private Found learn(Tokens tokens) {
+            if (tokens.keys().length > 0 && trust != Trust.REFUTED) {
+                memory.learn(text, scope, tokens.keys(), tokens.isExact());
+            }
+            compareLater(kind, tokens.url(), tokens.count(), reportedTokens);
+            return new Found(Outcome.WAITED, with(new TokenKeys(tokens.keys(), text.tokens(), tokens.isExact())));
+        }
+
+        private Request with(TokenKeys keys) {
+            boolean isProven = trust == Trust.AGREED || (trust == Trust.UNTESTED && keys.isProven());
+            return request.withPrompt(
+                    request.prompt().withTokenKeys(new TokenKeys(keys.keys(), keys.covered(), isProven)));
+        }
     }
 
-    /** Completes with the call's result, or empty once the wait is over; the call is learned from either way. */
-    private CompletableFuture<Optional<long[]>> learn(Request request, Target target, ByteString bytes) {
-        Sequence text = request.prompt().sequences().get(0);
-        long scope = request.cacheScope();
-        int size = bytes.size();
-        return client.call(target, bytes, request.prompt().hasMedia())
-                .thenApply(keys -> {
-                    if (keys.length > 0) {
-                        memory.learn(text, scope, keys);
-                    }
-                    release(size);
-                    return Optional.of(keys);
-                })
-                .copy()
-                .completeOnTimeout(Optional.empty(), settings.maxWait().toNanos(), TimeUnit.NANOSECONDS)
-                .thenApply(answer -> {
-                    lateInARow.updateAndGet(late -> answer.isEmpty() ? Math.min(late + 1, MAX_LATE_WAITS) : 0);
-                    return answer;
-                });
+    private record Found(Outcome outcome, Request request) {}
+
+    private void compareLater(String kind, String url, int tokenized, CompletableFuture<Long> reportedTokens) {
+        var unused = reportedTokens.thenAccept(reported -> audit.compare(kind, url, tokenized, reported));
     }
 
     private boolean reserve(int bytes) {

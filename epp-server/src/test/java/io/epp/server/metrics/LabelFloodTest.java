@@ -14,9 +14,11 @@ import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.server.body.BodyParser;
 import io.epp.server.insight.Insight;
+import io.epp.server.models.ModelCatalog;
 import io.epp.server.routing.BodyLimits;
 import io.epp.server.routing.Exchange;
 import io.epp.server.routing.Headers;
+import io.epp.server.routing.Interpreter;
 import io.epp.server.routing.Router;
 import io.epp.testing.ManualClock;
 import java.io.ByteArrayOutputStream;
@@ -46,15 +48,19 @@ class LabelFloodTest {
                 metrics.plugins());
         var router = new Router(
                 scheduler,
-                new BodyParser(10),
+                new Interpreter(
+                        new Interpreter.Settings(new BodyParser(10), false, false),
+                        datastore,
+                        scheduler::policy,
+                        () -> rules,
+                        () -> ModelCatalog.EMPTY,
+                        new Random(1)),
                 new Admission(scheduler, datastore, clock, delay -> {}, 1),
                 () -> null,
                 new BodyLimits(1000, 1000),
-                () -> rules,
                 metrics.requests(),
                 new Insight(datastore, clock, null),
-                clock,
-                new Random(1));
+                clock);
         long linesEarly = 0;
 
         for (int i = 0; i <= 100_000; i++) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import io.epp.datastore.Address;
 import io.epp.server.body.Api;
 import io.epp.server.body.BadBodyException;
 import io.epp.server.body.BodyParser;
@@ -113,7 +114,9 @@ class ConnectorTest {
                     .isEqualTo(before + String.join(",", kept) + after);
             assertThat(Connector.decodeBody(original, handed).toStringUtf8())
                     .isEqualTo(plus.apply("\"kv_transfer_params\":" + transfer));
-            assertThat(Connector.bootstrapBody(original, "::1", 8998, room).toStringUtf8())
+            assertThat(Connector.bootstrapBody(
+                                    original, Api.CHAT_COMPLETIONS, new Target(new Address("::1", 1), null), 8998, room)
+                            .toStringUtf8())
                     .isEqualTo(plus.apply(
                             "\"bootstrap_host\":\"::1\",\"bootstrap_port\":8998,\"bootstrap_room\":" + room));
 
@@ -137,6 +140,18 @@ class ConnectorTest {
     }
 
     @Test
+    void sglangsDecodeIsToldThePrefillRankOnlyWhereThatRankIsObeyed() throws Exception {
+        var picked = new Target(new Address("127.0.0.1", 1), "3");
+
+        assertThat(tree(Connector.bootstrapBody(
+                                read("{}"), Api.COMPLETIONS, Connector.sglangPrefill(picked, Api.COMPLETIONS), 1, 1))
+                        .get("disagg_prefill_dp_rank")
+                        .asInt())
+                .isEqualTo(3);
+        assertThat(Connector.sglangPrefill(picked, Api.SGLANG_GENERATE).rank()).isNull();
+    }
+
+    @Test
     void bodyThatAlternatesKeptAndDroppedMembersStaysOneBuffer() throws Exception {
         JsonObject body = read("{" + "\"\":0,\"stream\":0,".repeat(100_000) + "\"z\":1}");
 
@@ -150,7 +165,9 @@ class ConnectorTest {
             COMPLETIONS | {"max_tokens":null,"min_tokens":5,"stream":true,"stream_options":{}} | {"max_tokens":1,"stream":false}
             COMPLETIONS | {"max_completion_tokens":9} | {"max_completion_tokens":1,"max_tokens":1,"stream":false}
             MESSAGES | {"max_tokens":9,"system":"s"} | {"system":"s","max_tokens":1,"stream":false}
-            RESPONSES | {"max_output_tokens":9,"background":true} | {"max_output_tokens":1,"stream":false}
+            MESSAGES | {"thinking":{"type":"enabled","budget_tokens":2048}} | {"max_tokens":1,"stream":false}
+            MESSAGES | {"thinking":{"type":"disabled"}} | {"thinking":{"type":"disabled"},"max_tokens":1,"stream":false}
+            RESPONSES | {"max_output_tokens":9,"background":true} | {"max_output_tokens":1,"store":false,"stream":false}
             VLLM_GENERATE | {"sampling_params":{"min_tokens":5,"seed":1} } | {"sampling_params":{"seed":1,"max_tokens":1} ,"stream":false}
             VLLM_GENERATE | {"sampling_params":null} | {"sampling_params":{"max_tokens":1},"stream":false}
             """)

@@ -17,6 +17,17 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class TokenReplyTest {
+    @Test
+    void sglangsListOfOneListIsOnePrompt() throws IOException {
+        int[] ids = IntStream.range(0, 40).toArray();
+
+        TokenReply reply =
+                TokenReply.of(("{\"tokens\":[" + Arrays.toString(ids) + "],\"count\":[40]}").getBytes(UTF_8));
+
+        assertThat(reply.count()).isEqualTo(40);
+        assertThat(reply.keys()).isEqualTo(TokenChain.keysOf(ids));
+    }
+
     private static final int[] TOKENS = IntStream.range(100, 140).toArray();
     private static final String LIST = Arrays.toString(TOKENS);
     private static final String WITH_IMAGE = """
@@ -24,7 +35,7 @@ class TokenReplyTest {
             "mm_hashes":{"image":["cat"]}},"token_ids":%s}""".formatted(LIST);
 
     private static long[] keysOf(String reply) throws IOException {
-        return TokenReply.keysOf(reply.getBytes(UTF_8));
+        return TokenReply.of(reply.getBytes(UTF_8)).keys();
     }
 
     @ParameterizedTest
@@ -60,7 +71,7 @@ class TokenReplyTest {
         reply[random.nextInt(reply.length)] = (byte) "{}[]\",:-9n\0".charAt(random.nextInt(11));
         byte[] damaged = random.nextBoolean() ? reply : Arrays.copyOf(reply, random.nextInt(reply.length));
 
-        assertThat(catchThrowable(() -> TokenReply.keysOf(damaged)))
+        assertThat(catchThrowable(() -> TokenReply.of(damaged)))
                 .matches(fault -> fault == null || fault instanceof IOException);
     }
 }

@@ -1,0 +1,63 @@
+package io.epp.scheduling;
+
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Handling;
+import io.epp.scheduling.api.Placement;
+import io.epp.scheduling.api.Refusal;
+import io.epp.scheduling.api.SplitObstacle;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Holds a profile handler's placement to what the engines can do, whichever handler made it. */
+final class PlacementRules {
+    private PlacementRules() {}
+
+    /**
+     * Why a request that the handler wants to split must run on decode alone; null if nothing stands in the way.
+     *
+     * @throws Refusal if decode cannot run it alone either
+     */
+    static @Nullable SplitObstacle obstacleTo(Placement wanted, Handling handling) {
+        SplitObstacle obstacle = handling.splitObstacle();
+        if (obstacle == null || (wanted.prefill() == null && wanted.split() != Placement.Split.NO_PREFILL_ENDPOINT)) {
+            return null;
+        }
+        if (!handling.decodesAlone()) {
+            throw new Refusal(Refusal.Kind.BAD_REQUEST, obstacle.refusal());
+        }
+        return obstacle;
+    }
+
+    static Placement onDecodeAlone(Placement wanted) {
+        return new Placement(wanted.destinations(), Placement.Split.DECODE_ONLY, null, wanted.port());
+    }
+
+    /**
+     * For a request on which the engines ignore the rank. The port's own balancer sends it to the least loaded rank, so
+     * it is counted there.
+     */
+    static Placement onLikeliestRanks(Placement wanted, Cycle cycle) {
+        List<Endpoint> destinations = new ArrayList<>(wanted.destinations());
+        Endpoint likeliest = leastLoadedBehind(destinations.remove(0), cycle);
+        destinations.remove(likeliest);
+        destinations.add(0, likeliest);
+        Endpoint prefill = wanted.prefill();
+        return new Placement(
+                destinations,
+                wanted.split(),
+                prefill == null ? null : leastLoadedBehind(prefill, cycle),
+                wanted.port());
+    }
+
+    private static Endpoint leastLoadedBehind(Endpoint picked, Cycle cycle) {
+        Endpoint least = picked;
+        for (Endpoint rank : cycle.pool().endpoints()) {
+            if (rank.address().equals(picked.address()) && rank.load(cycle.now()) < least.load(cycle.now())) {
+                least = rank;
+            }
+        }
+        return least;
+    }
+}

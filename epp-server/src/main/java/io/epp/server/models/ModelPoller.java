@@ -1,0 +1,234 @@
+package io.epp.server.models;
+
+import com.google.common.collect.Interner;
+import com.google.common.collect.Interners;
+import io.epp.datastore.Address;
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.PoolSnapshot;
+import io.epp.datastore.ScrapeNote;
+import io.epp.server.log.Throttle;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
+import java.net.HttpURLConnection;
+import java.net.URI;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Asks each engine for its model list once its metrics page has been read, and again now and then. No request waits
+ * for it, and an engine that fails to answer keeps its last list. Any thread may call.
+ */
+public final class ModelPoller implements AutoCloseable {
+    public static final String USER_AGENT = "epp-model-list";
+
+    private static final Logger LOG = LoggerFactory.getLogger(ModelPoller.class);
+    private static final Duration REFRESH = Duration.ofSeconds(30);
+    private static final Duration FIRST_RETRY = Duration.ofSeconds(2);
+
+    /** A large pool's refresh is stretched so that it asks no more often than this. */
+    private static final Duration BETWEEN_CALLS = Duration.ofMillis(50);
+
+    private static final long ROUND_MILLIS = 100;
+    private static final int CALLS_AT_ONCE = 4;
+    private static final int TIMEOUT_MILLIS = 3000;
+    private static final int MAX_REPLY_BYTES = 4 << 20;
+
+    /** One port's state. It is guarded by the poller. */
+    private static final class Engine {
+        @Nullable
+        EngineModels list;
+
+        long dueAt;
+        int failures;
+        boolean isAsked;
+        boolean wantsKey;
+
+        Engine(long now) {
+            dueAt = now;
+        }
+    }
+
+    private final Datastore datastore;
+    private final Clock clock;
+    private final String authorization;
+    private final Throttle warnings;
+    private final ScheduledExecutorService threads =
+            Executors.newScheduledThreadPool(CALLS_AT_ONCE + 1, new DefaultThreadFactory("epp-models", true));
+
+    /** Most engines of a pool give the same list. */
+    private final Interner<EngineModels> lists = Interners.newWeakInterner();
+
+    private final Queue<Address> due = new ArrayDeque<>();
+    private Map<Address, Engine> engines = Map.of();
+    private @Nullable PoolSnapshot followed;
+    private int callers;
+    private boolean hasChanged;
+    private volatile ModelCatalog catalog = ModelCatalog.EMPTY;
+
+    /** @param authorization that header's value for the engines; empty for none */
+    @SuppressWarnings("FutureReturnValueIgnored") // A round only reads and counts.
+    public ModelPoller(Datastore datastore, Clock clock, String authorization) {
+        this.datastore = datastore;
+        this.clock = clock;
+        this.authorization = authorization;
+        warnings = new Throttle(clock, Duration.ofHours(1));
+        threads.scheduleWithFixedDelay(this::round, 0, ROUND_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    public ModelCatalog catalog() {
+        return catalog;
+    }
+
+    /** Whether the engine's last answer was a refusal for want of the right key. */
+    public synchronized boolean wantsKey(Address address) {
+        Engine engine = engines.get(address);
+        return engine != null && engine.wantsKey;
+    }
+
+    /** Whether the engine is yet to answer or fail for the first time. */
+    public synchronized boolean isAwaited(Endpoint endpoint) {
+        Engine engine = engines.get(endpoint.address());
+        ScrapeNote note = endpoint.scrapeNote();
+        return (note == null || note.failure() == null)
+                && (engine == null || (catalog.listOf(endpoint.address()) == null && engine.failures == 0));
+    }
+
+    private synchronized void round() {
+        PoolSnapshot pool = datastore.snapshot();
+        long now = clock.nanos();
+        if (!pool.equals(followed)) {
+            follow(pool, now);
+        }
+        for (Endpoint endpoint : pool.endpoints()) {
+            Engine engine = Objects.requireNonNull(engines.get(endpoint.address()));
+            ScrapeNote note = endpoint.scrapeNote();
+            if (note == null || note.failure() != null) {
+                // It may come back with another model.
+                engine.dueAt = now;
+            } else if (!engine.isAsked && now - engine.dueAt >= 0) {
+                engine.isAsked = true;
+                due.add(endpoint.address());
+            }
+        }
+        for (; callers < Math.min(CALLS_AT_ONCE, due.size()); callers++) {
+            threads.execute(this::askThoseDue);
+        }
+        if (hasChanged) {
+            hasChanged = false;
+            Map<Address, EngineModels> known = new HashMap<>();
+            engines.forEach((address, engine) -> known.compute(address, (same, none) -> engine.list));
+            catalog = new ModelCatalog(known, known.size() == engines.size());
+        }
+    }
+
+    private void follow(PoolSnapshot pool, long now) {
+        Map<Address, Engine> present = new HashMap<>();
+        for (Endpoint endpoint : pool.endpoints()) {
+            present.computeIfAbsent(endpoint.address(), address -> engines.getOrDefault(address, new Engine(now)));
+        }
+        engines = present;
+        followed = pool;
+        due.retainAll(present.keySet());
+        hasChanged = true;
+    }
+
+    private void askThoseDue() {
+        for (Address address = nextDue(); address != null; address = nextDue()) {
+            int status = 0;
+            try {
+                HttpURLConnection call = open(address);
+                try {
+                    status = call.getResponseCode();
+                    onList(address, read(call, status));
+                } finally {
+                    call.disconnect();
+                }
+            } catch (IOException | RuntimeException e) {
+                onFailure(address, status, String.valueOf(e.getMessage()));
+            }
+        }
+    }
+
+    private synchronized @Nullable Address nextDue() {
+        Address next = threads.isShutdown() ? null : due.poll();
+        callers -= next == null ? 1 : 0;
+        return next;
+    }
+
+    private HttpURLConnection open(Address address) throws IOException {
+        var call = (HttpURLConnection)
+                URI.create("http://" + address + "/v1/models").toURL().openConnection(java.net.Proxy.NO_PROXY);
+        call.setInstanceFollowRedirects(false);
+        call.setConnectTimeout(TIMEOUT_MILLIS);
+        call.setReadTimeout(TIMEOUT_MILLIS);
+        call.setRequestProperty("Connection", "close");
+        call.setRequestProperty("User-Agent", USER_AGENT);
+        if (!authorization.isEmpty()) {
+            call.setRequestProperty("Authorization", authorization);
+        }
+        return call;
+    }
+
+    private static EngineModels read(HttpURLConnection call, int status) throws IOException {
+        if (status != 200) {
+            throw new IOException("it answered " + status);
+        }
+        byte[] reply = call.getInputStream().readNBytes(MAX_REPLY_BYTES + 1);
+        if (reply.length > MAX_REPLY_BYTES) {
+            throw new IOException("its reply is over " + MAX_REPLY_BYTES + " bytes");
+        }
+        return EngineModels.parse(reply);
+    }
+
+    private synchronized void onList(Address address, EngineModels list) {
+        Engine engine = engines.get(address);
+        if (engine != null) {
+            hasChanged |= !list.equals(engine.list);
+            engine.list = lists.intern(list);
+            engine.failures = 0;
+            engine.wantsKey = false;
+            askAgain(engine, refreshNanos());
+        }
+    }
+
+    private synchronized void onFailure(Address address, int status, String cause) {
+        Engine engine = engines.get(address);
+        if (engine == null || threads.isShutdown()) {
+            return;
+        }
+        engine.wantsKey = status == 401 || status == 403;
+        askAgain(engine, Math.min(refreshNanos(), FIRST_RETRY.toNanos() << Math.min(engine.failures++, 20)));
+        if (warnings.allows(Integer.toString(status))) {
+            LOG.info(
+                    "GET http://{}/v1/models failed ({}), so that engine's aliases and adapters may be unknown",
+                    address,
+                    cause);
+        }
+    }
+
+    private void askAgain(Engine engine, long afterNanos) {
+        engine.isAsked = false;
+        engine.dueAt = clock.nanos() + afterNanos;
+    }
+
+    private long refreshNanos() {
+        return Math.max(REFRESH.toNanos(), BETWEEN_CALLS.toNanos() * engines.size());
+    }
+
+    @Override
+    public synchronized void close() {
+        threads.shutdownNow();
+    }
+}
