@@ -32,12 +32,21 @@ public sealed interface KvEvent {
 
     record Cleared() implements KvEvent {}
 
-    /** Where a block is, in the engine's words. */
+    /**
+     * Where a block is, in the engine's words.
+     *
+     * @param ownership names a cache that keeps and drops blocks apart from the engine; null for the engine's own
+     */
     record Place(
             @Nullable String medium,
             @Nullable Integer group,
-            @Nullable String locality) {
+            @Nullable String locality,
+            @Nullable String ownership) {
         public static final Place UNSPECIFIED = new Place(null, null, null);
+
+        public Place(@Nullable String medium, @Nullable Integer group, @Nullable String locality) {
+            this(medium, group, locality, null);
+        }
     }
 
     /** The wire tags none of these, so only the shape is known. */
@@ -45,7 +54,10 @@ public sealed interface KvEvent {
         /** An adapter's name, a salt, or an older engine's media id. */
         record Text(String value) implements ExtraKey {}
 
-        /** The offset is of the item's first token from the block's, so it is negative if the item began earlier. */
+        /**
+         * The offset is of the item's first token from the block's. It is negative if the item began earlier, and past
+         * the block if the engine's hash looks ahead.
+         */
         record Media(String id, int offset) implements ExtraKey {}
 
         /** A prompt embedding's digest, or any other value, as hexadecimal bytes. */

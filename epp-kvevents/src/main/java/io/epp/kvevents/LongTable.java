@@ -3,23 +3,26 @@ package io.epp.kvevents;
 import java.util.Arrays;
 
 /**
- * Maps a long to a non-zero int and, optionally, a long payload. Not thread-safe.
+ * Maps a long to a non-zero int and, optionally, a long payload and a link to another entry. Not thread-safe.
  *
- * <p>A cell is three or five adjacent ints, so a probe costs one cache miss. The table is split into shards that each
+ * <p>A cell is three or six adjacent ints, so a probe costs one cache miss. The table is split into shards that each
  * resize alone, so no step copies much and no array is large enough to trouble the collector. A shard uses linear
  * probing and is kept between a half and three quarters full, so memory follows the entries down as well as up.
+ *
+ * <p>A link is the 32 bits of a key's hash that decide its place, so it finds the entry at half a key's cost in memory.
+ * Now and then it finds another entry instead. A slot numbers a cell, and is good until the table changes.
  */
 final class LongTable {
-    interface Rewriter {
-        int newValue(long key, int value, long payload);
-    }
+    static final int NO_SLOT = -1;
 
     private static final int VALUE = 2;
     private static final int PAYLOAD = 3;
+    private static final int LINK = 5;
     private static final int MIN_CELLS = 8;
     private static final int NEAR_CELLS = 4;
 
     private final int width;
+    private final int shardBits;
     private final int[][] shards;
     private final int[] capacities;
     private final int[] sizes;
@@ -29,7 +32,8 @@ final class LongTable {
     /** The number of shards is a power of two. */
     LongTable(int shardCount, boolean hasPayload, MemoryBudget budget) {
         this.budget = budget;
-        width = hasPayload ? PAYLOAD + 2 : PAYLOAD;
+        width = hasPayload ? LINK + 1 : PAYLOAD;
+        shardBits = Integer.numberOfTrailingZeros(shardCount);
         shards = new int[shardCount][MIN_CELLS * width];
         capacities = new int[shardCount];
         sizes = new int[shardCount];
@@ -74,19 +78,65 @@ final class LongTable {
         return seen;
     }
 
-    /** The key must be present. */
-    long payload(long key) {
+    int linkTo(long key) {
+        long hash = mix(key);
+        return ((int) (hash >>> Integer.SIZE) & -shards.length) | shardOf(hash);
+    }
+
+    /** Every slot is below this. */
+    int slots() {
+        return Arrays.stream(capacities).max().orElseThrow() << shardBits;
+    }
+
+    int slotOf(long key) {
         long hash = mix(key);
         int shard = shardOf(hash);
-        return longAt(shards[shard], find(shard, hash, key) + PAYLOAD);
+        return slot(shard, find(shard, hash, key));
+    }
+
+    int slotLinkedBy(int link) {
+        int shard = shardOf(link);
+        int[] cells = shards[shard];
+        int at = home(shard, (long) link << Integer.SIZE);
+        while (cells[at + VALUE] != 0 && linkTo(longAt(cells, at)) != link) {
+            at = next(cells, at);
+        }
+        return slot(shard, at);
+    }
+
+    /** 0 if the slot has no entry, as {@link #NO_SLOT} has not. */
+    int valueAt(int slot) {
+        int[] cells = shards[shardOf(slot)];
+        return slot == NO_SLOT || cellOf(slot) >= cells.length ? 0 : cells[cellOf(slot) + VALUE];
+    }
+
+    long keyAt(int slot) {
+        return longAt(shards[shardOf(slot)], cellOf(slot));
+    }
+
+    long payloadAt(int slot) {
+        return longAt(shards[shardOf(slot)], cellOf(slot) + PAYLOAD);
+    }
+
+    int linkAt(int slot) {
+        return shards[shardOf(slot)][cellOf(slot) + LINK];
+    }
+
+    /** The slot must have an entry. A value of 0 removes it. */
+    void setValueAt(int slot, int value) {
+        if (value == 0) {
+            remove(shardOf(slot), cellOf(slot));
+        } else {
+            shards[shardOf(slot)][cellOf(slot) + VALUE] = value;
+        }
     }
 
     void put(long key, int value) {
-        put(key, value, 0);
+        put(key, value, 0, 0);
     }
 
     /** A value of 0 removes the key. */
-    void put(long key, int value, long payload) {
+    void put(long key, int value, long payload, int link) {
         long hash = mix(key);
         int shard = shardOf(hash);
         int[] cells = shards[shard];
@@ -94,9 +144,7 @@ final class LongTable {
         boolean wasPresent = cells[at + VALUE] != 0;
         if (value == 0) {
             if (wasPresent) {
-                vacate(shard, at);
-                count(shard, -1);
-                fit(shard);
+                remove(shard, at);
             }
             return;
         }
@@ -104,6 +152,7 @@ final class LongTable {
         cells[at + VALUE] = value;
         if (width > PAYLOAD) {
             setLong(cells, at + PAYLOAD, payload);
+            cells[at + LINK] = link;
         }
         if (!wasPresent) {
             count(shard, 1);
@@ -112,20 +161,14 @@ final class LongTable {
     }
 
     /**
-     * The rewriter must not use the table. Removing one entry at a time would be quadratic: a shard would shrink around
-     * those left, whose homes all lie at its far end.
+     * Removing one entry at a time in the order of their slots would be quadratic: a shard would shrink around those
+     * left, whose homes all lie at its far end.
      */
-    void rewriteAll(Rewriter rewriter) {
+    void clear() {
         for (int shard = 0; shard < shards.length; shard++) {
-            int[] cells = shards[shard];
-            for (int at = 0; at < cells.length; at += width) {
-                if (cells[at + VALUE] != 0) {
-                    long payload = width > PAYLOAD ? longAt(cells, at + PAYLOAD) : 0;
-                    cells[at + VALUE] = rewriter.newValue(longAt(cells, at), cells[at + VALUE], payload);
-                    count(shard, cells[at + VALUE] == 0 ? -1 : 0);
-                }
-            }
-            rebuild(shard);
+            count(shard, -sizes[shard]);
+            shards[shard] = new int[MIN_CELLS * width];
+            capacities[shard] = MIN_CELLS;
         }
     }
 
@@ -136,12 +179,21 @@ final class LongTable {
         return hash ^ (hash >>> 32);
     }
 
+    private int slot(int shard, int at) {
+        return shards[shard][at + VALUE] == 0 ? NO_SLOT : ((at / width) << shardBits) | shard;
+    }
+
+    private int cellOf(int slot) {
+        return (slot >>> shardBits) * width;
+    }
+
     private int shardOf(long hash) {
         return (int) hash & (shards.length - 1);
     }
 
     private int home(int shard, long hash) {
-        return (int) (((hash >>> Integer.SIZE) * capacities[shard]) >>> Integer.SIZE) * width;
+        long spread = (hash >>> Integer.SIZE) & -shards.length;
+        return (int) ((spread * capacities[shard]) >>> Integer.SIZE) * width;
     }
 
     /** The cell that holds the key, or the empty one where it would go. */
@@ -156,6 +208,12 @@ final class LongTable {
 
     private int next(int[] cells, int at) {
         return at + width == cells.length ? 0 : at + width;
+    }
+
+    private void remove(int shard, int at) {
+        vacate(shard, at);
+        count(shard, -1);
+        fit(shard);
     }
 
     /** Later members of the probe run move up into the gap, so no tombstones build up. */
@@ -209,6 +267,7 @@ final class LongTable {
         target[to + VALUE] = source[from + VALUE];
         if (width > PAYLOAD) {
             setLong(target, to + PAYLOAD, longAt(source, from + PAYLOAD));
+            target[to + LINK] = source[from + LINK];
         }
     }
 

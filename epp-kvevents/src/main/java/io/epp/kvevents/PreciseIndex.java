@@ -2,6 +2,8 @@ package io.epp.kvevents;
 
 import io.epp.datastore.Endpoint;
 import java.util.BitSet;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,14 +38,23 @@ public final class PreciseIndex implements EventSink {
     public interface Matches {
         Coverage coverage(Endpoint rank);
 
-        /** The run's length, in keys. */
+        /** The run's length, in keys. For a hybrid model it ends at the last boundary whose state is held. */
         int run(Endpoint rank);
 
         /** The same, with each key counted at the weight of its best tier. */
         double weighted(Endpoint rank);
 
-        /** Whether the run reaches the last of the rank's blocks that the prompt fills. */
+        /** Whether the rank holds the full-attention blocks up to the last that the prompt fills. */
         boolean isWhole(Endpoint rank);
+
+        /** Whether the run ends before its full-attention blocks do, for want of a hybrid model's state. */
+        boolean lacksState(Endpoint rank);
+
+        /** Whether the rank has blocks that the index lacks, and no recent removal shows that the run ends here. */
+        boolean mayGoOn(Endpoint rank);
+
+        /** Keeps the run from eviction as if it had just been stored, since an engine publishes nothing for a hit. */
+        void touch(Endpoint rank);
     }
 
     /**
@@ -56,7 +67,7 @@ public final class PreciseIndex implements EventSink {
         static final Shape UNKNOWN = new Shape(0, null);
     }
 
-    /** Why a stored block was not indexed. */
+    /** Why a stored block is not in the index. */
     public enum Skip {
         /** It continues a block that the index does not have. */
         UNKNOWN_PARENT,
@@ -64,13 +75,13 @@ public final class PreciseIndex implements EventSink {
         UNKNOWN_BLOCK,
         /** Its adapter has only the engine's own number. */
         UNNAMED_ADAPTER,
-        /** Its cache group does not keep every token of a prompt. */
+        /** Its cache group is of a kind that the index cannot follow. */
         OTHER_ATTENTION,
         /** The event's tokens do not fill its blocks exactly. */
         TOKEN_COUNT,
         /** Its size is not that of the blocks that the rank already has. */
         BLOCK_SIZE,
-        /** The index is full. */
+        /** The index was full and evicted it, or a block before it, while the engine still held it. */
         MEMORY
     }
 
@@ -80,14 +91,17 @@ public final class PreciseIndex implements EventSink {
     private final MemoryBudget budget = new MemoryBudget();
     private final KeyHolders holders = new KeyHolders(budget);
     private final AtomicLongArray skipped = new AtomicLongArray(Skip.values().length);
+    private final KeyNotes hits = new KeyNotes();
+    private final KeyNotes removals = new KeyNotes();
     private final BitSet numbersInUse = new BitSet();
 
     /** Replaced, never changed. */
     private volatile Map<Endpoint, IndexedRank> ranks = Map.of();
 
     private volatile long bytes;
+    private boolean hasBeenFull;
 
-    /** At the limit, new blocks are skipped until the engines remove others. */
+    /** At the limit, the rank with the most blocks loses its oldest tails. */
     public PreciseIndex(LongSupplier maxBytes) {
         this.maxBytes = maxBytes;
     }
@@ -106,7 +120,17 @@ public final class PreciseIndex implements EventSink {
                     "KV events of {}: no cache group is of full attention, so its prompts are matched approximately",
                     rank);
         }
+        holders.flush();
+        makeRoom();
         finishChanges();
+    }
+
+    @Override
+    public synchronized void joinedLate(Endpoint rank) {
+        IndexedRank indexed = ranks.get(rank);
+        if (indexed != null) {
+            indexed.joinedLate();
+        }
     }
 
     @Override
@@ -150,6 +174,10 @@ public final class PreciseIndex implements EventSink {
         return bytes;
     }
 
+    public long maxBytes() {
+        return maxBytes.getAsLong();
+    }
+
     /** The rank's blocks in that tier. */
     public long blocks(Endpoint rank, Tier tier) {
         IndexedRank indexed = ranks.get(rank);
@@ -161,19 +189,39 @@ public final class PreciseIndex implements EventSink {
         return indexed == null ? Shape.UNKNOWN : indexed.status().shape();
     }
 
-    /** Blocks passed over so far. */
+    /** Blocks passed over or evicted so far. */
     public long skipped(Skip reason) {
         return skipped.get(reason.ordinal());
     }
 
     private IndexedRank join(Endpoint rank, String model) {
-        var indexed = new IndexedRank(numbersInUse.nextClearBit(0), holders, budget, skipped);
+        var blocks = new RankBlocks(numbersInUse.nextClearBit(0), holders, budget, hits, removals);
+        var indexed = new IndexedRank(blocks, this::makeRoom, skipped);
         numbersInUse.set(indexed.number());
         indexed.apply(model, List.of());
         Map<Endpoint, IndexedRank> all = new HashMap<>(ranks);
         all.put(rank, indexed);
         ranks = all;
         return indexed;
+    }
+
+    /** Returns whether there is room for another block. Taking from the largest rank shares the memory evenly. */
+    private boolean makeRoom() {
+        while (budget.isSpent()) {
+            IndexedRank largest = Collections.max(ranks.values(), Comparator.comparingLong(IndexedRank::entries));
+            if (largest.entries() == 0) {
+                return false;
+            }
+            largest.evict();
+            holders.flush();
+            if (!hasBeenFull && skipped(Skip.MEMORY) > 0) {
+                hasBeenFull = true;
+                LOG.warn(
+                        "the precise index is full at {} bytes and evicts blocks that the engines still hold; raise --max-index-size",
+                        maxBytes());
+            }
+        }
+        return true;
     }
 
     private void finishChanges() {

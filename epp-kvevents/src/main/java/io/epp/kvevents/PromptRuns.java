@@ -6,6 +6,7 @@ import io.epp.kvevents.PreciseIndex.Coverage;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +25,11 @@ final class PromptRuns implements PreciseIndex.Matches {
     private final TierWeights weights;
     private final Tier[] bestFirst = Tier.values();
     private final Coverage[] coverages;
+    private final Status[] statuses;
     private final int[] strides;
+
+    /** For each rank, how many keys its full-attention blocks cover. */
+    private final int[] attended;
 
     /** For each rank and tier, how many of the run's keys have that tier as their best. */
     private final int[] keysInTier;
@@ -50,12 +55,15 @@ final class PromptRuns implements PreciseIndex.Matches {
         }
         int words = highest / Long.SIZE + 1;
         coverages = new Coverage[highest + 1];
+        statuses = new Status[highest + 1];
         strides = new int[highest + 1];
+        attended = new int[highest + 1];
         keysInTier = new int[(highest + 1) * TIERS];
         Map<Integer, long[]> ranksByStride = new HashMap<>();
         for (IndexedRank rank : ranks.values()) {
             int number = rank.number();
             Status status = rank.status();
+            statuses[number] = status;
             coverages[number] = coverageOf(status, baseModel);
             if (coverages[number] != Coverage.OTHER_MODEL && status.stride() > 0) {
                 strides[number] = status.stride();
@@ -64,6 +72,10 @@ final class PromptRuns implements PreciseIndex.Matches {
             }
         }
         ranksByStride.forEach((stride, running) -> follow(stride, running, setByKey, sets));
+        var states = new HeldStates(keys, setByKey, sets);
+        for (IndexedRank rank : ranks.values()) {
+            endAtState(rank.number(), states);
+        }
     }
 
     @Override
@@ -85,8 +97,56 @@ final class PromptRuns implements PreciseIndex.Matches {
     @Override
     public boolean isWhole(Endpoint endpoint) {
         IndexedRank rank = ranks.get(endpoint);
-        int run = run(endpoint);
+        int run = rank == null ? 0 : attended[rank.number()];
         return rank != null && run > 0 && keys.length - run < strides[rank.number()];
+    }
+
+    @Override
+    public boolean lacksState(Endpoint endpoint) {
+        IndexedRank rank = ranks.get(endpoint);
+        return rank != null && run(endpoint) < attended[rank.number()];
+    }
+
+    @Override
+    public boolean mayGoOn(Endpoint endpoint) {
+        IndexedRank rank = ranks.get(endpoint);
+        if (rank == null || !statuses[rank.number()].holdsUnseen()) {
+            return false;
+        }
+        int end = attended[rank.number()];
+        int next = end + Math.max(1, strides[rank.number()]);
+        if (next <= keys.length && rank.wasRemoved(keys[next - 1])) {
+            return false;
+        }
+        return !lacksState(endpoint)
+                || statuses[rank.number()].needs().stream()
+                        .noneMatch(need -> rank.wasRemoved(StateGroups.keyOf(keys[end - 1], need.group())));
+    }
+
+    @Override
+    public void touch(Endpoint endpoint) {
+        IndexedRank rank = ranks.get(endpoint);
+        if (rank != null && attended[rank.number()] > 0) {
+            rank.touch(keys[attended[rank.number()] - 1]);
+        }
+    }
+
+    /** A stretch counts in a tier only as far as both its blocks and a state are in that tier or a better one. */
+    private void endAtState(int rank, HeldStates states) {
+        List<StateGroups.Need> needs = statuses[rank].needs();
+        for (int tier = 0; tier < TIERS; tier++) {
+            attended[rank] += keysInTier[rank * TIERS + tier];
+        }
+        int withBlocks = 0;
+        int withState = 0;
+        int counted = 0;
+        for (int tier = 0; tier < TIERS && !needs.isEmpty(); tier++) {
+            withBlocks += keysInTier[rank * TIERS + tier];
+            List<Tier> goodEnough = Arrays.asList(bestFirst).subList(0, tier + 1);
+            withState = states.lastResumable(rank, goodEnough, needs, strides[rank], withState, attended[rank]);
+            keysInTier[rank * TIERS + tier] = Math.min(withBlocks, withState) - counted;
+            counted = Math.min(withBlocks, withState);
+        }
     }
 
     private double sum(Endpoint endpoint, TierWeights worth) {

@@ -1,45 +1,67 @@
 package io.epp.kvevents;
 
+import static io.epp.kvevents.BlockState.ABSENT;
+
 /**
- * One rank's blocks by handle, each with its key and its number of copies in each tier. Keeps {@link KeyHolders} in
- * step. Not thread-safe.
- *
- * <p>A block's state is an int: a byte of copies for each tier, then its phase, then whether it is in doubt. The phase
- * is how many tokens past a multiple of {@link TokenChain#STRIDE} the block ends; requests have keys only for phase 0.
+ * One rank's blocks by handle, each with its key, its {@link BlockState} and a link to its parent. Keeps
+ * {@link KeyHolders} in step. Not thread-safe, except where a method says so.
  */
 @SuppressWarnings("EnumOrdinal") // Ordinals index arrays and never leave the process.
 final class RankBlocks {
-    static final int ABSENT = 0;
+    /** Stands for the handle before a prompt's first block. */
+    static final long NO_PARENT = 0x5851F42D4C957F2DL;
 
     private static final Tier[] TIERS = Tier.values();
     private static final int SHARDS = 32;
     private static final int READ_AHEAD = 64;
-    private static final int MAX_COPIES = 0xFF;
-    private static final int PHASE_SHIFT = Byte.SIZE * HolderSets.TIERS;
-    private static final int ALL_COPIES = (1 << PHASE_SHIFT) - 1;
 
-    /** The last word on it was a removal from the GPU, so the copies left there may be mere re-announcements. */
-    private static final int IN_DOUBT = TokenChain.STRIDE << PHASE_SHIFT;
+    /** An eviction takes one block in this many. */
+    private static final int EVICTED_SHARE = 8;
 
-    /** Finding the blocks in doubt takes a pass over all, which waits until one in this many would go. */
-    private static final int SWEEP_RATIO = 16;
+    /** The epoch moves on each time that the blocks added come to one in this many of those held. */
+    private static final int EPOCH_SHARE = 16;
+
+    private static final int SHORTEST_EPOCH = 16;
 
     private final int rank;
     private final KeyHolders holders;
     private final LongTable byHandle;
+    private final KeyNotes hits;
+    private final KeyNotes removals;
     private final long[] inTier = new long[TIERS.length];
-    private long inDoubt;
+    private long states;
+    private long addedInEpoch;
+    private volatile int epoch;
+    private volatile long noteScope;
+
+    /** The latest removal waits to be noted. Engines remove a chain from its end, and a run ends only at its top. */
+    private boolean hasRemoval;
+
+    private long removedKey;
+    private int removedLink;
 
     @SuppressWarnings("unused")
     private int prefetched;
 
-    RankBlocks(int rank, KeyHolders holders, MemoryBudget budget) {
+    RankBlocks(int rank, KeyHolders holders, MemoryBudget budget, KeyNotes hits, KeyNotes removals) {
         this.rank = rank;
         this.holders = holders;
+        this.hits = hits;
+        this.removals = removals;
         byHandle = new LongTable(SHARDS, true, budget);
+        noteScope = removals.newScope();
     }
 
+    int rank() {
+        return rank;
+    }
+
+    /** Without a hybrid model's states. */
     long size() {
+        return byHandle.size() - states;
+    }
+
+    long entries() {
         return byHandle.size();
     }
 
@@ -58,74 +80,140 @@ final class RankBlocks {
         return byHandle.get(handle);
     }
 
+    boolean has(long handle) {
+        return state(handle) != ABSENT;
+    }
+
     /** The block must be present. */
     long key(long handle) {
-        return byHandle.payload(handle);
+        return byHandle.payloadAt(byHandle.slotOf(handle));
     }
 
-    static int phase(int state) {
-        return (state >>> PHASE_SHIFT) % TokenChain.STRIDE;
-    }
-
-    void addFirstCopy(long handle, long key, int phase, Tier tier) {
-        update(handle, key, ABSENT, (phase << PHASE_SHIFT) + oneCopy(tier));
-    }
-
-    void addCopy(long handle, long key, int state, Tier tier) {
-        int added = copies(state, tier) == MAX_COPIES ? state : state + oneCopy(tier);
-        update(handle, key, state, tier == Tier.GPU ? added & ~IN_DOUBT : added);
-    }
-
-    void removeCopy(long handle, Tier tier) {
-        int state = state(handle);
-        if (copies(state, tier) == 0) {
-            return;
+    /** The block must be absent. */
+    void add(long handle, long key, int state, long parent) {
+        if (++addedInEpoch >= Math.max(SHORTEST_EPOCH, entries() / EPOCH_SHARE)) {
+            addedInEpoch = 0;
+            int next = (epoch + 1) % BlockState.STAMPS;
+            epoch = next;
         }
-        int left = state - oneCopy(tier);
-        if (tier == Tier.GPU) {
-            left = copies(left, tier) == 0 ? left & ~IN_DOUBT : left | IN_DOUBT;
-        }
-        update(handle, key(handle), state, left);
+        passOn(key, ABSENT, state);
+        byHandle.put(handle, BlockState.withStamp(state, epoch), key, byHandle.linkTo(parent));
     }
 
-    /** An engine that announces reused blocks again removes them only once, so they would stay for ever. */
-    void dropCopiesInDoubt() {
-        if (inDoubt * SWEEP_RATIO <= size()) {
-            return;
+    /** The block must be present. A repeat shows that the GPU holds it, but is no further copy. */
+    void addCopy(long handle, Tier tier, boolean isRepeat) {
+        int slot = byHandle.slotOf(handle);
+        int state = byHandle.valueAt(slot);
+        update(
+                slot,
+                BlockState.withStamp(
+                        isRepeat ? BlockState.withOneGpuCopy(state) : BlockState.withCopy(state, tier), epoch));
+    }
+
+    /** Returns whether there was one. */
+    boolean removeCopy(long handle, Tier tier) {
+        int slot = byHandle.slotOf(handle);
+        int state = byHandle.valueAt(slot);
+        if (BlockState.copies(state, tier) == 0) {
+            return false;
         }
-        int doubted = IN_DOUBT | (MAX_COPIES * oneCopy(Tier.GPU));
-        byHandle.rewriteAll(
-                (handle, state, key) -> (state & IN_DOUBT) == 0 ? state : transition(key, state, state & ~doubted));
+        int left = BlockState.withoutCopy(state, tier);
+        if (left == ABSENT && BlockState.phase(state) == 0) {
+            if (BlockState.isOfStateGroup(state)) {
+                removals.put(byHandle.payloadAt(slot) + noteScope, 0);
+            } else {
+                noteRemoval(slot);
+            }
+        }
+        update(slot, left);
+        return true;
+    }
+
+    /** Call after a batch. */
+    void flushRemoval() {
+        if (hasRemoval) {
+            removals.put(removedKey + noteScope, 0);
+            hasRemoval = false;
+        }
+    }
+
+    /** Whether the engine has removed the block; old removals are forgotten. Any thread. */
+    boolean wasRemoved(long key) {
+        return removals.get(key + noteScope) != KeyNotes.NONE;
+    }
+
+    /** Makes the block as young as one stored now. Any thread. */
+    void touch(long key) {
+        hits.put(key + noteScope, epoch);
+    }
+
+    /** The handles to evict next. There must be some entry. */
+    long[] oldestTails() {
+        return Tails.oldest(byHandle, (int) Math.max(1, entries() / EVICTED_SHARE), this::ageAt);
+    }
+
+    /** Takes the block out, whatever the engine holds, and returns the state that it had. */
+    int drop(long handle) {
+        int slot = byHandle.slotOf(handle);
+        int state = byHandle.valueAt(slot);
+        if (state != ABSENT) {
+            flushRemoval();
+            removals.erase(byHandle.payloadAt(slot) + noteScope);
+            update(slot, ABSENT);
+        }
+        return state;
     }
 
     void clear() {
-        byHandle.rewriteAll((handle, state, key) -> transition(key, state, ABSENT));
+        int slots = byHandle.slots();
+        for (int slot = 0; slot < slots; slot++) {
+            if (byHandle.valueAt(slot) != ABSENT) {
+                passOn(byHandle.payloadAt(slot), byHandle.valueAt(slot), ABSENT);
+            }
+        }
+        byHandle.clear();
+        hasRemoval = false;
+        noteScope = removals.newScope();
     }
 
-    private void update(long handle, long key, int before, int after) {
-        byHandle.put(handle, transition(key, before, after), key);
+    private void noteRemoval(int slot) {
+        if (removedLink != byHandle.linkTo(byHandle.keyAt(slot))) {
+            flushRemoval();
+        }
+        hasRemoval = true;
+        removedKey = byHandle.payloadAt(slot);
+        removedLink = byHandle.linkAt(slot);
     }
 
-    /** Passes on what changed, and returns the state to keep. */
-    private int transition(long key, int before, int after) {
-        inDoubt += Integer.signum(after & IN_DOUBT) - Integer.signum(before & IN_DOUBT);
+    private int ageAt(int slot) {
+        int state = byHandle.valueAt(slot);
+        int age = BlockState.isInDoubt(state) ? Tails.OLDEST : ageOf(BlockState.stamp(state));
+        int hit = hits.get(byHandle.payloadAt(slot) + noteScope);
+        return hit == KeyNotes.NONE ? age : Math.min(age, ageOf(hit));
+    }
+
+    private int ageOf(int stamp) {
+        return Math.floorMod(epoch - stamp, BlockState.STAMPS);
+    }
+
+    private void update(int slot, int after) {
+        passOn(byHandle.payloadAt(slot), byHandle.valueAt(slot), after);
+        byHandle.setValueAt(slot, after);
+    }
+
+    private void passOn(long key, int before, int after) {
+        boolean isState = BlockState.isOfStateGroup(before | after);
+        if (isState) {
+            states += (after == ABSENT ? 0 : 1) - (before == ABSENT ? 0 : 1);
+        }
         for (Tier tier : TIERS) {
-            boolean isHeld = copies(after, tier) > 0;
-            if (isHeld != (copies(before, tier) > 0)) {
-                inTier[tier.ordinal()] += isHeld ? 1 : -1;
-                if (phase(before | after) == 0) {
+            boolean isHeld = BlockState.copies(after, tier) > 0;
+            if (isHeld != (BlockState.copies(before, tier) > 0)) {
+                inTier[tier.ordinal()] += isState ? 0 : isHeld ? 1 : -1;
+                if (BlockState.phase(before | after) == 0) {
                     holders.change(key, HolderSets.holder(rank, tier), isHeld);
                 }
             }
         }
-        return (after & ALL_COPIES) == 0 ? ABSENT : after;
-    }
-
-    private static int oneCopy(Tier tier) {
-        return 1 << (Byte.SIZE * tier.ordinal());
-    }
-
-    private static int copies(int state, Tier tier) {
-        return (state >>> (Byte.SIZE * tier.ordinal())) & MAX_COPIES;
     }
 }

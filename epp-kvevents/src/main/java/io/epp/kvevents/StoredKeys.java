@@ -18,26 +18,29 @@ final class StoredKeys {
                 Objects.requireNonNullElse(store.loraName(), ""), Objects.requireNonNullElse(store.cacheSalt(), salt));
     }
 
-    /** The key of that block, given the one before. What no request can name is hashed too, so that none matches. */
-    static long next(long previous, Stored store, int block) {
+    /**
+     * The key after tokens {@code [from, to)} of that block, given the one before. What no request can name is hashed
+     * too, so that none matches. A media item is hashed only where it begins, though other blocks may list it.
+     */
+    static long next(long previous, Stored store, int block, int from, int to) {
         int start = block * store.blockSize();
-        int hashed = start;
+        int hashed = start + from;
         long key = previous;
         List<ExtraKey> extras = extras(store, block);
         int saltAt = block == 0 && store.parent() == null ? saltAt(store, extras) : -1;
         for (int i = 0; i < extras.size(); i++) {
             ExtraKey extra = extras.get(i);
-            if (extra instanceof ExtraKey.Media media && media.offset() >= 0) {
-                int first = Math.max(hashed, start + Math.min(media.offset(), store.blockSize()));
+            if (extra instanceof ExtraKey.Media media && media.offset() >= from && media.offset() < to) {
+                int first = Math.max(hashed, start + media.offset());
                 key = TokenChain.withMedia(TokenChain.extend(key, store.tokens(), hashed, first), media.id());
                 hashed = first;
-            } else if (extra instanceof ExtraKey.Text text && i != saltAt) {
+            } else if (from == 0 && extra instanceof ExtraKey.Text text && i != saltAt) {
                 key = TokenChain.withMedia(key, text.value());
-            } else if (extra instanceof ExtraKey.Opaque opaque) {
+            } else if (from == 0 && extra instanceof ExtraKey.Opaque opaque) {
                 key = TokenChain.withMedia(key, opaque.hex());
             }
         }
-        return TokenChain.extend(key, store.tokens(), hashed, start + store.blockSize());
+        return TokenChain.extend(key, store.tokens(), hashed, start + to);
     }
 
     /** Without the adapter's name, which vLLM puts first on every block. */

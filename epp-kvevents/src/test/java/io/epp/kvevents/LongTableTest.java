@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
@@ -20,17 +21,20 @@ class LongTableTest {
                 long key = (long) (random.nextInt(400) - 200) << (random.nextBoolean() ? 0 : 40);
                 int value = random.nextInt(10) < removalsInTen ? 0 : random.nextInt() | 1;
                 long payload = random.nextLong();
-                table.put(key, value, payload);
+                table.put(key, value, payload, table.linkTo(key));
                 expected.compute(key, (same, old) -> value == 0 ? null : List.of(value, payload));
                 assertThat(table.get(key)).isEqualTo(value);
             }
 
-            table.rewriteAll((key, value, payload) -> {
-                assertThat(expected.get(key)).containsExactly(value, payload);
-                return payload % 3 == 0 ? 0 : value;
+            expected.forEach((key, entry) -> {
+                int slot = table.slotOf(key);
+                assertThat(entry).containsExactly(table.valueAt(slot), table.payloadAt(slot));
+                assertThat(table.slotLinkedBy(table.linkAt(slot))).isEqualTo(slot);
             });
-            expected.values().removeIf(entry -> entry.get(1).longValue() % 3 == 0);
-            expected.forEach((key, entry) -> assertThat(entry).containsExactly(table.get(key), table.payload(key)));
+            assertThat(IntStream.range(0, table.slots())
+                            .filter(slot -> table.valueAt(slot) != 0)
+                            .mapToObj(table::keyAt))
+                    .hasSameElementsAs(expected.keySet());
             assertThat(table.size()).isEqualTo(expected.size());
         }
     }

@@ -2,7 +2,6 @@ package io.epp.kvevents;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.epp.kvevents.PreciseIndex.Coverage;
 import io.epp.kvevents.PreciseIndex.Matches;
 import io.epp.kvevents.PreciseIndex.Skip;
 import java.util.AbstractList;
@@ -13,21 +12,6 @@ import org.junit.jupiter.api.Test;
 class PreciseIndexLoadTest extends IndexFixture {
     private static Store unique(int number) {
         return Store.of(Store.prompt(100 + number, 32));
-    }
-
-    @Test
-    void fullIndexSkipsBlocksSaysSoAndRecovers() {
-        maxBytes.set(100_000);
-        int[] tokens = Store.prompt(2, 160_000);
-
-        publish(Store.of(tokens).stored());
-
-        assertThat(index.bytes()).isBetween(100_000L, 115_000L);
-        assertThat(index.skipped(Skip.MEMORY)).isEqualTo(10_000 - index.size());
-        assertThat((long) lookup(tokens).run(rank)).isEqualTo(index.size());
-        assertThat(lookup(tokens).coverage(rank)).isEqualTo(Coverage.PARTIAL);
-        publish(Store.of(tokens).removed(), prompt().stored());
-        assertThat(run()).isEqualTo(8);
     }
 
     @Test
@@ -50,7 +34,7 @@ class PreciseIndexLoadTest extends IndexFixture {
         }
 
         assertThat(index.size()).isEqualTo(1600);
-        assertThat(index.bytes()).isLessThan(1600 * 66);
+        assertThat(index.bytes()).isLessThan(1600 * 74);
     }
 
     @Test

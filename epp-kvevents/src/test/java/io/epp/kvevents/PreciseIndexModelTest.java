@@ -66,6 +66,10 @@ class PreciseIndexModelTest {
                 return store.removed();
             }
             boolean hasTokens = choice >= 35;
+            if (hasTokens && from == 0 && tier == Tier.GPU && copies.containsKey(named.get(0))) {
+                // That may be a re-announcement, which lists of copies do not model.
+                return new KvEvent.Removed(new long[0], KvEvent.Place.UNSPECIFIED);
+            }
             boolean hasParent = from == 0 || copies.containsKey(block(salt, group, prompt, from - 1));
             for (Block block : named) {
                 hasParent = copies.containsKey(block) || (hasTokens && hasParent);

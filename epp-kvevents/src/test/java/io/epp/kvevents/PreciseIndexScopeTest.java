@@ -129,6 +129,18 @@ class PreciseIndexScopeTest extends IndexFixture {
     }
 
     @Test
+    void mediaThatALookaheadHashListsEarlyCountsOnlyWhereItBegins() {
+        publish(prompt().extraKeys(List.of(
+                        List.of(new Media("cat", 16)),
+                        List.of(new Media("cat", 0), new Media("dog", 18)),
+                        List.of(new Media("dog", 2))))
+                .stored());
+
+        assertThat(runWithMedia(MODEL, "", Map.of(16, "cat", 34, "dog"))).isEqualTo(8);
+        assertThat(runWithMedia(MODEL, "", Map.of(16, "cat", 34, "owl"))).isEqualTo(2);
+    }
+
+    @Test
     void embeddingsAndBareMediaIdsMatchNoPlainTokens() {
         publish(prompt().extraKeys(List.of(List.of(), List.of(new Opaque("aa58"))))
                 .stored());

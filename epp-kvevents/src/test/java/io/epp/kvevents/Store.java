@@ -17,6 +17,8 @@ final class Store {
     private @Nullable String medium;
     private @Nullable Integer group;
     private @Nullable String kind;
+    private @Nullable Integer window;
+    private @Nullable String owner;
     private @Nullable Long loraId;
     private @Nullable String loraName;
     private @Nullable String cacheSalt;
@@ -62,6 +64,16 @@ final class Store {
         return this;
     }
 
+    Store window(int index, int tokens) {
+        window = tokens;
+        return group(index, "sliding_window");
+    }
+
+    Store owner(String name) {
+        owner = name;
+        return this;
+    }
+
     Store adapter(long id, @Nullable String name) {
         loraId = id;
         loraName = name;
@@ -82,20 +94,20 @@ final class Store {
         return withTokens(Arrays.copyOfRange(prompt, from * blockSize, end() * blockSize));
     }
 
+    /** As a group that keeps only some blocks sends it: all the tokens, but only those blocks' hashes. */
+    KvEvent.Stored keeping(int... blocks) {
+        long[] all = handles(0, end());
+        return event(Arrays.stream(blocks).mapToLong(block -> all[block]).toArray(), stored().tokens());
+    }
+
     KvEvent.Stored withTokens(int[] tokens) {
+        return event(handles(from, end()), tokens);
+    }
+
+    private KvEvent.Stored event(long[] hashes, int[] tokens) {
         Long parent = from == 0 ? null : Long.valueOf(handles(from - 1, from)[0]);
         return new KvEvent.Stored(
-                handles(from, end()),
-                parent,
-                tokens,
-                blockSize,
-                loraId,
-                loraName,
-                cacheSalt,
-                extraKeys,
-                place(),
-                kind,
-                null);
+                hashes, parent, tokens, blockSize, loraId, loraName, cacheSalt, extraKeys, place(), kind, window);
     }
 
     KvEvent.Stored offloaded() {
@@ -108,7 +120,7 @@ final class Store {
     }
 
     private Place place() {
-        return new Place(medium, group, null);
+        return new Place(medium, group, null, owner);
     }
 
     private int end() {

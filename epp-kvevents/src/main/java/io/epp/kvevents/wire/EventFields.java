@@ -23,6 +23,7 @@ final class EventFields {
     private @Nullable String medium;
     private @Nullable Integer group;
     private @Nullable String locality;
+    private @Nullable String ownership;
     private @Nullable String groupKind;
     private @Nullable Integer slidingWindow;
 
@@ -48,6 +49,7 @@ final class EventFields {
             case "medium" -> medium = in.keptText(name);
             case "group_idx" -> group = in.count(name);
             case "locality" -> locality = in.keptText(name);
+            case "ownership" -> ownership = in.keptText(name);
             case "kv_cache_spec_kind" -> groupKind = in.keptText(name);
             case "kv_cache_spec_sliding_window" -> slidingWindow = in.count(name);
             default -> in.skip(1); // Known, and of no use for routing.
@@ -62,7 +64,7 @@ final class EventFields {
         if (hashes == null) {
             throw lacks(type, "block_hashes");
         }
-        var place = new KvEvent.Place(medium, group, locality);
+        var place = new KvEvent.Place(medium, group, locality, ownership);
         if (type == EventType.REMOVED) {
             return new KvEvent.Removed(hashes, place);
         }

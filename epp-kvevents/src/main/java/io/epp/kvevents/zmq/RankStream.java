@@ -146,6 +146,11 @@ final class RankStream implements Sequencer.Output {
     }
 
     @Override
+    public void joinedLate() {
+        sink.joinedLate(source.endpoint());
+    }
+
+    @Override
     public void forget() {
         try {
             sink.forget(source.endpoint());

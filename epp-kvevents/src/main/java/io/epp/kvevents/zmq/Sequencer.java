@@ -29,6 +29,8 @@ final class Sequencer implements Replays.Listener {
         /** False if the batch could not be applied in full. */
         boolean apply(Message message);
 
+        void joinedLate();
+
         void forget();
 
         void report(Fault fault, String cause);
@@ -241,9 +243,13 @@ final class Sequencer implements Replays.Listener {
         next = message.sequence() + 1;
         lastDigest = message.digest();
         heard = true;
+        // Some publishers count from 1.
+        boolean isLate = !credited && message.sequence() > 1;
         credited = true;
         if (!output.apply(message)) {
             forget();
+        } else if (isLate) {
+            output.joinedLate();
         }
     }
 

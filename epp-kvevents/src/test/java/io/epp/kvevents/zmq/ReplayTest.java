@@ -58,6 +58,15 @@ class ReplayTest {
     }
 
     @ParameterizedTest
+    @ValueSource(ints = {0, 1, 7})
+    void sinkIsToldIfTheBufferLacksTheFirstBatches(int oldest) throws Exception {
+        engine.replay(0, oldest, oldest + 1);
+        rig.awaitCount(REPLAYS_OK, 1);
+
+        assertThat(rig.late).hasSize(oldest > 1 ? 1 : 0);
+    }
+
+    @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void firstConnectionFetchesThePastAndAGapIsClosed(boolean repliesHaveTopic) throws Exception {
         engine.repliesHaveTopic = repliesHaveTopic;

@@ -38,6 +38,7 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
     final int port = freePorts();
 
     final int replayPort = port + PORTS - 2;
+    final List<Endpoint> late = new CopyOnWriteArrayList<>();
     volatile String model;
     volatile boolean failing;
     KvEventSubscriber subscriber;
@@ -110,6 +111,11 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
         for (KvEvent event : events) {
             note(rank, event instanceof KvEvent.Stored stored ? Long.toString(stored.hashes()[0]) : "other");
         }
+    }
+
+    @Override
+    public void joinedLate(Endpoint rank) {
+        late.add(rank);
     }
 
     @Override

@@ -105,6 +105,11 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
     }
 
     @Override
+    public void joinedLate(Endpoint rank) {
+        index.joinedLate(rank);
+    }
+
+    @Override
     public void forget(Endpoint rank) {
         index.forget(rank);
         if (speculation != null) {
@@ -127,6 +132,9 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         Lookup found = cycle.get(lookup);
         if (cycle.request().prompt().tokens() >= Prompt.MIN_USEFUL_TOKENS && !endpoint.equals(cycle.prefill())) {
             picks.add(found.basis(endpoint));
+        }
+        if (found.matches != null) {
+            found.matches.touch(endpoint);
         }
         if (speculation != null && found.only != null) {
             speculation.add(endpoint, found.only, cycle.request().cacheScope(), cycle.now());
@@ -175,19 +183,24 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
             }
         }
 
-        /** Past the known tokens the guess stands, but only if all before it is still there, and at that tier's worth. */
+        /**
+         * Past the known tokens the guess stands, but only if all before it is still there, and at that tier's worth. It
+         * also stands where the index may have missed blocks, so that events never cost a hit.
+         */
         private static int corrected(int guessed, Endpoint endpoint, TokenKeys known, Matches matches) {
             Coverage coverage = matches.coverage(endpoint);
             if (coverage != Coverage.COMPLETE && coverage != Coverage.PARTIAL) {
                 return guessed;
             }
             int run = matches.run(endpoint);
-            double held = (double) run / known.keys().length * known.covered();
-            if (matches.isWhole(endpoint)) {
+            double held = run == 0 ? 0 : (double) run / known.keys().length * known.covered();
+            // A hybrid model may lack its state within the known tokens, yet hold one well past them.
+            if (matches.isWhole(endpoint)
+                    && (!matches.lacksState(endpoint) || guessed >= known.covered() + Prompt.MIN_USEFUL_TOKENS)) {
                 held = Math.max(held, guessed);
             }
-            int precise = run == 0 ? 0 : (int) Math.round(held * matches.weighted(endpoint) / run);
-            return coverage == Coverage.PARTIAL ? Math.max(precise, guessed) : precise;
+            int precise = (int) Math.round(run == 0 ? held : held * matches.weighted(endpoint) / run);
+            return guessed > held && matches.mayGoOn(endpoint) ? guessed : precise;
         }
 
         Basis basis(Endpoint endpoint) {
