@@ -1,12 +1,11 @@
-# The default policy on the engines' real cache contents, which --kv-events-port selects. See docs/kv-events.md.
+# The default policy on the engines' real cache contents, which --kv-events or --kv-events-port selects.
+# See docs/kv-events.md.
 apiVersion: llm-d.ai/v1
 kind: EndpointPickerConfig
 plugins:
   - type: precise-prefix-cache-producer
     parameters:
       speculativeIndexing: true
-      kvEventsConfig:
-        podDiscoveryConfig: {socketPort: 5557}
   # Answers where tokens or events are missing.
   - type: approx-prefix-cache-producer
     parameters: {maxPrefixTokensToMatch: 1048576}

@@ -53,7 +53,7 @@ final class ConfigSource implements AutoCloseable {
             source = "--config-text";
             text = flags.configText;
         } else {
-            Optional<String> switches = SwitchConfig.textOf(environment, options.kvEvents.hasPort());
+            Optional<String> switches = SwitchConfig.textOf(environment, options.kvEvents.wantsIndex());
             source = switches.isPresent() ? "the config made from environment variables" : "the default config";
             text = switches.orElseGet(options.kvEvents::defaultConfig);
         }

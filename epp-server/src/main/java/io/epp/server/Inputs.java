@@ -53,7 +53,15 @@ final class Inputs {
 
     Sources forChecks(Supplier<Policy> policy, @Nullable Supplier<@Nullable String> storeProblem) {
         return new Sources(
-                datastore, clock, policy, scraping::scraper, models, precise::running, pool.cluster(), storeProblem);
+                datastore,
+                clock,
+                policy,
+                scraping::scraper,
+                models,
+                precise::running,
+                precise::sources,
+                pool.cluster(),
+                storeProblem);
     }
 
     private static ScrapeSettings scrapeSettings(ServerOptions options, Config config) throws CommandException {

@@ -11,6 +11,12 @@ import picocli.CommandLine.Option;
 /** The flags about KV events. */
 final class KvEventOptions {
     @Option(
+            names = "--kv-events",
+            description =
+                    "Gives the default policy the precise index, on the ports that each engine advertises, or else 5557.")
+    private boolean isOn;
+
+    @Option(
             names = "--kv-events-port",
             paramLabel = "PORT",
             description = "Rank 0's ZeroMQ port on every engine. Gives the default policy the precise index.")
@@ -19,7 +25,8 @@ final class KvEventOptions {
     @Option(
             names = "--kv-events-replay-port",
             paramLabel = "PORT",
-            description = "Rank 0's replay port, from which missed events are fetched. Default: none.")
+            description =
+                    "Rank 0's replay port, from which missed events are fetched. Default: the one that the engine advertises.")
     private @Nullable Integer replayPort;
 
     @Option(
@@ -37,15 +44,15 @@ final class KvEventOptions {
 
     /** The shipped config that runs if none is given. */
     String defaultConfig() {
-        return port == null ? ConfigLoader.defaultText() : ConfigLoader.shippedText("precise.yaml");
+        return wantsIndex() ? ConfigLoader.shippedText("precise.yaml") : ConfigLoader.defaultText();
     }
 
-    boolean hasPort() {
-        return port != null;
+    boolean wantsIndex() {
+        return isOn || port != null;
     }
 
     boolean isAnyGiven() {
-        return port != null || replayPort != null || maxMessage != KvEventSubscriber.DEFAULT_MAX_MESSAGE_BYTES;
+        return wantsIndex() || replayPort != null || maxMessage != KvEventSubscriber.DEFAULT_MAX_MESSAGE_BYTES;
     }
 
     int maxMessageBytes() {
@@ -63,6 +70,8 @@ final class KvEventOptions {
                 Objects.requireNonNullElse(port, configured.dialPort()),
                 Objects.requireNonNullElse(replayPort, configured.replayPort()),
                 bind,
-                configured.topicFilter());
+                configured.topicFilter(),
+                port == null && configured.findsDialPort(),
+                replayPort == null && configured.findsReplayPort());
     }
 }

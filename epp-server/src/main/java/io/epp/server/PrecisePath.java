@@ -10,6 +10,7 @@ import io.epp.kvevents.zmq.KvEventSubscriber;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.plugins.PrecisePrefixCacheProducer;
+import io.epp.server.kvevents.EventSources;
 import io.epp.server.metrics.KvMetrics;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.tokens.Tokenizing;
@@ -31,6 +32,7 @@ final class PrecisePath implements AutoCloseable {
     private @Nullable Feed feed;
     private boolean isWatched;
     private volatile KvMetrics.@Nullable Watched running;
+    private volatile @Nullable EventSources sources;
 
     /** A subscription outlives a reload that leaves it as it is, and so do the blocks that it brought. */
     private static final class Feed implements EventSink {
@@ -45,6 +47,11 @@ final class PrecisePath implements AutoCloseable {
         @Override
         public void apply(Endpoint rank, String model, List<KvEvent> events) {
             producer.apply(rank, model, events);
+        }
+
+        @Override
+        public void joinedLate(Endpoint rank) {
+            producer.joinedLate(rank);
         }
 
         @Override
@@ -73,14 +80,24 @@ final class PrecisePath implements AutoCloseable {
         return running;
     }
 
+    /** Null while the engines are not asked where they publish. Any thread. */
+    @Nullable
+    EventSources sources() {
+        return sources;
+    }
+
     /** If the new socket cannot be bound, the old subscription is started again. */
     synchronized void apply(Policy policy) throws CommandException {
         var declared = policy.ofKind(PrecisePrefixCacheProducer.class);
         if (declared.isEmpty()) {
             close();
+            if (options.onlyLooks) {
+                // The doctor also tells of events that nothing listens to.
+                sources = new EventSources(datastore, clock, null);
+            }
             if (options.kvEvents.isAnyGiven()) {
                 LOG.warn(
-                        "the KV event flags have no effect: nothing in the config reads a {}. With no config, --kv-events-port adds one",
+                        "the KV event flags have no effect: nothing in the config reads a {}. With no config, --kv-events or --kv-events-port adds one",
                         PrefixProducer.PRECISE);
             }
             return;
@@ -99,8 +116,7 @@ final class PrecisePath implements AutoCloseable {
     private void run(PrecisePrefixCacheProducer producer) throws CommandException {
         Subscription subscription = options.kvEvents.over(producer.subscription(), options.serving.bindAddress);
         if (options.onlyLooks) {
-            subscription = new Subscription(
-                    subscription.dialPort(), subscription.replayPort(), null, subscription.topicFilter());
+            subscription = subscription.withoutBinding();
         }
         KvMetrics.Watched before = running;
         if (before != null && feed != null && feed.subscription.equals(subscription)) {
@@ -116,6 +132,7 @@ final class PrecisePath implements AutoCloseable {
             var events =
                     KvEventSubscriber.start(datastore, subscription, sink, clock, options.kvEvents.maxMessageBytes());
             feed = sink;
+            sources = new EventSources(datastore, clock, events);
             running = new KvMetrics.Watched(producer, events, tokensFor(producer, events));
         } catch (IOException e) {
             throw CommandException.failure(e.getMessage() + "; change kvEventsConfig.zmqEndpoint");
@@ -141,6 +158,11 @@ final class PrecisePath implements AutoCloseable {
         KvMetrics.Watched last = running;
         running = null;
         feed = null;
+        EventSources asked = sources;
+        sources = null;
+        if (asked != null) {
+            asked.close();
+        }
         if (last != null) {
             last.events().close();
         }

@@ -26,6 +26,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
 import java.util.regex.Pattern;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -99,8 +100,12 @@ class DoctorTest {
     }
 
     private static KvEvent stored(int tokens, int blockSize) {
+        return stored(1, tokens, blockSize);
+    }
+
+    private static KvEvent stored(int blocks, int tokens, int blockSize) {
         return new KvEvent.Stored(
-                new long[] {1},
+                LongStream.rangeClosed(1, blocks).toArray(),
                 null,
                 new int[tokens],
                 blockSize,
@@ -125,7 +130,7 @@ class DoctorTest {
 
         assertThat(doctor(flagsFor(pod, "--json", "--listen=1m"))).isZero();
         JsonNode report = JsonMapper.shared().readTree(printed);
-        assertThat(report.get("checks").findValuesAsString("status")).hasSize(8).containsOnly("pass");
+        assertThat(report.get("checks").findValuesAsString("status")).hasSize(9).containsOnly("pass");
         assertThat(report.at("/endpoints/1/address").asString()
                         + report.at("/endpoints/1/engine").asString())
                 .isEqualTo(pod.addresses().get(1) + "vllm");
@@ -203,6 +208,62 @@ class DoctorTest {
                 "the config says blocks of 16 tokens, and the engine has 64",
                 false,
                 flagsFor(pod(), config));
+    }
+
+    @Test
+    void fullPreciseIndex() throws Exception {
+        SimulatedPod pod = pod();
+        pod.events().publish(1, List.of(stored(8000, 8000 * 64, 64)));
+
+        assertBothName("index_size", "the precise index is full", false, flagsFor(pod, "--max-index-size=1MiB"));
+        assertThat(printed).contains("raise --max-index-size");
+    }
+
+    /** An engine that names a simulated pod's publisher as its own. */
+    private MockEngine advertising(SimulatedPod pod, String host) throws IOException {
+        MockEngine engine = parts.own(new MockEngine("127.0.0.1"));
+        String sources = """
+                {"0": {"endpoint": "tcp://%s:%d", "replay_endpoint": "tcp://elsewhere.invalid:%d"}}""".formatted(host, pod.events().port(), pod.events().replayPort());
+        engine.answer = exchange -> MockEngine.send(
+                exchange,
+                exchange.getRequestURI().getPath().equals("/kv_event_sources") ? sources : "{\"tokens\":[1]}");
+        return engine;
+    }
+
+    @Test
+    void advertisedPortsNeedNoFlags() throws Exception {
+        SimulatedPod pod = pod();
+        pod.events().publish(0, List.of(stored(64, 64)));
+
+        TestPicker picker = server("--endpoints=" + advertising(pod, "*").address, "--kv-events");
+
+        // Only a replay can bring that block.
+        eventually(() -> assertThat(picker.sum("epp_kv_index_blocks")).isOne());
+    }
+
+    @Test
+    void eventPortThatIsNotTheAdvertisedOne() throws Exception {
+        SimulatedPod pod = pod();
+
+        assertBothName(
+                "kv_events",
+                "nothing accepts connections",
+                true,
+                "--endpoints=" + advertising(pod, "*").address,
+                "--kv-events-port=" + RealParts.freePort());
+        assertThat(printed).contains("publishes on port " + pod.events().port(), "--kv-events-port");
+    }
+
+    @Test
+    void eventsThatNothingListensTo() throws Exception {
+        SimulatedPod pod = pod();
+
+        assertThat(doctor("--endpoints=" + advertising(pod, "*").address)).isZero();
+        assertThat(printed)
+                .containsPattern("WARN +kv_events .*" + pod.events().port() + ".*\n +Mend: pass --kv-events");
+
+        assertThat(doctor("--endpoints=" + advertising(pod, "picker").address)).isZero();
+        assertThat(printed).contains("kvEventsConfig.zmqEndpoint");
     }
 
     @Test

@@ -7,6 +7,7 @@ import io.epp.kvevents.Subscription;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -40,22 +41,27 @@ record HostLayout(int firstPort, boolean separateEngines) {
         return new HostLayout(first, separate);
     }
 
-    List<Source> sources(List<Endpoint> host, Subscription subscription) {
+    List<Source> sources(List<Endpoint> host, Subscription subscription, Map<Endpoint, AdvertisedPorts> advertised) {
         // Until all have been scraped, a rank that a page gave may be another's by its place.
-        List<Source> sources = claim(host, subscription);
+        List<Source> sources = claim(host, subscription, advertised);
         boolean clash = sources.stream().anyMatch(source -> source.problem() != null);
         return clash
                         && host.stream()
                                 .anyMatch(endpoint -> endpoint.globalRanks().isEmpty())
-                ? new HostLayout(firstPort, true).claim(host, subscription)
+                ? new HostLayout(firstPort, true).claim(host, subscription, advertised)
                 : sources;
     }
 
-    private List<Source> claim(List<Endpoint> host, Subscription subscription) {
+    private List<Source> claim(
+            List<Endpoint> host, Subscription subscription, Map<Endpoint, AdvertisedPorts> advertised) {
         Set<Address> claimed = new HashSet<>();
         List<Source> sources = new ArrayList<>();
         for (Endpoint endpoint : host) {
             Source source = sourceOf(endpoint, subscription);
+            AdvertisedPorts ports = advertised.get(endpoint);
+            if (ports != null && source.problem() == null) {
+                source = asAdvertised(source, ports, subscription);
+            }
             Address claim = source.events() != null ? source.events() : source.replay();
             if (claim != null && !claimed.add(claim)) {
                 source = without(
@@ -98,6 +104,26 @@ record HostLayout(int firstPort, boolean separateEngines) {
                 shifted(endpoint, subscription.dialPort(), shift),
                 shifted(endpoint, subscription.replayPort(), shift),
                 null);
+    }
+
+    /** Only ports are taken from the engine, so that its reply cannot send the picker to another host. */
+    private static Source asAdvertised(Source source, AdvertisedPorts ports, Subscription subscription) {
+        Endpoint endpoint = source.endpoint();
+        boolean mayConnectHere = subscription.bindEndpoint() != null && !ports.isWildcard();
+        Address events = source.events();
+        if (events != null
+                && subscription.findsDialPort()
+                && portLabel(endpoint).isEmpty()
+                && !mayConnectHere
+                && ports.mayBeBoundAt(endpoint.address())) {
+            events = shifted(endpoint, ports.eventPort(), 0);
+        }
+        // A replay from one publisher must not be mixed with the live events of another.
+        boolean isSamePublisher = mayConnectHere || (events != null && events.port() == ports.eventPort());
+        Address replay = subscription.findsReplayPort() && isSamePublisher
+                ? shifted(endpoint, ports.replayPort(), 0)
+                : source.replay();
+        return new Source(endpoint, source.rank(), events, replay, null);
     }
 
     private int placeOf(Endpoint endpoint) {

@@ -7,6 +7,7 @@ import io.epp.kvevents.EventSink;
 import io.epp.kvevents.Subscription;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -71,6 +72,11 @@ public final class KvEventSubscriber implements AutoCloseable {
             sockets.close();
             throw e;
         }
+    }
+
+    /** Replaces what the engines have said of their own ports. It counts where the subscription finds its ports. */
+    public void advertise(Map<Endpoint, AdvertisedPorts> ports) {
+        streams.advertise(ports);
     }
 
     public long count(EventCounter counter) {

@@ -23,7 +23,7 @@ final class Roster {
 
     private Roster() {}
 
-    Roster next(PoolSnapshot pool, Subscription subscription) {
+    Roster next(PoolSnapshot pool, Subscription subscription, Map<Endpoint, AdvertisedPorts> advertised) {
         Map<String, List<Endpoint>> hosts = new LinkedHashMap<>();
         for (Endpoint endpoint : pool.endpoints()) {
             hosts.computeIfAbsent(endpoint.address().ip(), ip -> new ArrayList<>())
@@ -33,7 +33,7 @@ final class Roster {
         hosts.forEach((ip, host) -> {
             HostLayout layout = layouts.getOrDefault(ip, HostLayout.UNSEEN).with(host);
             next.layouts.put(ip, layout);
-            layout.sources(host, subscription).forEach(next::add);
+            layout.sources(host, subscription, advertised).forEach(next::add);
         });
         return next;
     }

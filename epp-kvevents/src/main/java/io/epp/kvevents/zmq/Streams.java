@@ -21,6 +21,8 @@ final class Streams {
     private Roster roster = Roster.EMPTY;
     private @Nullable PoolSnapshot pool;
     private long rankChanges;
+    private Map<Endpoint, AdvertisedPorts> followed = Map.of();
+    private volatile Map<Endpoint, AdvertisedPorts> advertised = Map.of();
 
     Streams(Datastore datastore, Subscription subscription, Dialler dialler, Function<Source, RankStream> newStream) {
         this.datastore = datastore;
@@ -41,6 +43,11 @@ final class Streams {
                 byEndpoint.values().stream().filter(RankStream::isConnected).count();
     }
 
+    /** Any thread. */
+    void advertise(Map<Endpoint, AdvertisedPorts> ports) {
+        advertised = Map.copyOf(ports);
+    }
+
     Roster roster() {
         return roster;
     }
@@ -55,7 +62,9 @@ final class Streams {
     }
 
     void tick(long now) {
-        if (!datastore.snapshot().equals(pool) || datastore.rankChanges() != rankChanges) {
+        if (!datastore.snapshot().equals(pool)
+                || datastore.rankChanges() != rankChanges
+                || !advertised.equals(followed)) {
             follow();
         }
         byEndpoint.values().forEach(stream -> stream.tick(now));
@@ -69,7 +78,8 @@ final class Streams {
     private void follow() {
         rankChanges = datastore.rankChanges();
         pool = datastore.snapshot();
-        roster = roster.next(pool, subscription);
+        followed = advertised;
+        roster = roster.next(pool, subscription, followed);
         Map<Endpoint, Source> wanted = new HashMap<>();
         roster.sources().forEach(source -> wanted.put(source.endpoint(), source));
         // Departures first, since an address may pass from one endpoint to another.

@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.kvevents.Subscription;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -20,6 +22,8 @@ class RosterTest {
     private static final Subscription DIALLING = new Subscription(5557, 6557, null, "");
 
     private final Datastore datastore = new Datastore();
+    private final Map<Endpoint, AdvertisedPorts> advertised = new HashMap<>();
+    private Subscription subscription = DIALLING;
     private Roster roster = Roster.EMPTY;
 
     private static EndpointSpec pod(String name, String ip, int portIndex) {
@@ -52,12 +56,20 @@ class RosterTest {
         }
     }
 
+    private void advertise(int endpoint, String host, int eventPort, int replayPort) {
+        advertised.put(
+                datastore.snapshot().endpoints().get(endpoint), new AdvertisedPorts(host, eventPort, replayPort));
+    }
+
     private List<String> ports() {
-        roster = roster.next(datastore.snapshot(), DIALLING);
+        roster = roster.next(datastore.snapshot(), subscription, advertised);
         return roster.sources().stream()
                 .map(source -> source.problem() != null
                         ? source.problem()
-                        : source.events().port() + "/" + source.replay().port())
+                        : source.events().port() + "/"
+                                + (source.replay() == null
+                                        ? "none"
+                                        : source.replay().port()))
                 .toList();
     }
 
@@ -97,6 +109,41 @@ class RosterTest {
                         "7102/8102",
                         "the label kv-events-port is \"x\", not a port",
                         "rank 0 would use 66000, which is not a port");
+    }
+
+    @Test
+    void advertisedPortsAreDialledOnTheEnginesOwnAddress() {
+        subscription = new Subscription(5557, 0, null, "", true, true);
+        pool(local(8000), local(8001), local(8002), local(8003), labelled(8004, "7400"));
+        advertise(0, "*", 7000, 7001);
+        advertise(1, LOOPBACK, 7100, 0);
+        advertise(2, "picker", 7200, 7201);
+        advertise(4, "*", 7500, 7501);
+
+        assertThat(ports()).containsExactly("7000/7001", "7100/none", "5559/none", "5560/none", "7400/none");
+        assertThat(roster.sources()).allMatch(source -> source.events().ip().equals(LOOPBACK));
+    }
+
+    @Test
+    void givenPortsWinAndAReplayIsTakenOnlyFromThePublisherThatIsDialled() {
+        pool(local(8000), local(8001));
+        advertise(0, "*", 5557, 7001);
+        advertise(1, "*", 7100, 7101);
+        assertThat(ports()).containsExactly("5557/6557", "5558/6558");
+
+        subscription = new Subscription(5557, 0, null, "", false, true);
+
+        assertThat(ports()).containsExactly("5557/7001", "5558/none");
+    }
+
+    @Test
+    void enginesThatConnectToThePickerGiveOnlyTheirReplayPorts() {
+        subscription = new Subscription(5557, 0, "tcp://*:6000", "", true, true);
+        pool(local(8000), local(8001));
+        advertise(0, LOOPBACK, 6000, 7001);
+        advertise(1, LOOPBACK, 6000, 7101);
+
+        assertThat(ports()).containsExactly("5557/7001", "5558/7101");
     }
 
     @Test
@@ -143,7 +190,7 @@ class RosterTest {
                 local(8000),
                 local(8001));
         pagesShow(5);
-        roster = roster.next(datastore.snapshot(), DIALLING);
+        roster = roster.next(datastore.snapshot(), DIALLING, Map.of());
 
         Source source = roster.attribute(publisher, rank);
 

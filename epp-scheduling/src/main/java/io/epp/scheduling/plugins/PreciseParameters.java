@@ -7,6 +7,7 @@ import io.epp.scheduling.api.Default;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -50,12 +51,14 @@ record PreciseParameters(
     }
 
     record Pods(
-            @Default("5557") int socketPort,
+            @Nullable Integer socketPort,
             @Default("0") int replaySocketPort,
             @Nullable String podLabelSelector,
             @Nullable String podNamespace) {
+        private static final int USUAL_PORT = 5557;
+
         Pods {
-            Require.between("socketPort", socketPort, 1, 65_535);
+            Require.between("socketPort", Objects.requireNonNullElse(socketPort, USUAL_PORT), 1, 65_535);
             Require.between("replaySocketPort", replaySocketPort, -1, 65_535);
         }
     }
@@ -63,10 +66,12 @@ record PreciseParameters(
     Subscription subscription() {
         Pods pods = kvEventsConfig.podDiscoveryConfig();
         return new Subscription(
-                kvEventsConfig.discoverPods() ? pods.socketPort() : 0,
+                kvEventsConfig.discoverPods() ? Objects.requireNonNullElse(pods.socketPort(), Pods.USUAL_PORT) : 0,
                 Math.max(0, pods.replaySocketPort()),
                 kvEventsConfig.zmqEndpoint().isEmpty() ? null : kvEventsConfig.zmqEndpoint(),
-                kvEventsConfig.topicFilter());
+                kvEventsConfig.topicFilter(),
+                pods.socketPort() == null,
+                pods.replaySocketPort() == 0);
     }
 
     /** 0 if none is given. */

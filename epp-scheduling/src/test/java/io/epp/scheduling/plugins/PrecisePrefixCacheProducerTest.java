@@ -111,6 +111,37 @@ class PrecisePrefixCacheProducerTest {
     }
 
     @Test
+    void guessStandsOnARankThatWasJoinedLateUntilARemovalRefutesIt() throws Exception {
+        start("");
+        allPublish();
+        pool.startOn(0, ids()).close();
+        pool.startOn(1, ids()).close();
+        pool.startOn(2, ids()).close();
+        producer.joinedLate(pool.rank(1));
+        producer.joinedLate(pool.rank(2));
+
+        publish(2, stored(64, "GPU"), new KvEvent.Removed(hashes(48, 64), Place.UNSPECIFIED));
+
+        assertThat(pool.totals(ids())).containsExactly(0, 1, 0.75);
+        assertThat(producer.picks().of(Basis.PARTIAL_EVENTS)).isZero();
+    }
+
+    @Test
+    void hybridModelWithoutItsStateIsCreditedOnlyWellPastTheKnownTokens() throws Exception {
+        start("");
+        allPublish();
+        pool.startOn(1, ids()).close();
+        pool.startOn(1, halfKnownText()).close();
+        var noState = new KvEvent.Stored(
+                new long[0], null, TOKENS, 16, null, null, null, List.of(), new Place("GPU", 1, null), "mamba", null);
+
+        publish(1, stored(64, "GPU"), noState);
+
+        assertThat(pool.totals(ids())[1]).isZero();
+        assertThat(pool.totals(halfKnownText())[1]).isOne();
+    }
+
+    @Test
     void withoutEventsOrTokensTheApproximateIndexAnswersAndThatIsCounted() throws Exception {
         start("");
         pool.startOn(1, ids()).close();
@@ -203,7 +234,7 @@ class PrecisePrefixCacheProducerTest {
         publish(2, stored(32, "GPU"));
 
         assertThat(pool.totals(ids())).containsExactly(0, 0, 0.5);
-        assertThat(producer.subscription()).isEqualTo(new Subscription(5557, 0, "tcp://*:5557", "kv@"));
+        assertThat(producer.subscription()).isEqualTo(new Subscription(5557, 0, "tcp://*:5557", "kv@", true, true));
         assertThat(producer.tokens().renderService()).isNull();
     }
 

@@ -13,6 +13,7 @@ public enum Check {
     PLUGIN_INPUTS,
     KV_EVENTS,
     BLOCK_SIZE,
+    INDEX_SIZE,
     TOKENIZER,
     STATE_STORE,
     ROLES,

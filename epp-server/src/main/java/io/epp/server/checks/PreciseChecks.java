@@ -1,6 +1,7 @@
 package io.epp.server.checks;
 
 import static io.epp.server.checks.Finding.Status.FAIL;
+import static io.epp.server.checks.Finding.Status.PASS;
 import static io.epp.server.checks.Finding.Status.PENDING;
 import static io.epp.server.checks.Finding.Status.UNKNOWN;
 import static io.epp.server.checks.Finding.Status.WARN;
@@ -9,13 +10,19 @@ import io.epp.datastore.Endpoint;
 import io.epp.kvevents.PreciseIndex;
 import io.epp.kvevents.zmq.PublisherStatus;
 import io.epp.server.metrics.KvMetrics;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The checks of KV events and their block size. */
+/** The checks of KV events, their block size and the room for them. */
 final class PreciseChecks {
+    /** How long the index counts as full after it last let a block go. */
+    private static final Duration FULL_FOR = Duration.ofMinutes(10);
+
     private final Sources sources;
+    private long lostBlocks;
+    private long lostAt;
 
     PreciseChecks(Sources sources) {
         this.sources = sources;
@@ -24,24 +31,42 @@ final class PreciseChecks {
     List<Finding> run() {
         KvMetrics.Watched precise = sources.precise().get();
         List<Endpoint> pool = sources.endpoints();
+        var ports = new PortAdvice(sources.eventSources().get(), pool);
         if (precise == null || pool.isEmpty()) {
-            return List.of();
+            return pool.stream().flatMap(ports::unheard).toList();
         }
         List<Finding> findings = new ArrayList<>(Finding.orPass(
                 Check.KV_EVENTS,
-                pool.stream().flatMap(endpoint -> events(precise, endpoint)),
+                pool.stream().flatMap(endpoint -> events(precise, ports, endpoint)),
                 "every rank's events arrive and decode"));
         findings.addAll(Finding.orPass(
                 Check.BLOCK_SIZE,
                 pool.stream().flatMap(endpoint -> blockSize(precise, endpoint)),
                 "events, pages and config agree, where they say"));
-
+        findings.add(indexSize(precise.producer().index()));
         return findings;
     }
 
-    private static Stream<Finding> events(KvMetrics.Watched precise, Endpoint endpoint) {
+    private Finding indexSize(PreciseIndex index) {
+        long lost = index.skipped(PreciseIndex.Skip.MEMORY);
+        long now = sources.clock().nanos();
+        if (lost != lostBlocks) {
+            lostBlocks = lost;
+            lostAt = now;
+        }
+        return lost == 0 || now - lostAt >= FULL_FOR.toNanos()
+                ? Finding.of(Check.INDEX_SIZE, PASS, "the precise index has room for the engines' blocks", "")
+                : Finding.of(
+                        Check.INDEX_SIZE,
+                        WARN,
+                        "the precise index is full at " + index.maxBytes() + " bytes, and has let go of " + lost
+                                + " blocks that the engines held; prompts with those are matched approximately",
+                        "raise --max-index-size, of which the precise index gets a third");
+    }
+
+    private static Stream<Finding> events(KvMetrics.Watched precise, PortAdvice ports, Endpoint endpoint) {
         PublisherStatus status = precise.events().status(endpoint);
-        String mend = "check the engine's --kv-events-config against --kv-events-port";
+        String mend = ports.mend(endpoint, status == null ? null : status.dialled());
         if (status == null || (!status.connected() && status.lastError() == null)) {
             return Stream.of(
                     status == null || status.dialled() != null
@@ -54,7 +79,12 @@ final class PreciseChecks {
                                     ""));
         }
         if (!status.connected()) {
-            return Stream.of(Finding.of(Check.KV_EVENTS, FAIL, endpoint, String.valueOf(status.lastError()), mend));
+            Finding.Status verdict = ports.isAwaited(endpoint) ? PENDING : FAIL;
+            return Stream.of(Finding.of(Check.KV_EVENTS, verdict, endpoint, String.valueOf(status.lastError()), mend));
+        }
+        if (ports.isAnothers(endpoint, status.dialled())) {
+            return Stream.of(Finding.of(
+                    Check.KV_EVENTS, FAIL, endpoint, status.dialled() + " is another rank's publisher", mend));
         }
         if (status.unreadable() != null) {
             return Stream.of(Finding.of(

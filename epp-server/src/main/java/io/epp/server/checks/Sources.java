@@ -7,6 +7,7 @@ import io.epp.datastore.kubernetes.KubernetesDiscovery;
 import io.epp.datastore.kubernetes.Right;
 import io.epp.datastore.scrape.Scraper;
 import io.epp.scheduling.Policy;
+import io.epp.server.kvevents.EventSources;
 import io.epp.server.metrics.KvMetrics;
 import io.epp.server.models.ModelPoller;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -22,6 +23,7 @@ public record Sources(
         Supplier<Scraper> scraper,
         ModelPoller models,
         Supplier<KvMetrics.@Nullable Watched> precise,
+        Supplier<@Nullable EventSources> eventSources,
         @Nullable Cluster cluster,
         @Nullable Supplier<@Nullable String> storeProblem) {
     /** A pool on Kubernetes, the rights that the flags call for, and those of which priorities need one. */

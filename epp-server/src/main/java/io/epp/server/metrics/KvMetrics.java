@@ -44,7 +44,7 @@ public final class KvMetrics {
                 (now, what) -> now.events().count(what));
         counter(
                 PEER + "stores_skipped_total",
-                "Stored blocks that were not indexed",
+                "Stored blocks that were not indexed, or were evicted from a full index",
                 "reason",
                 Skip.class,
                 (now, reason) -> now.producer().index().skipped(reason));
