@@ -239,6 +239,7 @@ class DoctorTest {
 
         // Only a replay can bring that block.
         eventually(() -> assertThat(picker.sum("epp_kv_index_blocks")).isOne());
+        assertThat(log.warnings()).noneMatch(line -> line.contains(":5557"));
     }
 
     @Test

@@ -8,6 +8,7 @@ import io.epp.kvevents.Subscription;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -74,9 +75,12 @@ public final class KvEventSubscriber implements AutoCloseable {
         }
     }
 
-    /** Replaces what the engines have said of their own ports. It counts where the subscription finds its ports. */
-    public void advertise(Map<Endpoint, AdvertisedPorts> ports) {
-        streams.advertise(ports);
+    /**
+     * Replaces what the engines have said of their own ports. A subscription that finds its event port, and only dials,
+     * leaves an endpoint alone until it is among those asked, with or without an answer.
+     */
+    public void advertise(Set<Endpoint> asked, Map<Endpoint, AdvertisedPorts> ports) {
+        streams.advertise(asked, ports);
     }
 
     public long count(EventCounter counter) {

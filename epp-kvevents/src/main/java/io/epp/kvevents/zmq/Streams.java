@@ -7,12 +7,15 @@ import io.epp.datastore.PoolSnapshot;
 import io.epp.kvevents.Subscription;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One stream for each endpoint of the pool, as it changes. */
 final class Streams {
+    private record Answers(Set<Endpoint> asked, Map<Endpoint, AdvertisedPorts> ports) {}
+
     private final Datastore datastore;
     private final Subscription subscription;
     private final Dialler dialler;
@@ -21,8 +24,8 @@ final class Streams {
     private Roster roster = Roster.EMPTY;
     private @Nullable PoolSnapshot pool;
     private long rankChanges;
-    private Map<Endpoint, AdvertisedPorts> followed = Map.of();
-    private volatile Map<Endpoint, AdvertisedPorts> advertised = Map.of();
+    private volatile Answers advertised = new Answers(Set.of(), Map.of());
+    private Answers followed = advertised;
 
     Streams(Datastore datastore, Subscription subscription, Dialler dialler, Function<Source, RankStream> newStream) {
         this.datastore = datastore;
@@ -44,8 +47,8 @@ final class Streams {
     }
 
     /** Any thread. */
-    void advertise(Map<Endpoint, AdvertisedPorts> ports) {
-        advertised = Map.copyOf(ports);
+    void advertise(Set<Endpoint> asked, Map<Endpoint, AdvertisedPorts> ports) {
+        advertised = new Answers(Set.copyOf(asked), Map.copyOf(ports));
     }
 
     Roster roster() {
@@ -79,7 +82,7 @@ final class Streams {
         rankChanges = datastore.rankChanges();
         pool = datastore.snapshot();
         followed = advertised;
-        roster = roster.next(pool, subscription, followed);
+        roster = roster.next(pool, subscription, followed.ports());
         Map<Endpoint, Source> wanted = new HashMap<>();
         roster.sources().forEach(source -> wanted.put(source.endpoint(), source));
         // Departures first, since an address may pass from one endpoint to another.
@@ -90,10 +93,17 @@ final class Streams {
             }
         });
         for (Source source : roster.sources()) {
-            if (!byEndpoint.containsKey(source.endpoint())) {
+            if (!byEndpoint.containsKey(source.endpoint()) && !awaitsPort(source)) {
                 add(source);
             }
         }
+    }
+
+    /** Dialling the usual port in the meantime would raise a false alarm, or hear another engine. */
+    private boolean awaitsPort(Source source) {
+        return subscription.findsDialPort()
+                && subscription.bindEndpoint() == null
+                && !followed.asked().contains(source.endpoint());
     }
 
     private void add(Source source) {

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -106,9 +107,10 @@ public final class EventSources implements AutoCloseable {
         engines.keySet().retainAll(ports.keySet());
         ports.forEach((address, ranks) -> askIfDue(address, ranks.stream().noneMatch(this::lacksPublisher)));
         if (events != null) {
+            Set<Endpoint> asked = pool.stream().filter(this::hasAsked).collect(Collectors.toSet());
             Map<Endpoint, AdvertisedPorts> found = new HashMap<>();
             pool.forEach(endpoint -> found.compute(endpoint, (same, none) -> of(endpoint)));
-            events.advertise(found);
+            events.advertise(asked, found);
         }
     }
 
