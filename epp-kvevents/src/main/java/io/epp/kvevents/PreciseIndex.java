@@ -7,6 +7,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -152,11 +153,17 @@ public final class PreciseIndex implements EventSink {
      * @param keys from {@link TokenChain}, not rooted
      */
     public Matches lookup(String model, boolean isAdapter, String salt, long[] keys, TierWeights weights) {
+        return lookup(model, isAdapter, Set.of(model), salt, keys, weights);
+    }
+
+    /** @param baseNames every name of the model if it is a base model; empty if it is known to be none */
+    public Matches lookup(
+            String model, boolean isAdapter, Set<String> baseNames, String salt, long[] keys, TierWeights weights) {
         boolean isBase = !isAdapter && !isNamedAdapter(model);
         long[] rooted = TokenChain.rooted(keys, TokenChain.root(isBase ? "" : model, salt));
         // The ranks are read under the lock, so that no number among them has passed to another rank's keys.
         return holders.read(
-                (setByKey, sets) -> new PromptRuns(ranks, isBase ? model : null, rooted, weights, setByKey, sets));
+                (setByKey, sets) -> new PromptRuns(ranks, isBase ? baseNames : null, rooted, weights, setByKey, sets));
     }
 
     /** Whether any rank is publishing. */

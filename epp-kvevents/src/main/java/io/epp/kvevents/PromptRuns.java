@@ -8,6 +8,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,12 +36,12 @@ final class PromptRuns implements PreciseIndex.Matches {
     private final int[] keysInTier;
 
     /**
-     * @param baseModel null for an adapter, whose name is in the keys
+     * @param baseNames the names that a rank's topic may give the base model; null for an adapter, whose name is in the keys
      * @param keys rooted
      */
     PromptRuns(
             Map<Endpoint, IndexedRank> ranks,
-            @Nullable String baseModel,
+            @Nullable Set<String> baseNames,
             long[] keys,
             TierWeights weights,
             LongTable setByKey,
@@ -64,7 +65,7 @@ final class PromptRuns implements PreciseIndex.Matches {
             int number = rank.number();
             Status status = rank.status();
             statuses[number] = status;
-            coverages[number] = coverageOf(status, baseModel);
+            coverages[number] = coverageOf(status, baseNames);
             if (coverages[number] != Coverage.OTHER_MODEL && status.stride() > 0) {
                 strides[number] = status.stride();
                 long[] peers = ranksByStride.computeIfAbsent(status.stride(), stride -> new long[words]);
@@ -158,8 +159,9 @@ final class PromptRuns implements PreciseIndex.Matches {
         return sum;
     }
 
-    private static Coverage coverageOf(Status status, @Nullable String baseModel) {
-        if (baseModel != null && !status.model().isEmpty() && !status.model().equals(baseModel)) {
+    private static Coverage coverageOf(Status status, @Nullable Set<String> baseNames) {
+        if (baseNames != null
+                && (baseNames.isEmpty() || (!status.model().isEmpty() && !baseNames.contains(status.model())))) {
             return Coverage.OTHER_MODEL;
         }
         return status.isPartial() ? Coverage.PARTIAL : status.isUsable() ? Coverage.COMPLETE : Coverage.UNUSABLE;

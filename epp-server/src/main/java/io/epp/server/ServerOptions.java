@@ -176,7 +176,7 @@ final class ServerOptions implements FlagGroups {
 
     List<String> notices(List<String> unusedVariables) {
         List<String> notices = new ArrayList<>(InertSettings.notices(command, unusedVariables));
-        if (connector.name != null && serving.httpPort == null) {
+        if (connector.name != null && !connector.name.equals("sglang") && serving.httpPort == null) {
             notices.add(
                     "--kv-connector has no effect without --http-port: behind a gateway, the sidecar runs the legs");
         }

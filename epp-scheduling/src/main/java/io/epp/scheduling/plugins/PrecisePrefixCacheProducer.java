@@ -18,8 +18,10 @@ import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Prompt.Sequence;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.ServedModel;
 import io.epp.scheduling.api.TokenKeys;
 import java.util.List;
+import java.util.Set;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +40,8 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         NO_EVENTS,
         PARTIAL_EVENTS,
         UNUSABLE_EVENTS,
-        OTHER_MODEL
+        OTHER_MODEL,
+        UNPROVEN_TOKENS
     }
 
     private final Subscription subscription;
@@ -149,10 +152,19 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         }
     }
 
+    private Matches lookUp(Cycle cycle, TokenKeys known) {
+        ServedModel model = cycle.request().handling().model();
+        boolean isAdapter = model.kind() == ServedModel.Kind.ADAPTER
+                || (model.kind() != ServedModel.Kind.BASE && LoadFilters.isAdapter(cycle));
+        Set<String> baseNames = model.kind() == ServedModel.Kind.UNKNOWN ? Set.of(model.name()) : model.aliases();
+        return index.lookup(model.name(), isAdapter, baseNames, cycle.request().cacheSalt(), known.keys(), weights);
+    }
+
     private final class Lookup implements PrefixMatch {
         private final int total;
         private final int[] tokensBySlot;
         private final @Nullable Matches matches;
+        private final boolean hasProvenTokens;
 
         /** Null for a batch of prompts. */
         private final @Nullable Sequence only;
@@ -167,10 +179,8 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
             total = prompt.tokens();
             tokensBySlot = new int[cycle.pool().slots()];
 
-            matches = known == null
-                    ? null
-                    : index.lookup(
-                            request.model(), LoadFilters.isAdapter(cycle), request.cacheSalt(), known.keys(), weights);
+            matches = known == null ? null : lookUp(cycle, known);
+            hasProvenTokens = known != null && known.isProven();
             for (Endpoint endpoint : cycle.pool().endpoints()) {
                 int matched = guess.matchedTokens(endpoint);
                 if (known != null && matches != null) {
@@ -185,7 +195,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
 
         /**
          * Past the known tokens the guess stands, but only if all before it is still there, and at that tier's worth. It
-         * also stands where the index may have missed blocks, so that events never cost a hit.
+         * also stands where the index may have missed blocks or the tokens may be wrong, so that events never cost a hit.
          */
         private static int corrected(int guessed, Endpoint endpoint, TokenKeys known, Matches matches) {
             Coverage coverage = matches.coverage(endpoint);
@@ -200,7 +210,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
                 held = Math.max(held, guessed);
             }
             int precise = (int) Math.round(run == 0 ? held : held * matches.weighted(endpoint) / run);
-            return guessed > held && matches.mayGoOn(endpoint) ? guessed : precise;
+            return guessed > held && (!known.isProven() || matches.mayGoOn(endpoint)) ? guessed : precise;
         }
 
         Basis basis(Endpoint endpoint) {
@@ -208,7 +218,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
                 return index.hasPublishers() ? Basis.NO_TOKENS : Basis.NO_EVENTS;
             }
             return switch (matches.coverage(endpoint)) {
-                case COMPLETE -> Basis.PRECISE;
+                case COMPLETE -> hasProvenTokens ? Basis.PRECISE : Basis.UNPROVEN_TOKENS;
                 case PARTIAL -> Basis.PARTIAL_EVENTS;
                 case OTHER_MODEL -> Basis.OTHER_MODEL;
                 case UNUSABLE -> Basis.UNUSABLE_EVENTS;
