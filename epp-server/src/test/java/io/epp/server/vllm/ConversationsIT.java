@@ -26,6 +26,8 @@ class ConversationsIT {
     static void start() throws Exception {
         precise = Picker.of(Setup.RENDERING.engines(), Picker.Index.PRECISE);
         approximate = Picker.of(Setup.RENDERING.engines(), Picker.Index.APPROXIMATE);
+        precise.awaitModels();
+        approximate.awaitModels();
     }
 
     @AfterAll

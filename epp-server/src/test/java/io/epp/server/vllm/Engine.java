@@ -148,6 +148,8 @@ final class Engine {
                 "VLLM_SERVER_DEV_MODE", "1",
                 "VLLM_ENABLE_RESPONSES_API_STORE", "1",
                 "VLLM_ALLOW_RUNTIME_LORA_UPDATING", "1"));
+        // Java's HTTP client could otherwise send a request just as vLLM closes a connection that was idle for 5 s.
+        environment.put("VLLM_HTTP_TIMEOUT_KEEP_ALIVE", "3600");
         if (setup == Setup.SPLIT) {
             environment.putAll(Map.of(
                     "PRELOAD_NIXL", "1",

@@ -1,6 +1,5 @@
 package io.epp.server.vllm;
 
-import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
@@ -16,14 +15,10 @@ class ModelNamesIT {
     void anAliasIsCreditedWithTheModelsCacheAndANewAdapterIsNot(Picker.Index index) throws Exception {
         List<Engine> engines = Setup.RENDERING.engines();
         try (Picker picker = Picker.of(engines, index)) {
-            // The picker reads the engines' models in the background, so an early attempt may miss.
-            eventually(() -> {
-                String prompt = Words.next(300);
-                Picker.Turn first = send(picker, Setup.MODEL, prompt);
-                assertHit(send(picker, Setup.ALIAS, prompt), first);
-            });
+            picker.awaitModels();
             String prompt = Words.next(300);
-            send(picker, Setup.MODEL, prompt);
+            Picker.Turn base = send(picker, Setup.MODEL, prompt);
+            assertHit(send(picker, Setup.ALIAS, prompt), base);
             String adapter = "loaded-" + index;
             for (Engine engine : engines) {
                 engine.loadAdapter(adapter);

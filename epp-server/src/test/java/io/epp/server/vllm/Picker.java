@@ -65,7 +65,7 @@ final class Picker implements AutoCloseable {
             flags.add("--kv-events-port=" + Engine.FIRST_EVENT_PORT);
             flags.add("--kv-events-replay-port=" + Engine.FIRST_REPLAY_PORT);
         }
-        jar = new Jar(Results.folder(), "256m", environment, flags);
+        jar = Jars.start(environment, flags);
         try {
             metricsPort = jar.port("metricsPort");
             awaitRanks(pool.ranks());
@@ -81,9 +81,8 @@ final class Picker implements AutoCloseable {
         String file = index == Index.PRECISE ? "config/precise.yaml" : "config/default.yaml";
         String shipped = Files.readString(RealParts.repository().resolve(file));
         String config = shipped.replace("nonCachedTokens: 2048", "nonCachedTokens: 16");
-        return index == Index.PRECISE
-                ? config.replace("\nplugins:\n", "\nplugins:\n  - {type: token-producer, parameters: {maxWait: 5s}}\n")
-                : config;
+        String tokens = "  - {type: token-producer, parameters: {maxWait: 5s, followUpWait: 5s}}\n";
+        return index == Index.PRECISE ? config.replace("\nplugins:\n", "\nplugins:\n" + tokens) : config;
     }
 
     Client client(Way way) {
@@ -122,6 +121,11 @@ final class Picker implements AutoCloseable {
 
     MetricsPage metrics() throws Exception {
         return MetricsPage.of(metricsPort);
+    }
+
+    /** The picker reads the engines' models in the background, and knows no alias before that. */
+    void awaitModels() throws Exception {
+        eventually(() -> assertThat(endpoints()).allMatch(endpoint -> endpoint.has("models")));
     }
 
     List<JsonNode> endpoints() throws Exception {

@@ -28,9 +28,7 @@ final class SplitPool implements AutoCloseable {
         prefill = engines.get(0);
         decode = engines.get(1);
         PoolFile withSidecar = PoolFile.withRoles(prefill.port, sidecarPort);
-        sidecar = new Jar(
-                Results.folder(),
-                "256m",
+        sidecar = Jars.start(
                 Map.of(),
                 List.of(
                         "sidecar",

@@ -36,7 +36,7 @@ class WithoutRenderRoutesIT {
 
     @ParameterizedTest
     @EnumSource(names = {"CHAT_WITH_REASONING_EFFORT", "CHAT_WITH_DOCUMENTS"})
-    void followUpsStayWhereTokenizeIgnoresAField(Conversation kind) throws Exception {
+    void followUpsStayWithFieldsThatTokenizeLacks(Conversation kind) throws Exception {
         CONVERSATIONS.assertFollowUpsStay(picker, Picker.Way.ENVOY, kind);
     }
 
