@@ -45,6 +45,8 @@ class KvEventsIT {
         assertFoundOnTheEngine(prompt);
 
         engine.clearCache();
+        // vLLM publishes events only after a step, so an idle engine needs a request. This one fills no block.
+        engine.client.ask(Api.CHAT, Api.CHAT.request(List.of("Hello"), 1)).succeeded();
 
         awaitNoBlocks();
         assertFoundNowhere(prompt);
