@@ -6,7 +6,7 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.KvEvent.Place;
-import io.epp.kvevents.PreciseIndex;
+import io.epp.kvevents.precise.PreciseIndex;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;

@@ -5,7 +5,7 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.EngineMetrics;
-import io.epp.datastore.yaml.InvalidDocumentException;
+import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;

@@ -2,6 +2,7 @@ package io.epp.kvevents;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.kvevents.table.LongTable;
 import java.util.Arrays;
 import java.util.Random;
 import java.util.stream.IntStream;

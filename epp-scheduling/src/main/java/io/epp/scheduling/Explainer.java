@@ -37,13 +37,13 @@ public final class Explainer {
     final class Run {
         private final String profile;
         private final int eligible;
-        private final Guard guard;
+        private final PluginInvoker invoker;
         private final List<Explanation.Dropped> filters = new ArrayList<>();
         private final List<WeightedScorer> scorers = new ArrayList<>();
         private final List<double[]> scores = new ArrayList<>();
 
-        Run(String profile, int eligible, Guard guard) {
-            this.guard = guard;
+        Run(String profile, int eligible, PluginInvoker invoker) {
+            this.invoker = invoker;
             this.profile = profile;
             this.eligible = eligible;
         }
@@ -84,7 +84,7 @@ public final class Explainer {
                     double score = Math.max(0, Math.min(1, scores.get(i)[shown]));
                     parts.add(new Explanation.Score(
                             scorer.name(),
-                            guard.call(scorer, () -> scorer.plugin().input(cycle, candidates.get(shown)), Map::of),
+                            invoker.call(scorer, () -> scorer.plugin().input(cycle, candidates.get(shown)), Map::of),
                             score,
                             scorers.get(i).weight()));
                 }

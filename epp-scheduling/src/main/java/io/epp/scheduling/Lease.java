@@ -104,7 +104,7 @@ public final class Lease implements AutoCloseable {
         Map<String, String> headers = new HashMap<>();
         synchronized (scheduler.lock()) {
             plugins.headerWriters()
-                    .forEach(writer -> plugins.guard().run(writer, () -> write.accept(writer.plugin(), headers)));
+                    .forEach(writer -> plugins.invoker().run(writer, () -> write.accept(writer.plugin(), headers)));
         }
         return headers;
     }

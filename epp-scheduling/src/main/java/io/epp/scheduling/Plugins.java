@@ -22,8 +22,8 @@ record Plugins(
         List<Named<LeaseObserver>> observers,
         List<Named<PrefixProducer>> prefixProducers,
         List<Named<HeaderWriter>> headerWriters,
-        Guard guard) {
-    Plugins(Policy policy, List<Named<LeaseObserver>> moreObservers, Guard guard) {
+        PluginInvoker invoker) {
+    Plugins(Policy policy, List<Named<LeaseObserver>> moreObservers, PluginInvoker invoker) {
         this(
                 policy,
                 policy.ofKind(Admitter.class),
@@ -31,12 +31,12 @@ record Plugins(
                         .toList(),
                 policy.ofKind(PrefixProducer.class),
                 policy.ofKind(HeaderWriter.class),
-                guard);
+                invoker);
     }
 
     void admit(Cycle cycle) {
         for (Named<Admitter> admitter : admitters) {
-            var unused = guard.call(
+            var unused = invoker.call(
                     admitter,
                     () -> {
                         admitter.plugin().admit(cycle);
@@ -48,7 +48,7 @@ record Plugins(
 
     /** If the handler fails, one profile places the whole request. */
     Placement place(Cycle cycle, Function<String, List<Endpoint>> runProfile) {
-        return guard.call(policy.handler(), () -> policy.handler().plugin().handle(cycle, runProfile), () -> {
+        return invoker.call(policy.handler(), () -> policy.handler().plugin().handle(cycle, runProfile), () -> {
             Set<String> names = policy.profiles().keySet();
             String profile = Stream.of("decode", "default")
                     .filter(names::contains)
@@ -68,7 +68,7 @@ record Plugins(
 
     void tell(Consumer<LeaseObserver> news) {
         for (Named<LeaseObserver> observer : observers) {
-            guard.run(observer, () -> news.accept(observer.plugin()));
+            invoker.run(observer, () -> news.accept(observer.plugin()));
         }
     }
 
@@ -78,7 +78,7 @@ record Plugins(
         int fewest = prefixProducers.isEmpty() ? 0 : Integer.MAX_VALUE;
         for (Named<PrefixProducer> producer : prefixProducers) {
             int[] tokens = {0};
-            guard.run(producer, () -> tokens[0] = reportPrefix(producer, cycle, picked));
+            invoker.run(producer, () -> tokens[0] = reportPrefix(producer, cycle, picked));
             precise = producer.type().equals(PrefixProducer.PRECISE) ? tokens[0] : precise;
             fewest = Math.min(fewest, tokens[0]);
         }
@@ -88,7 +88,7 @@ record Plugins(
     private int reportPrefix(Named<PrefixProducer> producer, Cycle cycle, Endpoint picked) {
         PrefixMatch match = producer.plugin().match(cycle);
         if (match.totalBlocks() > 0) {
-            guard.telemetry()
+            invoker.telemetry()
                     .prefixMatched(
                             producer,
                             (double) match.matchedBlocks(picked) / match.totalBlocks(),

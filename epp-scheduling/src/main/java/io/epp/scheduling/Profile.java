@@ -27,7 +27,7 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
             List<Endpoint> eligible,
             List<Named<Filter>> ownFilters,
             Clock clock,
-            Guard guard,
+            PluginInvoker invoker,
             Explainer.@Nullable Run explanation) {
         List<Endpoint> candidates = eligible;
         for (int i = 0; i < filters.size() + ownFilters.size(); i++) {
@@ -35,9 +35,9 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
             Named<Filter> filter = isConfigured ? filters.get(i) : ownFilters.get(i - filters.size());
             long start = clock.nanos();
             List<Endpoint> given = candidates;
-            candidates = guard.call(filter, () -> filter.plugin().filter(cycle, given), () -> given);
+            candidates = invoker.call(filter, () -> filter.plugin().filter(cycle, given), () -> given);
             if (isConfigured) {
-                guard.telemetry().pluginRan("Filter", filter, clock.nanos() - start);
+                invoker.telemetry().pluginRan("Filter", filter, clock.nanos() - start);
             }
             if (explanation != null && (isConfigured || candidates.size() < given.size())) {
                 explanation.onFiltered(filter.name(), given, candidates);
@@ -46,21 +46,25 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
                 return candidates;
             }
         }
-        return pickAmong(cycle, candidates, clock, guard, explanation);
+        return pickAmong(cycle, candidates, clock, invoker, explanation);
     }
 
     private List<Endpoint> pickAmong(
-            Cycle cycle, List<Endpoint> candidates, Clock clock, Guard guard, Explainer.@Nullable Run explanation) {
+            Cycle cycle,
+            List<Endpoint> candidates,
+            Clock clock,
+            PluginInvoker invoker,
+            Explainer.@Nullable Run explanation) {
         double[] totals = new double[candidates.size()];
         double[] scores = new double[candidates.size()];
         for (WeightedScorer weighted : scorers) {
             long start = clock.nanos();
             Arrays.fill(scores, 0);
-            if (!guard.run(weighted.scorer(), () -> weighted.scorer().plugin().score(cycle, candidates, scores))) {
+            if (!invoker.run(weighted.scorer(), () -> weighted.scorer().plugin().score(cycle, candidates, scores))) {
                 continue;
             }
             addWeighted(scores, weighted.weight(), totals);
-            guard.telemetry().pluginRan("Scorer", weighted.scorer(), clock.nanos() - start);
+            invoker.telemetry().pluginRan("Scorer", weighted.scorer(), clock.nanos() - start);
             if (explanation != null) {
                 explanation.onScored(weighted, scores);
             }
@@ -69,9 +73,9 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
             }
         }
         long start = clock.nanos();
-        List<Endpoint> picks = guard.call(
+        List<Endpoint> picks = invoker.call(
                 picker, () -> picker.plugin().pick(cycle, candidates, totals), () -> bestOf(candidates, totals));
-        guard.telemetry().pluginRan("Picker", picker, clock.nanos() - start);
+        invoker.telemetry().pluginRan("Picker", picker, clock.nanos() - start);
         if (explanation != null) {
             explanation.onPicked(cycle, candidates, totals, picks);
         }

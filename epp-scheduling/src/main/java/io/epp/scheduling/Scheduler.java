@@ -29,7 +29,7 @@ public final class Scheduler {
     final Datastore datastore;
     final Clock clock;
     private final RandomGenerator random;
-    private final Guard guard;
+    private final PluginInvoker invoker;
     private final List<Named<LeaseObserver>> ownObservers = new ArrayList<>();
     private List<Named<Filter>> ownFilters = List.of();
     private volatile Plugins current;
@@ -39,8 +39,8 @@ public final class Scheduler {
         this.datastore = datastore;
         this.clock = clock;
         this.random = random;
-        guard = new Guard(telemetry);
-        current = new Plugins(policy, ownObservers, guard);
+        invoker = new PluginInvoker(telemetry);
+        current = new Plugins(policy, ownObservers, invoker);
     }
 
     public Policy policy() {
@@ -50,7 +50,7 @@ public final class Scheduler {
     /** For the requests that follow. */
     public void apply(Policy next) {
         synchronized (lock) {
-            current = new Plugins(next, ownObservers, guard);
+            current = new Plugins(next, ownObservers, invoker);
         }
     }
 
@@ -64,10 +64,10 @@ public final class Scheduler {
 
     /** From now on, an endpoint that joins a busy pool takes that long to reach its full share. */
     public void warmUpNewcomers(Duration period) {
-        var newcomers = new Newcomers(datastore, clock, period);
-        datastore.subscribe(newcomers);
+        var slowStart = new SlowStartFilter(datastore, clock, period);
+        datastore.subscribe(slowStart);
         synchronized (lock) {
-            ownFilters = List.of(new Named<>("warm-up", "warm-up", newcomers));
+            ownFilters = List.of(new Named<>("warm-up", "warm-up", slowStart));
         }
     }
 
@@ -75,7 +75,7 @@ public final class Scheduler {
     public void onPlacedByPeer(Endpoint endpoint, Prompt.Sequence scoped) {
         synchronized (lock) {
             for (Named<PrefixProducer> producer : current.prefixProducers()) {
-                guard.run(producer, () -> producer.plugin().onPlacedByPeer(datastore.snapshot(), endpoint, scoped));
+                invoker.run(producer, () -> producer.plugin().onPlacedByPeer(datastore.snapshot(), endpoint, scoped));
             }
         }
     }
@@ -112,8 +112,8 @@ public final class Scheduler {
                                 among,
                                 ownFilters,
                                 clock,
-                                guard,
-                                explainer == null ? null : explainer.new Run(name, among.size(), guard));
+                                invoker,
+                                explainer == null ? null : explainer.new Run(name, among.size(), invoker));
                 List<Endpoint> picks = run.apply(eligible);
                 // If the filters want only failing endpoints, those are better than none. A later stage can be skipped.
                 return cycle.onPicked(

@@ -1,4 +1,6 @@
-/** The command line, and the wiring of a running picker. */
+/**
+ * The entry point of the {@code epp} command.
+ */
 @NullMarked
 package io.epp.server;
 

@@ -2,6 +2,7 @@ package io.epp.server;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
@@ -45,7 +46,7 @@ class ArchitectureTest {
     void schedulingAndTheRequestPathKnowNoTransport() {
         noClasses()
                 .that()
-                .resideInAnyPackage("io.epp.scheduling..", "io.epp.server.routing..", "io.epp.server.body..")
+                .resideInAnyPackage("io.epp.scheduling..", "io.epp.server.request..", "io.epp.server.body..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(
@@ -67,6 +68,29 @@ class ArchitectureTest {
                 .callMethod(System.class, "nanoTime")
                 .orShould()
                 .callMethod(System.class, "currentTimeMillis")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void packagesHaveNoCycles() {
+        slices().matching("io.epp.server.(**)").should().beFreeOfCycles().check(PRODUCT);
+    }
+
+    @Test
+    void onlyTheCommandLineKnowsPicocliAndTheSimulator() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("io.epp.server.cli..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("picocli..")
+                .check(PRODUCT);
+        noClasses()
+                .that()
+                .resideOutsideOfPackages("io.epp.server.cli.sim", "io.epp.sim..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("io.epp.sim..")
                 .check(PRODUCT);
     }
 

@@ -2,6 +2,7 @@ package io.epp.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.server.cli.EppCommand;
 import io.epp.testing.RealParts;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -30,7 +31,7 @@ class CheckConfigTest {
     private int run(String... arguments) {
         out = new StringWriter();
         err = new StringWriter();
-        return Main.commandLine()
+        return EppCommand.commandLine()
                 .setOut(new PrintWriter(out))
                 .setErr(new PrintWriter(err, true))
                 .execute(Stream.concat(Stream.of("check-config"), Stream.of(arguments))

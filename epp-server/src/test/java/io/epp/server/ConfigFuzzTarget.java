@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Datastore;
-import io.epp.datastore.yaml.InvalidDocumentException;
+import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Policy;

@@ -7,7 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.server.SplitRig.Way;
-import io.epp.server.proxy.ProxyEvent;
+import io.epp.server.http.ProxyEvent;
+import io.epp.server.support.Closer;
 import io.epp.sim.pod.BootstrapRooms;
 import io.epp.sim.pod.KvConnector;
 import io.epp.sim.pod.PodSettings;
@@ -32,11 +33,11 @@ class DisaggregationTest {
     @TempDir
     Path folder;
 
-    private final Parts parts = new Parts();
+    private final Closer closer = new Closer();
 
     @AfterEach
     void stop() {
-        parts.close();
+        closer.close();
     }
 
     static Stream<Arguments> setUps() {
@@ -47,12 +48,12 @@ class DisaggregationTest {
     }
 
     private MockEngine engine() throws IOException {
-        return parts.own(new MockEngine("127.0.0.1"));
+        return closer.own(new MockEngine("127.0.0.1"));
     }
 
     private SplitRig rig(Way way, String connector, List<MockEngine> prefill, MockEngine decode, String... flags)
             throws Exception {
-        return parts.own(new SplitRig(
+        return closer.own(new SplitRig(
                 folder,
                 way,
                 connector,
@@ -174,11 +175,11 @@ class DisaggregationTest {
         KvConnector both = connector.equals("nixlv2") ? KvConnector.nixl() : KvConnector.sharedStorage(1 << 20);
         boolean sglang = connector.equals("sglang");
         var settings = PodSettings.builder().modelNames(List.of("m")).speed(1000);
-        var prefill = parts.own(SimulatedPod.start(
+        var prefill = closer.own(SimulatedPod.start(
                 settings.connector(sglang ? rooms.prefill() : both).build()));
-        var decode = parts.own(SimulatedPod.start(
+        var decode = closer.own(SimulatedPod.start(
                 settings.connector(sglang ? rooms.decode() : both).build()));
-        var rig = parts.own(new SplitRig(
+        var rig = closer.own(new SplitRig(
                 folder, way, connector, prefill.addresses(), decode.addresses().get(0)));
 
         HttpResponse<String> answer = rig.caller.chat(longChat(

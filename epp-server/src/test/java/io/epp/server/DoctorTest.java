@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.KvEvent.Place;
+import io.epp.server.cli.EppCommand;
+import io.epp.server.cli.GoFlags;
+import io.epp.server.support.Closer;
 import io.epp.sim.events.EventSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.ApiServer;
@@ -43,18 +46,18 @@ class DoctorTest {
     @TempDir
     Path folder;
 
-    private final Parts parts = new Parts();
-    private final CapturedLog log = parts.own(new CapturedLog());
+    private final Closer closer = new Closer();
+    private final CapturedLog log = closer.own(new CapturedLog());
     private String printed;
 
     @AfterEach
     void stop() {
-        parts.close();
+        closer.close();
     }
 
     private int doctor(String... flags) {
         var out = new StringWriter();
-        CommandLine epp = Main.commandLine().setOut(new PrintWriter(out));
+        CommandLine epp = EppCommand.commandLine().setOut(new PrintWriter(out));
         int status = epp.execute(GoFlags.normalize(
                 Stream.concat(Stream.of("doctor", "--listen=0"), Stream.of(flags))
                         .toArray(String[]::new),
@@ -64,7 +67,7 @@ class DoctorTest {
     }
 
     private TestPicker server(String... flags) throws Exception {
-        return parts.own(new TestPicker(
+        return closer.own(new TestPicker(
                 0,
                 Stream.concat(Stream.of("--preflight=strict", "--metrics-endpoint-auth=false"), Stream.of(flags))
                         .toArray(String[]::new)));
@@ -84,7 +87,7 @@ class DoctorTest {
     }
 
     private SimulatedPod pod() throws IOException {
-        return parts.own(SimulatedPod.start(
+        return closer.own(SimulatedPod.start(
                 PublishingPool.pod(2, EventSettings.bind(0).withReplay(0)).build()));
     }
 
@@ -142,7 +145,7 @@ class DoctorTest {
 
     @Test
     void renamedMetricHoldsAStrictServerBackUntilItIsMended() throws Exception {
-        MockEngine engine = parts.own(new MockEngine("127.0.0.1"));
+        MockEngine engine = closer.own(new MockEngine("127.0.0.1"));
         engine.metrics = MockEngine.page(0, "vllm:kv_use 0");
         TestPicker strict = server("--endpoints=" + engine.address);
 
@@ -164,13 +167,13 @@ class DoctorTest {
 
     @Test
     void unknownEventEncoding() throws Exception {
-        MockEngine engine = parts.own(new MockEngine("127.0.0.1"));
-        var context = parts.own(new ZContext());
+        MockEngine engine = closer.own(new MockEngine("127.0.0.1"));
+        var context = closer.own(new ZContext());
         ZMQ.Socket socket = context.createSocket(SocketType.PUB);
         int port = socket.bindToRandomPort("tcp://127.0.0.1");
         var sequence = new AtomicLong();
         ScheduledExecutorService publisher = Executors.newSingleThreadScheduledExecutor();
-        parts.<AutoCloseable>own(() -> {
+        closer.<AutoCloseable>own(() -> {
             publisher.shutdown();
             publisher.awaitTermination(1, TimeUnit.MINUTES);
         });
@@ -221,7 +224,7 @@ class DoctorTest {
 
     /** An engine that names a simulated pod's publisher as its own. */
     private MockEngine advertising(SimulatedPod pod, String host) throws IOException {
-        MockEngine engine = parts.own(new MockEngine("127.0.0.1"));
+        MockEngine engine = closer.own(new MockEngine("127.0.0.1"));
         String sources = """
                 {"0": {"endpoint": "tcp://%s:%d", "replay_endpoint": "tcp://elsewhere.invalid:%d"}}""".formatted(host, pod.events().port(), pod.events().replayPort());
         engine.answer = exchange -> MockEngine.send(
@@ -269,7 +272,7 @@ class DoctorTest {
 
     @Test
     void hangingTokenizer() throws Exception {
-        MockEngine render = parts.own(new MockEngine("127.0.0.1"));
+        MockEngine render = closer.own(new MockEngine("127.0.0.1"));
         render.answer = exchange -> MockEngine.await(new CountDownLatch(1));
         String config = TestPicker.config("{type: precise-prefix-cache-producer}, {type: cost-scorer}, "
                 + "{type: token-producer, parameters: {vllm: {timeout: 200ms, url: 'http://" + render.address + "'}}}");
@@ -280,7 +283,7 @@ class DoctorTest {
     @Test
     void engineThatCannotTokenizeIsNamedWhereverItIsListed() throws Exception {
         SimulatedPod pod = pod();
-        MockEngine other = parts.own(new MockEngine("127.0.0.1"));
+        MockEngine other = closer.own(new MockEngine("127.0.0.1"));
         other.answer = exchange -> MockEngine.send(exchange, 404, "");
 
         assertBothName(
@@ -293,7 +296,7 @@ class DoctorTest {
 
     @Test
     void poolWhereNothingDecodes() throws Exception {
-        MockEngine engine = parts.own(new MockEngine("127.0.0.1"));
+        MockEngine engine = closer.own(new MockEngine("127.0.0.1"));
         Path pool = Files.writeString(
                 folder.resolve("pool.yaml"),
                 "endpoints: [{address: 127.0.0.1, port: " + engine.address.port()
@@ -306,7 +309,7 @@ class DoctorTest {
     void missingRbacThenASelectorThatMatchesNothingThenAHealthyCluster() throws Exception {
         ApiServer api = ApiServer.shared();
         String namespace = api.newNamespace();
-        MockEngine engine = parts.own(new MockEngine("127.0.0.11"));
+        MockEngine engine = closer.own(new MockEngine("127.0.0.11"));
         api.startPod(namespace, "engine", "127.0.0.11", Map.of("app", "a"));
         BiFunction<Path, String, String[]> flags = (kubeconfig, app) -> new String[] {
             "--kubeconfig=" + kubeconfig,

@@ -2,6 +2,7 @@ package io.epp.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.server.cli.EppCommand;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -19,8 +20,9 @@ class EngineCommandTest {
     void wrongUsageNamesTheCause(String flags, String message) {
         var err = new StringWriter();
 
-        int status =
-                Main.commandLine().setErr(new PrintWriter(err, true)).execute(("engine --port=0 " + flags).split(" "));
+        int status = EppCommand.commandLine()
+                .setErr(new PrintWriter(err, true))
+                .execute(("engine --port=0 " + flags).split(" "));
 
         assertThat(status).isEqualTo(2);
         assertThat(err.toString()).contains(message);

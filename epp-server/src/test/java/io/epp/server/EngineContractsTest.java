@@ -7,9 +7,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
+import io.epp.server.cli.ServerOptions;
+import io.epp.server.process.PickerServer;
+import io.epp.server.support.Closer;
 import io.epp.sim.pod.PodSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.Captures;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -29,27 +34,27 @@ import tools.jackson.databind.json.JsonMapper;
 class EngineContractsTest {
     private static final String TEXT = "Tell me about ranks. ".repeat(200);
 
-    private final Parts parts = new Parts();
+    private final Closer closer = new Closer();
     private TestPicker picker;
     private HttpCaller front;
 
     @AfterEach
     void stop() {
-        parts.close();
+        closer.close();
     }
 
     private MockEngine start(String... flags) throws Exception {
-        picker = parts.own(new TestPicker(
+        picker = closer.own(new TestPicker(
                 1, Stream.concat(Stream.of("--http-port=0"), Stream.of(flags)).toArray(String[]::new)));
         front = new HttpCaller(picker.server.httpPort());
         return picker.engines.get(0);
     }
 
     private void start(PodSettings.Builder settings, String flag) throws Exception {
-        var pod = parts.own(SimulatedPod.start(settings.speed(1000).build()));
+        var pod = closer.own(SimulatedPod.start(settings.speed(1000).build()));
         String endpoints =
                 pod.addresses().stream().map(Address::toString).distinct().collect(Collectors.joining(","));
-        picker = parts.own(new TestPicker(0, "--http-port=0", "--endpoints=" + endpoints, flag));
+        picker = closer.own(new TestPicker(0, "--http-port=0", "--endpoints=" + endpoints, flag));
         front = new HttpCaller(picker.server.httpPort());
     }
 
@@ -102,6 +107,34 @@ class EngineContractsTest {
         assertThat(GatewayStream.setBy(stream.headerChanges())).containsEntry("content-length", "" + expected.length());
         assertThat(stream.returnedBody()).isEqualTo(expected);
         assertThat(picker.sum("epp_steering_fields_dropped_total")).isEqualTo(expected.equals(body) ? 0 : 2);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "/v1/completions, content-encoding, utf-8",
+        "/v1/completions, content-encoding, gzip",
+        "/v1/completions, upgrade, websocket",
+        "/invocations, content-type, application/JSON"
+    })
+    void noHeaderHidesASteeringField(String path, String name, String value) throws Exception {
+        MockEngine engine = start();
+        String body = "{\"routed_dp_rank\":1,\"a\":1}";
+
+        front.converse("POST " + path + " HTTP/1.1\r\nconnection: close\r\n" + name + ": " + value
+                + "\r\ncontent-length: " + body.length() + "\r\n\r\n" + body);
+
+        assertThat(engine.last().text()).isEqualTo("{\"a\":1}");
+    }
+
+    @Test
+    void objectInUtf16IsRefusedOnAnyPath() throws Exception {
+        MockEngine engine = start();
+
+        for (Charset wide : List.of(StandardCharsets.UTF_16BE, StandardCharsets.UTF_16LE)) {
+            String body = new String(" {\"routed_dp_rank\":1}".getBytes(wide), StandardCharsets.UTF_8);
+            assertThat(front.post("/invocations", body).statusCode()).isEqualTo(400);
+        }
+        assertThat(engine.seen).isEmpty();
     }
 
     @Test
@@ -168,19 +201,21 @@ class EngineContractsTest {
 
     @Test
     void engineThatWantsAKeyForItsListIsNamed() throws Exception {
-        var pod = parts.own(
+        var pod = closer.own(
                 SimulatedPod.start(PodSettings.builder().apiKey("secret").build()));
         for (Map<String, String> environment : List.of(Map.<String, String>of(), Map.of("VLLM_API_KEY", "secret"))) {
-            ServerOptions options = ServerOptions.of(Stream.concat(
-                            TestPicker.LOOPBACK.stream(),
-                            Stream.of(
-                                    "--preflight=warn",
-                                    "--metrics-endpoint-auth=false",
-                                    "--endpoints=" + pod.addresses().get(0)))
-                    .toArray(String[]::new));
-            options.environment = environment;
-            var status = new HttpCaller(parts.own(new PickerServer(options, Clock.SYSTEM, new SplittableRandom(1)))
-                    .metricsPort());
+            ServerOptions options = ServerOptions.of(
+                    environment,
+                    Stream.concat(
+                                    TestPicker.LOOPBACK.stream(),
+                                    Stream.of(
+                                            "--preflight=warn",
+                                            "--metrics-endpoint-auth=false",
+                                            "--endpoints=" + pod.addresses().get(0)))
+                            .toArray(String[]::new));
+            var status = new HttpCaller(
+                    closer.own(new PickerServer(options.settings(), Clock.SYSTEM, new SplittableRandom(1)))
+                            .metricsPort());
 
             eventually(() -> assertThat(status.get(environment.isEmpty() ? "/debug/checks" : "/debug/endpoints")
                             .body())

@@ -5,6 +5,7 @@ import static io.epp.server.GatewayStream.chat;
 import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.server.support.Closer;
 import io.epp.testing.RealParts;
 import java.net.Socket;
 import java.net.http.HttpResponse;
@@ -30,11 +31,11 @@ class FlowControlTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void requestsWaitLeaveWithTheirClientsAndAreRefusedWhenFull(boolean throughEnvoy) throws Exception {
-        try (var parts = new Parts()) {
-            var picker = parts.own(new TestPicker(1, ONE_AT_A_TIME, "--http-port=0", "--secure-serving"));
+        try (var closer = new Closer()) {
+            var picker = closer.own(new TestPicker(1, ONE_AT_A_TIME, "--http-port=0", "--secure-serving"));
             var caller = new HttpCaller(
                     throughEnvoy
-                            ? parts.own(new Envoy(picker.server.grpcPort(), config -> config))
+                            ? closer.own(new Envoy(picker.server.grpcPort(), config -> config))
                                     .uri("/")
                                     .getPort()
                             : picker.server.httpPort());

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import com.sun.net.httpserver.HttpExchange;
+import io.epp.server.support.Closer;
 import io.epp.testing.CapturedLog;
 import io.epp.testing.Captures;
 import java.io.IOException;
@@ -59,20 +60,20 @@ class FrontParityTest {
     }
 
     private static Trail play(List<MockEngine> engines, boolean throughEnvoy) throws Exception {
-        Logger requests = (Logger) LoggerFactory.getLogger("io.epp.server.routing");
-        try (var parts = new Parts()) {
+        Logger requests = (Logger) LoggerFactory.getLogger("io.epp.server.request");
+        try (var closer = new Closer()) {
             String endpoints =
                     engines.stream().map(engine -> engine.address.toString()).collect(Collectors.joining(","));
             TestPicker picker =
-                    parts.own(new TestPicker(0, "--secure-serving", "--http-port=0", "--endpoints=" + endpoints));
+                    closer.own(new TestPicker(0, "--secure-serving", "--http-port=0", "--endpoints=" + endpoints));
             picker.awaitScrapes();
             var client = new HttpCaller(
                     throughEnvoy
-                            ? parts.own(new Envoy(picker.server.grpcPort(), config -> config))
+                            ? closer.own(new Envoy(picker.server.grpcPort(), config -> config))
                                     .uri("/")
                                     .getPort()
                             : picker.server.httpPort());
-            CapturedLog log = parts.own(new CapturedLog());
+            CapturedLog log = closer.own(new CapturedLog());
             requests.setLevel(Level.DEBUG);
             List<String> answers = new ArrayList<>();
             for (Call call : CALLS) {
@@ -125,9 +126,9 @@ class FrontParityTest {
 
     @Test
     void answersDecisionsLabelsAndLogsAreTheSame() throws Exception {
-        try (var parts = new Parts()) {
+        try (var closer = new Closer()) {
             List<MockEngine> engines = TestPicker.engines(3);
-            engines.forEach(engine -> parts.own(engine).answer =
+            engines.forEach(engine -> closer.own(engine).answer =
                     exchange -> answer(exchange, engine.last().text()));
 
             Trail behindEnvoy = play(engines, true);

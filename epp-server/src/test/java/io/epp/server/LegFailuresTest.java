@@ -6,7 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpExchange;
 import io.epp.server.SplitRig.Way;
-import io.epp.server.proxy.ProxyEvent;
+import io.epp.server.http.ProxyEvent;
+import io.epp.server.support.Closer;
 import io.epp.testing.RealParts;
 import java.io.IOException;
 import java.net.Socket;
@@ -33,23 +34,23 @@ class LegFailuresTest {
     @TempDir
     Path folder;
 
-    private final Parts parts = new Parts();
+    private final Closer closer = new Closer();
     private MockEngine prefill;
     private MockEngine decode;
 
     @BeforeEach
     void startEngines() throws IOException {
-        prefill = parts.own(new MockEngine("127.0.0.1"));
-        decode = parts.own(new MockEngine("127.0.0.1"));
+        prefill = closer.own(new MockEngine("127.0.0.1"));
+        decode = closer.own(new MockEngine("127.0.0.1"));
     }
 
     @AfterEach
     void stop() {
-        parts.close();
+        closer.close();
     }
 
     private SplitRig rig(Way way, String connector) throws Exception {
-        return parts.own(new SplitRig(folder, way, connector, List.of(prefill.address), decode.address));
+        return closer.own(new SplitRig(folder, way, connector, List.of(prefill.address), decode.address));
     }
 
     /** Writes until the proxy hangs up. */
@@ -128,7 +129,7 @@ class LegFailuresTest {
                 folder.resolve("three.yaml"),
                 "endpoints: [{address: 127.0.0.1, port: %d, labels: {llm-d.ai/role: prefill}}, {address: 127.0.0.1, port: %d}, {address: 127.0.0.1, port: %d}]"
                         .formatted(prefill.address.port(), RealParts.freePort(), decode.address.port()));
-        var picker = parts.own(new TestPicker(0, "--http-port=0", "--endpoints-file=" + pool));
+        var picker = closer.own(new TestPicker(0, "--http-port=0", "--endpoints-file=" + pool));
 
         assertThat(new HttpCaller(picker.server.httpPort()).chat(BODY).statusCode())
                 .isEqualTo(200);

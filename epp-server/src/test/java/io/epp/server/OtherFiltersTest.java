@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
+import io.epp.server.support.Closer;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -26,18 +27,18 @@ class OtherFiltersTest {
                                       banned: {permissions: [{any: true}], principals: [{header: {name: x-banned, present_match: true}}]}
             """;
 
-    private final Parts parts = new Parts();
+    private final Closer closer = new Closer();
 
     @AfterEach
     void stop() {
-        parts.close();
+        closer.close();
     }
 
     @ParameterizedTest
     @EnumSource
     void answerOfAnEarlierFilterArrivesUntouched(EnvoyTest.Mode mode) throws Exception {
-        TestPicker picker = parts.own(new TestPicker(1, "--secure-serving"));
-        Envoy envoy = parts.own(new Envoy(
+        TestPicker picker = closer.own(new TestPicker(1, "--secure-serving"));
+        Envoy envoy = closer.own(new Envoy(
                 picker.server.grpcPort(),
                 config -> mode.apply(config).replace("http_filters:\n", "http_filters:\n" + BAN)));
         var client = new HttpCaller(envoy.uri("/").getPort());
@@ -55,7 +56,7 @@ class OtherFiltersTest {
 
     @Test
     void answerThatComesDuringAnUploadFreesTheBodyAndPasses() throws Exception {
-        TestPicker picker = parts.own(new TestPicker(1));
+        TestPicker picker = closer.own(new TestPicker(1));
         GatewayStream stream =
                 picker.open().headers(GatewayStream.CHAT).body("{", false).responseHeaders(408, "text/plain");
 
@@ -72,14 +73,14 @@ class OtherFiltersTest {
 
     @Test
     void webSocketIsRoutedAndCarriesBytesBothWays() throws Exception {
-        var engine = parts.own(new ServerSocket(0, 5, InetAddress.getLoopbackAddress()));
-        TestPicker picker = parts.own(new TestPicker(
+        var engine = closer.own(new ServerSocket(0, 5, InetAddress.getLoopbackAddress()));
+        TestPicker picker = closer.own(new TestPicker(
                 0,
                 "--secure-serving",
                 "--endpoints=127.0.0.1:" + engine.getLocalPort(),
                 "--model-server-metrics-port="
-                        + parts.own(new MockEngine("127.0.0.1")).address.port()));
-        Envoy envoy = parts.own(new Envoy(picker.server.grpcPort(), config -> config));
+                        + closer.own(new MockEngine("127.0.0.1")).address.port()));
+        Envoy envoy = closer.own(new Envoy(picker.server.grpcPort(), config -> config));
         String upgrade = "connection: upgrade\r\nupgrade: websocket\r\n\r\n";
 
         try (Socket client = new HttpCaller(envoy.uri("/").getPort())

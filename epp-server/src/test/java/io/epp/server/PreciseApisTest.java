@@ -145,9 +145,30 @@ class PreciseApisTest {
     void withoutUsageAFieldThatTokenizeMissesStillLosesNoFollowUp() throws Exception {
         start(pod -> pod.excludeToolsWhenToolChoiceNone(true));
 
+        serve(CHAT, turn(CHAT, TOOLS.replace("none", "required"), 9, 0));
+
         converse(CHAT, TOOLS + "\"stream\":true,");
 
         assertThat(pool.picker.sum("epp_prefix_picks_total", "unproven_tokens")).isGreaterThanOrEqualTo(6);
+    }
+
+    @Test
+    void withoutUsageTokensFromTokenizeAreReliedOnOnlyOnceEventsHaveShownThem() throws Exception {
+        start(pod -> pod);
+        for (Address rank : pool.pods.get(0).addresses()) {
+            pool.send(rank, CHAT, turn(CHAT, "", 9, 0));
+        }
+        eventually(() -> assertThat(pool.picker.sum("epp_kv_events_total", "stored_events"))
+                .isEqualTo(4));
+
+        // Nothing is sent on, so no event has these tokens, just as if they were wrong.
+        Address first = pool.pick(CHAT, turn(CHAT, "", 0, 0));
+        assertThat(pool.pick(CHAT, turn(CHAT, "", 0, 1))).isEqualTo(first);
+        assertThat(pool.picker.sum("epp_prefix_picks_total", "unproven_tokens")).isEqualTo(2);
+
+        pool.pick(CHAT, turn(CHAT, "", 9, 0));
+        assertThat(pool.pick(CHAT, turn(CHAT, "", 0, 2))).isNotEqualTo(first);
+        assertThat(pool.picker.sum("epp_prefix_picks_total", "\"precise\"")).isEqualTo(2);
     }
 
     @Test

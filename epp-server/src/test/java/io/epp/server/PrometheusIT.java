@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.scheduling.config.ConfigLoader;
+import io.epp.server.support.Closer;
 import io.epp.testing.RealParts;
 import java.net.URLEncoder;
 import java.nio.file.Files;
@@ -82,8 +83,8 @@ class PrometheusIT {
         Files.writeString(
                 folder.resolve("policy.yaml"),
                 ConfigLoader.shippedText("precise.yaml") + "featureGates: [flowControl]\n");
-        try (var parts = new Parts()) {
-            Jar demo = parts.own(new Jar(
+        try (var closer = new Closer()) {
+            Jar demo = closer.own(new Jar(
                     folder,
                     "512m",
                     Map.of(),
@@ -105,7 +106,7 @@ class PrometheusIT {
                     .redirectErrorStream(true)
                     .redirectOutput(folder.resolve("prometheus.log").toFile())
                     .start();
-            parts.<AutoCloseable>own(() -> process.destroyForcibly().waitFor());
+            closer.<AutoCloseable>own(() -> process.destroyForcibly().waitFor());
             new HttpCaller(Integer.parseInt(ports.group(1))).chat("{");
 
             // Status 3 means that the page parses and has remarks on style. The Go pickers' prefix draws one: promtool

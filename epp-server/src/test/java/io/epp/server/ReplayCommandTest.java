@@ -3,6 +3,7 @@ package io.epp.server;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.scheduling.config.ConfigLoader;
+import io.epp.server.cli.EppCommand;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
@@ -23,7 +24,7 @@ class ReplayCommandTest {
     private final StringWriter err = new StringWriter();
 
     private int replay(String... flags) {
-        return Main.commandLine()
+        return EppCommand.commandLine()
                 .setOut(new PrintWriter(out, true))
                 .setErr(new PrintWriter(err, true))
                 .execute(Stream.concat(Stream.of("replay", "--requests=200"), Stream.of(flags))

@@ -8,7 +8,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.epp.datastore.Address;
 import io.epp.scheduling.config.ConfigLoader;
+import io.epp.server.cli.ServerOptions;
 import io.epp.server.state.StoreClient;
+import io.epp.server.support.Closer;
+import io.epp.server.support.SetupException;
 import io.epp.sim.events.EventSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.CapturedLog;
@@ -43,22 +46,22 @@ class ReplicasTest {
     @TempDir
     Path folder;
 
-    private final Parts parts = new Parts();
-    private final CapturedLog log = parts.own(new CapturedLog());
-    private final SimulatedPod pod = parts.own(SimulatedPod.start(
+    private final Closer closer = new Closer();
+    private final CapturedLog log = closer.own(new CapturedLog());
+    private final SimulatedPod pod = closer.own(SimulatedPod.start(
             PublishingPool.pod(4, EventSettings.bind(0).withReplay(0)).build()));
 
     ReplicasTest() throws IOException {}
 
     @AfterEach
     void stop() {
-        parts.close();
+        closer.close();
     }
 
     private TestPicker replica(String... flags) throws Exception {
         String endpoints =
                 "--endpoints=" + pod.addresses().stream().map(Address::toString).collect(Collectors.joining(","));
-        return parts.own(new TestPicker(
+        return closer.own(new TestPicker(
                 0,
                 Stream.concat(Stream.of(endpoints, "--http-port=0"), Stream.of(flags))
                         .toArray(String[]::new)));
@@ -99,6 +102,15 @@ class ReplicasTest {
         return found;
     }
 
+    private StoreClient clientOf(Map<String, String> environment, String... flags) throws SetupException {
+        return closer.own(ServerOptions.of(environment, flags)
+                .settings()
+                .pool()
+                .replicas()
+                .store()
+                .open());
+    }
+
     private static void await(TestPicker replica, String series, double value) throws Exception {
         eventually(() -> assertThat(replica.sum(series)).as(series).isEqualTo(value));
     }
@@ -115,7 +127,7 @@ class ReplicasTest {
 
     @Test
     void storeInClusterModeWorksWithOneShardAndOtherwiseSaysWhyNot() throws Exception {
-        Valkey store = parts.own(new Valkey(
+        Valkey store = closer.own(new Valkey(
                 "--cluster-enabled", "yes", "--dir", folder.toString(), "--cluster-port", "" + RealParts.freePort()));
         try (var client = new StoreClient(URI.create("redis://127.0.0.1:" + store.port), "", () -> "", null)) {
             assertThat(client.problem("pool")).contains("CLUSTERDOWN");
@@ -154,7 +166,7 @@ class ReplicasTest {
 
     @Test
     void withAStoreTheyDoToo() throws Exception {
-        String store = parts.own(new Valkey()).flag();
+        String store = closer.own(new Valkey()).flag();
         TestPicker first = replica(store);
         TestPicker second = replica(store);
 
@@ -177,7 +189,7 @@ class ReplicasTest {
 
     @Test
     void loadIsSharedAndADeadReplicasExpires() throws Exception {
-        String store = parts.own(new Valkey()).flag();
+        String store = closer.own(new Valkey()).flag();
         TestPicker dying = replica(store);
         TestPicker living = replica(store);
         DoubleSupplier others = () -> living.endpoints().stream()
@@ -199,7 +211,7 @@ class ReplicasTest {
 
     @Test
     void replicasGoOnAloneWhileTheStoreIsDownAndSaySo() throws Exception {
-        Valkey valkey = parts.own(new Valkey());
+        Valkey valkey = closer.own(new Valkey());
         TestPicker first = replica(valkey.flag(), "--preflight=strict");
         TestPicker second = replica(valkey.flag());
         await(first, "epp_state_store_connected", 1);
@@ -244,7 +256,7 @@ class ReplicasTest {
                         .start()
                         .waitFor())
                 .isZero();
-        Valkey valkey = parts.own(new Valkey(
+        Valkey valkey = closer.own(new Valkey(
                 "--port",
                 "0",
                 "--tls-port",
@@ -270,11 +282,10 @@ class ReplicasTest {
         await(replica, "epp_state_store_connected", 1);
         assertThat(distrustful.sum("epp_state_store_connected")).isZero();
 
-        ServerOptions options = ServerOptions.of(url.replace("//", "//default@"), "--state-ca-file=" + certificate);
-        assertThat(parts.own(options.replicas.store(Map.of("EPP_STATE_PASSWORD", "right one")))
-                        .problem("a/b"))
+        String[] flags = {url.replace("//", "//default@"), "--state-ca-file=" + certificate};
+        assertThat(clientOf(Map.of("EPP_STATE_PASSWORD", "right one"), flags).problem("a/b"))
                 .isNull();
-        assertThat(parts.own(options.replicas.store(Map.of())).problem("a/b")).contains("no password");
+        assertThat(clientOf(Map.of(), flags).problem("a/b")).contains("no password");
     }
 
     @ParameterizedTest
@@ -284,10 +295,9 @@ class ReplicasTest {
         "--maxmemory 1, OOM"
     })
     void storeThatAnswersButCannotBeUsedIsAProblem(String setting, String cause) throws Exception {
-        String store = parts.own(new Valkey(setting.split(" "))).flag();
+        String store = closer.own(new Valkey(setting.split(" "))).flag();
 
-        assertThat(parts.own(ServerOptions.of(store).replicas.store(Map.of())).problem("a/b"))
-                .contains(cause);
+        assertThat(clientOf(Map.of(), store).problem("a/b")).contains(cause);
         TestPicker replica = replica(store);
         eventually(() -> assertThat(log.warnings()).anyMatch(line -> line.contains(cause)));
         assertThat(replica.sum("epp_state_store_connected")).isZero();
@@ -296,10 +306,9 @@ class ReplicasTest {
     @Test
     void documentedRightsSuffice() throws Exception {
         String rights = "--user default on nopass ~epp:default/default:* +@connection +xadd +xread +xrevrange +expire";
-        String store = parts.own(new Valkey(rights.split(" "))).flag();
+        String store = closer.own(new Valkey(rights.split(" "))).flag();
 
-        assertThat(parts.own(ServerOptions.of(store).replicas.store(Map.of())).problem("default/default"))
-                .isNull();
+        assertThat(clientOf(Map.of(), store).problem("default/default")).isNull();
         await(replica(store), "epp_state_store_connected", 1);
     }
 
@@ -313,7 +322,7 @@ class ReplicasTest {
     })
     void wrongFlagIsRefusedWithoutRepeatingASecret(String flag, String message) {
         assertThatThrownBy(() -> replica(flag))
-                .isInstanceOf(CommandException.class)
+                .isInstanceOf(SetupException.class)
                 .hasMessageContaining(message)
                 .hasMessageNotContaining("secret");
     }

@@ -6,6 +6,7 @@ import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.kvevents.KvEvent;
+import io.epp.server.support.Closer;
 import io.epp.sim.events.EventSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.CapturedLog;
@@ -18,13 +19,13 @@ import org.junit.jupiter.api.Test;
 
 /** The faults that show only under traffic. */
 class RunningChecksTest {
-    private final Parts parts = new Parts();
-    private final CapturedLog log = parts.own(new CapturedLog());
+    private final Closer closer = new Closer();
+    private final CapturedLog log = closer.own(new CapturedLog());
     private TestPicker picker;
 
     @AfterEach
     void stop() {
-        parts.close();
+        closer.close();
     }
 
     private void answer(String body, int cachedOf4000) throws Exception {
@@ -59,7 +60,7 @@ class RunningChecksTest {
     void scorerWithNoInput() throws Exception {
         List<MockEngine> engines = TestPicker.engines(2);
         engines.forEach(engine -> engine.metrics = MockEngine.page(0, ""));
-        picker = parts.own(new TestPicker(engines, TestPicker.THREE_SCORERS));
+        picker = closer.own(new TestPicker(engines, TestPicker.THREE_SCORERS));
         picker.awaitScrapes();
         for (int i = 0; i < 20; i++) {
             assertThat(failures("scorer_input")).isZero();
@@ -76,7 +77,7 @@ class RunningChecksTest {
 
     @Test
     void hiddenPromptsUnderTheDefaultPolicyButNotPathsThatHaveNone() throws Exception {
-        picker = parts.own(new TestPicker(2));
+        picker = closer.own(new TestPicker(2));
         for (int i = 0; i < 20; i++) {
             picker.serve("/tokenize", "{}");
         }
@@ -90,7 +91,7 @@ class RunningChecksTest {
 
     @Test
     void promptsWithMediaSayNothingOfPredictions() throws Exception {
-        picker = parts.own(new TestPicker(1));
+        picker = closer.own(new TestPicker(1));
         for (int i = 0; i < 20; i++) {
             answer("{\"messages\":[{\"role\":\"user\",\"content\":[{\"image_url\":\"a\"}]}]}", 1000);
         }
@@ -100,9 +101,9 @@ class RunningChecksTest {
 
     @Test
     void publisherThatIsSilentWhileItsRankTakesTraffic() throws Exception {
-        var pod = parts.own(
+        var pod = closer.own(
                 SimulatedPod.start(PublishingPool.pod(1, EventSettings.bind(0)).build()));
-        picker = parts.own(new TestPicker(
+        picker = closer.own(new TestPicker(
                 0,
                 "--endpoints=" + pod.addresses().get(0),
                 "--kv-events-port=" + pod.events().port()));
@@ -132,7 +133,7 @@ class RunningChecksTest {
 
     @Test
     void rankThatIsIdleWhileItsSiblingIsLoaded() throws Exception {
-        picker = parts.own(new TestPicker(
+        picker = closer.own(new TestPicker(
                 2, TestPicker.config("{type: prefix-cache-scorer, parameters: {preventPinning: false}}")));
         int loaded = 0;
         for (int i = 0; i < 8; i++) {
@@ -147,7 +148,7 @@ class RunningChecksTest {
 
     @Test
     void predictedHitsThatTheEngineDoesNotDeliver() throws Exception {
-        picker = parts.own(new TestPicker(1));
+        picker = closer.own(new TestPicker(1));
         for (int i = 0; i < 30; i++) {
             answer(SplitRig.longChat(1, ""), i == 0 ? 0 : 3968);
         }

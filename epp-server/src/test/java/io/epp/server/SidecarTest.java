@@ -8,6 +8,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
+import io.epp.server.process.SidecarServer;
+import io.epp.server.support.Closer;
 import io.epp.sim.pod.PodSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.RealParts;
@@ -31,24 +33,24 @@ class SidecarTest {
     @TempDir
     Path folder;
 
-    private final Parts parts = new Parts();
+    private final Closer closer = new Closer();
     private MockEngine prefill;
     private MockEngine decode;
     private SidecarServer server;
 
     @BeforeEach
     void startEngines() throws IOException {
-        prefill = parts.own(new MockEngine("127.0.0.1"));
-        decode = parts.own(new MockEngine("127.0.0.1"));
+        prefill = closer.own(new MockEngine("127.0.0.1"));
+        decode = closer.own(new MockEngine("127.0.0.1"));
     }
 
     @AfterEach
     void stop() {
-        parts.close();
+        closer.close();
     }
 
     private HttpCaller start(String... flags) throws Exception {
-        server = parts.own(SplitRig.sidecar(
+        server = closer.own(SplitRig.sidecar(
                 folder,
                 List.of(prefill.address),
                 Stream.concat(Stream.of("--vllm-port=" + decode.address.port()), Stream.of(flags))
@@ -60,8 +62,8 @@ class SidecarTest {
     void dialsNoAddressButAMembers() throws Exception {
         int metricsPort = RealParts.freePort();
         HttpCaller sidecar = start("--metrics-port=" + metricsPort);
-        MockEngine otherPort = parts.own(new MockEngine("127.0.0.1"));
-        MockEngine otherHost = parts.own(new MockEngine("127.0.0.2", prefill.address.port()));
+        MockEngine otherPort = closer.own(new MockEngine("127.0.0.1"));
+        MockEngine otherHost = closer.own(new MockEngine("127.0.0.2", prefill.address.port()));
 
         for (String named : List.of(
                 otherPort.address.toString(),
@@ -104,7 +106,7 @@ class SidecarTest {
 
     @Test
     void hasAPortForEachRankAndFollowsTheRankHeader() throws Exception {
-        var pod = parts.own(startTwoRanks());
+        var pod = closer.own(startTwoRanks());
         HttpCaller sidecar = start(
                 "--data-parallel-size=2",
                 "--model-server-port",
@@ -185,7 +187,7 @@ class SidecarTest {
 
     @Test
     void servesTlsByDefault() throws Exception {
-        assertThat(SplitRig.sidecarFlags().secure).isTrue();
+        assertThat(SplitRig.sidecarSettings("--inference-pool=p").secure()).isTrue();
         int port = start("--secure-proxy").port();
         SSLContext trusting = SSLContext.getInstance("TLS");
         trusting.init(null, InsecureTrustManagerFactory.INSTANCE.getTrustManagers(), null);
@@ -209,7 +211,7 @@ class SidecarTest {
             --inference-pool=a --endpoints-file=b | not both
             """)
     void wrongFlagsAreRefusedWithTheCause(String flags, String cause) {
-        assertThatThrownBy(() -> new SidecarServer(SplitRig.sidecarFlags(flags.split(" ")), Clock.SYSTEM))
+        assertThatThrownBy(() -> new SidecarServer(SplitRig.sidecarSettings(flags.split(" ")), Clock.SYSTEM))
                 .hasMessageContaining(cause);
     }
 }

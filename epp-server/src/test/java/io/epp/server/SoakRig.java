@@ -3,6 +3,7 @@ package io.epp.server;
 import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.server.support.Closer;
 import io.epp.sim.events.EventSettings;
 import io.epp.sim.pod.PodSettings;
 import io.epp.sim.pod.SimulatedPod;
@@ -32,11 +33,11 @@ final class SoakRig implements AutoCloseable {
     final List<Jar> replicas = new CopyOnWriteArrayList<>();
     final int envoyPort;
 
-    private final Parts parts = new Parts();
+    private final Closer closer = new Closer();
     private final Path folder;
     private final ApiServer api = ApiServer.shared();
     private final String namespace = api.newNamespace();
-    private final Valkey valkey = parts.own(new Valkey());
+    private final Valkey valkey = closer.own(new Valkey());
     private final int enginePort = RealParts.freePort();
     private final int eventPort = RealParts.freePort();
     private final int replayPort = RealParts.freePort();
@@ -46,7 +47,7 @@ final class SoakRig implements AutoCloseable {
 
     SoakRig(Path folder) throws Exception {
         this.folder = folder;
-        parts.<AutoCloseable>own(() -> pods.forEach(SimulatedPod::close));
+        closer.<AutoCloseable>own(() -> pods.forEach(SimulatedPod::close));
         try {
             while (pods.size() < PODS) {
                 addPod();
@@ -55,11 +56,11 @@ final class SoakRig implements AutoCloseable {
             for (Jar replica : replicas) {
                 awaitReady(replica);
             }
-            envoyPort = parts.own(new Envoy(grpcPorts.get(0), this::forTwoPickers))
+            envoyPort = closer.own(new Envoy(grpcPorts.get(0), this::forTwoPickers))
                     .uri("/")
                     .getPort();
         } catch (Exception | Error e) {
-            parts.close();
+            closer.close();
             throw e;
         }
     }
@@ -174,7 +175,7 @@ final class SoakRig implements AutoCloseable {
                 "--kv-events-replay-port=" + replayPort,
                 "--max-body-size=" + MAX_BODY_BYTES,
                 valkey.flag()));
-        return parts.own(new Jar(folder, "limit:512m", Map.of(), flags));
+        return closer.own(new Jar(folder, "limit:512m", Map.of(), flags));
     }
 
     private static void awaitReady(Jar replica) throws Exception {
@@ -199,6 +200,6 @@ final class SoakRig implements AutoCloseable {
 
     @Override
     public void close() {
-        parts.close();
+        closer.close();
     }
 }

@@ -5,8 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
-import io.epp.server.proxy.Proxy;
-import io.epp.server.proxy.ProxyEvent;
+import io.epp.server.cli.SidecarCommand;
+import io.epp.server.http.Proxy;
+import io.epp.server.http.ProxyEvent;
+import io.epp.server.process.SidecarServer;
+import io.epp.server.process.SidecarSettings;
+import io.epp.server.support.Closer;
+import io.epp.server.support.SetupException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -14,7 +19,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import picocli.CommandLine;
 
 /** A pool with roles, and one of the two ways into it. */
 final class SplitRig implements AutoCloseable {
@@ -29,7 +33,7 @@ final class SplitRig implements AutoCloseable {
     final TestPicker picker;
     final HttpCaller caller;
 
-    private final Parts parts = new Parts();
+    private final Closer closer = new Closer();
     private final Proxy proxy;
 
     SplitRig(Path folder, Way way, String connector, List<Address> prefill, Address decode, String... flags)
@@ -43,7 +47,7 @@ final class SplitRig implements AutoCloseable {
                 caller = new HttpCaller(picker.server.httpPort());
             } else {
                 all.add("--secure-serving=true");
-                SidecarServer sidecar = parts.own(sidecar(
+                SidecarServer sidecar = closer.own(sidecar(
                         folder, prefill, "--kv-connector=" + connector, "--model-server-port=" + decode.port()));
                 picker = start(
                         folder,
@@ -51,12 +55,12 @@ final class SplitRig implements AutoCloseable {
                         new Address("127.0.0.1", sidecar.ports().get(0)),
                         all);
                 proxy = sidecar.proxy();
-                caller = new HttpCaller(parts.own(new Envoy(picker.server.grpcPort(), config -> config))
+                caller = new HttpCaller(closer.own(new Envoy(picker.server.grpcPort(), config -> config))
                         .uri("/")
                         .getPort());
             }
         } catch (Exception | Error e) {
-            parts.close();
+            closer.close();
             throw e;
         }
     }
@@ -66,7 +70,7 @@ final class SplitRig implements AutoCloseable {
         Path file =
                 Files.writeString(folder.resolve("members.yaml"), "endpoints: [" + entries(members, "prefill") + "]");
         return new SidecarServer(
-                sidecarFlags(Stream.concat(
+                sidecarSettings(Stream.concat(
                                 Stream.of(
                                         "--port=0",
                                         "--bind-address=127.0.0.1",
@@ -77,13 +81,8 @@ final class SplitRig implements AutoCloseable {
                 Clock.SYSTEM);
     }
 
-    static SidecarCommand sidecarFlags(String... flags) {
-        CommandLine epp = Main.commandLine();
-        epp.parseArgs(GoFlags.normalize(
-                Stream.concat(Stream.of("sidecar"), Stream.of(flags)).toArray(String[]::new), epp.getCommandSpec()));
-        SidecarCommand command = epp.getSubcommands().get("sidecar").getCommand();
-        command.environment = Map.of();
-        return command;
+    static SidecarSettings sidecarSettings(String... flags) throws SetupException {
+        return SidecarCommand.of(Map.of(), flags).settings();
     }
 
     /** Long enough to be split by the default policy, and unlike that of any other number. */
@@ -104,7 +103,7 @@ final class SplitRig implements AutoCloseable {
     private TestPicker start(Path folder, List<Address> prefill, Address decode, List<String> flags) throws Exception {
         String pool = "endpoints: [" + entries(prefill, "prefill") + entries(List.of(decode), "decode") + "]";
         flags.add("--endpoints-file=" + Files.writeString(folder.resolve("pool.yaml"), pool));
-        return parts.own(new TestPicker(List.of(), flags.toArray(String[]::new)));
+        return closer.own(new TestPicker(List.of(), flags.toArray(String[]::new)));
     }
 
     private static String entries(List<Address> addresses, String role) {
@@ -116,6 +115,6 @@ final class SplitRig implements AutoCloseable {
 
     @Override
     public void close() {
-        parts.close();
+        closer.close();
     }
 }

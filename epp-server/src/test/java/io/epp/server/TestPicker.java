@@ -7,6 +7,9 @@ import io.epp.datastore.Clock;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Signal;
 import io.epp.datastore.SignalState;
+import io.epp.server.cli.ServerOptions;
+import io.epp.server.process.PickerServer;
+import io.epp.server.support.SetupException;
 import io.epp.testing.ManualClock;
 import io.grpc.ManagedChannel;
 import io.grpc.health.v1.HealthCheckRequest;
@@ -56,9 +59,9 @@ final class TestPicker implements AutoCloseable {
                 .build();
     }
 
-    static PickerServer start(Clock clock, String... flags) throws CommandException {
+    static PickerServer start(Clock clock, String... flags) throws SetupException {
         String[] all = Stream.concat(LOOPBACK.stream(), Stream.of(flags)).toArray(String[]::new);
-        return new PickerServer(ServerOptions.of(all), clock, new SplittableRandom(1));
+        return new PickerServer(ServerOptions.of(all).settings(), clock, new SplittableRandom(1));
     }
 
     static List<MockEngine> engines(int count) throws IOException {
@@ -161,17 +164,17 @@ final class TestPicker implements AutoCloseable {
     }
 
     /** The samples of exactly that name whose lines contain all the given parts. */
-    List<Double> samples(String name, String... parts) throws IOException {
+    List<Double> samples(String name, String... closer) throws IOException {
         return metricsPage()
                 .lines()
                 .filter(line -> line.startsWith(name + "{") || line.startsWith(name + " "))
-                .filter(line -> Stream.of(parts).allMatch(line::contains))
+                .filter(line -> Stream.of(closer).allMatch(line::contains))
                 .map(line -> Double.valueOf(line.substring(line.lastIndexOf(' '))))
                 .toList();
     }
 
-    double sum(String name, String... parts) throws IOException {
-        return samples(name, parts).stream().mapToDouble(value -> value).sum();
+    double sum(String name, String... closer) throws IOException {
+        return samples(name, closer).stream().mapToDouble(value -> value).sum();
     }
 
     @Override

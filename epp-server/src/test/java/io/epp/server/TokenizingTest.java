@@ -147,6 +147,24 @@ class TokenizingTest {
     }
 
     @Test
+    void callThatMeetsAClosingConnectionIsMadeAgain() throws Exception {
+        try (var render = new MockEngine("127.0.0.1");
+                var pool = start("maxWait: 1m, vllm: {url: 'http://" + render.address + "'}")) {
+            render.answer = exchange -> {
+                if (render.seen.size() == 1) {
+                    throw new IOException("the connection is closed without an answer");
+                }
+                MockEngine.send(exchange, "{\"token_ids\":[1]}");
+            };
+
+            pool.pick(CHAT, chat(FIRST_TURN));
+
+            assertThat(pool.picker.sum("epp_tokenizer_calls_total", "ok")).isOne();
+            assertThat(pool.picker.sum("epp_tokenizer_calls_total", "failed")).isZero();
+        }
+    }
+
+    @Test
     void clientsMistakesDoNotShutTheTokenizer() throws Exception {
         try (var render = new MockEngine("127.0.0.1");
                 var pool = start("maxWait: 1m, vllm: {url: 'http://" + render.address + "'}")) {

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Empty;
 import io.epp.datastore.Clock;
+import io.epp.server.cli.ServerOptions;
+import io.epp.server.process.PickerServer;
 import io.grpc.MethodDescriptor;
 import io.grpc.Server;
 import io.grpc.ServerServiceDefinition;
@@ -28,14 +30,15 @@ class TracingTest {
     /** Gives the traceparent that the engine got. Closing the picker flushes its spans. */
     private static String serveOne(Map<String, String> environment, String... flags) throws Exception {
         try (var engine = new MockEngine("127.0.0.1")) {
-            ServerOptions options = ServerOptions.of(Stream.of(
-                            TestPicker.LOOPBACK,
-                            List.of("--http-port=0", "--endpoints=" + engine.address),
-                            List.of(flags))
-                    .flatMap(List::stream)
-                    .toArray(String[]::new));
-            options.environment = environment;
-            try (var picker = new PickerServer(options, Clock.SYSTEM, new SplittableRandom(1))) {
+            ServerOptions options = ServerOptions.of(
+                    environment,
+                    Stream.of(
+                                    TestPicker.LOOPBACK,
+                                    List.of("--http-port=0", "--endpoints=" + engine.address),
+                                    List.of(flags))
+                            .flatMap(List::stream)
+                            .toArray(String[]::new));
+            try (var picker = new PickerServer(options.settings(), Clock.SYSTEM, new SplittableRandom(1))) {
                 new HttpCaller(picker.httpPort()).chat(chat("secret"), "traceparent", PARENT);
             }
             return engine.last().headers().getFirst("traceparent");

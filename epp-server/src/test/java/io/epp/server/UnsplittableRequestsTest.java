@@ -7,7 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Address;
 import io.epp.server.SplitRig.Way;
-import io.epp.server.proxy.ProxyEvent;
+import io.epp.server.http.ProxyEvent;
+import io.epp.server.process.SidecarServer;
+import io.epp.server.support.Closer;
 import io.epp.sim.pod.KvConnector;
 import io.epp.sim.pod.PodSettings;
 import io.epp.sim.pod.SimulatedPod;
@@ -37,16 +39,16 @@ class UnsplittableRequestsTest {
     @TempDir
     Path folder;
 
-    private final Parts parts = new Parts();
+    private final Closer closer = new Closer();
     private final KvConnector nixl = KvConnector.nixl();
 
     @AfterEach
     void stop() {
-        parts.close();
+        closer.close();
     }
 
     private Address pod() throws IOException {
-        return parts.own(SimulatedPod.start(PodSettings.builder()
+        return closer.own(SimulatedPod.start(PodSettings.builder()
                         .modelNames(List.of("m"))
                         .speed(1000)
                         .connector(nixl)
@@ -68,7 +70,7 @@ class UnsplittableRequestsTest {
     @ParameterizedTest
     @EnumSource
     void runOnDecodeAloneAndAreCountedWithTheReason(Way way) throws Exception {
-        SplitRig rig = parts.own(new SplitRig(folder, way, "nixlv2", List.of(pod()), pod()));
+        SplitRig rig = closer.own(new SplitRig(folder, way, "nixlv2", List.of(pod()), pod()));
 
         assertAnsweredRightly(rig.caller.post(COMPLETIONS, completion("[" + LONG + "," + LONGER + "]", "")), 2);
         assertAnsweredRightly(rig.caller.chat(SplitRig.longChat(1, "\"n\":3,")), 3);
@@ -89,7 +91,7 @@ class UnsplittableRequestsTest {
     void sidecarGuardsRequestsOfOtherPickers(String header) throws Exception {
         Address prefill = pod();
         int metrics = RealParts.freePort();
-        SidecarServer sidecar = parts.own(
+        SidecarServer sidecar = closer.own(
                 SplitRig.sidecar(folder, List.of(prefill), "--vllm-port=" + pod().port(), "--metrics-port=" + metrics));
         var caller = new HttpCaller(sidecar.ports().get(0));
         String batch = completion("[" + LONG + "," + LONGER + "]", "");
@@ -105,10 +107,10 @@ class UnsplittableRequestsTest {
     @EnumSource
     void sglangGetsARoomForEachPromptAndNoRequestThatWouldHang(Way way) throws Exception {
         List<MockEngine> engines = TestPicker.engines(2);
-        engines.forEach(engine -> parts.own(engine).metrics = "sglang:num_queue_reqs 0\n");
+        engines.forEach(engine -> closer.own(engine).metrics = "sglang:num_queue_reqs 0\n");
         MockEngine prefill = engines.get(0);
         MockEngine decode = engines.get(1);
-        SplitRig rig = parts.own(new SplitRig(folder, way, "sglang", List.of(prefill.address), decode.address));
+        SplitRig rig = closer.own(new SplitRig(folder, way, "sglang", List.of(prefill.address), decode.address));
         rig.picker.awaitScrapes();
 
         HttpResponse<String> refused = rig.caller.chat(SplitRig.longChat(1, "\"n\":3,"));
@@ -128,8 +130,8 @@ class UnsplittableRequestsTest {
 
     @Test
     void sglangsDecodeIsStoppedIfPrefillFailsAfterAKeepAlive() throws Exception {
-        MockEngine prefill = parts.own(new MockEngine("127.0.0.1"));
-        MockEngine decode = parts.own(new MockEngine("127.0.0.1"));
+        MockEngine prefill = closer.own(new MockEngine("127.0.0.1"));
+        MockEngine decode = closer.own(new MockEngine("127.0.0.1"));
         var keptAlive = new CountDownLatch(1);
         decode.answer = exchange -> {
             exchange.getResponseHeaders().set("content-type", "text/event-stream");
@@ -142,7 +144,7 @@ class UnsplittableRequestsTest {
             MockEngine.await(keptAlive);
             MockEngine.send(exchange, 500, "{}");
         };
-        SplitRig rig = parts.own(new SplitRig(folder, Way.FRONT, "sglang", List.of(prefill.address), decode.address));
+        SplitRig rig = closer.own(new SplitRig(folder, Way.FRONT, "sglang", List.of(prefill.address), decode.address));
 
         try (Socket client = rig.caller.raw(HttpCaller.rawChat(SplitRig.longChat(1, ""), ""))) {
             var lines = new BufferedReader(new InputStreamReader(client.getInputStream(), UTF_8));

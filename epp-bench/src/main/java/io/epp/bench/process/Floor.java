@@ -13,7 +13,7 @@ import io.envoyproxy.envoy.service.ext_proc.v3.StreamedBodyResponse;
 import io.epp.datastore.Address;
 import io.epp.datastore.net.Transport;
 import io.epp.server.log.Logging;
-import io.epp.server.routing.Headers;
+import io.epp.server.request.Headers;
 import io.epp.server.tls.ServerTls;
 import io.epp.server.tls.TlsPolicy;
 import io.grpc.netty.NettyServerBuilder;

@@ -2,10 +2,10 @@ package io.epp.datastore.file;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.EndpointSpec;
-import io.epp.datastore.yaml.Findings;
-import io.epp.datastore.yaml.InvalidDocumentException;
-import io.epp.datastore.yaml.YamlNode;
-import io.epp.datastore.yaml.YamlReader;
+import io.epp.datastore.support.Findings;
+import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.datastore.support.YamlNode;
+import io.epp.datastore.support.YamlReader;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -2,9 +2,10 @@ package io.epp.datastore.file;
 
 import io.epp.datastore.Datastore;
 import io.epp.datastore.EndpointSpec;
-import io.epp.datastore.yaml.Findings;
-import io.epp.datastore.yaml.InvalidDocumentException;
-import io.epp.datastore.yaml.YamlReader;
+import io.epp.datastore.support.FileWatch;
+import io.epp.datastore.support.Findings;
+import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.datastore.support.YamlReader;
 import java.nio.file.Path;
 import java.util.List;
 import org.slf4j.Logger;

@@ -28,7 +28,7 @@ public final class KubernetesDiscovery implements AutoCloseable {
     private final Semaphore news = new Semaphore(0);
     private final Thread thread = new Thread(this::run, "epp-kubernetes-discovery");
     private final Clock clock;
-    private final Mirrors mirrors;
+    private final ResourceCaches mirrors;
     private final PoolTracker poolTracker;
     private final @Nullable RuleTracker ruleTracker;
     private long lastUnappliedAt;
@@ -45,7 +45,7 @@ public final class KubernetesDiscovery implements AutoCloseable {
             KubernetesClient client, PoolSource source, Datastore datastore, Clock clock, boolean withRules) {
         this.clock = clock;
         lastUnappliedAt = clock.nanos();
-        mirrors = new Mirrors(client, source.namespace(), clock, news::release);
+        mirrors = new ResourceCaches(client, source.namespace(), clock, news::release);
         poolTracker = new PoolTracker(source, mirrors, new Membership(source.namespace(), datastore));
         ruleTracker = withRules && source instanceof PoolSource.Pool pool ? new RuleTracker(pool, mirrors) : null;
     }

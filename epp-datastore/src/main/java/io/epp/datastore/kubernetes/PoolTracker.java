@@ -8,17 +8,17 @@ import org.slf4j.LoggerFactory;
 final class PoolTracker {
     private static final Logger LOG = LoggerFactory.getLogger(PoolTracker.class);
 
-    private record Selection(PoolSpec spec, Mirror<PodState> pods) {}
+    private record Selection(PoolSpec spec, ResourceCache<PodState> pods) {}
 
     private final PoolSource source;
-    private final Mirrors mirrors;
+    private final ResourceCaches mirrors;
     private final Membership membership;
-    private final @Nullable Mirror<PoolSpec> poolObject;
+    private final @Nullable ResourceCache<PoolSpec> poolObject;
     private @Nullable Selection selection;
     private boolean applied;
     private boolean reportedAbsent;
 
-    PoolTracker(PoolSource source, Mirrors mirrors, Membership membership) {
+    PoolTracker(PoolSource source, ResourceCaches mirrors, Membership membership) {
         this.source = source;
         this.mirrors = mirrors;
         this.membership = membership;

@@ -16,16 +16,16 @@ final class RuleTracker {
     private static final String OBJECTIVE = "InferenceObjective";
     private static final String REWRITE = "InferenceModelRewrite";
 
-    private final Mirror<Integer> objectives;
-    private final Mirror<Integer> olderObjectives;
-    private final Mirror<ModelRewrite> rewrites;
-    private final Mirror<ModelRewrite> olderRewrites;
-    private final Mirror<InferenceModel> models;
-    private final List<Mirror<?>> all;
+    private final ResourceCache<Integer> objectives;
+    private final ResourceCache<Integer> olderObjectives;
+    private final ResourceCache<ModelRewrite> rewrites;
+    private final ResourceCache<ModelRewrite> olderRewrites;
+    private final ResourceCache<InferenceModel> models;
+    private final List<ResourceCache<?>> all;
     private final Set<String> warned = new HashSet<>();
     private ModelRules rules = ModelRules.EMPTY;
 
-    RuleTracker(PoolSource.Pool pool, Mirrors mirrors) {
+    RuleTracker(PoolSource.Pool pool, ResourceCaches mirrors) {
         var reader = new RuleReader(pool);
         objectives = mirrors.optional(new Kind(Kind.LLM_D_GROUP, OBJECTIVE), reader::objectivePriority);
         olderObjectives = mirrors.optional(new Kind(Kind.EXPERIMENTAL_GROUP, OBJECTIVE), reader::objectivePriority);
@@ -38,7 +38,7 @@ final class RuleTracker {
     /** Gives the rules now in force. */
     ModelRules poll(long now) {
         boolean changed = false;
-        for (Mirror<?> mirror : all) {
+        for (ResourceCache<?> mirror : all) {
             changed |= mirror.poll(now);
         }
         if (changed) {
@@ -48,7 +48,7 @@ final class RuleTracker {
     }
 
     boolean isAnswered() {
-        return all.stream().allMatch(Mirror::isAnswered);
+        return all.stream().allMatch(ResourceCache::isAnswered);
     }
 
     private void rebuild() {
@@ -60,7 +60,7 @@ final class RuleTracker {
                 models.objects().values());
     }
 
-    private <V> Map<String, V> inForce(String kind, Mirror<V> newer, Mirror<V> older) {
+    private <V> Map<String, V> inForce(String kind, ResourceCache<V> newer, ResourceCache<V> older) {
         if (!newer.isListed()) {
             return older.objects();
         }

@@ -22,10 +22,10 @@ public final class ModelRules {
     public record Resolution(@Nullable String targetModel, String ruleName, int priority) {}
 
     private final Map<String, Integer> objectivePriorities;
-    private final Map<String, Split> exactRewrites = new HashMap<>();
-    private final @Nullable Split catchAllRewrite;
+    private final Map<String, WeightedTargets> exactRewrites = new HashMap<>();
+    private final @Nullable WeightedTargets catchAllRewrite;
     private final Map<String, Integer> modelPriorities = new HashMap<>();
-    private final Map<String, Split> modelSplits = new HashMap<>();
+    private final Map<String, WeightedTargets> modelSplits = new HashMap<>();
 
     /** The objects may come in any order. Priorities are keyed by the objective's name. */
     public ModelRules(
@@ -33,11 +33,11 @@ public final class ModelRules {
             Collection<ModelRewrite> rewrites,
             Collection<InferenceModel> models) {
         this.objectivePriorities = Map.copyOf(objectivePriorities);
-        Split catchAll = null;
+        WeightedTargets catchAll = null;
         var oldestRewriteFirst = comparing(ModelRewrite::created).thenComparing(ModelRewrite::name);
         for (ModelRewrite rewrite : rewrites.stream().sorted(oldestRewriteFirst).toList()) {
             for (ModelRewrite.Rule rule : rewrite.rules()) {
-                var split = new Split(rewrite.name(), rule.targets());
+                var split = new WeightedTargets(rewrite.name(), rule.targets());
                 rule.models().forEach(model -> exactRewrites.putIfAbsent(model, split));
                 if (catchAll == null && rule.models().isEmpty()) {
                     catchAll = split;
@@ -49,7 +49,7 @@ public final class ModelRules {
         for (InferenceModel model : models.stream().sorted(oldestModelFirst).toList()) {
             boolean isOldest = modelPriorities.putIfAbsent(model.model(), model.priority()) == null;
             if (isOldest && !model.targets().isEmpty()) {
-                modelSplits.put(model.model(), new Split(model.name(), model.targets()));
+                modelSplits.put(model.model(), new WeightedTargets(model.name(), model.targets()));
             }
         }
     }
@@ -66,7 +66,7 @@ public final class ModelRules {
     public Resolution resolve(String model, String objectiveHeader, String rewriteHeader, RandomGenerator random) {
         Integer objective = objectivePriorities.get(objectiveHeader);
         int priority = objective != null ? objective : modelPriorities.getOrDefault(model, 0);
-        Split split = exactRewrites.getOrDefault(model, catchAllRewrite);
+        WeightedTargets split = exactRewrites.getOrDefault(model, catchAllRewrite);
         if (split == null && rewriteHeader.isEmpty()) {
             split = modelSplits.get(model);
         }

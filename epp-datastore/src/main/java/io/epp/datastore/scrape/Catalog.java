@@ -54,9 +54,9 @@ final class Catalog {
     private static final List<MetricSelector> PREFIX_QUERIES =
             selectors("vllm:prefix_cache_queries_total", "vllm:gpu_prefix_cache_queries_total");
 
-    private final Set<Source> sources = new LinkedHashSet<>();
-    private final Map<String, List<Source>> sourcesByName;
-    private final Map<String, List<Source>> custom = new HashMap<>();
+    private final Set<SeriesReader> sources = new LinkedHashSet<>();
+    private final Map<String, List<SeriesReader>> sourcesByName;
+    private final Map<String, List<SeriesReader>> custom = new HashMap<>();
     private final NameTrie names;
 
     Catalog(Map<EngineMetric, List<MetricSelector>> configured) {
@@ -86,7 +86,7 @@ final class Catalog {
         byAttribute.forEach((key, selectors) -> custom.put(
                 key,
                 selectors.stream()
-                        .map(selector -> new Source(Quantity.CUSTOM, selector, null))
+                        .map(selector -> new SeriesReader(Quantity.CUSTOM, selector, null))
                         .toList()));
         sourcesByName = Stream.concat(sources.stream(), custom.values().stream().flatMap(List::stream))
                 .collect(groupingBy(source -> source.selector().name()));
@@ -98,16 +98,16 @@ final class Catalog {
     }
 
     /** Most preferred first. */
-    Iterable<Source> sources() {
+    Iterable<SeriesReader> sources() {
         return sources;
     }
 
     /** By attribute. */
-    Map<String, List<Source>> custom() {
+    Map<String, List<SeriesReader>> custom() {
         return custom;
     }
 
-    List<Source> sourcesNamed(String name) {
+    List<SeriesReader> sourcesNamed(String name) {
         return sourcesByName.getOrDefault(name, List.of());
     }
 
@@ -115,21 +115,21 @@ final class Catalog {
     List<MetricSelector> selectorsOf(Quantity quantity) {
         return sources.stream()
                 .filter(source -> source.quantity() == quantity)
-                .map(Source::selector)
+                .map(SeriesReader::selector)
                 .toList();
     }
 
     private void addValues(Quantity quantity, List<MetricSelector> selectors) {
-        selectors.forEach(selector -> sources.add(new Source(quantity, selector, null)));
+        selectors.forEach(selector -> sources.add(new SeriesReader(quantity, selector, null)));
     }
 
     private void addSizeLabels(List<MetricSelector> selectors) {
         for (MetricSelector selector : selectors) {
-            sources.add(new Source(Quantity.BLOCK_TOKENS, selector, "block_size"));
-            sources.add(new Source(Quantity.BLOCK_TOKENS, selector, "page_size"));
-            sources.add(new Source(Quantity.BLOCKS, selector, SUMMED_BLOCKS_LABEL));
-            sources.add(new Source(Quantity.BLOCKS, selector, "num_pages"));
-            sources.add(new Source(Quantity.CACHE_TOKENS, selector, "kv_cache_size_tokens"));
+            sources.add(new SeriesReader(Quantity.BLOCK_TOKENS, selector, "block_size"));
+            sources.add(new SeriesReader(Quantity.BLOCK_TOKENS, selector, "page_size"));
+            sources.add(new SeriesReader(Quantity.BLOCKS, selector, SUMMED_BLOCKS_LABEL));
+            sources.add(new SeriesReader(Quantity.BLOCKS, selector, "num_pages"));
+            sources.add(new SeriesReader(Quantity.CACHE_TOKENS, selector, "kv_cache_size_tokens"));
         }
     }
 

@@ -20,8 +20,8 @@ final class PageReader {
     private final Catalog catalog;
     private final SampleScanner scanner;
     private final Set<String> ranksSeen = new HashSet<>();
-    private final IdentityHashMap<Source, Map<String, Double>> valuesByRank = new IdentityHashMap<>();
-    private final IdentityHashMap<Source, LoraSeries> newestLora = new IdentityHashMap<>();
+    private final IdentityHashMap<SeriesReader, Map<String, Double>> valuesByRank = new IdentityHashMap<>();
+    private final IdentityHashMap<SeriesReader, LoraSeries> newestLora = new IdentityHashMap<>();
     private boolean hasDpRanks;
 
     PageReader(Catalog catalog) {
@@ -45,7 +45,7 @@ final class PageReader {
         EngineMetrics.Lora lora = null;
         boolean blocksAreSummed = false;
         // One source per quantity for the whole page, so an old name is never added to its new twin.
-        for (Source source : catalog.sources()) {
+        for (SeriesReader source : catalog.sources()) {
             Quantity quantity = source.quantity();
             if (namesRead.containsKey(quantity)) {
                 continue;
@@ -110,7 +110,7 @@ final class PageReader {
     }
 
     private void onSample(Sample sample) {
-        for (Source source : catalog.sourcesNamed(sample.name())) {
+        for (SeriesReader source : catalog.sourcesNamed(sample.name())) {
             double value = source.read(sample);
             if (Double.isNaN(value)) {
                 continue;
@@ -124,14 +124,14 @@ final class PageReader {
         }
     }
 
-    private void addLora(Source source, Sample sample) {
+    private void addLora(SeriesReader source, Sample sample) {
         LoraSeries series = LoraSeries.of(sample);
         if (series != null) {
             newestLora.merge(source, series, LoraSeries::newer);
         }
     }
 
-    private void addValue(Source source, String rank, double value) {
+    private void addValue(SeriesReader source, String rank, double value) {
         if (ranksSeen.size() > MAX_RANKS) {
             return;
         }

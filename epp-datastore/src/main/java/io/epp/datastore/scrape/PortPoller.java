@@ -20,7 +20,7 @@ final class PortPoller implements EngineConnection.Listener {
     private final Port port;
     private final RankSplitter splitter;
     private final Backoff backoff = new Backoff();
-    private final QuietSpell quiet;
+    private final IdleBackoff quiet;
     private final SignalLog log;
     private PageUrl configuredUrl;
     private PageUrl url;
@@ -36,7 +36,7 @@ final class PortPoller implements EngineConnection.Listener {
         this.context = context;
         this.port = port;
         this.splitter = splitter;
-        quiet = new QuietSpell(context.budget());
+        quiet = new IdleBackoff(context.budget());
         long now = context.clock().nanos();
         log = new SignalLog(port.toString(), context.catalog(), now);
         freshUntil = now - 1;

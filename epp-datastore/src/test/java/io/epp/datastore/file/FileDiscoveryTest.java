@@ -8,6 +8,7 @@ import io.epp.datastore.Address;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
+import io.epp.datastore.support.FileWatch;
 import io.epp.testing.CapturedLog;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -42,7 +42,7 @@ class RuleDiscoveryTest extends DiscoveryRig {
         awaitReady();
 
         eventually(() -> {
-            skip(Mirror.OPTIONAL_KIND_RETRY.dividedBy(100));
+            skip(ResourceCache.OPTIONAL_KIND_RETRY.dividedBy(100));
             assertThat(resolve("chat", "gold")).isEqualTo(new Resolution("older", "canary", 1));
         });
         assertThat(linesWith("doing without inferenceobjectives.llm-d.ai"))
@@ -65,7 +65,7 @@ class RuleDiscoveryTest extends DiscoveryRig {
         assertThat(resolve("chat", "gold")).isEqualTo(new Resolution("chat", "", 0));
 
         front.answer(request -> request.contains("/" + EXPERIMENTAL_GROUP + "/") ? 404 : PASS);
-        skip(Mirror.OPTIONAL_KIND_RETRY);
+        skip(ResourceCache.OPTIONAL_KIND_RETRY);
         eventually(() -> assertThat(priorityOf("gold")).isEqualTo(10));
         assertThat(linesWith("CRD is not installed")).hasSize(5);
         assertThat(log.warnings()).isEmpty();

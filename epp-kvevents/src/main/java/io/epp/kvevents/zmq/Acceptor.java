@@ -37,7 +37,7 @@ final class Acceptor {
     }
 
     private final Sockets sockets;
-    private final Ledger ledger;
+    private final SubscriberStats stats;
     private final Streams streams;
     private final SocketBase socket;
     /** Written on JeroMQ's thread, so that nothing is applied from a connection whose end has been handled. */
@@ -47,14 +47,15 @@ final class Acceptor {
     private final String host;
     private final int port;
 
-    Acceptor(String endpoint, String topicFilter, Sockets sockets, Ledger ledger, Streams streams) throws IOException {
+    Acceptor(String endpoint, String topicFilter, Sockets sockets, SubscriberStats stats, Streams streams)
+            throws IOException {
         Matcher parts = TCP.matcher(endpoint);
         if (!parts.matches() || Integer.parseInt(parts.group(2)) > MAX_PORT) {
             throw new IOException(
                     "cannot listen for KV events on " + endpoint + ": expected tcp://HOST:PORT, such as tcp://*:5557");
         }
         this.sockets = sockets;
-        this.ledger = ledger;
+        this.stats = stats;
         this.streams = streams;
         socket = sockets.open(ZMQ.ZMQ_SUB, QUEUED_MESSAGES, this::onMessage, this::onEvent);
         socket.setSocketOpt(ZMQ.ZMQ_SUBSCRIBE, topicFilter.getBytes(UTF_8));
@@ -74,7 +75,7 @@ final class Acceptor {
             try {
                 bind(port + rank);
             } catch (IOException e) {
-                ledger.logOnce("rank " + rank, Fault.UNBOUND, String.valueOf(e.getMessage()));
+                stats.logOnce("rank " + rank, Fault.UNBOUND, String.valueOf(e.getMessage()));
             }
         }
     }
@@ -114,14 +115,14 @@ final class Acceptor {
 
     private void onEnded(Connection connection, @Nullable String oversize) {
         if (oversize != null && connection.fed.isEmpty()) {
-            ledger.count(EventCounter.OVERSIZE_MESSAGES);
-            ledger.logOnce(connection.ip, Fault.OVERSIZE, oversize);
+            stats.count(EventCounter.OVERSIZE_MESSAGES);
+            stats.logOnce(connection.ip, Fault.OVERSIZE, oversize);
         }
         connection.fed.keySet().forEach(stream -> stream.onDisconnected(connection, oversize));
     }
 
     private void onMessage(String peer, List<byte[]> frames) {
-        ledger.count(EventCounter.MESSAGES);
+        stats.count(EventCounter.MESSAGES);
         Connection connection = connections.get(peer);
         if (connection == null) {
             return;
@@ -135,8 +136,8 @@ final class Acceptor {
                 && sole(connection).isFedBy(connection)) {
             sole(connection).onLive(message);
         } else {
-            ledger.count(EventCounter.DECODE_ERRORS);
-            ledger.logOnce(connection.ip, Fault.UNDECODABLE, message == null ? Message.LIVE_FRAMES : message.damage());
+            stats.count(EventCounter.DECODE_ERRORS);
+            stats.logOnce(connection.ip, Fault.UNDECODABLE, message == null ? Message.LIVE_FRAMES : message.damage());
         }
     }
 
@@ -153,11 +154,11 @@ final class Acceptor {
             stream.onLive(message);
             return;
         }
-        ledger.count(EventCounter.UNATTRIBUTED_MESSAGES);
-        ledger.logOnce(
+        stats.count(EventCounter.UNATTRIBUTED_MESSAGES);
+        stats.logOnce(
                 connection.ip,
                 Fault.UNATTRIBUTED,
-                "messages from " + Ledger.quoted(publisher) + (rank < 0 ? "" : ", rank " + rank + ",")
+                "messages from " + SubscriberStats.quoted(publisher) + (rank < 0 ? "" : ", rank " + rank + ",")
                         + (stream == null
                                 ? " are dropped while no single endpoint of the pool matches"
                                 : " are dropped while " + stream + " has another publisher"));

@@ -37,13 +37,13 @@ final class Dialler {
     }
 
     private final Sockets sockets;
-    private final Ledger ledger;
+    private final SubscriberStats stats;
     private final SocketBase socket;
     private final Map<String, Link> byPeer = new HashMap<>();
 
-    Dialler(Sockets sockets, Ledger ledger) {
+    Dialler(Sockets sockets, SubscriberStats stats) {
         this.sockets = sockets;
-        this.ledger = ledger;
+        this.stats = stats;
         socket = sockets.open(
                 ZMQ.ZMQ_SUB,
                 QUEUED_MESSAGES,
@@ -136,7 +136,7 @@ final class Dialler {
     }
 
     private void onMessage(String peer, List<byte[]> frames) {
-        ledger.count(EventCounter.MESSAGES);
+        stats.count(EventCounter.MESSAGES);
         Link link = byPeer.get(peer);
         if (link == null || !link.dialling) {
             return;
@@ -145,7 +145,7 @@ final class Dialler {
         link.failures = 0;
         Message message = Message.ofLive(frames);
         if (message == null) {
-            ledger.count(EventCounter.DECODE_ERRORS);
+            stats.count(EventCounter.DECODE_ERRORS);
             link.stream.report(Fault.UNDECODABLE, Message.LIVE_FRAMES);
         } else {
             link.stream.onLive(message);

@@ -41,9 +41,9 @@ record HostLayout(int firstPort, boolean separateEngines) {
         return new HostLayout(first, separate);
     }
 
-    List<Source> sources(List<Endpoint> host, Subscription subscription, Map<Endpoint, AdvertisedPorts> advertised) {
+    List<Publisher> sources(List<Endpoint> host, Subscription subscription, Map<Endpoint, AdvertisedPorts> advertised) {
         // Until all have been scraped, a rank that a page gave may be another's by its place.
-        List<Source> sources = claim(host, subscription, advertised);
+        List<Publisher> sources = claim(host, subscription, advertised);
         boolean clash = sources.stream().anyMatch(source -> source.problem() != null);
         return clash
                         && host.stream()
@@ -52,12 +52,12 @@ record HostLayout(int firstPort, boolean separateEngines) {
                 : sources;
     }
 
-    private List<Source> claim(
+    private List<Publisher> claim(
             List<Endpoint> host, Subscription subscription, Map<Endpoint, AdvertisedPorts> advertised) {
         Set<Address> claimed = new HashSet<>();
-        List<Source> sources = new ArrayList<>();
+        List<Publisher> sources = new ArrayList<>();
         for (Endpoint endpoint : host) {
-            Source source = sourceOf(endpoint, subscription);
+            Publisher source = sourceOf(endpoint, subscription);
             AdvertisedPorts ports = advertised.get(endpoint);
             if (ports != null && source.problem() == null) {
                 source = asAdvertised(source, ports, subscription);
@@ -73,7 +73,7 @@ record HostLayout(int firstPort, boolean separateEngines) {
         return sources;
     }
 
-    private Source sourceOf(Endpoint endpoint, Subscription subscription) {
+    private Publisher sourceOf(Endpoint endpoint, Subscription subscription) {
         Set<Integer> ranks = endpoint.globalRanks();
         if (ranks.size() > 1) {
             return without(
@@ -89,7 +89,8 @@ record HostLayout(int firstPort, boolean separateEngines) {
         int shift = rank;
         if (!label.isEmpty() && subscription.dialPort() != 0) {
             if (!label.matches("[1-9]\\d{0,4}")) {
-                return without(endpoint, "the label " + PORT_LABEL + " is " + Ledger.quoted(label) + ", not a port");
+                return without(
+                        endpoint, "the label " + PORT_LABEL + " is " + SubscriberStats.quoted(label) + ", not a port");
             }
             shift += Integer.parseInt(label) - subscription.dialPort();
         }
@@ -98,7 +99,7 @@ record HostLayout(int firstPort, boolean separateEngines) {
                 return without(endpoint, "rank " + rank + " would use " + (base + shift) + ", which is not a port");
             }
         }
-        return new Source(
+        return new Publisher(
                 endpoint,
                 rank,
                 shifted(endpoint, subscription.dialPort(), shift),
@@ -107,7 +108,7 @@ record HostLayout(int firstPort, boolean separateEngines) {
     }
 
     /** Only ports are taken from the engine, so that its reply cannot send the picker to another host. */
-    private static Source asAdvertised(Source source, AdvertisedPorts ports, Subscription subscription) {
+    private static Publisher asAdvertised(Publisher source, AdvertisedPorts ports, Subscription subscription) {
         Endpoint endpoint = source.endpoint();
         boolean mayConnectHere = subscription.bindEndpoint() != null && !ports.isWildcard();
         Address events = source.events();
@@ -123,7 +124,7 @@ record HostLayout(int firstPort, boolean separateEngines) {
         Address replay = subscription.findsReplayPort() && isSamePublisher
                 ? shifted(endpoint, ports.replayPort(), 0)
                 : source.replay();
-        return new Source(endpoint, source.rank(), events, replay, null);
+        return new Publisher(endpoint, source.rank(), events, replay, null);
     }
 
     private int placeOf(Endpoint endpoint) {
@@ -142,7 +143,7 @@ record HostLayout(int firstPort, boolean separateEngines) {
         return base == 0 ? null : new Address(endpoint.address().ip(), base + shift);
     }
 
-    private static Source without(Endpoint endpoint, String problem) {
-        return new Source(endpoint, 0, null, null, problem);
+    private static Publisher without(Endpoint endpoint, String problem) {
+        return new Publisher(endpoint, 0, null, null, problem);
     }
 }

@@ -25,28 +25,33 @@ public final class KvEventSubscriber implements AutoCloseable {
     private static final Duration LONGEST_CLOSE = Duration.ofSeconds(5);
 
     private final Clock clock;
-    private final Ledger ledger;
+    private final SubscriberStats stats;
     private final Sockets sockets;
     private final Dialler dialler;
     private final Replays replays;
     private final Streams streams;
     private final @Nullable Acceptor acceptor;
     private final Thread thread = new Thread(this::run, "epp-kv-events");
-    private Roster listenedFor = Roster.EMPTY;
+    private PublisherDirectory listenedFor = PublisherDirectory.EMPTY;
     private volatile boolean closed;
 
     private KvEventSubscriber(
-            Datastore datastore, Subscription subscription, EventSink sink, Clock clock, Ledger ledger, Sockets sockets)
+            Datastore datastore,
+            Subscription subscription,
+            EventSink sink,
+            Clock clock,
+            SubscriberStats stats,
+            Sockets sockets)
             throws IOException {
         this.clock = clock;
-        this.ledger = ledger;
+        this.stats = stats;
         this.sockets = sockets;
-        dialler = new Dialler(sockets, ledger);
-        replays = new Replays(sockets, ledger, clock);
+        dialler = new Dialler(sockets, stats);
+        replays = new Replays(sockets, stats, clock);
         streams = new Streams(
-                datastore, subscription, dialler, source -> new RankStream(source, sink, ledger, clock, replays));
+                datastore, subscription, dialler, source -> new RankStream(source, sink, stats, clock, replays));
         String bind = subscription.bindEndpoint();
-        acceptor = bind == null ? null : new Acceptor(bind, subscription.topicFilter(), sockets, ledger, streams);
+        acceptor = bind == null ? null : new Acceptor(bind, subscription.topicFilter(), sockets, stats, streams);
     }
 
     /**
@@ -62,10 +67,10 @@ public final class KvEventSubscriber implements AutoCloseable {
             throw new IllegalArgumentException(
                     "the limit on a KV-event message must be positive, got " + maxMessageBytes);
         }
-        var ledger = new Ledger();
-        var sockets = new Sockets(maxMessageBytes, ledger);
+        var stats = new SubscriberStats();
+        var sockets = new Sockets(maxMessageBytes, stats);
         try {
-            var subscriber = new KvEventSubscriber(datastore, subscription, sink, clock, ledger, sockets);
+            var subscriber = new KvEventSubscriber(datastore, subscription, sink, clock, stats, sockets);
             subscriber.thread.setDaemon(true);
             subscriber.thread.start();
             return subscriber;
@@ -84,7 +89,7 @@ public final class KvEventSubscriber implements AutoCloseable {
     }
 
     public long count(EventCounter counter) {
-        return ledger.total(counter);
+        return stats.total(counter);
     }
 
     /** Endpoints whose publisher is connected now. One that connects to the picker counts from its first message. */
@@ -124,7 +129,7 @@ public final class KvEventSubscriber implements AutoCloseable {
                 streams.close();
             }
         } catch (IOException e) {
-            ledger.logOnce("the pool", e);
+            stats.logOnce("the pool", e);
         }
     }
 
@@ -139,7 +144,7 @@ public final class KvEventSubscriber implements AutoCloseable {
                 }
                 sockets.turn(Duration.ofNanos(nextTick - now).toMillis() + 1);
             } catch (IOException | RuntimeException defect) {
-                ledger.logOnce("the pool", defect);
+                stats.logOnce("the pool", defect);
                 LockSupport.parkNanos(TICK.toNanos());
             }
         }
@@ -151,11 +156,11 @@ public final class KvEventSubscriber implements AutoCloseable {
         sockets.tick();
         dialler.tick();
         replays.tick(now);
-        Roster roster = streams.roster();
-        if (acceptor != null && !roster.equals(listenedFor)) {
-            listenedFor = roster;
-            for (Source source : roster.sources()) {
-                if (roster.isDataParallel(source)) {
+        PublisherDirectory directory = streams.directory();
+        if (acceptor != null && !directory.equals(listenedFor)) {
+            listenedFor = directory;
+            for (Publisher source : directory.sources()) {
+                if (directory.isDataParallel(source)) {
                     acceptor.listenFor(source.rank());
                 }
             }

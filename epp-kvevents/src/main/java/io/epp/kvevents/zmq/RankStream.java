@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One endpoint's publisher: its connection, its status and its way to the sink. {@link Sequencer} keeps the order. */
 final class RankStream implements Sequencer.Output {
-    private final Source source;
+    private final Publisher source;
     private final EventSink sink;
-    private final Ledger ledger;
+    private final SubscriberStats stats;
     private final Clock clock;
     private final Sequencer sequencer;
     private String model = "";
@@ -25,16 +25,16 @@ final class RankStream implements Sequencer.Output {
     private volatile @Nullable String lastError;
     private volatile @Nullable String unreadable;
 
-    RankStream(Source source, EventSink sink, Ledger ledger, Clock clock, Replays replays) {
+    RankStream(Publisher source, EventSink sink, SubscriberStats stats, Clock clock, Replays replays) {
         this.source = source;
         this.sink = sink;
-        this.ledger = ledger;
+        this.stats = stats;
         this.clock = clock;
-        sequencer = new Sequencer(this, ledger, replays, source.replay());
+        sequencer = new Sequencer(this, stats, replays, source.replay());
     }
 
     /** Whether the same publisher, reached the same way, is still this endpoint's. */
-    boolean serves(Source other) {
+    boolean serves(Publisher other) {
         return Objects.equals(source.events(), other.events())
                 && Objects.equals(source.replay(), other.replay())
                 && Objects.equals(source.problem(), other.problem());
@@ -92,7 +92,7 @@ final class RankStream implements Sequencer.Output {
         if (oversize == null) {
             report(Fault.DISCONNECTED, "the connection was lost");
         } else {
-            ledger.count(EventCounter.OVERSIZE_MESSAGES);
+            stats.count(EventCounter.OVERSIZE_MESSAGES);
             report(Fault.OVERSIZE, oversize);
             sequencer.startOver();
         }
@@ -131,14 +131,14 @@ final class RankStream implements Sequencer.Output {
     public boolean apply(Message message) {
         EventBatch batch = message.batch();
         if (batch == null) {
-            ledger.count(EventCounter.DECODE_ERRORS);
+            stats.count(EventCounter.DECODE_ERRORS);
             report(Fault.UNDECODABLE, "batch " + message.sequence() + " cannot be read: " + message.damage());
             return false;
         }
         try {
             sink.apply(source.endpoint(), model, batch.events());
         } catch (RuntimeException defect) {
-            ledger.logOnce(toString(), defect);
+            stats.logOnce(toString(), defect);
             return false;
         }
         count(batch);
@@ -155,13 +155,13 @@ final class RankStream implements Sequencer.Output {
         try {
             sink.forget(source.endpoint());
         } catch (RuntimeException defect) {
-            ledger.logOnce(toString(), defect);
+            stats.logOnce(toString(), defect);
         }
     }
 
     @Override
     public void report(Fault fault, String cause) {
-        ledger.logOnce(toString(), fault, cause);
+        stats.logOnce(toString(), fault, cause);
         lastError = cause;
         if (fault == Fault.UNDECODABLE) {
             unreadable = cause;
@@ -172,19 +172,19 @@ final class RankStream implements Sequencer.Output {
         for (KvEvent event : batch.events()) {
             if (event instanceof KvEvent.Stored) {
                 hasStored = true;
-                ledger.count(EventCounter.STORED_EVENTS);
+                stats.count(EventCounter.STORED_EVENTS);
             } else {
-                ledger.count(
+                stats.count(
                         event instanceof KvEvent.Removed ? EventCounter.REMOVED_EVENTS : EventCounter.CLEARED_EVENTS);
             }
         }
-        ledger.count(EventCounter.UNKNOWN_FIELDS, batch.unknownFields());
+        stats.count(EventCounter.UNKNOWN_FIELDS, batch.unknownFields());
         if (!batch.unknownTypes().isEmpty()) {
-            ledger.count(EventCounter.UNKNOWN_EVENTS, batch.unknownTypes().size());
+            stats.count(EventCounter.UNKNOWN_EVENTS, batch.unknownTypes().size());
             report(
                     Fault.UNKNOWN_EVENT,
                     "events of the unknown type "
-                            + Ledger.quoted(batch.unknownTypes().get(0)) + " are skipped");
+                            + SubscriberStats.quoted(batch.unknownTypes().get(0)) + " are skipped");
         }
         // A further type does no harm, unless it has taken the place of the one that stores blocks.
         if (hasStored) {

@@ -77,7 +77,7 @@ final class Replays {
             if (event.event == ZMQ.ZMQ_EVENT_HANDSHAKE_PROTOCOL) {
                 handshaken = true;
             } else if (oversize) {
-                ledger.count(EventCounter.OVERSIZE_MESSAGES);
+                stats.count(EventCounter.OVERSIZE_MESSAGES);
                 end(sockets.oversizeCause());
             } else if (handshaken) {
                 end("the connection was closed");
@@ -94,10 +94,10 @@ final class Replays {
                 end(null);
                 return;
             }
-            ledger.count(EventCounter.MESSAGES);
+            stats.count(EventCounter.MESSAGES);
             Message message = Message.ofReplayed(frames);
             if (message == null) {
-                ledger.count(EventCounter.DECODE_ERRORS);
+                stats.count(EventCounter.DECODE_ERRORS);
                 end("a reply does not end in an 8-byte sequence and a payload");
             } else if (message.sequence() > newest) {
                 newest = message.sequence();
@@ -115,14 +115,14 @@ final class Replays {
     }
 
     private final Sockets sockets;
-    private final Ledger ledger;
+    private final SubscriberStats stats;
     private final Clock clock;
     private final Set<Request> waiting = new LinkedHashSet<>();
     private final Set<Request> running = new LinkedHashSet<>();
 
-    Replays(Sockets sockets, Ledger ledger, Clock clock) {
+    Replays(Sockets sockets, SubscriberStats stats, Clock clock) {
         this.sockets = sockets;
-        this.ledger = ledger;
+        this.stats = stats;
         this.clock = clock;
     }
 

@@ -37,7 +37,7 @@ final class Sequencer implements Replays.Listener {
     }
 
     private final Output output;
-    private final Ledger ledger;
+    private final SubscriberStats stats;
     private final Replays replays;
     private final @Nullable Address replayAddress;
     private final Deque<Message> held = new ArrayDeque<>();
@@ -60,9 +60,9 @@ final class Sequencer implements Replays.Listener {
     private boolean replayAdvanced;
     private boolean replayFailed;
 
-    Sequencer(Output output, Ledger ledger, Replays replays, @Nullable Address replayAddress) {
+    Sequencer(Output output, SubscriberStats stats, Replays replays, @Nullable Address replayAddress) {
         this.output = output;
-        this.ledger = ledger;
+        this.stats = stats;
         this.replays = replays;
         this.replayAddress = replayAddress;
     }
@@ -75,7 +75,7 @@ final class Sequencer implements Replays.Listener {
             return;
         }
         if (heard) {
-            ledger.count(EventCounter.RESTARTS);
+            stats.count(EventCounter.RESTARTS);
             heard = false;
         }
         askForAll();
@@ -133,7 +133,7 @@ final class Sequencer implements Replays.Listener {
     private void onGap(long resumesAt) {
         // Before the first batch nothing can be missed: some publishers count from 1.
         if (heard) {
-            ledger.count(EventCounter.GAPS);
+            stats.count(EventCounter.GAPS);
         }
         if (replayAddress != null) {
             ask(next, true);
@@ -144,7 +144,7 @@ final class Sequencer implements Replays.Listener {
     }
 
     private void onRestart(String cause) {
-        ledger.count(EventCounter.RESTARTS);
+        stats.count(EventCounter.RESTARTS);
         output.report(Fault.RESTART, cause + FORGOTTEN);
         heard = false;
         startOver();
@@ -183,7 +183,7 @@ final class Sequencer implements Replays.Listener {
         } else if (replayIsForGap && !replayAdvanced) {
             fail("the engine does not have batch " + next);
         } else if (!replayFailed) {
-            ledger.count(EventCounter.REPLAYS_OK);
+            stats.count(EventCounter.REPLAYS_OK);
         }
         if (replay == null) {
             List<Message> released = List.copyOf(held);
@@ -202,7 +202,7 @@ final class Sequencer implements Replays.Listener {
 
     private void fail(String cause) {
         replayFailed = true;
-        ledger.count(EventCounter.REPLAYS_FAILED);
+        stats.count(EventCounter.REPLAYS_FAILED);
         output.report(Fault.REPLAY, "replay from " + replayAddress + " failed: " + cause + (credited ? FORGOTTEN : ""));
         startOver();
     }

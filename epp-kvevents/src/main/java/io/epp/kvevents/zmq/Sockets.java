@@ -52,12 +52,12 @@ final class Sockets implements AutoCloseable {
     private final List<Open> open = new ArrayList<>();
     private final int maxMessageBytes;
 
-    Sockets(int maxMessageBytes, Ledger ledger) {
+    Sockets(int maxMessageBytes, SubscriberStats stats) {
         this.maxMessageBytes = maxMessageBytes;
-        context.setUncaughtExceptionHandler((thread, defect) -> ledger.logOnce(thread.getName(), defect));
+        context.setUncaughtExceptionHandler((thread, defect) -> stats.logOnce(thread.getName(), defect));
         context.setNotificationExceptionHandler((thread, defect) -> {
             if (!isLateWakeUp(defect)) {
-                ledger.logOnce(thread.getName(), defect);
+                stats.logOnce(thread.getName(), defect);
             }
         });
         try {

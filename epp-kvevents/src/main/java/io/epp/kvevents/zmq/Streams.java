@@ -19,15 +19,19 @@ final class Streams {
     private final Datastore datastore;
     private final Subscription subscription;
     private final Dialler dialler;
-    private final Function<Source, RankStream> newStream;
+    private final Function<Publisher, RankStream> newStream;
     private final Map<Endpoint, RankStream> byEndpoint = new ConcurrentHashMap<>();
-    private Roster roster = Roster.EMPTY;
+    private PublisherDirectory directory = PublisherDirectory.EMPTY;
     private @Nullable PoolSnapshot pool;
     private long rankChanges;
     private volatile Answers advertised = new Answers(Set.of(), Map.of());
     private Answers followed = advertised;
 
-    Streams(Datastore datastore, Subscription subscription, Dialler dialler, Function<Source, RankStream> newStream) {
+    Streams(
+            Datastore datastore,
+            Subscription subscription,
+            Dialler dialler,
+            Function<Publisher, RankStream> newStream) {
         this.datastore = datastore;
         this.subscription = subscription;
         this.dialler = dialler;
@@ -51,8 +55,8 @@ final class Streams {
         advertised = new Answers(Set.copyOf(asked), Map.copyOf(ports));
     }
 
-    Roster roster() {
-        return roster;
+    PublisherDirectory directory() {
+        return directory;
     }
 
     @Nullable
@@ -60,7 +64,7 @@ final class Streams {
         if (!datastore.snapshot().equals(pool)) {
             follow();
         }
-        Source source = roster.attribute(publisher, batchRank);
+        Publisher source = directory.attribute(publisher, batchRank);
         return source == null || source.problem() != null ? null : byEndpoint.get(source.endpoint());
     }
 
@@ -82,17 +86,17 @@ final class Streams {
         rankChanges = datastore.rankChanges();
         pool = datastore.snapshot();
         followed = advertised;
-        roster = roster.next(pool, subscription, followed.ports());
-        Map<Endpoint, Source> wanted = new HashMap<>();
-        roster.sources().forEach(source -> wanted.put(source.endpoint(), source));
+        directory = directory.next(pool, subscription, followed.ports());
+        Map<Endpoint, Publisher> wanted = new HashMap<>();
+        directory.sources().forEach(source -> wanted.put(source.endpoint(), source));
         // Departures first, since an address may pass from one endpoint to another.
         byEndpoint.forEach((endpoint, stream) -> {
-            Source source = wanted.get(endpoint);
+            Publisher source = wanted.get(endpoint);
             if (source == null || !stream.serves(source)) {
                 remove(endpoint, stream);
             }
         });
-        for (Source source : roster.sources()) {
+        for (Publisher source : directory.sources()) {
             if (!byEndpoint.containsKey(source.endpoint()) && !awaitsPort(source)) {
                 add(source);
             }
@@ -100,13 +104,13 @@ final class Streams {
     }
 
     /** Dialling the usual port in the meantime would raise a false alarm, or hear another engine. */
-    private boolean awaitsPort(Source source) {
+    private boolean awaitsPort(Publisher source) {
         return subscription.findsDialPort()
                 && subscription.bindEndpoint() == null
                 && !followed.asked().contains(source.endpoint());
     }
 
-    private void add(Source source) {
+    private void add(Publisher source) {
         RankStream stream = newStream.apply(source);
         if (source.problem() != null) {
             stream.report(Fault.NO_SOURCE, "not used, because " + source.problem());

@@ -5,7 +5,7 @@ import io.epp.datastore.Datastore;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Ticket.Outcome;
 import io.epp.scheduling.api.Request;
-import io.epp.scheduling.plugins.Roles;
+import io.epp.scheduling.plugins.profile.Roles;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;

@@ -1,8 +1,8 @@
 package io.epp.scheduling.config;
 
-import io.epp.datastore.yaml.Findings;
-import io.epp.datastore.yaml.Units;
-import io.epp.datastore.yaml.YamlNode;
+import io.epp.datastore.support.Findings;
+import io.epp.datastore.support.Units;
+import io.epp.datastore.support.YamlNode;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.admission.AdmissionPolicy;
 import io.epp.scheduling.admission.AdmissionPolicy.BandRules;
@@ -16,7 +16,8 @@ import io.epp.scheduling.admission.UsageLimit;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.config.PluginSet.Instance;
 import io.epp.scheduling.config.Schema.Text;
-import io.epp.scheduling.plugins.Identities;
+import io.epp.scheduling.config.legacy.Environment;
+import io.epp.scheduling.plugins.flow.Identities;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -1,8 +1,8 @@
 package io.epp.scheduling.config;
 
-import io.epp.datastore.yaml.Findings;
-import io.epp.datastore.yaml.Units;
-import io.epp.datastore.yaml.YamlNode;
+import io.epp.datastore.support.Findings;
+import io.epp.datastore.support.Units;
+import io.epp.datastore.support.YamlNode;
 import io.epp.scheduling.api.Default;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.InvocationTargetException;
@@ -22,7 +22,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Fills records from YAML, by the rules in {@link io.epp.scheduling.api.PluginType}, and reports every misfit. */
-final class Binder {
+public final class Binder {
     private static final List<String> TRUE = List.of("true", "yes", "on");
     private static final List<String> FALSE = List.of("false", "no", "off");
 
@@ -31,7 +31,7 @@ final class Binder {
     private final boolean unknownIsError;
     private boolean dropsMisfits;
 
-    Binder(Findings findings, String fieldNoun, boolean unknownIsError) {
+    public Binder(Findings findings, String fieldNoun, boolean unknownIsError) {
         this.findings = findings;
         this.fieldNoun = fieldNoun;
         this.unknownIsError = unknownIsError;
@@ -44,7 +44,7 @@ final class Binder {
     }
 
     /** Null if the record could not be made; the reason is then in the findings. */
-    <R> @Nullable R bind(YamlNode node, Class<R> type) {
+    public <R> @Nullable R bind(YamlNode node, Class<R> type) {
         if (!node.isNull() && node.asMap() == null) {
             misfit(node, "a map");
             return null;

@@ -1,8 +1,8 @@
 package io.epp.scheduling.config;
 
 import io.epp.scheduling.Policy;
-import io.epp.scheduling.plugins.FileDiscoveryPlugin;
-import io.epp.scheduling.plugins.ScrapePlugins;
+import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
+import io.epp.scheduling.plugins.settings.ScrapePlugins;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +18,7 @@ import org.yaml.snakeyaml.Yaml;
 public record Config(
         Policy policy,
         @Nullable FileDiscoveryPlugin discovery,
-        ScrapePlugins.@Nullable Source metricsSource,
+        ScrapePlugins.@Nullable MetricsSource metricsSource,
         ScrapePlugins.@Nullable Extractor metricsExtractor,
         Map<String, Object> document,
         List<String> warnings,

@@ -1,9 +1,9 @@
 package io.epp.scheduling.config;
 
-import io.epp.datastore.yaml.Findings;
-import io.epp.datastore.yaml.InvalidDocumentException;
-import io.epp.datastore.yaml.YamlNode;
-import io.epp.datastore.yaml.YamlReader;
+import io.epp.datastore.support.Findings;
+import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.datastore.support.YamlNode;
+import io.epp.datastore.support.YamlReader;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.Profile;
@@ -19,9 +19,11 @@ import io.epp.scheduling.config.PluginSet.Instance;
 import io.epp.scheduling.config.Schema.Document;
 import io.epp.scheduling.config.Schema.ProfileEntry;
 import io.epp.scheduling.config.Schema.Text;
-import io.epp.scheduling.plugins.FileDiscoveryPlugin;
-import io.epp.scheduling.plugins.PrecisePrefixCacheProducer;
-import io.epp.scheduling.plugins.ScrapePlugins;
+import io.epp.scheduling.config.legacy.Environment;
+import io.epp.scheduling.config.legacy.LegacyPlugins;
+import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
+import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
+import io.epp.scheduling.plugins.settings.ScrapePlugins;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -63,7 +65,7 @@ public final class ConfigLoader {
     public Map<String, Optional<Class<? extends Record>>> registry() {
         Map<String, Optional<Class<? extends Record>>> all = new TreeMap<>();
         types.forEach((name, type) -> all.put(name, Optional.of(type.parameters())));
-        OldSpellings.aliases().forEach(alias -> all.put(alias, Optional.empty()));
+        LegacyPlugins.aliases().forEach(alias -> all.put(alias, Optional.empty()));
         return all;
     }
 
@@ -91,7 +93,7 @@ public final class ConfigLoader {
         var findings = new Findings(source);
         YamlNode root = YamlReader.read(text, findings);
         Document document = readDocument(root, findings);
-        Boolean gate = InertSettings.readGates(document, findings);
+        Boolean gate = IgnoredSettings.readGates(document, findings);
         boolean gated = gate != null ? gate : environment.isOn("ENABLE_EXPERIMENTAL_FLOW_CONTROL_LAYER");
         var kept = new KeptState(previous == null ? null : previous.kept());
 
@@ -106,7 +108,7 @@ public final class ConfigLoader {
         boolean strict = !document.apiVersion().value().equals(Schema.OLDEST_VERSION);
         var plugins = new PluginSet(
                 types, profileNames, indexBytes, kept, findings, new Binder(findings, "parameter", strict));
-        plugins.declare(OldSpellings.translate(document.plugins(), findings));
+        plugins.declare(LegacyPlugins.translate(document.plugins(), findings));
 
         Map<String, Profile> profiles = new LinkedHashMap<>();
         for (ProfileEntry entry : declared.isEmpty() ? List.of(ProfileAssembler.implicit(plugins, root)) : declared) {
@@ -117,14 +119,14 @@ public final class ConfigLoader {
         }
         Named<ProfileHandler> handler = handler(plugins, profiles.size(), root, findings);
         Named<FileDiscoveryPlugin> discovery = discovery(document, plugins, findings);
-        ScrapePlugins.Source metricsSource = onlyOne(ScrapePlugins.Source.class, plugins, findings);
+        ScrapePlugins.MetricsSource metricsSource = onlyOne(ScrapePlugins.MetricsSource.class, plugins, findings);
         ScrapePlugins.Extractor metricsExtractor = onlyOne(ScrapePlugins.Extractor.class, plugins, findings);
         plugins.ofKind(PrecisePrefixCacheProducer.class).stream()
                 .skip(1)
                 .forEach(second -> findings.error(
                         second.at(),
                         "a config can have only one " + PrefixProducer.PRECISE + "; scorers can share it"));
-        InertSettings.report(document, root, plugins, findings);
+        IgnoredSettings.report(document, root, plugins, findings);
         var admission = new AdmissionAssembler(document, root, plugins, findings);
         AdmissionPolicy admitting = admission.assemble(gated, environment);
         findings.throwIfErrors();

@@ -1,14 +1,15 @@
 package io.epp.scheduling.config;
 
-import io.epp.datastore.yaml.Findings;
-import io.epp.datastore.yaml.YamlNode;
+import io.epp.datastore.support.Findings;
+import io.epp.datastore.support.YamlNode;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.config.Schema.PluginEntry;
 import io.epp.scheduling.config.Schema.Text;
-import io.epp.scheduling.plugins.TokenProducer;
+import io.epp.scheduling.config.legacy.RefusedTypes;
+import io.epp.scheduling.plugins.prefix.TokenProducer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.epp.scheduling.config;
 
-import io.epp.datastore.yaml.Findings;
-import io.epp.datastore.yaml.YamlNode;
+import io.epp.datastore.support.Findings;
+import io.epp.datastore.support.YamlNode;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.Profile;
 import io.epp.scheduling.Profile.WeightedScorer;

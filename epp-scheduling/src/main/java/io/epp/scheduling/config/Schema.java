@@ -1,6 +1,6 @@
 package io.epp.scheduling.config;
 
-import io.epp.datastore.yaml.YamlNode;
+import io.epp.datastore.support.YamlNode;
 import io.epp.scheduling.api.Default;
 import java.time.Duration;
 import java.util.List;
@@ -8,16 +8,16 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The fields of an EndpointPickerConfig: the union of its three apiVersions. */
-final class Schema {
-    static final String KIND = "EndpointPickerConfig";
+public final class Schema {
+    public static final String KIND = "EndpointPickerConfig";
     static final String OLDEST_VERSION = "inference.networking.x-k8s.io/v1alpha1";
-    static final String NEWEST_VERSION = "llm-d.ai/v1";
+    public static final String NEWEST_VERSION = "llm-d.ai/v1";
     static final List<String> VERSIONS = List.of(OLDEST_VERSION, "llm-d.ai/v1alpha1", NEWEST_VERSION);
 
     private Schema() {}
 
     /** A name, with its place for errors that only show once the whole config is read. */
-    record Text(String value, YamlNode at) {}
+    public record Text(String value, YamlNode at) {}
 
     record Document(
             Text apiVersion,
@@ -56,12 +56,12 @@ final class Schema {
     record RequestHandler(
             List<Ref> parsers, @Default("false") boolean propagatePriority) {}
 
-    record Sources(List<Source> sources) {}
+    record Sources(List<DataSource> sources) {}
 
-    record Source(Text pluginRef, List<Ref> extractors) {}
+    record DataSource(Text pluginRef, List<Ref> extractors) {}
 
-    record PluginEntry(Text type, @Nullable Text name, YamlNode parameters) {
-        Text nameOrType() {
+    public record PluginEntry(Text type, @Nullable Text name, YamlNode parameters) {
+        public Text nameOrType() {
             return name == null || name.value().isEmpty() ? type : name;
         }
     }
@@ -79,7 +79,7 @@ final class Schema {
     record DataLayer(
             @Nullable Discovery discovery,
             @Default("true") boolean injectDefaults,
-            List<Source> sources,
+            List<DataSource> sources,
             YamlNode peerDiscovery,
             YamlNode crossReplica,
             YamlNode crossReplicaSyncerPluginRef,

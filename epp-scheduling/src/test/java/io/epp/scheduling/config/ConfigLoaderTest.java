@@ -4,9 +4,9 @@ import static io.epp.scheduling.TestPool.HEADER;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.epp.datastore.yaml.InvalidDocumentException;
+import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.TestPool;
-import io.epp.scheduling.plugins.FileDiscoveryPlugin;
+import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
 import io.epp.testing.RealParts;
 import java.nio.file.Files;
 import java.util.Random;

@@ -11,6 +11,8 @@ import io.epp.scheduling.TestPool;
 import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.config.legacy.Environment;
+import io.epp.scheduling.config.legacy.LegacyEnvConfig;
 import io.epp.testing.Pools;
 import io.epp.testing.RealParts;
 import java.io.IOException;
@@ -159,7 +161,7 @@ class PublishedConfigsTest {
                 "KVCACHE_INDEXER_REDIS_ADDR",
                 "x"));
 
-        String text = SwitchConfig.textOf(environment, false).orElseThrow();
+        String text = LegacyEnvConfig.textOf(environment, false).orElseThrow();
 
         Config config = new ConfigLoader(1 << 20).load("switches", text);
         assertThat(config.warnings()).isEmpty();
@@ -185,11 +187,11 @@ class PublishedConfigsTest {
         "ENABLE_REQ_HEADER_BASED_SCHEDULER_FOR_TESTING, {pluginRef: header-based-testing-filter}"
     })
     void oneSwitchIsEnough(String variable, String expected) throws Exception {
-        String text = SwitchConfig.textOf(new Environment(Map.of(variable, "true")), true)
+        String text = LegacyEnvConfig.textOf(new Environment(Map.of(variable, "true")), true)
                 .orElseThrow();
 
         assertThat(new ConfigLoader(1 << 20).load("switches", text).effective()).contains(expected);
-        assertThat(SwitchConfig.textOf(new Environment(Map.of(variable, "false")), true))
+        assertThat(LegacyEnvConfig.textOf(new Environment(Map.of(variable, "false")), true))
                 .isEmpty();
     }
 
@@ -208,7 +210,7 @@ class PublishedConfigsTest {
 
         assertThat(config.effective())
                 .contains("queueDepthThreshold: 50, kvCacheUtilThreshold: 0.9", "featureGates: [flowControl]");
-        assertThatThrownBy(() -> SwitchConfig.textOf(
+        assertThatThrownBy(() -> LegacyEnvConfig.textOf(
                         new Environment(Map.of("PD_ENABLED", "true", "PD_PROMPT_LEN_THRESHOLD", "x")), false))
                 .hasMessageContaining("$PD_PROMPT_LEN_THRESHOLD must be a number");
     }

@@ -8,7 +8,7 @@ import io.epp.scheduling.TestPool;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.config.ConfigLoader;
-import io.epp.scheduling.sharing.Peers.Receipt;
+import io.epp.scheduling.sharing.ReplicaInbox.Receipt;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
@@ -23,11 +23,11 @@ class SharingTest {
     private final TestPool here = new TestPool(3, ConfigLoader.defaultText());
     private final TestPool there = new TestPool(3, ConfigLoader.defaultText());
     private final AtomicInteger wakeUps = new AtomicInteger();
-    private final News news = new News(1, there.datastore, wakeUps::incrementAndGet);
-    private final Peers peers = new Peers(2, here.scheduler, here.datastore);
+    private final ReplicaOutbox outbox = new ReplicaOutbox(1, there.datastore, wakeUps::incrementAndGet);
+    private final ReplicaInbox inbox = new ReplicaInbox(2, here.scheduler, here.datastore);
 
     SharingTest() throws Exception {
-        there.scheduler.observe("news", news);
+        there.scheduler.observe("news", outbox);
     }
 
     private List<Double> foreign() {
@@ -39,7 +39,7 @@ class SharingTest {
     @Test
     void secondTurnFollowsAnotherReplicasPlacementButNotUnderAnotherSalt() throws Exception {
         there.startOn(2, request(1, 4000)).close();
-        news.takePlacements().forEach(message -> peers.receive(message, 0));
+        outbox.takePlacements().forEach(message -> inbox.receive(message, 0));
 
         assertThat(here.serve(new Request("model", "salt", TestPool.prompt(1, 4000), true)))
                 .isZero();
@@ -50,17 +50,17 @@ class SharingTest {
     void loadFollowsChangesHealsAfterALossAndExpires() throws Exception {
         Lease first = there.startOn(1, request(1, 1));
         there.startOn(2, request(1, 1));
-        peers.receive(news.takeLoad(false), 0);
+        inbox.receive(outbox.takeLoad(false), 0);
         assertThat(foreign()).containsExactly(0.0, 1.0, 1.0);
-        assertThat(news.takeLoad(false)).isNull();
+        assertThat(outbox.takeLoad(false)).isNull();
 
         first.close();
-        news.takeLoad(false);
-        peers.receive(news.takeLoad(true), 0);
-        peers.expire(Peers.EXPIRY.toNanos() - 1);
+        outbox.takeLoad(false);
+        inbox.receive(outbox.takeLoad(true), 0);
+        inbox.expire(ReplicaInbox.EXPIRY.toNanos() - 1);
         assertThat(foreign()).containsExactly(0.0, 0.0, 1.0);
 
-        peers.expire(Peers.EXPIRY.toNanos());
+        inbox.expire(ReplicaInbox.EXPIRY.toNanos());
         assertThat(foreign()).allMatch(count -> count.isNaN());
         assertThat(wakeUps).hasValue(2);
     }
@@ -72,7 +72,7 @@ class SharingTest {
         here.report(0, 1, 0);
         here.report(1, 5, 0);
 
-        peers.receive(news.takeLoad(true), 0);
+        inbox.receive(outbox.takeLoad(true), 0);
 
         assertThat(foreign()).containsExactly(1.0, 5.0, 0.0);
     }
@@ -84,10 +84,10 @@ class SharingTest {
             there.serve(huge);
         }
 
-        assertThat(news.dropped()).isEqualTo(2);
-        assertThat(news.takePlacements())
+        assertThat(outbox.dropped()).isEqualTo(2);
+        assertThat(outbox.takePlacements())
                 .hasSize(4)
-                .allMatch(message -> peers.receive(message, 0) == Receipt.PLACEMENT);
+                .allMatch(message -> inbox.receive(message, 0) == Receipt.PLACEMENT);
     }
 
     /** Releases mix in a rollout. If these bytes must change, so must the version. */
@@ -95,36 +95,36 @@ class SharingTest {
     void versionOneIsStable() throws Exception {
         there.startOn(2, request(1, 256));
 
-        assertThat(HexFormat.of().formatHex(news.takePlacements().get(0)))
+        assertThat(HexFormat.of().formatHex(outbox.takePlacements().get(0)))
                 .isEqualTo("01010000000000000001ccd18c181f67603300000004"
                         + "eca3a5416df0a9aaa3d85c8b245e527a58b47f97e137f2543805bb7e55caffff");
-        assertThat(HexFormat.of().formatHex(news.takeLoad(true)))
+        assertThat(HexFormat.of().formatHex(outbox.takeLoad(true)))
                 .isEqualTo("0102000000000000000100000001ccd18c181f67603300000001");
     }
 
     @Test
     void laterReleasesMayAddFieldsAndKindsOrChangeTheVersion() {
-        byte[] longer = Arrays.copyOf(news.takeLoad(true), 100);
-        assertThat(peers.receive(longer, 0)).isEqualTo(Receipt.LOAD);
-        assertThat(new Peers(1, there.scheduler, there.datastore).receive(longer, 0))
+        byte[] longer = Arrays.copyOf(outbox.takeLoad(true), 100);
+        assertThat(inbox.receive(longer, 0)).isEqualTo(Receipt.LOAD);
+        assertThat(new ReplicaInbox(1, there.scheduler, there.datastore).receive(longer, 0))
                 .isEqualTo(Receipt.OWN);
         longer[1] = 99;
-        assertThat(peers.receive(longer, 0)).isEqualTo(Receipt.UNKNOWN_KIND);
+        assertThat(inbox.receive(longer, 0)).isEqualTo(Receipt.UNKNOWN_KIND);
         longer[0] = 2;
-        assertThat(peers.receive(longer, 0)).isEqualTo(Receipt.OTHER_VERSION);
+        assertThat(inbox.receive(longer, 0)).isEqualTo(Receipt.OTHER_VERSION);
     }
 
     @Property(seed = "1", tries = 300)
     void cutMessageIsDamagedAndNoChangeOfAByteThrows(@ForAll long seed) throws Exception {
         var random = new Random(seed);
         there.start(request(random.nextInt(), 256 + random.nextInt(500)));
-        byte[] placement = news.takePlacements().get(0);
-        byte[] message = random.nextBoolean() ? placement : news.takeLoad(random.nextBoolean());
+        byte[] placement = outbox.takePlacements().get(0);
+        byte[] message = random.nextBoolean() ? placement : outbox.takeLoad(random.nextBoolean());
 
-        assertThat(peers.receive(Arrays.copyOf(message, random.nextInt(message.length)), 0))
+        assertThat(inbox.receive(Arrays.copyOf(message, random.nextInt(message.length)), 0))
                 .isEqualTo(Receipt.DAMAGED);
         message[random.nextInt(message.length)] = (byte) random.nextInt();
-        peers.receive(message, 0);
+        inbox.receive(message, 0);
         assertThat(foreign()).noneMatch(count -> count < 0);
     }
 }

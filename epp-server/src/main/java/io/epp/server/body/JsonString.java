@@ -6,8 +6,8 @@ import com.google.protobuf.ByteString;
 import tools.jackson.core.io.JsonStringEncoder;
 
 /** A known text as a JSON string: it writes one spelling and recognises them all, in bytes that may be cut or broken. */
-final class JsonString {
-    static final int DIFFERENT = -1;
+public final class JsonString {
+    public static final int DIFFERENT = -1;
 
     private static final ByteString QUOTE = ByteString.copyFromUtf8("\"");
     private static final String SHORT_ESCAPED = "\"\\/\b\f\n\r\t";
@@ -16,13 +16,13 @@ final class JsonString {
     private final byte[] utf8;
     private final String text;
 
-    JsonString(String text) {
+    public JsonString(String text) {
         utf8 = text.getBytes(UTF_8);
         // The round trip replaces unpaired surrogates, so that both forms hold the same characters.
         this.text = new String(utf8, UTF_8);
     }
 
-    ByteString quoted() {
+    public ByteString quoted() {
         return QUOTE.concat(ByteString.copyFrom(JsonStringEncoder.getInstance().quoteAsUTF8(text)))
                 .concat(QUOTE);
     }
@@ -32,7 +32,7 @@ final class JsonString {
      *
      * @return the offset after the text; more than the size if the bytes agree but stop short; or {@link #DIFFERENT}
      */
-    int endOfText(ByteString json, int from) {
+    public int endOfText(ByteString json, int from) {
         int at = from;
         int unit = 0;
         int utf8Offset = 0;

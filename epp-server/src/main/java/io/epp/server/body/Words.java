@@ -5,33 +5,33 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 
 /** Works on eight bytes at a time, for the loops that touch every byte of a prompt. The first byte is the lowest. */
-final class Words {
+public final class Words {
     private static final VarHandle LONGS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
     private static final long LOW_BITS = 0x0101010101010101L;
     private static final long HIGH_BITS = 0x8080808080808080L;
 
     private Words() {}
 
-    static long get(byte[] bytes, int offset) {
+    public static long get(byte[] bytes, int offset) {
         return (long) LONGS.get(bytes, offset);
     }
 
-    static void set(byte[] bytes, int offset, long word) {
+    public static void set(byte[] bytes, int offset, long word) {
         LONGS.set(bytes, offset, word);
     }
 
-    static boolean isAscii(long word) {
+    public static boolean isAscii(long word) {
         return (word & HIGH_BITS) == 0;
     }
 
     /** Zero if no byte is that character. Otherwise its lowest set bit is in the first byte that is. */
-    static long find(long word, char character) {
+    public static long find(long word, char character) {
         long difference = word ^ (LOW_BITS * character);
         return (difference - LOW_BITS) & ~difference & HIGH_BITS;
     }
 
     /** How many bytes come before the first match in a result of {@link #find}. */
-    static int bytesBefore(long matches) {
+    public static int bytesBefore(long matches) {
         return Long.numberOfTrailingZeros(matches) / Byte.SIZE;
     }
 }

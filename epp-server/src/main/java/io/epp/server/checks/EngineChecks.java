@@ -26,9 +26,9 @@ final class EngineChecks {
             Signal.RUNNING, "--total-running-requests-metric",
             Signal.KV_USAGE, "--kv-cache-usage-percentage-metric");
 
-    private final Sources sources;
+    private final PoolView sources;
 
-    EngineChecks(Sources sources) {
+    EngineChecks(PoolView sources) {
         this.sources = sources;
     }
 

@@ -8,8 +8,8 @@ import static io.epp.server.checks.Finding.Status.WARN;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.kubernetes.KubernetesDiscovery;
-import io.epp.datastore.kubernetes.Right;
-import io.epp.scheduling.plugins.Roles;
+import io.epp.datastore.kubernetes.Permission;
+import io.epp.scheduling.plugins.profile.Roles;
 import io.epp.server.state.SharedState;
 import java.io.IOException;
 import java.time.Duration;
@@ -21,17 +21,17 @@ import org.jspecify.annotations.Nullable;
 final class PoolChecks {
     private static final long RECHECK_RIGHTS = Duration.ofMinutes(1).toNanos();
 
-    private final Sources sources;
+    private final PoolView sources;
     private @Nullable List<Finding> rights;
     private long rightsCheckedAt;
 
-    PoolChecks(Sources sources) {
+    PoolChecks(PoolView sources) {
         this.sources = sources;
     }
 
     List<Finding> run() {
         List<Finding> findings = new ArrayList<>();
-        Sources.Cluster cluster = sources.cluster();
+        PoolView.Cluster cluster = sources.cluster();
         if (cluster != null) {
             findings.add(api(cluster.discovery()));
             findings.addAll(rights(cluster));
@@ -68,7 +68,7 @@ final class PoolChecks {
                         "check --state-url, its password and CA, and the store's rights and memory; until then each replica goes on alone");
     }
 
-    private List<Finding> rights(Sources.Cluster cluster) {
+    private List<Finding> rights(PoolView.Cluster cluster) {
         long now = sources.clock().nanos();
         if (rights != null && now - rightsCheckedAt < RECHECK_RIGHTS) {
             return rights;
@@ -76,7 +76,7 @@ final class PoolChecks {
         rightsCheckedAt = now;
         try {
             List<Finding> missing = new ArrayList<>();
-            for (Right right : cluster.rights()) {
+            for (Permission right : cluster.rights()) {
                 if (!right.isGranted(cluster.client())) {
                     String role = right.namespace() == null ? "ClusterRole" : "Role";
                     missing.add(Finding.of(
@@ -87,7 +87,7 @@ final class PoolChecks {
                 }
             }
             boolean readsRules = cluster.anyOfForRules().isEmpty();
-            for (Right right : cluster.anyOfForRules()) {
+            for (Permission right : cluster.anyOfForRules()) {
                 readsRules = readsRules || right.isGranted(cluster.client());
             }
             if (!readsRules) {

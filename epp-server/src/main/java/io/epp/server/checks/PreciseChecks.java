@@ -7,7 +7,7 @@ import static io.epp.server.checks.Finding.Status.UNKNOWN;
 import static io.epp.server.checks.Finding.Status.WARN;
 
 import io.epp.datastore.Endpoint;
-import io.epp.kvevents.PreciseIndex;
+import io.epp.kvevents.precise.PreciseIndex;
 import io.epp.kvevents.zmq.PublisherStatus;
 import io.epp.server.metrics.KvMetrics;
 import java.time.Duration;
@@ -20,11 +20,11 @@ final class PreciseChecks {
     /** How long the index counts as full after it last let a block go. */
     private static final Duration FULL_FOR = Duration.ofMinutes(10);
 
-    private final Sources sources;
+    private final PoolView sources;
     private long lostBlocks;
     private long lostAt;
 
-    PreciseChecks(Sources sources) {
+    PreciseChecks(PoolView sources) {
         this.sources = sources;
     }
 

@@ -6,13 +6,13 @@ import java.util.stream.Stream;
 
 /** The checks that need no traffic. For one thread, which they may block. */
 public final class Preflight {
-    private final Sources sources;
+    private final PoolView sources;
     private final PoolChecks pool;
     private final EngineChecks engines;
     private final PreciseChecks precise;
     private final TokenizerChecks tokenizers;
 
-    public Preflight(Sources sources) {
+    public Preflight(PoolView sources) {
         this.sources = sources;
         pool = new PoolChecks(sources);
         engines = new EngineChecks(sources);

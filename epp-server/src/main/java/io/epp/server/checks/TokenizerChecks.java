@@ -34,12 +34,12 @@ final class TokenizerChecks {
         long nextAt;
     }
 
-    private final Sources sources;
+    private final PoolView sources;
     private final Map<Endpoint, Trials> trials = new WeakHashMap<>();
     private @Nullable Tokenizing tried;
     private long running;
 
-    TokenizerChecks(Sources sources) {
+    TokenizerChecks(PoolView sources) {
         this.sources = sources;
     }
 

@@ -7,8 +7,8 @@ import io.epp.kvevents.zmq.PublisherStatus;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Scorer;
-import io.epp.server.insight.Insight;
-import io.epp.server.insight.Traffic;
+import io.epp.server.decisions.DecisionLog;
+import io.epp.server.decisions.Traffic;
 import io.epp.server.metrics.KvMetrics;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -37,19 +37,19 @@ final class TrafficChecks {
         long predictedAt;
     }
 
-    private final Sources sources;
-    private final Insight insight;
+    private final PoolView sources;
+    private final DecisionLog decisions;
     private final Map<Endpoint, Watch> watches = new WeakHashMap<>();
 
-    TrafficChecks(Sources sources, Insight insight) {
+    TrafficChecks(PoolView sources, DecisionLog decisions) {
         this.sources = sources;
-        this.insight = insight;
+        this.decisions = decisions;
     }
 
     List<Finding> run() {
         List<Finding> findings = new ArrayList<>();
         for (Named<Scorer> scorer : sources.policy().get().ofKind(Scorer.class)) {
-            if (insight.runsWithoutInput(scorer.name()) >= RUNS_WITHOUT_INPUT) {
+            if (decisions.runsWithoutInput(scorer.name()) >= RUNS_WITHOUT_INPUT) {
                 findings.add(Finding.of(
                         Check.SCORER_INPUT,
                         FAIL,
@@ -58,7 +58,7 @@ final class TrafficChecks {
                         "mend the metric that it reads; for a prefix scorer, have the gateway send request bodies"));
             }
         }
-        if (insight.runsWithoutPrompt() >= RUNS_WITHOUT_INPUT
+        if (decisions.runsWithoutPrompt() >= RUNS_WITHOUT_INPUT
                 && !sources.policy().get().ofKind(PrefixProducer.class).isEmpty()) {
             findings.add(Finding.of(
                     Check.SCORER_INPUT,
@@ -76,7 +76,7 @@ final class TrafficChecks {
                 .collect(Collectors.toMap(TrafficChecks::familyOf, endpoint -> endpoint.load(now), Math::max));
         for (Endpoint endpoint : pool) {
             Watch watch = watches.computeIfAbsent(endpoint, first -> new Watch());
-            Traffic.Totals totals = insight.trafficOf(endpoint).totals();
+            Traffic.Totals totals = decisions.trafficOf(endpoint).totals();
             checkPublisher(endpoint, watch, totals, findings);
             double sibling = busiest.getOrDefault(familyOf(endpoint), 0.0);
             if (totals.requests() != watch.requests || endpoint.load(now) > 0 || sibling < LOADED_REQUESTS) {

@@ -1,8 +1,8 @@
 package io.epp.server.checks;
 
+import io.epp.datastore.support.Throttle;
 import io.epp.server.checks.Finding.Status;
-import io.epp.server.insight.Insight;
-import io.epp.server.log.Throttle;
+import io.epp.server.decisions.DecisionLog;
 import io.epp.server.metrics.Metrics;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
@@ -44,9 +44,9 @@ public final class Watchdog implements AutoCloseable {
     private volatile boolean hasPassed;
 
     @SuppressWarnings("FutureReturnValueIgnored") // Each round catches its own faults.
-    public Watchdog(Sources sources, Insight insight, Mode mode, Metrics metrics) {
+    public Watchdog(PoolView sources, DecisionLog decisions, Mode mode, Metrics metrics) {
         preflight = mode == Mode.OFF ? null : new Preflight(sources);
-        traffic = new TrafficChecks(sources, insight);
+        traffic = new TrafficChecks(sources, decisions);
         lines = new Throttle(sources.clock(), Duration.ofMinutes(5));
         hasPassed = mode != Mode.STRICT;
         metrics.gauge(

@@ -1,7 +1,7 @@
 package io.epp.server.extproc;
 
 import io.envoyproxy.envoy.extensions.filters.http.ext_proc.v3.ProcessingMode.BodySendMode;
-import io.epp.server.routing.Rejection;
+import io.epp.server.request.Rejection;
 
 /** How the gateway sends a body, which decides what it expects back and when. */
 public enum BodyMode {

@@ -4,10 +4,10 @@ import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorProto;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
-import io.epp.server.log.Throttle;
+import io.epp.datastore.support.Throttle;
 import io.epp.server.metrics.StreamMetrics;
-import io.epp.server.routing.Rejection;
-import io.epp.server.routing.Router;
+import io.epp.server.request.PoolServices;
+import io.epp.server.request.Rejection;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import io.netty.channel.EventLoopGroup;
@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
 public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcessorImplBase {
     private static final Logger LOG = LoggerFactory.getLogger(ExtProcService.class);
 
-    private final Router router;
+    private final PoolServices services;
     private final StreamMetrics metrics;
     private final EventLoopGroup loops;
     private final ExtProcSettings settings;
@@ -30,15 +30,16 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
     private final Throttle faults;
     private volatile boolean refusing;
 
-    public ExtProcService(Router router, StreamMetrics metrics, EventLoopGroup loops, ExtProcSettings settings) {
+    public ExtProcService(
+            PoolServices services, StreamMetrics metrics, EventLoopGroup loops, ExtProcSettings settings) {
         // Loaded on first use, the descriptors would outlast Envoy's 200 ms message timeout for the first request.
         var unused = ExternalProcessorProto.getDescriptor();
-        this.router = router;
+        this.services = services;
         this.metrics = metrics;
         this.loops = loops;
         this.settings = settings;
-        warnings = new Throttle(router.clock(), Duration.ofHours(1));
-        faults = new Throttle(router.clock(), Duration.ofSeconds(10));
+        warnings = new Throttle(services.clock(), Duration.ofHours(1));
+        faults = new Throttle(services.clock(), Duration.ofSeconds(10));
     }
 
     @Override
@@ -55,8 +56,8 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
         return openRequests.get();
     }
 
-    Router router() {
-        return router;
+    PoolServices services() {
+        return services;
     }
 
     StreamMetrics metrics() {

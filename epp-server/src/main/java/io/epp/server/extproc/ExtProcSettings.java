@@ -1,5 +1,6 @@
 package io.epp.server.extproc;
 
+import io.epp.server.request.Headers;
 import java.time.Duration;
 
 /**
@@ -17,4 +18,7 @@ public record ExtProcSettings(
         boolean honoursSubset,
         boolean emitsScores) {
     public static final String LB_NAMESPACE = "envoy.lb";
+
+    public static final ExtProcSettings DEFAULTS = new ExtProcSettings(
+            BodyMode.DUPLEX, Duration.ofSeconds(10), Headers.DESTINATION, LB_NAMESPACE, true, false);
 }

@@ -2,11 +2,11 @@ package io.epp.server.extproc;
 
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
-import io.epp.server.body.Api;
-import io.epp.server.routing.Exchange;
-import io.epp.server.routing.Headers;
-import io.epp.server.routing.Rejection;
-import io.epp.server.routing.Rejection.Reason;
+import io.epp.server.body.request.Api;
+import io.epp.server.request.Exchange;
+import io.epp.server.request.Headers;
+import io.epp.server.request.Rejection;
+import io.epp.server.request.Rejection.Reason;
 import io.grpc.Status;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
@@ -131,7 +131,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
         }
         Protocol protocol = Protocol.of(first, service.settings().assumedMode());
         Headers headers = Messages.headers(first.getRequestHeaders());
-        Exchange exchange = service.router().begin(headers);
+        Exchange exchange = service.services().begin(headers);
         var request = new RequestSide(protocol, service.settings(), exchange, outbox, this::resumeWhen);
         state = new Open(protocol, exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
         service.admitRequest();

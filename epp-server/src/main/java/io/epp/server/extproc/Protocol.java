@@ -3,7 +3,7 @@ package io.epp.server.extproc;
 import io.envoyproxy.envoy.extensions.filters.http.ext_proc.v3.ProcessingMode.BodySendMode;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProtocolConfiguration;
-import io.epp.server.routing.Rejection;
+import io.epp.server.request.Rejection;
 
 /**
  * The modes of one stream.

@@ -2,9 +2,9 @@ package io.epp.server.extproc;
 
 import com.google.protobuf.ByteString;
 import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
-import io.epp.server.routing.Exchange;
-import io.epp.server.routing.Headers;
-import io.epp.server.routing.SubsetHint;
+import io.epp.server.request.Exchange;
+import io.epp.server.request.Headers;
+import io.epp.server.request.SubsetHint;
 import org.jspecify.annotations.Nullable;
 
 /** The response's half of a stream: every message is answered at once, until the end flag or trailers. */

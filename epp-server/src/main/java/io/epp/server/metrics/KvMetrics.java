@@ -2,13 +2,13 @@ package io.epp.server.metrics;
 
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
-import io.epp.kvevents.PreciseIndex.Skip;
 import io.epp.kvevents.Tier;
+import io.epp.kvevents.precise.PreciseIndex.Skip;
 import io.epp.kvevents.zmq.EventCounter;
 import io.epp.kvevents.zmq.KvEventSubscriber;
 import io.epp.kvevents.zmq.PublisherStatus;
-import io.epp.scheduling.plugins.PrecisePrefixCacheProducer;
-import io.epp.scheduling.plugins.PrecisePrefixCacheProducer.Basis;
+import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
+import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer.Basis;
 import io.epp.server.tokens.Tokenizing;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;

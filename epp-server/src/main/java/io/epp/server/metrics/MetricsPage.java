@@ -1,9 +1,7 @@
 package io.epp.server.metrics;
 
-import io.epp.datastore.Tally;
+import io.epp.datastore.support.Tally;
 import io.epp.scheduling.api.SplitObstacle;
-import io.epp.server.proxy.Proxy;
-import io.epp.server.proxy.ProxyEvent;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
@@ -89,22 +87,12 @@ public class MetricsPage {
                 .register(registry);
     }
 
-    public void watch(Proxy proxy) {
-        counter(
-                "epp_proxy_events_total",
-                "Requests to the HTTP proxy, and what went wrong",
-                "what",
-                ProxyEvent.class,
-                proxy.events()::of);
-        gauge("epp_proxy_open_requests", "Requests that the HTTP proxy is serving", proxy::openRequests);
-    }
-
     /** Writes Prometheus's text format a family at a time: at the label limit, the page is tens of megabytes. */
-    void writePage(OutputStream out) throws IOException {
+    public void writePage(OutputStream out) throws IOException {
         var writer = PrometheusTextFormatWriter.create();
         for (MetricSnapshot family : registry.scrape()) {
             writer.write(out, MetricSnapshots.of(family));
-            for (MetricSnapshot old : OldNames.of(family)) {
+            for (MetricSnapshot old : LegacySeries.of(family)) {
                 writer.write(out, MetricSnapshots.of(old));
             }
         }

@@ -1,10 +1,10 @@
 package io.epp.server.metrics;
 
 import io.epp.datastore.Clock;
+import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.Telemetry;
 import io.epp.scheduling.api.Prompt;
-import io.epp.server.log.Throttle;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;

@@ -1,9 +1,9 @@
 package io.epp.server.metrics;
 
 import io.epp.datastore.Clock;
-import io.epp.datastore.Tally;
+import io.epp.datastore.support.Tally;
+import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.api.SplitObstacle;
-import io.epp.server.log.Throttle;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;

@@ -6,7 +6,7 @@ import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.SplitObstacle;
-import io.epp.server.body.Usage;
+import io.epp.server.body.response.Usage;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
 import io.prometheus.metrics.core.metrics.Histogram;
 import org.jspecify.annotations.Nullable;
@@ -113,7 +113,7 @@ public final class RequestRecord {
         }
     }
 
-    /** @param outputHasCome whether this chunk or an earlier one held the first output */
+    /** The output has come if this chunk or an earlier one held the first of it. */
     public void onResponseChunk(int bytes, long arrivedAt, boolean outputHasCome) {
         if (outputHasCome && !hasOutput) {
             hasOutput = true;

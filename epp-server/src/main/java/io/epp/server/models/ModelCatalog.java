@@ -3,7 +3,7 @@ package io.epp.server.models;
 import com.google.common.collect.Sets;
 import io.epp.datastore.Address;
 import io.epp.scheduling.api.ServedModel;
-import io.epp.server.body.Dialect;
+import io.epp.server.body.request.Dialect;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -72,7 +72,7 @@ public final class ModelCatalog {
                 Sets.union(one.aliases(), other.aliases()));
     }
 
-    /** @param adapterPath the request's {@code lora_path}, or empty */
+    /** Says what a request's model name means. The adapter's path is its {@code lora_path}, or empty. */
     public ServedModel resolve(String name, String adapterPath, Dialect dialect) {
         boolean isVllm = dialect == Dialect.VLLM && owners.contains("vllm");
         boolean isSglang = dialect == Dialect.SGLANG || owners.contains("sglang");

@@ -8,7 +8,7 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.datastore.ScrapeNote;
-import io.epp.server.log.Throttle;
+import io.epp.datastore.support.Throttle;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.net.HttpURLConnection;

@@ -3,11 +3,11 @@ package io.epp.server.state;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
-import io.epp.datastore.Tally;
+import io.epp.datastore.support.Tally;
+import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.Scheduler;
-import io.epp.scheduling.sharing.News;
-import io.epp.scheduling.sharing.Peers;
-import io.epp.server.log.Throttle;
+import io.epp.scheduling.sharing.ReplicaInbox;
+import io.epp.scheduling.sharing.ReplicaOutbox;
 import io.epp.server.metrics.MetricsPage;
 import io.lettuce.core.LettuceFutures;
 import io.lettuce.core.Limit;
@@ -57,9 +57,9 @@ public final class SharedState implements AutoCloseable {
     private final Clock clock;
     private final Datastore datastore;
     private final Semaphore hasNews = new Semaphore(0);
-    private final News news;
-    private final Peers peers;
-    private final Tally<Peers.Receipt> receipts = new Tally<>(Peers.Receipt.class);
+    private final ReplicaOutbox outbox;
+    private final ReplicaInbox inbox;
+    private final Tally<ReplicaInbox.Receipt> receipts = new Tally<>(ReplicaInbox.Receipt.class);
     private final Throttle warnings;
     private final Link writer = new Link("epp-state-out", this::write);
     private final Link loadReader = new Link("epp-state-load", this::readLoad);
@@ -85,22 +85,22 @@ public final class SharedState implements AutoCloseable {
         loadKey = StoreClient.keyOf(pool, StoreClient.LOAD);
         warnings = new Throttle(clock, Duration.ofMinutes(5));
         long self = new SecureRandom().nextLong();
-        news = new News(self, datastore, hasNews::release);
-        peers = new Peers(self, scheduler, datastore);
-        scheduler.observe("shared-state", news);
+        outbox = new ReplicaOutbox(self, datastore, hasNews::release);
+        inbox = new ReplicaInbox(self, scheduler, datastore);
+        scheduler.observe("shared-state", outbox);
         metrics.gauge(
                 "epp_state_store_connected", "0 while this replica goes on alone", () -> problem() == null ? 1 : 0);
-        metrics.gauge("epp_state_peers", "Other replicas heard from lately", peers::count);
+        metrics.gauge("epp_state_peers", "Other replicas heard from lately", inbox::count);
         metrics.counter(
                 "epp_state_messages_total",
                 "Messages read from the store",
                 "result",
-                Peers.Receipt.class,
+                ReplicaInbox.Receipt.class,
                 receipts::of);
         metrics.counter(
                 "epp_state_dropped_placements_total",
                 "Placements given up, because the store was down or slow",
-                () -> news.dropped() + lost.get());
+                () -> outbox.dropped() + lost.get());
         links.forEach(link -> link.thread.start());
     }
 
@@ -123,12 +123,12 @@ public final class SharedState implements AutoCloseable {
             List<RedisFuture<?>> replies = new ArrayList<>();
             hasNews.drainPermits();
             // The load goes first: taking it is what lets the next pick wake this thread.
-            byte[] load = news.takeLoad(isBeat);
+            byte[] load = outbox.takeLoad(isBeat);
             if (load != null) {
                 replies.add(commands.xadd(
                         loadKey, XAddArgs.Builder.maxlen(KEPT_LOADS).approximateTrimming(), Map.of(FIELD, load)));
             }
-            List<byte[]> placements = news.takePlacements();
+            List<byte[]> placements = outbox.takePlacements();
             for (byte[] placement : placements) {
                 replies.add(commands.xadd(
                         placementsKey,
@@ -199,17 +199,17 @@ public final class SharedState implements AutoCloseable {
     }
 
     private synchronized void expirePeers() {
-        peers.expire(clock.nanos());
+        inbox.expire(clock.nanos());
     }
 
     private synchronized void apply(byte[] message) {
-        Peers.Receipt receipt = peers.receive(message, clock.nanos());
+        ReplicaInbox.Receipt receipt = inbox.receive(message, clock.nanos());
         receipts.add(receipt);
-        if ((receipt == Peers.Receipt.OTHER_VERSION || receipt == Peers.Receipt.DAMAGED)
+        if ((receipt == ReplicaInbox.Receipt.OTHER_VERSION || receipt == ReplicaInbox.Receipt.DAMAGED)
                 && warnings.allows(receipt.name())) {
             LOG.warn(
                     "a message in the state store is {}, and is skipped; its sender's load is still seen in scrapes",
-                    receipt == Peers.Receipt.DAMAGED ? "damaged" : "from a release with another format");
+                    receipt == ReplicaInbox.Receipt.DAMAGED ? "damaged" : "from a release with another format");
         }
     }
 

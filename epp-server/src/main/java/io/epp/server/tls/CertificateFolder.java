@@ -1,6 +1,6 @@
 package io.epp.server.tls;
 
-import io.epp.datastore.file.FileWatch;
+import io.epp.datastore.support.FileWatch;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

@@ -2,7 +2,7 @@ package io.epp.server.tls;
 
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsParameters;
-import io.epp.datastore.file.FileWatch;
+import io.epp.datastore.support.FileWatch;
 import io.grpc.util.AdvancedTlsX509KeyManager;
 import java.io.IOException;
 import java.nio.file.Path;

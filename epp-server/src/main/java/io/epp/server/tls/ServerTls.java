@@ -1,6 +1,6 @@
 package io.epp.server.tls;
 
-import io.epp.datastore.file.FileWatch;
+import io.epp.datastore.support.FileWatch;
 import io.grpc.netty.GrpcSslContexts;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.ssl.ApplicationProtocolNegotiator;

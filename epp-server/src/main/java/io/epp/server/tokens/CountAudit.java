@@ -86,6 +86,11 @@ public final class CountAudit {
         return true;
     }
 
+    /** KV events have shown an untested kind's tokens to be the engine's. */
+    synchronized void confirm(String name) {
+        kinds.computeIfAbsent(name, first -> new Kind());
+    }
+
     synchronized void compare(String name, String url, long tokenized, long reported) {
         Kind kind = kinds.computeIfAbsent(name, first -> new Kind());
         kind.testedAt = clock.nanos();

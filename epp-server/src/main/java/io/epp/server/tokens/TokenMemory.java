@@ -4,6 +4,7 @@ import io.epp.datastore.Clock;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Prompt.Sequence;
 import io.epp.scheduling.api.TokenKeys;
+import io.epp.server.tokens.Tokens.Fidelity;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -34,17 +35,17 @@ final class TokenMemory {
      * @param grows whether it also is the longer of the two
      * @param isDue whether this caller should tokenize the prompt again
      */
-    record Recall(TokenKeys keys, boolean continues, boolean grows, boolean isDue) {}
+    record Recall(TokenKeys keys, Fidelity fidelity, boolean continues, boolean grows, boolean isDue) {}
 
     private static final class Text {
         private final Sequence sequence;
         private final long scope;
         private final long[] keys;
-        private final boolean isExact;
+        private final Fidelity fidelity;
         private long checkedAt;
 
-        Text(Sequence sequence, long scope, long[] keys, boolean isExact) {
-            this.isExact = isExact;
+        Text(Sequence sequence, long scope, long[] keys, Fidelity fidelity) {
+            this.fidelity = fidelity;
             this.sequence = sequence;
             this.scope = scope;
             this.keys = keys;
@@ -91,14 +92,15 @@ final class TokenMemory {
         text.checkedAt = isDue ? clock.nanos() : text.checkedAt;
         boolean continues = blocks >= text.fullBlocks();
         return new Recall(
-                new TokenKeys(Arrays.copyOf(text.keys, count), covered, text.isExact),
+                new TokenKeys(Arrays.copyOf(text.keys, count), covered),
+                text.fidelity,
                 continues,
                 continues && prompt.tokens() > text.sequence.tokens(),
                 isDue);
     }
 
-    synchronized void learn(Sequence prompt, long scope, long[] keys, boolean isExact) {
-        var text = new Text(prompt, scope, keys, isExact);
+    synchronized void learn(Sequence prompt, long scope, long[] keys, Fidelity fidelity) {
+        var text = new Text(prompt, scope, keys, fidelity);
         text.checkedAt = clock.nanos();
         Text earlier = nearest(prompt, scope);
         if (earlier != null && prompt.sharedBlocks(earlier.sequence) >= earlier.fullBlocks()) {

@@ -5,15 +5,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
-import io.epp.datastore.Tally;
-import io.epp.scheduling.plugins.TokenProducer;
-import io.epp.server.body.Api;
-import io.epp.server.body.Rendering;
-import io.epp.server.log.Throttle;
+import io.epp.datastore.support.Tally;
+import io.epp.datastore.support.Throttle;
+import io.epp.scheduling.plugins.prefix.TokenProducer;
+import io.epp.server.body.request.Api;
+import io.epp.server.body.request.Rendering;
 import io.epp.server.tokens.Tokenizers.Target;
 import io.epp.server.tokens.Tokenizers.Tokenizer;
+import io.epp.server.tokens.Tokens.Fidelity;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -112,7 +114,7 @@ final class TokenizerClient {
         String url = tokenizer.url + (tokenizer.isEngine ? "/tokenize" : "/v1/completions/render");
         Duration timeout = Collections.min(List.of(settings.timeout(false), LONGEST_PROBE));
         return post(url, ByteString.copyFromUtf8(body.toString()), ownKey, timeout)
-                .thenAccept(reply -> tokensIn(reply, url, true))
+                .thenAccept(reply -> tokensIn(reply, url, Fidelity.TOKENIZED))
                 .handle((done, fault) ->
                         Optional.ofNullable(fault).map(cause -> "POST " + url + ": " + describe(cause, timeout)));
     }
@@ -138,7 +140,7 @@ final class TokenizerClient {
                     if (isOptional && (reply.status() == 401 || lacksRoute(reply))) {
                         return withoutRender(tokenizer, question, url, reply.status());
                     }
-                    Optional<Tokens> tokens = answered(tokenizer, url, reply, true);
+                    Optional<Tokens> tokens = answered(tokenizer, url, reply, Fidelity.RENDERED);
                     if (tokens.isPresent()) {
                         tokenizers.onRendered(tokenizer, request.api());
                         gaps.remove(request.api());
@@ -173,16 +175,25 @@ final class TokenizerClient {
 
     private CompletableFuture<Optional<Tokens>> tokenize(Tokenizer engine, Question question) {
         String url = engine.url + "/tokenize";
-        boolean isExact = question.request().isPlain();
+        Fidelity fidelity = question.request().isWhollyTokenized() ? Fidelity.TOKENIZED : Fidelity.PARTIAL;
         return post(url, question.request().forTokenize(), keyFor(engine, question), settings.timeout(false))
-                .thenApply(reply -> answered(engine, url, reply, isExact));
+                .thenApply(reply -> answered(engine, url, reply, fidelity));
     }
 
     private String keyFor(Tokenizer tokenizer, Question question) {
         return ownKey.isEmpty() && tokenizer.isEngine ? question.clientKey() : ownKey;
     }
 
+    /** vLLM closes a connection after 5 s idle, which can cross a call on its way, so a lost call is made once more. */
     private CompletableFuture<Reply> post(String url, ByteString body, String key, Duration timeout) {
+        return postOnce(url, body, key, timeout)
+                .exceptionallyCompose(
+                        fault -> fault.getCause() instanceof IOException lost && !(lost instanceof ConnectException)
+                                ? postOnce(url, body, key, timeout)
+                                : CompletableFuture.failedFuture(fault));
+    }
+
+    private CompletableFuture<Reply> postOnce(String url, ByteString body, String key, Duration timeout) {
         var reply = new ByteArrayOutputStream();
         var tooLarge = new CompletableFuture<HttpResponse<Void>>();
         HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url))
@@ -194,7 +205,8 @@ final class TokenizerClient {
         }
         var exchange = http.sendAsync(request.build(), HttpResponse.BodyHandlers.ofByteArrayConsumer(part -> {
             if (reply.size() > MAX_REPLY_BYTES) {
-                tooLarge.completeExceptionally(new IOException("its reply is over " + MAX_REPLY_BYTES + " bytes"));
+                tooLarge.completeExceptionally(
+                        new IllegalStateException("its reply is over " + MAX_REPLY_BYTES + " bytes"));
             } else {
                 part.ifPresent(reply::writeBytes);
             }
@@ -209,7 +221,7 @@ final class TokenizerClient {
                 });
     }
 
-    private Optional<Tokens> answered(Tokenizer tokenizer, String url, Reply reply, boolean isExact) {
+    private Optional<Tokens> answered(Tokenizer tokenizer, String url, Reply reply, Fidelity fidelity) {
         int status = reply.status();
         if (REFUSALS.contains(status) || (status == 401 && tokenizer.isEngine)) {
             if (refusals.allows(Integer.toString(status))) {
@@ -224,7 +236,7 @@ final class TokenizerClient {
             calls.add(Tokenizing.Call.REFUSED);
             return Optional.empty();
         }
-        Tokens tokens = tokensIn(reply, url, isExact);
+        Tokens tokens = tokensIn(reply, url, fidelity);
         if (tokenizer.breaker.onSuccess()) {
             LOG.info("{} tokenizes again", tokenizer.url);
         }
@@ -233,13 +245,13 @@ final class TokenizerClient {
         return Optional.of(tokens);
     }
 
-    private static Tokens tokensIn(Reply reply, String url, boolean isExact) {
+    private static Tokens tokensIn(Reply reply, String url, Fidelity fidelity) {
         try {
             if (reply.status() != 200) {
                 throw new IOException("it answered " + reply.status());
             }
             TokenReply read = TokenReply.of(reply.body().toByteArray());
-            return new Tokens(read.keys(), read.count(), url, isExact);
+            return new Tokens(read.keys(), read.count(), url, fidelity);
         } catch (IOException e) {
             throw new CompletionException(e);
         }

@@ -3,19 +3,21 @@ package io.epp.server.tokens;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.Tally;
+import io.epp.datastore.support.Tally;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Prompt.Sequence;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.TokenKeys;
-import io.epp.scheduling.plugins.TokenProducer;
-import io.epp.server.body.Api;
-import io.epp.server.body.ParsedBody;
-import io.epp.server.body.Rendering;
+import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
+import io.epp.scheduling.plugins.prefix.TokenProducer;
+import io.epp.server.body.request.Api;
+import io.epp.server.body.request.ParsedBody;
+import io.epp.server.body.request.Rendering;
 import io.epp.server.models.ModelCatalog;
 import io.epp.server.tokens.CountAudit.Trust;
 import io.epp.server.tokens.TokenMemory.Recall;
 import io.epp.server.tokens.Tokenizers.Target;
+import io.epp.server.tokens.Tokens.Fidelity;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -25,7 +27,6 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
-import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -69,6 +70,8 @@ public final class Tokenizing {
      */
     public record Engines(Datastore datastore, Supplier<ModelCatalog> models, String authorization) {}
 
+    private final PrecisePrefixCacheProducer producer;
+    private final Datastore datastore;
     private final TokenProducer settings;
     private final Supplier<ModelCatalog> models;
     private final Tokenizers tokenizers;
@@ -88,16 +91,17 @@ public final class Tokenizing {
      * @param hasPeers other replicas may have placed the turns that this one has not seen, so those are worth a wait too
      */
     public Tokenizing(
-            TokenProducer settings,
-            LongSupplier memoryBytes,
+            PrecisePrefixCacheProducer producer,
             BooleanSupplier eventsArrive,
             boolean hasPeers,
             Engines engines,
             Clock clock) {
-        this.settings = settings;
+        this.producer = producer;
+        settings = producer.tokens();
+        datastore = engines.datastore();
         this.eventsArrive = eventsArrive;
         this.hasPeers = hasPeers;
-        memory = new TokenMemory(memoryBytes, clock);
+        memory = new TokenMemory(producer::tokenMemoryBytes, clock);
         models = engines.models();
         audit = new CountAudit(clock);
         tokenizers = new Tokenizers(settings.renderService(), engines.datastore(), clock);
@@ -204,7 +208,7 @@ public final class Tokenizing {
                 return atOnce(Outcome.MISMATCHED, request);
             }
             Recall recall = memory.recall(text, scope);
-            Request remembered = recall == null ? request : with(recall.keys());
+            Request remembered = recall == null ? request : with(recall.keys(), recall.fidelity());
             boolean isKnown = recall != null && text.tokens() - recall.keys().covered() < Prompt.MIN_USEFUL_TOKENS;
             boolean isShortTurn = recall != null
                     && recall.grows()
@@ -266,14 +270,26 @@ public final class Tokenizing {
 
         private Found learn(Tokens tokens) {
             if (tokens.keys().length > 0 && trust != Trust.REFUTED) {
-                memory.learn(text, scope, tokens.keys(), tokens.isExact());
+                memory.learn(text, scope, tokens.keys(), tokens.fidelity());
             }
             compareLater(kind, tokens.url(), tokens.count(), reportedTokens);
-            return new Found(Outcome.WAITED, with(new TokenKeys(tokens.keys(), text.tokens(), tokens.isExact())));
+            return new Found(Outcome.WAITED, with(new TokenKeys(tokens.keys(), text.tokens()), tokens.fidelity()));
         }
 
-        private Request with(TokenKeys keys) {
-            boolean isProven = trust == Trust.AGREED || (trust == Trust.UNTESTED && keys.isProven());
+        private boolean isConfirmedByEvents(TokenKeys keys) {
+            boolean isConfirmed = producer.confirms(request, keys, datastore.snapshot());
+            if (isConfirmed) {
+                audit.confirm(kind);
+            }
+            return isConfirmed;
+        }
+
+        private Request with(TokenKeys keys, Fidelity fidelity) {
+            boolean isProven = switch (fidelity) {
+                case RENDERED -> trust == Trust.AGREED || trust == Trust.UNTESTED;
+                case TOKENIZED -> trust == Trust.AGREED || (trust == Trust.UNTESTED && isConfirmedByEvents(keys));
+                case PARTIAL -> false;
+            };
             return request.withPrompt(
                     request.prompt().withTokenKeys(new TokenKeys(keys.keys(), keys.covered(), isProven)));
         }

@@ -8,20 +8,20 @@ import java.util.Random;
 import java.util.stream.Collectors;
 
 /** Writes maps, lists and strings as JSON with single quotes, choosing escapes, spaces and key order at random. */
-final class JsonSpeller {
+public final class JsonSpeller {
     private static final String SHORT_ESCAPED = "\"\\/\b\f\n\r\t";
     private static final String SHORT_ESCAPES = "\"\\/bfnrt";
 
     /** An object whose key order the engine keeps, such as a tool's schema. */
-    record Ordered(List<Map.Entry<String, ?>> members) {}
+    public record Ordered(List<Map.Entry<String, ?>> members) {}
 
     private final Random random;
 
-    JsonSpeller(Random random) {
+    public JsonSpeller(Random random) {
         this.random = random;
     }
 
-    String spell(Object value) {
+    public String spell(Object value) {
         return space() + bare(value) + space();
     }
 

@@ -7,7 +7,7 @@ import java.nio.charset.CharacterCodingException;
 import java.util.regex.Pattern;
 
 /** JSON's grammar, with Python's three extra numbers, as rewrite rules: slow, but it shares nothing with Jackson. */
-final class ReferenceJson {
+public final class ReferenceJson {
     private static final Pattern TOKEN = Pattern.compile("(?<space>[ \\t\\r\\n]+)"
             + "|(?<string>\"(?:[^\"\\\\\\x00-\\x1f]|\\\\[\"\\\\/bfnrt]|\\\\u\\p{XDigit}{4})*+\")"
             + "|(?<literal>true|false|null|NaN|-?Infinity|-?(?:0|[1-9]\\d*)(?:\\.\\d+)?(?:[eE][-+]?\\d+)?)"
@@ -19,7 +19,7 @@ final class ReferenceJson {
 
     private ReferenceJson() {}
 
-    static boolean isValid(byte[] body) {
+    public static boolean isValid(byte[] body) {
         String text;
         try {
             text = UTF_8.newDecoder().decode(ByteBuffer.wrap(body)).toString();

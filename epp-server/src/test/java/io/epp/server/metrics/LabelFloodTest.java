@@ -12,14 +12,14 @@ import io.epp.datastore.rules.ModelRules;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.config.ConfigLoader;
-import io.epp.server.body.BodyParser;
-import io.epp.server.insight.Insight;
+import io.epp.server.body.request.BodyParser;
+import io.epp.server.decisions.DecisionLog;
 import io.epp.server.models.ModelCatalog;
-import io.epp.server.routing.BodyLimits;
-import io.epp.server.routing.Exchange;
-import io.epp.server.routing.Headers;
-import io.epp.server.routing.Interpreter;
-import io.epp.server.routing.Router;
+import io.epp.server.request.BodyLimits;
+import io.epp.server.request.Exchange;
+import io.epp.server.request.Headers;
+import io.epp.server.request.Interpreter;
+import io.epp.server.request.PoolServices;
 import io.epp.testing.ManualClock;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -46,7 +46,7 @@ class LabelFloodTest {
                 clock,
                 new SplittableRandom(1),
                 metrics.plugins());
-        var router = new Router(
+        var services = new PoolServices(
                 scheduler,
                 new Interpreter(
                         new Interpreter.Settings(new BodyParser(10), false, false),
@@ -59,7 +59,7 @@ class LabelFloodTest {
                 () -> null,
                 new BodyLimits(1000, 1000),
                 metrics.requests(),
-                new Insight(datastore, clock, null),
+                new DecisionLog(datastore, clock, null),
                 clock);
         long linesEarly = 0;
 
@@ -69,7 +69,7 @@ class LabelFloodTest {
                         List.of(new EndpointSpec("default", "pod-" + i, new Address("127.0.0.1", 8000), Map.of())),
                         "test");
             }
-            try (Exchange exchange = router.begin(
+            try (Exchange exchange = services.begin(
                     new Headers(Map.of(":path", "/v1/completions", "x-llm-d-inference-fairness-id", "tenant-" + i)))) {
                 exchange.appendBody(ByteString.copyFromUtf8(
                         "{\"model\":\"" + (i == 100_000 ? "configured" : "model-" + i) + "\",\"prompt\":\"a\"}"));

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.epp.datastore.Address;
 import io.epp.scheduling.api.ServedModel;
 import io.epp.scheduling.api.ServedModel.Kind;
-import io.epp.server.body.Dialect;
+import io.epp.server.body.request.Dialect;
 import io.epp.testing.Captures;
 import java.io.IOException;
 import java.util.HashMap;

@@ -34,7 +34,7 @@ class TokenMemoryTest {
     @Test
     void followUpGetsTheKeysOfAllButTheLastBlock() {
         List<Integer> first = List.of(1, 2, 3, 4, 5);
-        memory.learn(text(first, 10), 0, keys(first), true);
+        memory.learn(text(first, 10), 0, keys(first), Tokens.Fidelity.RENDERED);
 
         var recall = memory.recall(text(List.of(1, 2, 3, 4, 5, 6), 0), 0);
 
@@ -51,10 +51,10 @@ class TokenMemoryTest {
         List<Integer> turns = new ArrayList<>(List.of(1, 2, 3));
         while (turns.size() < 40) {
             turns.add(turns.size());
-            memory.learn(text(turns, 5), 0, keys(turns), true);
+            memory.learn(text(turns, 5), 0, keys(turns), Tokens.Fidelity.RENDERED);
         }
         var lastOnly = new TokenMemory(() -> 20_000, () -> 0);
-        lastOnly.learn(text(turns, 5), 0, keys(turns), true);
+        lastOnly.learn(text(turns, 5), 0, keys(turns), Tokens.Fidelity.RENDERED);
 
         assertThat(memory.bytes()).isEqualTo(lastOnly.bytes());
     }
@@ -72,7 +72,7 @@ class TokenMemoryTest {
                 assertThat(keys(blocks)).startsWith(recall.keys().keys());
                 assertThat(recall.keys().keys()).hasSize(recall.keys().covered() / 16);
             }
-            bounded.learn(text(blocks, 0), 0, keys(blocks), true);
+            bounded.learn(text(blocks, 0), 0, keys(blocks), Tokens.Fidelity.RENDERED);
             assertThat(bounded.recall(text(blocks, 0), 0).keys().covered()).isGreaterThan(blocks.size() * 64 - 256);
             assertThat(bounded.bytes()).isLessThanOrEqualTo(5000);
         }

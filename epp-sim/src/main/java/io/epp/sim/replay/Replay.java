@@ -3,7 +3,7 @@ package io.epp.sim.replay;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.scrape.ScrapeSettings;
-import io.epp.datastore.yaml.InvalidDocumentException;
+import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.TokenChain;
 import io.epp.scheduling.Lease;
@@ -44,7 +44,7 @@ final class Replay {
     private final Scenario scenario;
     private final List<VirtualEngine> engines = new ArrayList<>();
     private final ReplicaSet pickers;
-    private final Tally tally;
+    private final RunResults results;
     private long now;
     private long lastScrape = -1;
 
@@ -56,7 +56,7 @@ final class Replay {
             engines.add(new VirtualEngine(new Engine(scenario.model, random.split(), publisherOf(slot))));
         }
         pickers.start(random);
-        tally = new Tally(scenario);
+        results = new RunResults(scenario);
     }
 
     /** The rate is in requests a second for each engine. */
@@ -101,17 +101,17 @@ final class Replay {
         return engines.get(endpoint.slot());
     }
 
-    private Tally run(double rate, boolean stopOnceMissed) {
+    private RunResults run(double rate, boolean stopOnceMissed) {
         List<WorkloadRequest> arrivals = scenario.workload.at(rate * scenario.engines);
         for (int i = 0; i < arrivals.size(); i++) {
             advanceTo(arrivals.get(i).arrivalNanos());
-            if (stopOnceMissed && !tally.canMeetSlo()) {
-                return tally;
+            if (stopOnceMissed && !results.canMeetSlo()) {
+                return results;
             }
             send(i, arrivals.get(i).prompt(), arrivals.get(i).outputTokens());
         }
         engines.forEach(engine -> engine.runUntil(Long.MAX_VALUE));
-        return tally;
+        return results;
     }
 
     /** Of the scrapes since the last arrival, only the latest can matter. */
@@ -174,7 +174,7 @@ final class Replay {
                 pickers.shareNews(engine.now());
                 double tpot =
                         outputTokens > 1 ? (double) (engine.now() - firstTokenAt) / (outputTokens - 1) : Double.NaN;
-                tally.add(
+                results.add(
                         index,
                         endpoint.slot(),
                         firstTokenAt - sentAt,

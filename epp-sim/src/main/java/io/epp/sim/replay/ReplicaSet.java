@@ -14,9 +14,9 @@ import io.epp.scheduling.Policy;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.Telemetry;
 import io.epp.scheduling.api.Request;
-import io.epp.scheduling.plugins.PrecisePrefixCacheProducer;
-import io.epp.scheduling.sharing.News;
-import io.epp.scheduling.sharing.Peers;
+import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
+import io.epp.scheduling.sharing.ReplicaInbox;
+import io.epp.scheduling.sharing.ReplicaOutbox;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -33,7 +33,7 @@ import java.util.stream.Stream;
 final class ReplicaSet {
     private record Delivery(long time, long order, Runnable action) {}
 
-    private record Sharer(News news, Peers peers) {}
+    private record Sharer(ReplicaOutbox outbox, ReplicaInbox inbox) {}
 
     private final Scenario.Replicas settings;
     private final Clock clock;
@@ -70,9 +70,9 @@ final class ReplicaSet {
             var scheduler = new Scheduler(policies.get(replica), view, clock, random, Telemetry.NONE);
             schedulers.add(scheduler);
             if (settings.shareState()) {
-                var news = new News(replica, view, () -> {});
-                scheduler.observe("news", news);
-                sharers.add(new Sharer(news, new Peers(replica, scheduler, view)));
+                var outbox = new ReplicaOutbox(replica, view, () -> {});
+                scheduler.observe("news", outbox);
+                sharers.add(new Sharer(outbox, new ReplicaInbox(replica, scheduler, view)));
             }
         }
     }
@@ -101,10 +101,10 @@ final class ReplicaSet {
     void shareNews(long time) {
         for (Sharer sender : sharers) {
             Stream.concat(
-                            sender.news().takePlacements().stream(),
-                            Stream.ofNullable(sender.news().takeLoad(false)))
+                            sender.outbox().takePlacements().stream(),
+                            Stream.ofNullable(sender.outbox().takeLoad(false)))
                     .forEach(message -> send(
-                            time, () -> sharers.forEach(each -> each.peers().receive(message, time))));
+                            time, () -> sharers.forEach(each -> each.inbox().receive(message, time))));
         }
     }
 

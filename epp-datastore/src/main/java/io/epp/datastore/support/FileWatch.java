@@ -1,0 +1,74 @@
+package io.epp.datastore.support;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Notices that files have changed. It polls, because that also sees a ConfigMap's symlink swap and works on network
+ * file systems, and it waits for one quiet poll so that a file is not read half written.
+ */
+public final class FileWatch implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(FileWatch.class);
+    private static final long POLL_MILLIS = 200;
+
+    private final List<Path> files;
+    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(task -> {
+        var thread = new Thread(task, "file-watch");
+        thread.setDaemon(true);
+        return thread;
+    });
+    private List<String> handled;
+    private List<String> lastSeen;
+
+    /** Make it before first reading the files, so that no change falls between the two. */
+    public FileWatch(List<Path> files) {
+        this.files = files;
+        handled = stamps();
+        lastSeen = handled;
+    }
+
+    /** Calls back on the watch's own thread. */
+    public void start(Runnable onChange) {
+        var unused =
+                timer.scheduleWithFixedDelay(() -> poll(onChange), POLL_MILLIS, POLL_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    public void poll(Runnable onChange) {
+        List<String> seen = stamps();
+        if (seen.equals(lastSeen) && !seen.equals(handled)) {
+            handled = seen;
+            try {
+                onChange.run();
+            } catch (RuntimeException e) {
+                LOG.error("could not apply the change to {}", files, e);
+            }
+        }
+        lastSeen = seen;
+    }
+
+    private List<String> stamps() {
+        return files.stream().map(FileWatch::stamp).toList();
+    }
+
+    private static String stamp(Path file) {
+        try {
+            var attributes = Files.readAttributes(file, BasicFileAttributes.class);
+            return attributes.fileKey() + " " + attributes.lastModifiedTime() + " " + attributes.size();
+        } catch (IOException e) {
+            return "unreadable";
+        }
+    }
+
+    @Override
+    public void close() {
+        timer.shutdownNow();
+    }
+}

@@ -1,0 +1,64 @@
+package io.epp.kvevents.zmq;
+
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLongArray;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The counters and the log. Any thread. */
+final class SubscriberStats {
+    private static final Logger LOG = LoggerFactory.getLogger(KvEventSubscriber.class);
+    private static final int REMEMBERED_FAULTS = 50_000;
+    private static final int MAX_QUOTED = 100;
+
+    private record Logged(String publisher, Fault fault) {}
+
+    private final AtomicLongArray counts = new AtomicLongArray(EventCounter.values().length);
+    private final Set<Logged> logged = new LinkedHashSet<>();
+
+    void count(EventCounter counter) {
+        count(counter, 1);
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    void count(EventCounter counter, long more) {
+        counts.addAndGet(counter.ordinal(), more);
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    long total(EventCounter counter) {
+        return counts.get(counter.ordinal());
+    }
+
+    void logOnce(String publisher, Fault fault, String cause) {
+        if (isNew(publisher, fault)) {
+            LOG.warn("KV events of {}: {}", publisher, cause);
+        }
+    }
+
+    /** For a defect of the picker's own, where the trace is the cause. */
+    void logOnce(String publisher, Throwable defect) {
+        if (isNew(publisher + defect.getClass(), Fault.INTERNAL)) {
+            LOG.error("KV events of {}: internal error", publisher, defect);
+        }
+    }
+
+    /** A publisher's own text, made short and harmless. */
+    static String quoted(String text) {
+        var quoted = new StringBuilder("\"");
+        text.chars().limit(MAX_QUOTED).forEach(c -> quoted.append(c >= ' ' && c <= '~' ? (char) c : '?'));
+        return quoted.append(text.length() > MAX_QUOTED ? "...\"" : "\"").toString();
+    }
+
+    private synchronized boolean isNew(String publisher, Fault fault) {
+        boolean added = logged.add(new Logged(publisher, fault));
+        if (logged.size() > REMEMBERED_FAULTS) {
+            Iterator<Logged> oldest = logged.iterator();
+            oldest.next();
+            oldest.remove();
+        }
+        return added;
+    }
+}

@@ -1,0 +1,157 @@
+package io.epp.scheduling.plugins.cost;
+
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EngineMetrics.Lora;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.LeaseObserver;
+import io.epp.scheduling.api.PluginContext;
+import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.PrefillProducer;
+import io.epp.scheduling.api.PrefixMatch;
+import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.Scorer;
+import io.epp.scheduling.plugins.load.LoadFilters;
+import io.epp.scheduling.plugins.load.Loads;
+import io.epp.scheduling.plugins.support.Require;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Weighs cache against load by multiplying them: the cost is the prefill that an endpoint would have to do, times the
+ * requests that would wait for it. The cheapest scores 1 and the others in proportion. docs/routing.md has the
+ * reasoning; the product is LMetric's (arXiv 2603.15202).
+ */
+public final class CostScorer implements Scorer, LeaseObserver {
+    public static final PluginType<Parameters> TYPE =
+            new PluginType<>("cost-scorer", Parameters.class, CostScorer::new);
+
+    private static final int STEP_TOKENS = Prompt.MIN_USEFUL_TOKENS;
+
+    /** Loading an adapter takes tens of milliseconds; waiting for its slot takes another request's whole answer. */
+    private static final int ADAPTER_LOAD_TOKENS = 1024;
+
+    private static final int ADAPTER_SLOT_TOKENS = 16_384;
+
+    /** Taken from all but the winner: enough to survive a weight, too little to outvote another scorer. */
+    private static final double RUNNER_UP_MARGIN = 1e-9;
+
+    record Parameters(
+            @Default("4") double missPenalty,
+            @Nullable String prefixMatchInfoProducerName,
+            @Default(PrefillProducer.DEFAULT) String pendingPrefillProducerName) {
+        Parameters {
+            Require.between("missPenalty", missPenalty, 0, 1000);
+        }
+    }
+
+    private final double missPenalty;
+    private final PrefixProducer prefixes;
+    private final PrefillProducer prefills;
+    private final PrefixDemand demand;
+
+    private final Cycle.Key<AtomicBoolean> scored = new Cycle.Key<>(cycle -> new AtomicBoolean());
+    private long[] lastPickBySlot = {};
+    private long picks;
+
+    private CostScorer(Parameters parameters, PluginContext context) {
+        missPenalty = parameters.missPenalty();
+        demand = context.keep("demand", PrefixDemand::new);
+        prefixes = context.prefixes(parameters.prefixMatchInfoProducerName());
+        prefills = context.require(parameters.pendingPrefillProducerName(), PrefillProducer.class);
+    }
+
+    @Override
+    public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
+        return Map.of(
+                "inFlight",
+                (double) endpoint.inFlight(),
+                "othersRequests",
+                endpoint.foreignRequests(cycle.now()),
+                "pendingTokens",
+                (double) prefills.pendingTokens(cycle, endpoint),
+                "matchedTokens",
+                cycle.request().prompt().tokens() == 0
+                        ? Double.NaN
+                        : prefixes.match(cycle).matchedTokens(endpoint));
+    }
+
+    @Override
+    public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
+        Request request = cycle.request();
+        PrefixMatch match = prefixes.match(cycle);
+        var loads = new Loads(cycle, candidates);
+        int bestMatch = 0;
+        for (Endpoint candidate : candidates) {
+            bestMatch = Math.max(bestMatch, match.matchedTokens(candidate));
+        }
+        boolean isAdapter = LoadFilters.isAdapter(cycle);
+        double costOfMiss = costOfMiss(cycle, bestMatch, loads.mean());
+        int cheapest = 0;
+        for (int i = 0; i < scores.length; i++) {
+            Endpoint candidate = candidates.get(i);
+            double work = STEP_TOKENS
+                    + (double) prefills.pendingTokens(cycle, candidate)
+                    + (request.prompt().tokens() - bestMatch)
+                    + costOfMiss * (bestMatch - match.matchedTokens(candidate))
+                    + (isAdapter ? adapterTokens(cycle, candidate) : 0);
+            scores[i] = work * (loads.of(i) + 1);
+            if (scores[i] < scores[cheapest]
+                    || (scores[i] == scores[cheapest]
+                            && lastPickOf(candidate) < lastPickOf(candidates.get(cheapest)))) {
+                cheapest = i;
+            }
+        }
+        double leastCost = scores[cheapest];
+        for (int i = 0; i < scores.length; i++) {
+            scores[i] = i == cheapest ? 1 : leastCost / scores[i] * (1 - RUNNER_UP_MARGIN);
+        }
+    }
+
+    /**
+     * What it costs to prefill one token that another endpoint has cached. A needless miss also evicts other prefixes,
+     * hence the penalty; but a second copy of a prefix that is in demand pays for itself.
+     */
+    private double costOfMiss(Cycle cycle, int bestMatch, double meanLoad) {
+        Request request = cycle.request();
+        int sharing = demand.sharing(request, bestMatch);
+        // A second profile of the same request is no repeat.
+        int repeats = cycle.get(scored).getAndSet(true) ? 1 : demand.noteMatch(request, bestMatch, sharing);
+        return bestMatch / repeats < STEP_TOKENS ? 0 : missPenalty / (1 + sharing / (meanLoad + 1));
+    }
+
+    private static int adapterTokens(Cycle cycle, Endpoint endpoint) {
+        Lora lora = endpoint.freshLora(cycle.now());
+        if (lora != null && lora.running().contains(cycle.request().model())) {
+            return 0;
+        }
+        return lora == null || lora.running().size() < lora.max() ? ADAPTER_LOAD_TOKENS : ADAPTER_SLOT_TOKENS;
+    }
+
+    private long lastPickOf(Endpoint endpoint) {
+        return endpoint.slot() < lastPickBySlot.length ? lastPickBySlot[endpoint.slot()] : 0;
+    }
+
+    @Override
+    public void onPick(Cycle cycle, Endpoint endpoint) {
+        if (endpoint.slot() >= lastPickBySlot.length) {
+            lastPickBySlot = Arrays.copyOf(lastPickBySlot, cycle.pool().slots());
+        }
+        lastPickBySlot[endpoint.slot()] = ++picks;
+        if (!endpoint.equals(cycle.prefill())) {
+            demand.onStart(cycle.request());
+        }
+    }
+
+    @Override
+    public void onEnd(Cycle cycle, Endpoint endpoint) {
+        if (!endpoint.equals(cycle.prefill())) {
+            demand.onEnd(cycle.request());
+        }
+    }
+}

@@ -1,0 +1,42 @@
+package io.epp.scheduling.plugins.picker;
+
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.Picker;
+import io.epp.scheduling.api.PluginType;
+import java.util.List;
+import java.util.function.IntBinaryOperator;
+
+/** Picks the highest totals. Equal totals stay equal until the next scrape, so the picker's counts decide. */
+public final class MaxScorePicker implements Picker {
+    public static final PluginType<Parameters> TYPE = new PluginType<>(
+            "max-score-picker", Parameters.class, (parameters, context) -> new MaxScorePicker(parameters));
+
+    enum TieBreak {
+        LEAST_IN_FLIGHT,
+        RANDOM
+    }
+
+    record Parameters(
+            @Default("1") int maxNumOfEndpoints,
+            @Default("least-in-flight") TieBreak tieBreak) {}
+
+    private final Parameters parameters;
+
+    private MaxScorePicker(Parameters parameters) {
+        this.parameters = parameters;
+    }
+
+    @Override
+    public List<Endpoint> pick(Cycle cycle, List<Endpoint> candidates, double[] totals) {
+        IntBinaryOperator compare = (a, b) -> {
+            int byTotal = Double.compare(totals[a], totals[b]);
+            return byTotal != 0 || parameters.tieBreak() == TieBreak.RANDOM
+                    ? byTotal
+                    : Integer.compare(
+                            candidates.get(b).inFlight(), candidates.get(a).inFlight());
+        };
+        return Ranking.best(candidates, parameters.maxNumOfEndpoints(), compare, cycle.random());
+    }
+}

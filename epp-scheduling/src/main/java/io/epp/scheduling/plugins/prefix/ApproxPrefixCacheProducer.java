@@ -1,0 +1,155 @@
+package io.epp.scheduling.plugins.prefix;
+
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.PoolSnapshot;
+import io.epp.kvevents.approximate.ApproximateIndex;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.LeaseObserver;
+import io.epp.scheduling.api.PluginContext;
+import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.PrefixMatch;
+import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.plugins.support.Require;
+import java.util.List;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Assumes that an endpoint has cached the prompts most recently sent to it, as many as its cache holds. */
+public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
+    public static final PluginType<Parameters> TYPE =
+            new PluginType<>(DEFAULT, Parameters.class, ApproxPrefixCacheProducer::new);
+
+    record Parameters(
+            @Default("64") int blockSizeTokens,
+            @Default("131072") int maxPrefixTokensToMatch,
+            @Default("2048") int maxPrefixBlocksToMatch,
+            @Default("31250") int lruCapacityPerServer,
+            @Default("true") boolean autoTune) {
+        Parameters {
+            Require.between("blockSizeTokens", blockSizeTokens, 0, 1 << 20);
+            Require.atLeast("maxPrefixTokensToMatch", maxPrefixTokensToMatch, 0);
+            Require.atLeast("maxPrefixBlocksToMatch", maxPrefixBlocksToMatch, 0);
+            Require.atLeast("lruCapacityPerServer", lruCapacityPerServer, 1);
+            blockSizeTokens = Prompt.BLOCK_TOKENS * Math.max(1, Prompt.blocksOf(blockSizeTokens));
+        }
+
+        int maxBlocks() {
+            if (maxPrefixTokensToMatch > 0) {
+                return maxPrefixTokensToMatch / blockSizeTokens;
+            }
+            return maxPrefixBlocksToMatch > 0 ? maxPrefixBlocksToMatch : Integer.MAX_VALUE;
+        }
+    }
+
+    private final Parameters parameters;
+    private final ApproximateIndex index;
+    private final Cycle.Key<Lookup> lookup = new Cycle.Key<>(Lookup::new);
+
+    private ApproxPrefixCacheProducer(Parameters parameters, PluginContext context) {
+        this.parameters = parameters;
+        LongSupplier bytes = context.claimIndexBytes();
+        index = context.keep(parameters.blockSizeTokens(), () -> new ApproximateIndex(bytes));
+        long maxTokens = (long) parameters.maxBlocks() * parameters.blockSizeTokens();
+        if (maxTokens < Prompt.MIN_USEFUL_TOKENS) {
+            context.warn("only the first " + maxTokens + " tokens of a prompt are matched, and a match under "
+                    + Prompt.MIN_USEFUL_TOKENS + " earns nothing; raise maxPrefixTokensToMatch");
+        }
+    }
+
+    @Override
+    public PrefixMatch match(Cycle cycle) {
+        return cycle.get(lookup);
+    }
+
+    @Override
+    public long indexedBlocks() {
+        return index.size();
+    }
+
+    @Override
+    public void onPick(Cycle cycle, Endpoint endpoint) {
+        for (long[] chain : cycle.get(lookup).chains) {
+            index.record(endpoint, chain, capacityOf(endpoint));
+        }
+    }
+
+    @Override
+    public void onPlacedByPeer(PoolSnapshot pool, Endpoint endpoint, Prompt.Sequence scoped) {
+        index.follow(pool);
+        index.record(endpoint, chainOf(scoped, 0), capacityOf(endpoint));
+    }
+
+    private long capacityOf(Endpoint endpoint) {
+        double reported = endpoint.lastMetrics().cacheTokens();
+        return parameters.autoTune() && reported > 0
+                ? (long) (reported / parameters.blockSizeTokens())
+                : parameters.lruCapacityPerServer();
+    }
+
+    /** The sequence's hashes at this producer's block size. */
+    private long[] chainOf(Prompt.Sequence sequence, long scope) {
+        int stride = parameters.blockSizeTokens() / Prompt.BLOCK_TOKENS;
+        long[] chain = new long[Math.min((sequence.blocks() + stride - 1) / stride, parameters.maxBlocks())];
+        for (int block = 0; block < chain.length; block++) {
+            chain[block] = scope ^ sequence.hash(Math.min((block + 1) * stride, sequence.blocks()) - 1);
+        }
+        return chain;
+    }
+
+    private final class Lookup implements PrefixMatch {
+        private final long[][] chains;
+        private final int[] blocksBySlot;
+        private final int promptTokens;
+        private int totalBlocks;
+
+        /** Only for a batch of prompts, since a request keeps its lookup for as long as it is open. */
+        private final int @Nullable [] tokensBySlot;
+
+        Lookup(Cycle cycle) {
+            index.follow(cycle.pool());
+            List<Prompt.Sequence> sequences = cycle.request().prompt().sequences();
+            long scope = cycle.request().cacheScope();
+            promptTokens = cycle.request().prompt().tokens();
+            chains = new long[sequences.size()][];
+            for (int i = 0; i < chains.length; i++) {
+                chains[i] = chainOf(sequences.get(i), scope);
+                totalBlocks += chains[i].length;
+            }
+            if (chains.length == 1) {
+                blocksBySlot = index.matchedBlocks(chains[0]);
+                tokensBySlot = null;
+                return;
+            }
+            blocksBySlot = new int[cycle.pool().slots()];
+            tokensBySlot = new int[blocksBySlot.length];
+            for (int i = 0; i < chains.length; i++) {
+                int[] matched = index.matchedBlocks(chains[i]);
+                for (int slot = 0; slot < matched.length; slot++) {
+                    blocksBySlot[slot] += matched[slot];
+                    tokensBySlot[slot] += Math.min(
+                            matched[slot] * parameters.blockSizeTokens(),
+                            sequences.get(i).tokens());
+                }
+            }
+        }
+
+        @Override
+        public int totalBlocks() {
+            return totalBlocks;
+        }
+
+        @Override
+        public int matchedBlocks(Endpoint endpoint) {
+            return blocksBySlot[endpoint.slot()];
+        }
+
+        @Override
+        public int matchedTokens(Endpoint endpoint) {
+            return tokensBySlot != null
+                    ? tokensBySlot[endpoint.slot()]
+                    : Math.min(matchedBlocks(endpoint) * parameters.blockSizeTokens(), promptTokens);
+        }
+    }
+}

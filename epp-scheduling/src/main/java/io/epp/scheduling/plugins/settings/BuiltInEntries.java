@@ -1,0 +1,30 @@
+package io.epp.scheduling.plugins.settings;
+
+import io.epp.scheduling.api.PluginType;
+import java.util.List;
+
+/** The entries that ask for what always happens here. Each says so at start-up. */
+public final class BuiltInEntries {
+    private static final String PARSED = "every known API is always parsed, and any other request is routed by load";
+    private static final String NO_MODELS = "no plugin reads the engines' model lists, so they are not polled";
+
+    public static final List<PluginType<?>> TYPES = List.of(
+            entry("openai-parser", PARSED),
+            entry("anthropic-parser", PARSED),
+            entry("vllmhttp-parser", PARSED),
+            entry("passthrough-parser", PARSED),
+            entry("endpoint-notification-source", "plugins always follow the pool's members"),
+            entry("models-data-extractor", NO_MODELS),
+            new PluginType<>(
+                    "models-data-source",
+                    ScrapePlugins.MetricsSource.class,
+                    (source, context) -> context.builtIn(NO_MODELS)));
+
+    private record None() {}
+
+    private BuiltInEntries() {}
+
+    private static PluginType<?> entry(String type, String reason) {
+        return new PluginType<>(type, None.class, (none, context) -> context.builtIn(reason));
+    }
+}

@@ -1,0 +1,35 @@
+package io.epp.scheduling.plugins.support;
+
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Filter;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** What several filters share. */
+public final class Filters {
+    private Filters() {}
+
+    public static List<Endpoint> keeping(List<Endpoint> candidates, Predicate<Endpoint> test, boolean allIfNone) {
+        List<Endpoint> kept = candidates.stream().filter(test).toList();
+        return kept.isEmpty() && allIfNone ? candidates : kept;
+    }
+
+    /** For a test of labels alone. They change only with the snapshot, so the same list gets the same answer. */
+    public static Filter byLabels(Predicate<Endpoint> test) {
+        return new Filter() {
+            private List<Endpoint> given = List.of();
+            private List<Endpoint> kept = List.of();
+
+            @Override
+            @SuppressWarnings("ReferenceEquality")
+            public List<Endpoint> filter(Cycle cycle, List<Endpoint> candidates) {
+                if (candidates != given || candidates != cycle.pool().endpoints()) {
+                    given = candidates;
+                    kept = keeping(candidates, test, false);
+                }
+                return kept;
+            }
+        };
+    }
+}

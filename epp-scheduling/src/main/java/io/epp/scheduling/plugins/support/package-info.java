@@ -1,0 +1,7 @@
+/**
+ * Helpers that the built-in plugins share.
+ */
+@NullMarked
+package io.epp.scheduling.plugins.support;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,136 @@
+package io.epp.scheduling.sharing;
+
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.PoolSnapshot;
+import io.epp.scheduling.Scheduler;
+import io.epp.scheduling.api.Prompt;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Applies the other replicas' messages. For one thread, but {@link #count}. */
+public final class ReplicaInbox {
+    /** Three of the messages that a replica sends each second. */
+    public static final Duration EXPIRY = Duration.ofSeconds(3);
+
+    /** What became of a message. */
+    public enum Receipt {
+        PLACEMENT,
+        LOAD,
+        OWN,
+        UNKNOWN_ENDPOINT,
+        UNKNOWN_KIND,
+        OTHER_VERSION,
+        DAMAGED
+    }
+
+    private static final class Peer {
+        final Map<Long, Integer> requests = new HashMap<>();
+        long heardAt;
+    }
+
+    private final long self;
+    private final Scheduler scheduler;
+    private final Datastore datastore;
+    private final Map<Long, Peer> peers = new HashMap<>();
+    private final Map<Long, Endpoint> byKey = new HashMap<>();
+    private @Nullable PoolSnapshot pool;
+    private volatile int count;
+
+    public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore) {
+        this.self = self;
+        this.scheduler = scheduler;
+        this.datastore = datastore;
+    }
+
+    /** Those heard from lately. */
+    public int count() {
+        return count;
+    }
+
+    /** Takes any bytes. */
+    public Receipt receive(byte[] bytes, long now) {
+        followPool();
+        ByteBuffer message = ByteBuffer.wrap(bytes);
+        try {
+            if (message.get() != ReplicaCodec.VERSION) {
+                return Receipt.OTHER_VERSION;
+            }
+            byte kind = message.get();
+            long sender = message.getLong();
+            if (sender == self) {
+                return Receipt.OWN;
+            }
+            return switch (kind) {
+                case ReplicaCodec.PLACEMENT -> onPlacement(message);
+                case ReplicaCodec.WHOLE_LOAD, ReplicaCodec.CHANGED_LOAD ->
+                    onLoad(sender, kind == ReplicaCodec.WHOLE_LOAD, message, now);
+                default -> Receipt.UNKNOWN_KIND;
+            };
+        } catch (BufferUnderflowException cutShort) {
+            return Receipt.DAMAGED;
+        }
+    }
+
+    /** Forgets the load of replicas that have fallen silent. */
+    public void expire(long now) {
+        followPool();
+        if (peers.values().removeIf(peer -> now - peer.heardAt >= EXPIRY.toNanos())) {
+            publish(byKey.keySet());
+        }
+    }
+
+    private Receipt onPlacement(ByteBuffer message) {
+        Endpoint endpoint = byKey.get(message.getLong());
+        Prompt.Sequence hashes = ReplicaCodec.readHashes(message);
+        if (hashes == null || endpoint == null) {
+            return hashes == null ? Receipt.DAMAGED : Receipt.UNKNOWN_ENDPOINT;
+        }
+        scheduler.onPlacedByPeer(endpoint, hashes);
+        return Receipt.PLACEMENT;
+    }
+
+    private Receipt onLoad(long sender, boolean isWhole, ByteBuffer message, long now) {
+        Map<Long, Integer> counts = ReplicaCodec.readCounts(message);
+        if (counts == null) {
+            return Receipt.DAMAGED;
+        }
+        Peer peer = peers.computeIfAbsent(sender, first -> new Peer());
+        peer.heardAt = now;
+        if (isWhole) {
+            peer.requests.clear();
+        }
+        peer.requests.putAll(counts);
+        publish(isWhole || count == 0 ? byKey.keySet() : counts.keySet());
+        return Receipt.LOAD;
+    }
+
+    private void followPool() {
+        PoolSnapshot latest = datastore.snapshot();
+        if (!latest.equals(pool)) {
+            pool = latest;
+            byKey.clear();
+            latest.endpoints().forEach(endpoint -> byKey.put(ReplicaCodec.keyOf(endpoint), endpoint));
+            publish(byKey.keySet());
+        }
+    }
+
+    private void publish(Set<Long> keys) {
+        for (Long key : keys) {
+            Endpoint endpoint = byKey.get(key);
+            long sum = peers.isEmpty() ? -1 : 0;
+            for (Peer peer : peers.values()) {
+                sum += peer.requests.getOrDefault(key, 0);
+            }
+            if (endpoint != null) {
+                datastore.reportPeerRequests(endpoint, (int) Math.min(sum, Integer.MAX_VALUE));
+            }
+        }
+        count = peers.size();
+    }
+}

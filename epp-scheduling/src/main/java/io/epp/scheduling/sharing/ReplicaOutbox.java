@@ -1,0 +1,98 @@
+package io.epp.scheduling.sharing;
+
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.LeaseObserver;
+import io.epp.scheduling.api.Prompt;
+import java.util.ArrayDeque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Gathers what this replica has to tell. The request path only notes it; one other thread takes and encodes it. */
+public final class ReplicaOutbox implements LeaseObserver {
+    /** 8 MB of hashes. */
+    private static final int MAX_WAITING_BLOCKS = 1 << 20;
+
+    private record Placed(Endpoint endpoint, long scope, Prompt.Sequence prompt) {}
+
+    private final long sender;
+    private final Datastore datastore;
+    private final Runnable wake;
+    private final Queue<Placed> placements = new ArrayDeque<>();
+    private Set<Endpoint> changed = new HashSet<>();
+    private long waitingBlocks;
+    private long dropped;
+
+    /** {@code wake} runs under the scheduler's lock, when there is something to take after there was nothing. */
+    public ReplicaOutbox(long sender, Datastore datastore, Runnable wake) {
+        this.sender = sender;
+        this.datastore = datastore;
+        this.wake = wake;
+    }
+
+    @Override
+    public synchronized void onPick(Cycle cycle, Endpoint endpoint) {
+        for (Prompt.Sequence prompt : cycle.request().prompt().sequences()) {
+            if (prompt.tokens() >= Prompt.MIN_USEFUL_TOKENS) {
+                placements.add(new Placed(endpoint, cycle.request().cacheScope(), prompt));
+                waitingBlocks += prompt.blocks();
+            }
+        }
+        while (waitingBlocks > MAX_WAITING_BLOCKS) {
+            waitingBlocks -= placements.remove().prompt().blocks();
+            dropped++;
+        }
+        onEnd(cycle, endpoint);
+    }
+
+    @Override
+    public synchronized void onEnd(Cycle cycle, Endpoint endpoint) {
+        if (changed.add(endpoint) && changed.size() == 1) {
+            wake.run();
+        }
+    }
+
+    /** One message for each prompt, oldest first. */
+    public List<byte[]> takePlacements() {
+        List<Placed> taken;
+        synchronized (this) {
+            taken = List.copyOf(placements);
+            placements.clear();
+            waitingBlocks = 0;
+        }
+        return taken.stream()
+                .map(placed -> ReplicaCodec.placement(sender, placed.endpoint(), placed.scope(), placed.prompt()))
+                .toList();
+    }
+
+    /**
+     * Counts, not differences, so that a lost message does no lasting harm.
+     *
+     * @param whole for every endpoint that has requests; else for those that changed, and null if none has
+     */
+    public byte @Nullable [] takeLoad(boolean whole) {
+        Set<Endpoint> taken;
+        synchronized (this) {
+            taken = changed;
+            changed = new HashSet<>();
+        }
+        if (whole) {
+            return ReplicaCodec.load(
+                    ReplicaCodec.WHOLE_LOAD,
+                    sender,
+                    datastore.snapshot().endpoints().stream()
+                            .filter(endpoint -> endpoint.inFlight() > 0)
+                            .toList());
+        }
+        return taken.isEmpty() ? null : ReplicaCodec.load(ReplicaCodec.CHANGED_LOAD, sender, taken);
+    }
+
+    /** Placements that were pushed out before they were taken. */
+    public synchronized long dropped() {
+        return dropped;
+    }
+}

@@ -1,0 +1,31 @@
+package io.epp.scheduling.plugins.cost;
+
+import static io.epp.scheduling.TestPool.request;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.constraints.Size;
+
+class PrefixDemandTest {
+    @Property(seed = "9", tries = 100)
+    void countsAllThatShareThePrefixAndNoneThatFall256TokensShort(
+            @ForAll @Size(max = 10) List<@IntRange(min = 1, max = 300) Integer> sharedBlocks,
+            @ForAll @IntRange(min = 4, max = 300) int asked) {
+        var demand = new PrefixDemand();
+        sharedBlocks.forEach(blocks -> demand.onStart(request(1, 64 * blocks, 2, 100)));
+
+        int sharing = demand.sharing(request(1, 64 * 300), 64 * asked);
+
+        assertThat((long) sharing)
+                .isBetween(
+                        sharedBlocks.stream().filter(blocks -> blocks >= asked).count(),
+                        sharedBlocks.stream()
+                                .filter(blocks -> blocks > asked - 4)
+                                .count());
+        sharedBlocks.forEach(blocks -> demand.onEnd(request(1, 64 * blocks, 2, 100)));
+        assertThat(demand.sharing(request(1, 64 * 300), 64 * asked)).isZero();
+    }
+}

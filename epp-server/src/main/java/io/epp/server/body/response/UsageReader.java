@@ -1,0 +1,30 @@
+package io.epp.server.body.response;
+
+import com.google.protobuf.ByteString;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the token usage of one response as its chunks pass, in constant memory. For one thread; never throws. */
+public interface UsageReader {
+    /**
+     * An empty string stands for an absent header.
+     *
+     * @param streamRequested decides the format only if the content type names neither JSON nor an event stream
+     */
+    static UsageReader of(String contentType, String contentEncoding, boolean streamRequested) {
+        return new ResponseUsageReader(contentType, contentEncoding, streamRequested);
+    }
+
+    /** Takes the next bytes of the body, split anywhere. Does nothing after {@link #finish}. */
+    void accept(ByteString chunk);
+
+    /**
+     * Frees native memory. Call it however the response ends; calling it again is harmless.
+     *
+     * @return the counts of the usage objects that arrived whole; null if there were none, or if it {@link #failed}
+     */
+    @Nullable
+    Usage finish();
+
+    /** Whether it gave up: the encoding is unknown, or the gzip data is corrupt or inflates out of all proportion. */
+    boolean failed();
+}

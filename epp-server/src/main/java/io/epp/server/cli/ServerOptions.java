@@ -1,0 +1,226 @@
+package io.epp.server.cli;
+
+import io.epp.server.body.request.BodyParser;
+import io.epp.server.body.request.Dialect;
+import io.epp.server.cli.support.Converters;
+import io.epp.server.cli.support.FlagGroups;
+import io.epp.server.cli.support.Flags;
+import io.epp.server.http.disagg.Connector;
+import io.epp.server.log.Logging;
+import io.epp.server.pool.ConfigSettings;
+import io.epp.server.pool.PoolSettings;
+import io.epp.server.process.ServerSettings;
+import io.epp.server.request.BodyLimits;
+import io.epp.server.request.Interpreter;
+import io.epp.server.support.SetupException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** The server's flags, in the groups that {@code --help} shows. */
+public final class ServerOptions implements FlagGroups {
+    private static final long HEAP = Runtime.getRuntime().maxMemory();
+
+    @Option(
+            names = {"-v", "--v"},
+            paramLabel = "LEVEL",
+            description = "Logging: up to 2 (default) changes of state, 3 each request, 4 each score.")
+    private int verbosity = 2;
+
+    @Option(names = "--zap-log-level", hidden = true)
+    private @Nullable String zapLevel;
+
+    final KubernetesOptions kubernetes = new KubernetesOptions();
+
+    final EndpointOptions endpoints = new EndpointOptions();
+
+    final Scheduling scheduling = new Scheduling();
+
+    final ServingOptions serving = new ServingOptions();
+
+    final ScrapeOptions scraping = new ScrapeOptions();
+
+    final KvEventOptions kvEvents = new KvEventOptions();
+    final ReplicaOptions replicas = new ReplicaOptions();
+    final ConnectorOptions connector = new ConnectorOptions();
+    final PluginOptions plugins = new PluginOptions();
+    final InsightOptions insight = new InsightOptions();
+    final Limits limits = new Limits();
+
+    Map<String, String> environment = System.getenv();
+
+    @Spec(Spec.Target.MIXEE)
+    @SuppressWarnings("NullAway.Init")
+    private CommandSpec command;
+
+    ServerOptions() {}
+
+    /** Parses the flags as the {@code epp} command would in that environment. */
+    public static ServerOptions of(Map<String, String> environment, String... arguments) {
+        ServerOptions options = of(arguments);
+        options.environment = environment;
+        return options;
+    }
+
+    /** The same, in this process's environment. */
+    public static ServerOptions of(String... arguments) {
+        CommandLine commandLine = EppCommand.commandLine();
+        commandLine.parseArgs(GoFlags.normalize(arguments, commandLine.getCommandSpec()));
+        return commandLine.<EppCommand>getCommand().options;
+    }
+
+    static final class Scheduling {
+        @Option(
+                names = "--config-file",
+                paramLabel = "FILE",
+                description = "An EndpointPickerConfig, which is watched. Default: the built-in policy.")
+        @Nullable
+        Path configFile;
+
+        @Option(names = "--config-text", paramLabel = "YAML", description = "The same, as text.")
+        @Nullable
+        String configText;
+
+        @Option(
+                names = "--warm-up-period",
+                paramLabel = "DURATION",
+                description = "In which an endpoint that joins a busy pool grows to its full share. Default: 30s.")
+        Duration warmUp = PoolSettings.DEFAULT_SLOW_START;
+    }
+
+    static final class Limits {
+        @Option(
+                names = "--max-body-size",
+                paramLabel = "SIZE",
+                converter = Converters.Bytes.class,
+                description = "A larger request gets 413. Default: 64MiB.")
+        long body = BodyLimits.Sizes.DEFAULTS.largest();
+
+        @Option(
+                names = "--max-held-bodies-size",
+                paramLabel = "SIZE",
+                converter = Converters.Bytes.class,
+                description = "For all bodies at once; past it, 503. Default: a quarter of the heap.")
+        long heldBodies = BodyLimits.Sizes.DEFAULTS.held();
+
+        @Option(
+                names = "--max-index-size",
+                paramLabel = "SIZE",
+                converter = Converters.Bytes.class,
+                description = "For prefix indexes; past it, the oldest tails go. Default: a quarter of the heap.")
+        long index = ConfigSettings.DEFAULT_INDEX_BYTES;
+
+        @Option(names = "--max-json-depth", paramLabel = "N", description = "A deeper body gets 400. Default: 1000.")
+        int jsonDepth = BodyParser.DEFAULT_MAX_DEPTH;
+
+        @Option(
+                names = "--max-label-values",
+                paramLabel = "N",
+                description = "Further models and tenants are labelled \"other\". Default: 1000.")
+        int labelValues = PoolSettings.DEFAULT_LABEL_VALUES;
+    }
+
+    @Override
+    public void addGroupsTo(CommandSpec command) {
+        FlagGroups.add(command, "Kubernetes", kubernetes);
+        FlagGroups.add(command, "Endpoints without Kubernetes", endpoints);
+        FlagGroups.add(command, "Scheduling", scheduling);
+        FlagGroups.add(command, "Plugins", plugins);
+        FlagGroups.add(command, "Serving", serving);
+        FlagGroups.add(command, "With --http-port", connector);
+        FlagGroups.add(command, "Engine metrics", scraping);
+        FlagGroups.add(command, "KV events", kvEvents);
+        FlagGroups.add(command, "Active replicas", replicas);
+        FlagGroups.add(command, "Checks and traces", insight);
+        FlagGroups.add(command, "Limits (sizes such as 4096, 25MB, 64MiB)", limits);
+        IgnoredFlags.addFlagsTo(command);
+    }
+
+    /** Checks the flags and gives what they mean. */
+    public ServerSettings settings() throws SetupException {
+        validate();
+        Connector legs = connector.connector(environment);
+        var pool = new PoolSettings(
+                endpoints.settings(kubernetes.settings(environment)),
+                new ConfigSettings(
+                        scheduling.configFile, scheduling.configText, plugins.folder, limits.index, environment),
+                scraping.overrides(),
+                kvEvents.settings(serving.bindAddress),
+                replicas.settings(environment),
+                new Interpreter.Settings(
+                        new BodyParser(limits.jsonDepth), legs.dialect() == Dialect.SGLANG, serving.passSteeringFields),
+                scheduling.warmUp,
+                insight.preflight,
+                engineKey(),
+                limits.labelValues);
+        List<String> notices = notices();
+        Map<String, String> tracing = insight.tracing(environment, notices::add);
+        return new ServerSettings(
+                pool,
+                serving.listen(),
+                serving.extProc(environment),
+                legs,
+                new BodyLimits.Sizes((int) limits.body, limits.heldBodies),
+                serving.drainTimeout,
+                tracing,
+                insight.openRoutes,
+                notices);
+    }
+
+    private String engineKey() throws SetupException {
+        String key = environment.getOrDefault("VLLM_API_KEY", "").strip();
+        if (!key.chars().allMatch(letter -> letter > ' ' && letter <= '~')) {
+            throw SetupException.usage("$VLLM_API_KEY must be printable ASCII without spaces");
+        }
+        return key;
+    }
+
+    private void validate() throws SetupException {
+        serving.validate();
+        kvEvents.validate();
+        Flags.requireRange("--max-body-size", limits.body, 1, 1 << 30);
+        Flags.requireRange("--max-held-bodies-size", limits.heldBodies, 1, HEAP);
+        Flags.requireRange("--max-index-size", limits.index, 1, HEAP);
+        Flags.requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
+        Flags.requireRange("--max-json-depth", limits.jsonDepth, 1, 10_000);
+        Flags.requireRange("--max-label-values", limits.labelValues, 1, Integer.MAX_VALUE);
+        if (scheduling.configFile != null && scheduling.configText != null) {
+            throw SetupException.usage("give --config-file or --config-text, not both");
+        }
+    }
+
+    /** The Go pickers' log level overrides {@code -v}; their "debug" is level 1, which here says no more than 0. */
+    int verbosity() throws SetupException {
+        if (zapLevel == null) {
+            return Math.max(0, verbosity);
+        }
+        return switch (zapLevel.toLowerCase(Locale.ROOT)) {
+            case "info", "debug" -> 0;
+            case "warn", "error", "panic" -> Logging.WARNINGS_ONLY;
+            default -> {
+                if (!zapLevel.matches("\\d{1,3}")) {
+                    throw SetupException.usage(
+                            "--zap-log-level must be debug, info, error or a number, got " + zapLevel);
+                }
+                yield Integer.parseInt(zapLevel);
+            }
+        };
+    }
+
+    List<String> notices() {
+        List<String> notices = new ArrayList<>(IgnoredFlags.notices(command));
+        if (connector.name != null && !connector.name.equals("sglang") && serving.httpPort == null) {
+            notices.add(
+                    "--kv-connector has no effect without --http-port: behind a gateway, the sidecar runs the legs");
+        }
+        return notices;
+    }
+}

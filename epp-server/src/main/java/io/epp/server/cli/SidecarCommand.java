@@ -1,0 +1,219 @@
+package io.epp.server.cli;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.kubernetes.PoolSource;
+import io.epp.server.body.request.BodyParser;
+import io.epp.server.cli.support.Converters;
+import io.epp.server.cli.support.Flags;
+import io.epp.server.cli.support.ProgressLine;
+import io.epp.server.cli.support.Signals;
+import io.epp.server.http.disagg.Connector;
+import io.epp.server.log.Logging;
+import io.epp.server.pool.ClusterSettings;
+import io.epp.server.process.SidecarServer;
+import io.epp.server.process.SidecarSettings;
+import io.epp.server.request.BodyLimits;
+import io.epp.server.support.SetupException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code epp sidecar}. */
+@Command(name = "sidecar", description = "Runs the prefill and decode legs of split requests, beside a decode engine.")
+public final class SidecarCommand implements Callable<Integer> {
+    @Option(names = "--port", paramLabel = "PORT", description = "The pool's first target port. Default: 8000.")
+    int port = 8000;
+
+    @Option(
+            names = {"--model-server-port", "--vllm-port"},
+            paramLabel = "PORT",
+            description = "The engine's, on 127.0.0.1. Default: 8200.")
+    int enginePort = 8200;
+
+    @Option(
+            names = "--data-parallel-size",
+            paramLabel = "N",
+            description = "Serve that many ranks, each adding its number to both ports. Default: 1.")
+    int ranks = 1;
+
+    @Mixin
+    final ConnectorOptions connector = new ConnectorOptions();
+
+    @Option(
+            names = "--inference-pool",
+            paramLabel = "[NAMESPACE/]NAME",
+            description = "The pool whose ready pods may be asked to prefill. Default: $INFERENCE_POOL.")
+    @Nullable
+    String pool;
+
+    @Option(
+            names = "--pool-group",
+            paramLabel = "GROUP",
+            description = "inference.networking.k8s.io (default) or " + KubernetesOptions.EXPERIMENTAL_GROUP + ".")
+    String poolGroup = ClusterSettings.DEFAULT_GROUP;
+
+    @Option(names = "--kubeconfig", paramLabel = "FILE", description = "Default: the pod's service account.")
+    @Nullable
+    Path kubeconfig;
+
+    @Option(
+            names = "--endpoints-file",
+            paramLabel = "FILE",
+            description = "The pool without Kubernetes; it is watched.")
+    @Nullable
+    Path endpointsFile;
+
+    @Option(names = "--bind-address", paramLabel = "IP", description = "For all ports. Default: every interface.")
+    @Nullable
+    String bindAddress;
+
+    @Option(names = "--secure-proxy", arity = "0..1", paramLabel = "BOOL", description = "Serve TLS. Default: true.")
+    boolean secure = true;
+
+    @Option(
+            names = "--cert-path",
+            paramLabel = "DIR",
+            description = "Holds tls.crt and tls.key, which are reloaded when they change. Default: self-signed.")
+    @Nullable
+    Path certPath;
+
+    @Option(names = "--metrics-port", paramLabel = "PORT", description = "The sidecar's own metrics. Default: none.")
+    int metricsPort;
+
+    @Option(
+            names = "--drain-timeout",
+            paramLabel = "DURATION",
+            description = "How long new requests are still served after SIGTERM. Default: 5s; 0 on a terminal.")
+    Duration drainTimeout = ProgressLine.TERMINAL ? Duration.ZERO : Duration.ofSeconds(5);
+
+    @Option(
+            names = "--max-body-size",
+            paramLabel = "SIZE",
+            converter = Converters.Bytes.class,
+            description = "A larger request gets 413. Default: 64MiB.")
+    long maxBody = BodyLimits.Sizes.DEFAULTS.largest();
+
+    @Option(
+            names = "--max-held-bodies-size",
+            paramLabel = "SIZE",
+            converter = Converters.Bytes.class,
+            description = "For all bodies at once; past it, 503. Default: a quarter of the heap.")
+    long maxHeldBodies = BodyLimits.Sizes.DEFAULTS.held();
+
+    @Option(names = "--max-json-depth", paramLabel = "N", description = "A deeper body gets 400. Default: 1000.")
+    int jsonDepth = BodyParser.DEFAULT_MAX_DEPTH;
+
+    @Option(names = "--enable-ssrf-protection", arity = "0..1", hidden = true)
+    boolean guarded = true;
+
+    @Option(
+            names = {"-v", "--v", "--zap-log-level"},
+            hidden = true)
+    @Nullable
+    String logLevel;
+
+    Map<String, String> environment = System.getenv();
+
+    SidecarCommand() {}
+
+    /** Parses the flags as {@code epp sidecar} would in that environment. */
+    public static SidecarCommand of(Map<String, String> environment, String... flags) {
+        CommandLine epp = EppCommand.commandLine();
+        epp.parseArgs(GoFlags.normalize(
+                Stream.concat(Stream.of("sidecar"), Stream.of(flags)).toArray(String[]::new), epp.getCommandSpec()));
+        SidecarCommand command =
+                Objects.requireNonNull(epp.getSubcommands().get("sidecar")).getCommand();
+        command.environment = environment;
+        return command;
+    }
+
+    @Override
+    public Integer call() throws SetupException, InterruptedException {
+        Logging.configure(0);
+        var server = new SidecarServer(settings(), Clock.SYSTEM);
+        return Signals.runUntilSignalled(() -> {
+            try (server) {
+                server.drain(drainTimeout);
+            }
+        });
+    }
+
+    public SidecarSettings settings() throws SetupException {
+        validate();
+        Connector chosen = connector.connector(environment);
+        return new SidecarSettings(
+                endpointsFile != null
+                        ? new SidecarSettings.InFile(endpointsFile)
+                        : new SidecarSettings.InCluster(poolSource(), kubeconfig),
+                bindAddress,
+                port,
+                enginePort,
+                ranks,
+                metricsPort,
+                secure,
+                certPath,
+                chosen,
+                new BodyParser(jsonDepth),
+                new BodyLimits.Sizes((int) maxBody, maxHeldBodies),
+                notices());
+    }
+
+    private void validate() throws SetupException {
+        Flags.requireRange("--data-parallel-size", ranks, 1, 1024);
+        Flags.requireRange("--port", port, 0, 65_536L - ranks);
+        Flags.requireRange("--model-server-port", enginePort, 1, 65_536L - ranks);
+        Flags.requireRange("--metrics-port", metricsPort, 0, 65_535);
+        Flags.requireRange("--max-body-size", maxBody, 1, 1 << 30);
+        Flags.requireRange(
+                "--max-held-bodies-size", maxHeldBodies, 1, Runtime.getRuntime().maxMemory());
+        Flags.requireRange("--max-json-depth", jsonDepth, 1, 10_000);
+        if (port != 0 && Math.abs(port - enginePort) < ranks) {
+            throw SetupException.usage("the ports from --port and from --model-server-port overlap");
+        }
+        if (pool != null && endpointsFile != null) {
+            throw SetupException.usage("give --inference-pool or --endpoints-file, not both");
+        }
+    }
+
+    private List<String> notices() {
+        List<String> notices = new ArrayList<>();
+        if (!guarded) {
+            notices.add("--enable-ssrf-protection=false has no effect: only members of the pool are ever dialled");
+        }
+        if (logLevel != null) {
+            notices.add("the log level has no effect: the sidecar logs changes of state and failures, never requests");
+        }
+        if (!secure && certPath != null) {
+            notices.add("--cert-path has no effect with --secure-proxy=false");
+        }
+        return notices;
+    }
+
+    private PoolSource.Pool poolSource() throws SetupException {
+        String named = pool != null ? pool : environment.getOrDefault("INFERENCE_POOL", "");
+        if (named.isEmpty()) {
+            throw SetupException.usage(
+                    "the sidecar dials only members of its pool: give --inference-pool NAMESPACE/NAME or --endpoints-file FILE");
+        }
+        if (!named.matches("([^/]+/)?[^/]+")) {
+            throw SetupException.usage("--inference-pool must be NAME or NAMESPACE/NAME, got " + named);
+        }
+        int slash = named.indexOf('/');
+        try {
+            return new PoolSource.Pool(
+                    slash < 0 ? "default" : named.substring(0, slash), poolGroup, named.substring(slash + 1));
+        } catch (IllegalArgumentException e) {
+            throw SetupException.usage(String.valueOf(e.getMessage()));
+        }
+    }
+}

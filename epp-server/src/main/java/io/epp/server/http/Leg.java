@@ -1,0 +1,167 @@
+package io.epp.server.http;
+
+import com.google.protobuf.ByteString;
+import io.epp.server.request.Headers;
+import io.epp.server.request.Rejection;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.DefaultFullHttpRequest;
+import io.netty.handler.codec.http.FullHttpRequest;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpStatusClass;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
+import io.netty.handler.codec.http.LastHttpContent;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One request to one engine. Its listener hears nothing after an end, a failure or {@link #cancel}. */
+public final class Leg {
+    public interface Listener {
+        /** The body is no longer needed. */
+        default void onSent() {}
+
+        void onHead(HttpResponseStatus status, HttpHeaders headers) throws Rejection;
+
+        void onChunk(ByteString chunk) throws Rejection;
+
+        void onEnd() throws Rejection;
+
+        /** If the engine was not reached, nothing was sent. */
+        void onFailure(boolean reached, String cause) throws Rejection;
+    }
+
+    private final Reply reply;
+    private final Listener listener;
+    private @Nullable FullHttpRequest unsent;
+    private EnginePool.@Nullable Connection connection;
+    private boolean informational;
+    private boolean keepAlive;
+    private boolean written;
+    private boolean over;
+
+    public Leg(
+            Proxy proxy,
+            Reply reply,
+            HttpRequest asked,
+            Target target,
+            HttpHeaders headers,
+            ByteString body,
+            Listener listener) {
+        this.reply = reply;
+        this.listener = listener;
+        var request = new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, asked.method(), asked.uri(), bufferOf(body));
+        request.headers().set(headers).remove("content-length");
+        // The client's own stays, since an engine builds its redirects from it and would send the client round the
+        // picker.
+        if (!headers.contains("host")) {
+            request.headers().set("host", target.address().toString());
+        }
+        if (!body.isEmpty() || !asked.method().equals(HttpMethod.GET)) {
+            HttpUtil.setContentLength(request, body.size());
+        }
+        if (target.rank() != null) {
+            request.headers().set(Headers.ENGINE_RANK, target.rank());
+        }
+        unsent = request;
+        proxy.engines.connect(reply.loop(), target.address(), this);
+    }
+
+    static ByteBuf bufferOf(ByteString bytes) {
+        return Unpooled.wrappedBuffer(bytes.asReadOnlyByteBufferList().toArray(ByteBuffer[]::new));
+    }
+
+    /** Closing the connection is what makes an engine abort the request. */
+    public void cancel() {
+        over = true;
+        unsent = null;
+        if (connection != null) {
+            connection.close();
+            connection = null;
+        }
+    }
+
+    /** Lets it run to its end after the reply is over, but not for good. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void cancelAfter(Duration patience) {
+        if (!over) {
+            reply.loop().schedule(this::cancel, patience.toMillis(), TimeUnit.MILLISECONDS);
+        }
+    }
+
+    public void setReading(boolean reading) {
+        if (connection != null) {
+            connection.channel().config().setAutoRead(reading);
+        }
+    }
+
+    void onConnected(EnginePool.Connection opened) {
+        FullHttpRequest request = unsent;
+        if (request == null) {
+            opened.release();
+            return;
+        }
+        unsent = null;
+        connection = opened;
+        // A failed write needs no handling: the engine may have answered early, and if not the connection ends.
+        opened.channel().writeAndFlush(request).addListener(done -> {
+            written = done.isSuccess();
+            if (!over) {
+                reply.attempt(listener::onSent);
+            }
+        });
+    }
+
+    void onUnreachable(String cause) {
+        fail(false, cause);
+    }
+
+    void onBroken(String cause) {
+        fail(true, cause);
+    }
+
+    void onPart(HttpObject part) {
+        if (part.decoderResult().isFailure()) {
+            onBroken("its answer is incomplete or not HTTP");
+        } else if (part instanceof HttpResponse head) {
+            informational = head.status().codeClass() == HttpStatusClass.INFORMATIONAL;
+            keepAlive = HttpUtil.isKeepAlive(head);
+            if (!informational) {
+                reply.attempt(() -> listener.onHead(head.status(), HopHeaders.passedOn(head.headers())));
+            }
+        } else if (part instanceof HttpContent content && !informational) {
+            onContent(content);
+        }
+    }
+
+    private void onContent(HttpContent content) {
+        if (content.content().isReadable()) {
+            reply.attempt(
+                    () -> listener.onChunk(ByteString.copyFrom(content.content().nioBuffer())));
+        }
+        EnginePool.Connection used = connection;
+        if (content instanceof LastHttpContent && used != null) {
+            if (keepAlive && written && used.channel().isActive()) {
+                connection = null;
+                used.release();
+            }
+            cancel();
+            reply.attempt(listener::onEnd);
+        }
+    }
+
+    private void fail(boolean reached, String cause) {
+        if (!over) {
+            cancel();
+            reply.attempt(() -> listener.onFailure(reached, cause));
+        }
+    }
+}

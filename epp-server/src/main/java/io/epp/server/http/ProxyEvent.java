@@ -1,0 +1,20 @@
+package io.epp.server.http;
+
+/** What the proxy counts. */
+public enum ProxyEvent {
+    REQUESTS,
+    /** A prefill leg was begun. */
+    SPLIT,
+    /** It was unreachable, broke off, or answered with a server error or no JSON. */
+    PREFILL_FAILED,
+    /** NIXL's prefill answered without the parameters for a transfer, so decode computed the prompt again. */
+    NO_TRANSFER,
+    /** A header named a prefill address outside the pool. */
+    FORBIDDEN,
+    /** A client's body named a peer. */
+    FIELDS_DROPPED,
+    /** A connection to an engine could not be opened. */
+    UNREACHABLE,
+    /** An engine closed the connection before its answer was complete. */
+    BROKEN_OFF
+}

@@ -1,0 +1,269 @@
+package io.epp.server.http.disagg;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.ByteString;
+import io.epp.datastore.Address;
+import io.epp.scheduling.api.SplitObstacle;
+import io.epp.server.body.request.BadBodyException;
+import io.epp.server.body.request.Dialect;
+import io.epp.server.body.request.JsonObject;
+import io.epp.server.body.request.SplitGuard;
+import io.epp.server.http.Call;
+import io.epp.server.http.Leg;
+import io.epp.server.http.Proxy;
+import io.epp.server.http.ProxyEvent;
+import io.epp.server.http.Reply;
+import io.epp.server.http.Target;
+import io.epp.server.http.WholeAnswer;
+import io.epp.server.request.Rejection;
+import io.epp.server.request.Rejection.Reason;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a request's legs: decode alone, or prefill and decode in the order that the {@link Connector} chooses. */
+final class Forwarding implements Call {
+    private static final Duration PREFILL_DRAIN = Duration.ofSeconds(30);
+
+    private final Forwarder forwarder;
+    private final Proxy proxy;
+    private final HttpRequest request;
+    private final Reply reply;
+    private final Routing routing;
+
+    /** Both are dropped once the legs are sent, because they hold the body. */
+    private @Nullable Plan plan;
+
+    private @Nullable JsonObject original;
+
+    private @Nullable Leg prefill;
+    private @Nullable Leg decode;
+    private @Nullable Relay relay;
+    private int unsentLegs;
+
+    /** Set once a prefill has run, so that trying another decode endpoint does not repeat it. */
+    private @Nullable Runnable resendDecode;
+
+    Forwarding(Forwarder forwarder, HttpRequest request, Reply reply, Routing routing) {
+        this.forwarder = forwarder;
+        proxy = forwarder.proxy();
+        this.request = request;
+        this.reply = reply;
+        this.routing = routing;
+    }
+
+    @Override
+    public void append(ByteString chunk) throws Rejection {
+        routing.append(chunk);
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void start() throws Rejection {
+        routing.prepare().whenCompleteAsync((unused, fault) -> reply.attempt(() -> run(routing.plan())), reply.loop());
+    }
+
+    private void run(Plan next) throws Rejection {
+        plan = next;
+        if (resendDecode != null) {
+            next.headers().remove("accept-encoding");
+            resendDecode.run();
+            return;
+        }
+        cancelLegs();
+        Target prefiller = next.prefill();
+        if (prefiller == null) {
+            runWhole(next.decode(), next.body());
+            return;
+        }
+        JsonObject body = objectOf(next.body(), Reason.BAD_REQUEST, "the request body is not a JSON object");
+        if (LegBodies.steers(body)) {
+            forwarder.reportSteering();
+        }
+        Connector connector = forwarder.connector();
+        // Other pickers send the sidecar requests, and do not look for these.
+        SplitObstacle obstacle = SplitGuard.obstacleIn(body.fields(), next.api(), connector.dialect());
+        if (obstacle != null && connector.dialect() == Dialect.SGLANG) {
+            throw new Rejection(Reason.BAD_REQUEST, obstacle.refusal());
+        }
+        if (obstacle != null) {
+            forwarder.skippedSplits().add(obstacle);
+            runWhole(next.decode(), LegBodies.forDecode(body, null));
+            return;
+        }
+        original = body;
+        proxy.events().add(ProxyEvent.SPLIT);
+        // Both answers are read here.
+        next.headers().remove("accept-encoding");
+        connector.runLegs(this, prefiller, next.api(), body);
+    }
+
+    void sendPrefill(Target target, ByteString body, Leg.Listener listener) {
+        prefill = send(target, body, listener);
+    }
+
+    /** Sends the same body to prefill and to decode. The listener must call {@link #onLegSent}. */
+    void sendBoth(Target prefiller, ByteString body, Leg.Listener listener) {
+        Target decoder = requireNonNull(plan).decode();
+        unsentLegs = 2;
+        sendPrefill(prefiller, body, listener);
+        decode = send(decoder, body, new Decode(decoder.address(), Relay.NO_FIGURE));
+    }
+
+    /** Whether the client has been sent a status. */
+    boolean hasBegun() {
+        return relay != null && relay.hasBegun();
+    }
+
+    /** Whether decode has given more than keep-alives. */
+    boolean hasOutput() {
+        return relay != null && relay.hasOutput();
+    }
+
+    void report(ProxyEvent event, String message) {
+        proxy.report(event, message);
+    }
+
+    private void runWhole(Target target, ByteString body) {
+        unsentLegs = 1;
+        decode = send(target, body, new Decode(target.address(), Relay.NO_FIGURE));
+    }
+
+    private Leg send(Target target, ByteString body, Leg.Listener listener) {
+        return new Leg(proxy, reply, request, target, requireNonNull(plan).headers(), body, listener);
+    }
+
+    void decodeAfterPrefill(@Nullable JsonObject transfer, long cachedTokens) {
+        resendDecode = () -> decodeAfterPrefill(transfer, cachedTokens);
+        Target target = requireNonNull(plan).decode();
+        unsentLegs = 1;
+        decode = send(
+                target,
+                LegBodies.forDecode(requireNonNull(original), transfer),
+                new Decode(target.address(), cachedTokens));
+    }
+
+    JsonObject objectOf(ByteString json, Reason reason, String otherwise) throws Rejection {
+        try {
+            JsonObject object = forwarder.parser().object(json.toByteArray());
+            if (object != null) {
+                return object;
+            }
+        } catch (BadBodyException e) {
+            throw new Rejection(reason, reason == Reason.BAD_REQUEST ? String.valueOf(e.getMessage()) : otherwise);
+        }
+        throw new Rejection(reason, otherwise);
+    }
+
+    void onLegSent() {
+        if (--unsentLegs == 0) {
+            plan = null;
+            original = null;
+            resendDecode = null;
+            routing.releaseBody();
+        }
+    }
+
+    /** Says whether another plan has taken over. */
+    boolean retried(Address unreachable, String cause) throws Rejection {
+        proxy.report(ProxyEvent.UNREACHABLE, "cannot connect to the engine at " + unreachable + ": " + cause);
+        Plan other = routing.planWithout(unreachable);
+        if (other != null) {
+            run(other);
+        }
+        return other != null;
+    }
+
+    void relayPrefill(WholeAnswer answer) {
+        var own = new Relay(reply, routing, HttpResponseStatus.valueOf(answer.status), answer.headers, Relay.NO_FIGURE);
+        own.pass(answer.body);
+        own.end();
+    }
+
+    private final class Decode implements Leg.Listener {
+        private final Address address;
+        private final long cachedTokens;
+
+        Decode(Address address, long cachedTokens) {
+            this.address = address;
+            this.cachedTokens = cachedTokens;
+        }
+
+        @Override
+        public void onSent() {
+            onLegSent();
+        }
+
+        /** An engine that streams says 200 before it has the KV, so a split request's status waits for a first byte. */
+        @Override
+        public void onHead(HttpResponseStatus status, HttpHeaders headers) {
+            relay = new Relay(reply, routing, status, headers, cachedTokens);
+            if (prefill == null) {
+                relay.begin();
+            }
+        }
+
+        @Override
+        public void onChunk(ByteString chunk) {
+            Relay answer = requireNonNull(relay);
+            if (prefill != null) {
+                answer.watchForOutput(chunk);
+            }
+            answer.pass(chunk);
+        }
+
+        @Override
+        public void onEnd() {
+            Relay answer = requireNonNull(relay);
+            if (prefill != null && answer.isSuccess()) {
+                prefill.cancelAfter(PREFILL_DRAIN);
+                prefill = null;
+            }
+            answer.end();
+        }
+
+        @Override
+        public void onFailure(boolean reached, String cause) throws Rejection {
+            if (reached) {
+                proxy.report(ProxyEvent.BROKEN_OFF, "the engine at " + address + " did not finish an answer: " + cause);
+                throw new Rejection(Reason.BAD_GATEWAY, "the engine did not answer: " + cause);
+            }
+            if (!retried(address, cause)) {
+                throw new Rejection(Reason.UNREACHABLE, "cannot connect to the engine at " + address);
+            }
+        }
+    }
+
+    @Override
+    public void onWritability(boolean writable) {
+        if (decode != null) {
+            decode.setReading(writable);
+        }
+    }
+
+    @Override
+    public void onRejected(Rejection rejection) {
+        routing.onRejected(rejection);
+    }
+
+    @Override
+    public void close() {
+        cancelLegs();
+        routing.close();
+    }
+
+    private void cancelLegs() {
+        if (prefill != null) {
+            prefill.cancel();
+        }
+        if (decode != null) {
+            decode.cancel();
+        }
+        prefill = null;
+        decode = null;
+        relay = null;
+    }
+}

@@ -1,0 +1,150 @@
+package io.epp.server.http.disagg;
+
+import static com.google.protobuf.ByteString.copyFromUtf8;
+
+import com.google.protobuf.ByteString;
+import io.epp.datastore.Address;
+import io.epp.server.body.request.Api;
+import io.epp.server.body.request.Dialect;
+import io.epp.server.body.request.JsonObject;
+import io.epp.server.body.response.Usage;
+import io.epp.server.body.response.UsageReader;
+import io.epp.server.http.ProxyEvent;
+import io.epp.server.http.Target;
+import io.epp.server.http.WholeAnswer;
+import io.epp.server.request.Rejection;
+import io.epp.server.request.Rejection.Reason;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** A connector of vLLM: prefill runs first, for one token, and then decode. If prefill is down, decode runs alone. */
+public abstract class SequentialConnector extends Connector {
+    private static final String SAMPLING = "sampling_params";
+    private static final ByteString ONE = copyFromUtf8("1");
+    private static final ByteString FALSE = copyFromUtf8("false");
+
+    /** Each would make the prefill leg invalid, or its answer something other than one whole object. */
+    private static final Set<String> NOT_FOR_PREFILL = Set.of("min_tokens", "stream_options", "background");
+
+    private static final ByteString ASK_FOR_BLOCKS =
+            copyFromUtf8("{\"do_remote_decode\":true,\"do_remote_prefill\":false,\"remote_engine_id\":null,"
+                    + "\"remote_block_ids\":null,\"remote_host\":null,\"remote_port\":null}");
+
+    SequentialConnector() {}
+
+    /** Whether prefill is asked to hold its blocks, and names them in its answer. */
+    abstract boolean namesBlocks();
+
+    /** Whether this field of the client's must be left out of the prefill leg, besides those that always are. */
+    abstract Predicate<String> unfitForPrefill(JsonObject body, Api api);
+
+    @Override
+    public Dialect dialect() {
+        return Dialect.VLLM;
+    }
+
+    @Override
+    void runLegs(Forwarding forwarding, Target prefill, Api api, JsonObject body) {
+        forwarding.sendPrefill(prefill, prefillBody(body, api), new Prefill(forwarding, prefill.address()));
+    }
+
+    @Override
+    @Nullable
+    ByteString asPrefillLeg(JsonObject body, Api api, String ownIp) {
+        JsonObject transfer = body.object(LegBodies.TRANSFER);
+        return transfer != null && transfer.isTrue("do_remote_decode")
+                ? LegBodies.withOnly(body, Map.of(LegBodies.TRANSFER, ASK_FOR_BLOCKS))
+                : null;
+    }
+
+    /** A copy limited to one token. */
+    ByteString prefillBody(JsonObject clients, Api api) {
+        JsonObject original = LegBodies.withoutSteering(clients);
+        Map<String, ByteString> set = new HashMap<>();
+        set.put("stream", FALSE);
+        switch (api) {
+            case RESPONSES -> {
+                set.put("max_output_tokens", ONE);
+                // Nobody will ask for this answer again, and an engine keeps stored ones for good.
+                set.put("store", FALSE);
+            }
+            case VLLM_GENERATE -> {
+                JsonObject sampling = original.object(SAMPLING);
+                set.put(
+                        SAMPLING,
+                        sampling == null
+                                ? copyFromUtf8("{\"max_tokens\":1}")
+                                : sampling.edited(NOT_FOR_PREFILL::contains, Map.of("max_tokens", ONE)));
+            }
+            default -> {
+                set.put("max_tokens", ONE);
+                if (api == Api.CHAT_COMPLETIONS || original.has("max_completion_tokens"::equals)) {
+                    set.put("max_completion_tokens", ONE);
+                }
+            }
+        }
+        if (namesBlocks()) {
+            set.put(LegBodies.TRANSFER, ASK_FOR_BLOCKS);
+        }
+        return original.edited(
+                unfitForPrefill(original, api).or(LegBodies::isConnectorField).or(NOT_FOR_PREFILL::contains), set);
+    }
+
+    private final class Prefill extends WholeAnswer {
+        private final Forwarding forwarding;
+        private final Address address;
+
+        Prefill(Forwarding forwarding, Address address) {
+            this.forwarding = forwarding;
+            this.address = address;
+        }
+
+        @Override
+        public void onEnd() throws Rejection {
+            if (isTooLarge) {
+                onFailure(true, "its answer is larger than " + MAX_BYTES + " bytes");
+            } else if (status / 100 == 4) {
+                forwarding.relayPrefill(this);
+            } else if (succeeded()) {
+                handOver();
+            } else {
+                onFailure(true, "it answered " + status);
+            }
+        }
+
+        private void handOver() throws Rejection {
+            JsonObject answer;
+            try {
+                answer = forwarding.objectOf(
+                        body, Reason.BAD_GATEWAY, "the prefill engine's answer is not a JSON object");
+            } catch (Rejection notJson) {
+                forwarding.report(ProxyEvent.PREFILL_FAILED, "prefill at " + address + " answered with no JSON object");
+                throw notJson;
+            }
+            JsonObject transfer = namesBlocks() ? answer.object(LegBodies.TRANSFER) : null;
+            if (namesBlocks() && transfer == null) {
+                forwarding.report(
+                        ProxyEvent.NO_TRANSFER,
+                        "prefill at " + address + " gave no kv_transfer_params, so decode computes the prompt again; "
+                                + "check the engine's --kv-transfer-config, and --kv-connector");
+                forwarding.decodeAfterPrefill(null, Relay.NO_FIGURE);
+                return;
+            }
+            UsageReader reader = UsageReader.of("application/json", "", false);
+            reader.accept(body);
+            Usage usage = reader.finish();
+            forwarding.decodeAfterPrefill(transfer, usage == null ? 0 : Math.max(0, usage.cachedTokens()));
+        }
+
+        @Override
+        public void onFailure(boolean reached, String cause) throws Rejection {
+            forwarding.report(ProxyEvent.PREFILL_FAILED, "prefill at " + address + " failed: " + cause);
+            if (reached || !forwarding.retried(address, cause)) {
+                forwarding.decodeAfterPrefill(null, Relay.NO_FIGURE);
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+package io.epp.server.http.front;
+
+import com.google.protobuf.ByteString;
+import io.epp.datastore.Address;
+import io.epp.datastore.Endpoint;
+import io.epp.server.http.Call;
+import io.epp.server.http.Leg;
+import io.epp.server.http.Proxy;
+import io.epp.server.http.Reply;
+import io.epp.server.http.Target;
+import io.epp.server.http.WholeAnswer;
+import io.epp.server.request.Rejection;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpRequest;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Answers {@code /v1/models} with each model that any engine lists, once. */
+final class ModelList implements Call {
+    private static final int AT_ONCE = 32;
+    private static final long DEADLINE_SECONDS = 3;
+
+    private final Proxy proxy;
+    private final HttpRequest request;
+    private final HttpHeaders headers;
+    private final Reply reply;
+    private final Iterator<Address> unasked;
+    private final List<Leg> legs = new ArrayList<>();
+    private final Map<String, JsonNode> models = new TreeMap<>();
+    private int waiting;
+    private boolean listed;
+    private @Nullable WholeAnswer refusal;
+    private @Nullable Future<?> deadline;
+
+    ModelList(Proxy proxy, HttpRequest request, HttpHeaders headers, Reply reply, List<Endpoint> pool) {
+        this.proxy = proxy;
+        this.request = request;
+        this.headers = headers.remove("accept-encoding");
+        this.reply = reply;
+        unasked = pool.stream().map(Endpoint::address).distinct().iterator();
+    }
+
+    @Override
+    public void start() throws Rejection {
+        deadline = reply.loop().schedule(() -> reply.attempt(this::answer), DEADLINE_SECONDS, TimeUnit.SECONDS);
+        askMore();
+    }
+
+    private void askMore() throws Rejection {
+        while (waiting < AT_ONCE && unasked.hasNext()) {
+            waiting++;
+            var target = new Target(unasked.next(), null);
+            legs.add(new Leg(proxy, reply, request, target, headers, ByteString.EMPTY, new OneList()));
+        }
+        if (waiting == 0) {
+            answer();
+        }
+    }
+
+    private void answer() throws Rejection {
+        if (listed) {
+            ObjectNode list = JsonMapper.shared().createObjectNode().put("object", "list");
+            list.putArray("data").addAll(models.values());
+            reply.whole(
+                    200,
+                    new DefaultHttpHeaders().set("content-type", "application/json"),
+                    ByteString.copyFromUtf8(list.toString()));
+        } else if (refusal != null) {
+            reply.whole(refusal.status, refusal.headers, refusal.body);
+        } else {
+            throw new Rejection(Rejection.Reason.NO_ENDPOINTS, "no engine of the pool has listed its models");
+        }
+    }
+
+    private final class OneList extends WholeAnswer {
+        @Override
+        public void onEnd() throws Rejection {
+            if (succeeded()) {
+                merge();
+            } else {
+                refusal = this;
+            }
+            onDone();
+        }
+
+        private void merge() {
+            try {
+                JsonNode data = JsonMapper.shared().readTree(body.newInput()).path("data");
+                listed |= data.isArray();
+                data.forEach(model -> models.putIfAbsent(model.path("id").toString(), model));
+            } catch (JacksonException notJson) {
+                // The other engines' lists still stand.
+            }
+            body = ByteString.EMPTY;
+        }
+
+        @Override
+        public void onFailure(boolean reached, String cause) throws Rejection {
+            onDone();
+        }
+
+        private void onDone() throws Rejection {
+            waiting--;
+            askMore();
+        }
+    }
+
+    @Override
+    public void close() {
+        legs.forEach(Leg::cancel);
+        if (deadline != null) {
+            deadline.cancel(false);
+        }
+    }
+}

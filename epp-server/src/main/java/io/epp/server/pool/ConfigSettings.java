@@ -1,0 +1,25 @@
+package io.epp.server.pool;
+
+import java.nio.file.Path;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a pool's EndpointPickerConfig comes from. With neither a file nor a text, a shipped one runs.
+ *
+ * @param pluginDir a folder with jars of further plugin types
+ * @param indexBytes the memory for all prefix indexes together
+ * @param environment the variables that older Go pickers were configured by
+ */
+public record ConfigSettings(
+        @Nullable Path file,
+        @Nullable String text,
+        @Nullable Path pluginDir,
+        long indexBytes,
+        Map<String, String> environment) {
+    public static final long DEFAULT_INDEX_BYTES = Runtime.getRuntime().maxMemory() / 4;
+
+    public static ConfigSettings ofFile(@Nullable Path file) {
+        return new ConfigSettings(file, null, null, DEFAULT_INDEX_BYTES, Map.of());
+    }
+}

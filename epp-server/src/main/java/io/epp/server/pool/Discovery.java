@@ -1,0 +1,72 @@
+package io.epp.server.pool;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.file.FileDiscovery;
+import io.epp.datastore.kubernetes.PoolSource;
+import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
+import io.epp.server.metrics.Metrics;
+import io.epp.server.support.SetupException;
+import java.nio.file.Path;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Chooses where the endpoints come from, and loads them. */
+final class Discovery {
+    private static final Logger LOG = LoggerFactory.getLogger(Discovery.class);
+
+    private Discovery() {}
+
+    /** @param onlyLooks whether to stay out of the election */
+    static PoolConnection start(
+            DiscoverySettings settings,
+            boolean onlyLooks,
+            @Nullable FileDiscoveryPlugin plugin,
+            Datastore datastore,
+            Metrics metrics,
+            Clock clock)
+            throws SetupException, InvalidDocumentException {
+        boolean listed = settings.file() != null || !settings.fixed().isEmpty();
+        if (!listed && plugin == null) {
+            PoolSource source = settings.cluster().source();
+            if (source == null) {
+                throw SetupException.usage(
+                        "no endpoints: give --pool-name or --endpoint-selector on Kubernetes, or else "
+                                + "--endpoints HOST:PORT,... or --endpoints-file FILE (or try \"epp demo\")");
+            }
+            return new ClusterConnection(settings.cluster(), onlyLooks, source, datastore, metrics, clock);
+        }
+        warnOfClusterFlags(settings.cluster());
+        if (plugin != null && !listed) {
+            return FileDiscovery.start(Path.of(plugin.path()), plugin.watchFile(), datastore)::close;
+        }
+        if (plugin != null) {
+            LOG.warn("the config's file-discovery has no effect, because a flag names the endpoints");
+        }
+        if (settings.file() != null) {
+            return FileDiscovery.start(settings.file(), true, datastore)::close;
+        }
+        datastore.replace(settings.fixed(), "listed in --endpoints");
+        return () -> {};
+    }
+
+    private static void warnOfClusterFlags(ClusterSettings cluster) {
+        Map.of(
+                        "--endpoint-selector",
+                        cluster.selector() != null,
+                        "--kubeconfig",
+                        cluster.kubeconfig() != null,
+                        "--ha-enable-leader-election",
+                        cluster.electsLeader(),
+                        "--metrics-endpoint-auth",
+                        Boolean.TRUE.equals(cluster.metricsAuth()))
+                .forEach((flag, given) -> {
+                    if (given) {
+                        LOG.warn("{} has no effect, because the endpoints do not come from Kubernetes", flag);
+                    }
+                });
+    }
+}

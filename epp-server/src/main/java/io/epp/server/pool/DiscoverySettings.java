@@ -1,0 +1,19 @@
+package io.epp.server.pool;
+
+import io.epp.datastore.EndpointSpec;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a pool's endpoints come from. A list or a file wins over the config's file discovery, and that over Kubernetes.
+ *
+ * @param fixed empty unless the pool never changes
+ * @param file an endpoints file to watch
+ */
+public record DiscoverySettings(
+        List<EndpointSpec> fixed, @Nullable Path file, ClusterSettings cluster) {
+    public static DiscoverySettings of(List<EndpointSpec> fixed) {
+        return new DiscoverySettings(fixed, null, ClusterSettings.NONE);
+    }
+}

@@ -1,0 +1,173 @@
+package io.epp.server.pool;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.kvevents.EventSink;
+import io.epp.kvevents.KvEvent;
+import io.epp.kvevents.Subscription;
+import io.epp.kvevents.zmq.KvEventSubscriber;
+import io.epp.scheduling.Policy;
+import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
+import io.epp.server.kvevents.EventSources;
+import io.epp.server.metrics.KvMetrics;
+import io.epp.server.metrics.Metrics;
+import io.epp.server.support.SetupException;
+import io.epp.server.tokens.Tokenizing;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What feeds the precise index, if the config has one: the engines' events, and tokens for text. */
+final class KvEventFeed implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(KvEventFeed.class);
+
+    private final KvEventSettings settings;
+    private final boolean hasPeers;
+    private final boolean onlyLooks;
+    private final Datastore datastore;
+    private final Tokenizing.Engines engines;
+    private final Metrics metrics;
+    private final Clock clock;
+    private @Nullable Feed feed;
+    private boolean isWatched;
+    private volatile KvMetrics.@Nullable Watched running;
+    private volatile @Nullable EventSources sources;
+
+    /** A subscription outlives a reload that leaves it as it is, and so do the blocks that it brought. */
+    private static final class Feed implements EventSink {
+        final Subscription subscription;
+        volatile PrecisePrefixCacheProducer producer;
+
+        Feed(Subscription subscription, PrecisePrefixCacheProducer producer) {
+            this.subscription = subscription;
+            this.producer = producer;
+        }
+
+        @Override
+        public void apply(Endpoint rank, String model, List<KvEvent> events) {
+            producer.apply(rank, model, events);
+        }
+
+        @Override
+        public void joinedLate(Endpoint rank) {
+            producer.joinedLate(rank);
+        }
+
+        @Override
+        public void forget(Endpoint rank) {
+            producer.forget(rank);
+        }
+    }
+
+    KvEventFeed(PoolSettings pool, boolean onlyLooks, Tokenizing.Engines engines, Metrics metrics, Clock clock) {
+        settings = pool.kvEvents();
+        hasPeers = pool.replicas().hasPeers();
+        this.onlyLooks = onlyLooks;
+        this.engines = engines;
+        datastore = engines.datastore();
+        this.metrics = metrics;
+        this.clock = clock;
+    }
+
+    /** Any thread. */
+    @Nullable
+    Tokenizing tokens() {
+        KvMetrics.Watched now = running;
+        return now == null ? null : now.tokens();
+    }
+
+    /** Any thread. */
+    KvMetrics.@Nullable Watched running() {
+        return running;
+    }
+
+    /** Null while the engines are not asked where they publish. Any thread. */
+    @Nullable
+    EventSources sources() {
+        return sources;
+    }
+
+    /** If the new socket cannot be bound, the old subscription is started again. */
+    synchronized void apply(Policy policy) throws SetupException {
+        var declared = policy.ofKind(PrecisePrefixCacheProducer.class);
+        if (declared.isEmpty()) {
+            close();
+            if (onlyLooks) {
+                // The doctor also tells of events that nothing listens to.
+                sources = new EventSources(datastore, clock, null);
+            }
+            if (settings.isAnyGiven()) {
+                LOG.warn(
+                        "the KV event flags have no effect: nothing in the config reads a {}. With no config, --kv-events or --kv-events-port adds one",
+                        PrefixProducer.PRECISE);
+            }
+            return;
+        }
+        KvMetrics.Watched before = running;
+        try {
+            run(declared.get(0).plugin());
+        } catch (SetupException e) {
+            if (before != null) {
+                run(before.producer());
+            }
+            throw e;
+        }
+    }
+
+    private void run(PrecisePrefixCacheProducer producer) throws SetupException {
+        Subscription subscription = settings.over(producer.subscription());
+        if (onlyLooks) {
+            subscription = subscription.withoutBinding();
+        }
+        KvMetrics.Watched before = running;
+        if (before != null && feed != null && feed.subscription.equals(subscription)) {
+            feed.producer = producer;
+            boolean sameTokens = producer.tokens().isSetLike(before.producer().tokens());
+            running = new KvMetrics.Watched(
+                    producer, before.events(), sameTokens ? before.tokens() : tokensFor(producer, before.events()));
+            return;
+        }
+        close();
+        var sink = new Feed(subscription, producer);
+        try {
+            var events = KvEventSubscriber.start(datastore, subscription, sink, clock, settings.maxMessageBytes());
+            feed = sink;
+            sources = new EventSources(datastore, clock, events);
+            running = new KvMetrics.Watched(producer, events, tokensFor(producer, events));
+        } catch (IOException e) {
+            throw SetupException.failure(e.getMessage() + "; change kvEventsConfig.zmqEndpoint");
+        }
+        if (!isWatched) {
+            isWatched = true;
+            new KvMetrics(metrics, datastore, () -> running).register();
+        }
+    }
+
+    private Tokenizing tokensFor(PrecisePrefixCacheProducer producer, KvEventSubscriber events) {
+        return new Tokenizing(
+                producer,
+                () -> producer.index().hasPublishers() || events.connectedPublishers() > 0,
+                hasPeers,
+                engines,
+                clock);
+    }
+
+    @Override
+    public synchronized void close() {
+        KvMetrics.Watched last = running;
+        running = null;
+        feed = null;
+        EventSources asked = sources;
+        sources = null;
+        if (asked != null) {
+            asked.close();
+        }
+        if (last != null) {
+            last.events().close();
+        }
+    }
+}

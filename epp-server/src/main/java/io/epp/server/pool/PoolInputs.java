@@ -1,0 +1,75 @@
+package io.epp.server.pool;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.scrape.ScrapeSettings;
+import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.scheduling.Policy;
+import io.epp.scheduling.config.Config;
+import io.epp.server.checks.PoolView;
+import io.epp.server.metrics.Metrics;
+import io.epp.server.models.ModelPoller;
+import io.epp.server.support.Closer;
+import io.epp.server.support.SetupException;
+import io.epp.server.tokens.Tokenizing;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** All that feeds a pool's datastore and indexes: discovery, the scraper, model lists and KV events. */
+final class PoolInputs {
+    final PoolConnection connection;
+    final KvEventFeed kvEvents;
+    final ModelPoller models;
+    private final ScrapeOverrides overrides;
+    private final Datastore datastore;
+    private final Clock clock;
+    private final Scraping scraping;
+
+    /** @param onlyLooks for the doctor, which must not take a running server's Lease or ports */
+    PoolInputs(
+            PoolSettings settings,
+            boolean onlyLooks,
+            Config config,
+            Datastore datastore,
+            Metrics metrics,
+            Clock clock,
+            Closer closer)
+            throws SetupException, InvalidDocumentException {
+        this.datastore = datastore;
+        this.clock = clock;
+        overrides = settings.scraping();
+        scraping = closer.own(new Scraping(datastore, scrapeSettings(config), clock));
+        metrics.watch(scraping::scraper);
+        connection = closer.own(
+                Discovery.start(settings.discovery(), onlyLooks, config.discovery(), datastore, metrics, clock));
+        String authorization = settings.engineKey().isEmpty() ? "" : "Bearer " + settings.engineKey();
+        models = closer.own(new ModelPoller(datastore, clock, authorization));
+        var engines = new Tokenizing.Engines(datastore, models::catalog, authorization);
+        kvEvents = closer.own(new KvEventFeed(settings, onlyLooks, engines, metrics, clock));
+        kvEvents.apply(config.policy());
+    }
+
+    /** If it throws, the last config's settings still hold. */
+    void apply(Config next) throws SetupException {
+        ScrapeSettings settings = scrapeSettings(next);
+        kvEvents.apply(next.policy());
+        scraping.apply(settings);
+    }
+
+    PoolView view(Supplier<Policy> policy, @Nullable Supplier<@Nullable String> storeProblem) {
+        return new PoolView(
+                datastore,
+                clock,
+                policy,
+                scraping::scraper,
+                models,
+                kvEvents::running,
+                kvEvents::sources,
+                connection.cluster(),
+                storeProblem);
+    }
+
+    private ScrapeSettings scrapeSettings(Config config) throws SetupException {
+        return overrides.over(config.metricsSource(), config.metricsExtractor());
+    }
+}

@@ -1,0 +1,61 @@
+package io.epp.server.pool;
+
+import io.epp.server.body.request.BodyParser;
+import io.epp.server.checks.Watchdog;
+import io.epp.server.request.Interpreter;
+import java.time.Duration;
+import java.util.Objects;
+
+/**
+ * All that one pool is built from.
+ *
+ * @param slowStart how long an endpoint that joins a busy pool takes to reach its full share
+ * @param engineKey the engines' API key; empty for none
+ * @param maxLabelValues how many models and tenants get labels of their own
+ */
+public record PoolSettings(
+        DiscoverySettings discovery,
+        ConfigSettings config,
+        ScrapeOverrides scraping,
+        KvEventSettings kvEvents,
+        ReplicaSettings replicas,
+        Interpreter.Settings bodies,
+        Duration slowStart,
+        Watchdog.Mode preflight,
+        String engineKey,
+        int maxLabelValues) {
+
+    public static final Duration DEFAULT_SLOW_START = Duration.ofSeconds(30);
+    public static final int DEFAULT_LABEL_VALUES = 1000;
+
+    /** A pool with the defaults for everything else. */
+    public static PoolSettings of(DiscoverySettings discovery, ConfigSettings config, KvEventSettings kvEvents) {
+        return new PoolSettings(
+                discovery,
+                config,
+                ScrapeOverrides.NONE,
+                kvEvents,
+                ReplicaSettings.ALONE,
+                new Interpreter.Settings(new BodyParser(BodyParser.DEFAULT_MAX_DEPTH), false, false),
+                DEFAULT_SLOW_START,
+                Watchdog.Mode.WARN,
+                "",
+                DEFAULT_LABEL_VALUES);
+    }
+
+    /** The pool's name in metrics. */
+    String name() {
+        return Objects.requireNonNullElse(discovery.cluster().name(), "default");
+    }
+
+    /** The name under which replicas find each other in the store. */
+    public String storeName() {
+        return discovery.cluster().namespace() + "/" + name();
+    }
+
+    /** Leaves out the key and the environment, which may hold secrets. */
+    @Override
+    public String toString() {
+        return "the settings of " + storeName();
+    }
+}

@@ -1,0 +1,38 @@
+package io.epp.server.pool;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.scrape.ScrapeSettings;
+import io.epp.datastore.scrape.Scraper;
+
+/** The scraper, which is started anew when a config changes its settings. */
+final class Scraping implements AutoCloseable {
+    private final Datastore datastore;
+    private final Clock clock;
+    private ScrapeSettings settings;
+    private volatile Scraper scraper;
+
+    Scraping(Datastore datastore, ScrapeSettings settings, Clock clock) {
+        this.datastore = datastore;
+        this.clock = clock;
+        this.settings = settings;
+        scraper = Scraper.start(datastore, settings, clock);
+    }
+
+    Scraper scraper() {
+        return scraper;
+    }
+
+    synchronized void apply(ScrapeSettings next) {
+        if (!next.equals(settings)) {
+            scraper.close();
+            scraper = Scraper.start(datastore, next, clock);
+            settings = next;
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        scraper.close();
+    }
+}

@@ -1,0 +1,140 @@
+package io.epp.server.process;
+
+import com.google.common.base.Throwables;
+import io.epp.datastore.kubernetes.TokenAuth;
+import io.epp.datastore.net.Transport;
+import io.epp.server.admin.MetricsServer;
+import io.epp.server.extproc.ExtProcService;
+import io.epp.server.http.Proxy;
+import io.epp.server.http.front.Front;
+import io.epp.server.metrics.Metrics;
+import io.epp.server.support.SetupException;
+import io.epp.server.tls.MetricsTls;
+import io.epp.server.tls.ServerTls;
+import io.grpc.Server;
+import io.grpc.netty.NettyServerBuilder;
+import io.netty.channel.EventLoopGroup;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Opens the picker's ports. Each method gives the port that was bound. */
+final class Listeners {
+    private static final Logger LOG = LoggerFactory.getLogger(Listeners.class);
+
+    /** A buffered body is one message. One somewhat over the limit must still arrive, to be refused with a 413. */
+    private static final int MESSAGE_ALLOWANCE = 64 << 20;
+
+    private final ListenSettings settings;
+    private final EventLoopGroup loops;
+    private final HealthService health;
+    private final Consumer<AutoCloseable> owner;
+
+    /** The owner is handed everything that must be closed. */
+    Listeners(ListenSettings settings, EventLoopGroup loops, HealthService health, Consumer<AutoCloseable> owner) {
+        this.settings = settings;
+        this.loops = loops;
+        this.health = health;
+        this.owner = owner;
+    }
+
+    int openHealth() throws SetupException {
+        return listen(grpcOn(settings.healthPort()), "--grpc-health-port", settings.healthPort());
+    }
+
+    int openExtProc(ExtProcService service, int maxBodyBytes) throws SetupException {
+        NettyServerBuilder builder = grpcOn(settings.grpcPort())
+                .maxInboundMessageSize(maxBodyBytes + MESSAGE_ALLOWANCE)
+                .addService(service);
+        try {
+            if (settings.secure()) {
+                var tls = ServerTls.forGrpc(settings.certPath(), settings.tlsPolicy());
+                owner.accept(tls);
+                builder.sslContext(tls);
+            } else if (settings.certPath() != null) {
+                LOG.warn("--cert-path has no effect with --secure-serving=false");
+            }
+        } catch (IOException e) {
+            throw SetupException.usage("TLS on the ext-proc port: " + e.getMessage());
+        }
+        return listen(builder, "--grpc-port", settings.grpcPort());
+    }
+
+    int openMetrics(Metrics metrics, @Nullable TokenAuth auth, MetricsServer.Routes routes) throws SetupException {
+        MetricsTls tls = null;
+        try {
+            if (settings.metricsCertDir() != null) {
+                tls = MetricsTls.fromFolder(
+                        settings.metricsCertDir(), settings.metricsClientCa(), settings.tlsPolicy());
+                owner.accept(tls);
+            }
+        } catch (IOException e) {
+            throw SetupException.usage("TLS on the metrics port: " + e.getMessage());
+        }
+        try {
+            var server = new MetricsServer(
+                    address(settings.bindAddress(), settings.metricsPort()), metrics, tls, auth, routes);
+            owner.accept(server);
+            return server.port();
+        } catch (IOException e) {
+            throw cannotListen("--metrics-port", settings.metricsPort(), e);
+        }
+    }
+
+    /** It authenticates nobody, so it keeps to loopback unless told otherwise. */
+    int openFront(Proxy proxy, Front front, int port) throws SetupException {
+        try {
+            return proxy.listen(
+                    address(Objects.requireNonNullElse(settings.bindAddress(), "127.0.0.1"), port), null, front);
+        } catch (IOException e) {
+            throw cannotListen("--http-port", port, e);
+        }
+    }
+
+    private NettyServerBuilder grpcOn(int port) throws SetupException {
+        return NettyServerBuilder.forAddress(address(settings.bindAddress(), port))
+                .channelType(Transport.serverChannel())
+                .bossEventLoopGroup(loops)
+                .workerEventLoopGroup(loops)
+                .directExecutor()
+                // A fixed window turns off the pings that would tune it, each of which costs a further wake-up.
+                .flowControlWindow(NettyServerBuilder.DEFAULT_FLOW_CONTROL_WINDOW)
+                // gRPC's default drops a gateway that pings more often than every five minutes.
+                .permitKeepAliveTime(0, TimeUnit.SECONDS)
+                .permitKeepAliveWithoutCalls(true)
+                .addService(health);
+    }
+
+    private int listen(NettyServerBuilder builder, String flag, int port) throws SetupException {
+        try {
+            Server server = builder.build().start();
+            owner.accept(() -> {
+                // The pause lets the last replies out.
+                server.shutdown().awaitTermination(200, TimeUnit.MILLISECONDS);
+                server.shutdownNow().awaitTermination(5, TimeUnit.SECONDS);
+            });
+            return server.getPort();
+        } catch (IOException e) {
+            throw cannotListen(flag, port, e);
+        }
+    }
+
+    /** Without a host, every interface. */
+    static InetSocketAddress address(@Nullable String host, int port) throws SetupException {
+        var address = host == null ? new InetSocketAddress(port) : new InetSocketAddress(host, port);
+        if (address.isUnresolved()) {
+            throw SetupException.usage("--bind-address: cannot resolve " + host);
+        }
+        return address;
+    }
+
+    static SetupException cannotListen(String flag, int port, IOException e) {
+        return SetupException.failure("cannot listen on port " + port + " ("
+                + Throwables.getRootCause(e).getMessage() + "); change " + flag + " or --bind-address");
+    }
+}

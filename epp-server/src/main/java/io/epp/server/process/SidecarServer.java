@@ -1,0 +1,133 @@
+package io.epp.server.process;
+
+import io.epp.datastore.Address;
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.file.FileDiscovery;
+import io.epp.datastore.kubernetes.KubernetesDiscovery;
+import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.server.admin.MetricsServer;
+import io.epp.server.http.Proxy;
+import io.epp.server.http.disagg.Forwarder;
+import io.epp.server.http.disagg.Sidecar;
+import io.epp.server.metrics.MetricsPage;
+import io.epp.server.pool.ClusterConnection;
+import io.epp.server.request.BodyLimits;
+import io.epp.server.support.Closer;
+import io.epp.server.support.SetupException;
+import io.epp.server.support.Version;
+import io.epp.server.tls.ServerTls;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A running sidecar. */
+public final class SidecarServer implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(SidecarServer.class);
+    private static final int MAX_LOOPS = 4;
+
+    private final Closer closer = new Closer();
+    private final MetricsPage metrics = new MetricsPage();
+    private final Datastore pool = new Datastore();
+    private final List<Integer> ports = new ArrayList<>();
+    private final Proxy proxy;
+
+    public SidecarServer(SidecarSettings settings, Clock clock) throws SetupException {
+        settings.notices().forEach(LOG::warn);
+        try {
+            followPool(settings);
+            proxy = closer.own(new Proxy(closer.newLoops("sidecar", MAX_LOOPS), clock));
+            listen(settings);
+        } catch (InvalidDocumentException e) {
+            close();
+            throw SetupException.usage(String.valueOf(e.getMessage()));
+        } catch (SetupException | RuntimeException e) {
+            close();
+            throw e;
+        }
+        LOG.atInfo()
+                .addKeyValue("version", Version.CURRENT)
+                .addKeyValue("port", ports.get(0))
+                .addKeyValue("modelServerPort", settings.enginePort())
+                .addKeyValue("ranks", settings.ranks())
+                .addKeyValue("connector", settings.connector().name())
+                .addKeyValue("tls", settings.secure())
+                .log("listening");
+    }
+
+    /** By rank. */
+    public List<Integer> ports() {
+        return ports;
+    }
+
+    public Proxy proxy() {
+        return proxy;
+    }
+
+    private void followPool(SidecarSettings settings) throws SetupException, InvalidDocumentException {
+        if (settings.members() instanceof SidecarSettings.InFile listed) {
+            closer.own(FileDiscovery.start(listed.file(), true, pool));
+        } else if (settings.members() instanceof SidecarSettings.InCluster cluster) {
+            KubernetesClient client = closer.own(ClusterConnection.connect(cluster.kubeconfig()));
+            closer.own(KubernetesDiscovery.startWithoutRules(client, cluster.pool(), pool));
+        }
+    }
+
+    private void listen(SidecarSettings settings) throws SetupException {
+        ServerTls tls;
+        try {
+            tls = settings.secure() ? closer.own(ServerTls.forHttp1(settings.certPath())) : null;
+        } catch (IOException e) {
+            throw SetupException.usage("TLS on the sidecar's ports: " + e.getMessage());
+        }
+        var limits =
+                new BodyLimits(settings.bodies().largest(), settings.bodies().held());
+        var forwarder = new Forwarder(proxy, settings.connector(), settings.parser(), metrics.skippedSplits());
+        Map<Integer, Address> engines = new ConcurrentHashMap<>();
+        for (int rank = 0; rank < settings.ranks(); rank++) {
+            int wanted = settings.port() == 0 ? 0 : settings.port() + rank;
+            var engine = new Address("127.0.0.1", settings.enginePort() + rank);
+            try {
+                var service = new Sidecar(forwarder, pool, limits, engine, engines);
+                ports.add(proxy.listen(Listeners.address(settings.bindAddress(), wanted), tls, service));
+            } catch (IOException e) {
+                throw Listeners.cannotListen("--port", wanted, e);
+            }
+            engines.put(ports.get(rank), engine);
+        }
+        if (settings.metricsPort() != 0) {
+            proxy.exportTo(metrics);
+            metrics.gauge(
+                    "epp_sidecar_pool_endpoints",
+                    "Ready endpoints that may be dialled",
+                    () -> pool.snapshot().endpoints().size());
+            try {
+                closer.own(new MetricsServer(
+                        Listeners.address(settings.bindAddress(), settings.metricsPort()), metrics, null, null, null));
+            } catch (IOException e) {
+                throw Listeners.cannotListen("--metrics-port", settings.metricsPort(), e);
+            }
+        }
+    }
+
+    /** Serves on while the picker learns that the pod is going, then returns once the open requests have ended. */
+    public void drain(Duration timeout) throws InterruptedException {
+        Thread.sleep(timeout.toMillis());
+        proxy.refuseNewRequests();
+        LOG.info("stopping once {} open requests have ended", proxy.openRequests());
+        while (proxy.openRequests() > 0) {
+            Thread.sleep(PickerServer.DRAIN_POLL_MILLIS);
+        }
+    }
+
+    @Override
+    public void close() {
+        closer.close();
+    }
+}

@@ -1,0 +1,147 @@
+package io.epp.server.request;
+
+import com.google.protobuf.ByteString;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.PoolSnapshot;
+import io.epp.datastore.rules.ModelRules;
+import io.epp.scheduling.Policy;
+import io.epp.scheduling.api.Handling;
+import io.epp.scheduling.api.Request;
+import io.epp.server.body.request.Api;
+import io.epp.server.body.request.BadBodyException;
+import io.epp.server.body.request.BodyParser;
+import io.epp.server.body.request.Dialect;
+import io.epp.server.body.request.ParsedBody;
+import io.epp.server.body.request.SplitGuard;
+import io.epp.server.body.request.SteeringFields;
+import io.epp.server.metrics.RequestRecord;
+import io.epp.server.models.ModelCatalog;
+import io.epp.server.request.Rejection.Reason;
+import java.util.function.Supplier;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** Turns what a client sent into the request that the engines will see. Any thread may call. */
+public final class Interpreter {
+    /** With this handler the caller names the stage, so it is a proxy that runs the legs itself. */
+    private static final String CALLER_RUNS_LEGS = "header-profile-handler";
+
+    /**
+     * How bodies are read.
+     *
+     * @param runsSglang whether the pool is declared to be SGLang's, whatever its metrics pages say
+     * @param passesSteeringFields whether callers are trusted to name hosts and ranks in a body
+     */
+    public record Settings(BodyParser parser, boolean runsSglang, boolean passesSteeringFields) {}
+
+    /**
+     * One request, read.
+     *
+     * @param parsed null if the body was not read
+     * @param changedBody null if the client's bytes pass as they are
+     */
+    record Reading(
+            Request request,
+            @Nullable ParsedBody parsed,
+            @Nullable ByteString changedBody,
+            ResponseTap.@Nullable Rewrite rewrite,
+            boolean droppedFields) {}
+
+    private final Settings settings;
+    private final Datastore datastore;
+    private final Supplier<Policy> policy;
+    private final Supplier<ModelRules> rules;
+    private final Supplier<ModelCatalog> models;
+    private final RandomGenerator random;
+
+    /** The random generator draws rewrite targets, on many threads. */
+    public Interpreter(
+            Settings settings,
+            Datastore datastore,
+            Supplier<Policy> policy,
+            Supplier<ModelRules> rules,
+            Supplier<ModelCatalog> models,
+            RandomGenerator random) {
+        this.settings = settings;
+        this.datastore = datastore;
+        this.policy = policy;
+        this.rules = rules;
+        this.models = models;
+        this.random = random;
+    }
+
+    /**
+     * @param body null to go by the headers alone
+     * @param bodyBytes negative if unknown
+     * @param seesChunks false if the gateway will not show when the answer begins
+     */
+    Reading read(
+            Headers headers, Api api, byte @Nullable [] body, long bodyBytes, boolean seesChunks, RequestRecord record)
+            throws Rejection {
+        PoolSnapshot pool = datastore.snapshot();
+        Dialect dialect = settings.runsSglang() ? Dialect.SGLANG : Dialect.of(pool);
+        ParsedBody parsed = body == null ? null : parse(api, body, dialect);
+        SteeringFields steering = pool.hasRoles() ? SteeringFields.ALL : SteeringFields.NAMING_HOST_OR_RANK;
+        ByteString changed = null;
+        if (parsed != null && steering.areIn(parsed.fields()) && !trustsCallers()) {
+            parsed = parse(api, parsed.without(steering), dialect);
+            changed = parsed.bytes();
+        }
+        boolean droppedFields = changed != null;
+
+        Request asked = parsed == null ? Request.OPAQUE : parsed.request();
+        ModelRules current = rules.get();
+        if (current.names(asked.model())) {
+            record.onConfiguredModel();
+        }
+        ModelRules.Resolution resolved =
+                current.resolve(asked.model(), headers.objective(), headers.modelRewrite(), random);
+        boolean namesModel = parsed != null && parsed.namesModel();
+        String target = namesModel ? resolved.targetModel() : asked.model();
+        record.onParsed(
+                asked,
+                target == null ? "" : target,
+                resolved.priority(),
+                namesModel ? resolved.ruleName() : "",
+                bodyBytes);
+        if (target == null) {
+            throw new Rejection(
+                    Reason.BAD_REQUEST, "the model matches a rule of " + resolved.ruleName() + " that has no targets");
+        }
+        ResponseTap.Rewrite rewrite = null;
+        if (parsed != null && !target.equals(asked.model())) {
+            rewrite = new ResponseTap.Rewrite(asked.model(), target);
+            changed = parsed.withModel(target);
+        }
+
+        var request = new Request(
+                target,
+                asked.cacheSalt(),
+                asked.prompt(),
+                asked.streaming() && seesChunks,
+                asked.generates() && !Api.onlyRenders(headers.path()),
+                asked.maxOutputTokens(),
+                resolved.priority(),
+                headers.values(),
+                new Handling(
+                        models.get().resolve(target, parsed == null ? "" : parsed.adapterPath(), dialect),
+                        parsed == null || !api.generates()
+                                ? null
+                                : SplitGuard.obstacleIn(parsed.fields(), api, dialect),
+                        dialect != Dialect.SGLANG,
+                        pool.hasSplitPorts() && !dialect.takesRankOn(api)));
+        return new Reading(request, parsed, changed, rewrite, droppedFields);
+    }
+
+    private boolean trustsCallers() {
+        return settings.passesSteeringFields() || policy.get().handler().type().equals(CALLER_RUNS_LEGS);
+    }
+
+    private ParsedBody parse(Api api, byte[] body, Dialect dialect) throws Rejection {
+        try {
+            return settings.parser().read(api, body, dialect);
+        } catch (BadBodyException e) {
+            throw new Rejection(Reason.BAD_REQUEST, String.valueOf(e.getMessage()));
+        }
+    }
+}

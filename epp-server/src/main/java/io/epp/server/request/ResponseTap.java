@@ -1,0 +1,74 @@
+package io.epp.server.request;
+
+import com.google.protobuf.ByteString;
+import io.epp.datastore.Clock;
+import io.epp.server.body.response.FirstOutput;
+import io.epp.server.body.response.ModelRestorer;
+import io.epp.server.body.response.Usage;
+import io.epp.server.body.response.UsageReader;
+import io.epp.server.metrics.RequestRecord;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a response as it passes, and puts the client's model name back after a rewrite. */
+final class ResponseTap {
+    /** The model that the client named, and the one that the engine was asked for instead. */
+    record Rewrite(String from, String to) {}
+
+    private final RequestRecord record;
+    private final Clock clock;
+    private final UsageReader usage;
+    private final FirstOutput firstOutput;
+    private final @Nullable ModelRestorer restorer;
+
+    ResponseTap(
+            Headers response,
+            boolean streaming,
+            boolean hidesReasoning,
+            @Nullable Rewrite rewrite,
+            RequestRecord record,
+            Clock clock) {
+        this.record = record;
+        this.clock = clock;
+        String type = response.get("content-type");
+        usage = UsageReader.of(type, response.get("content-encoding"), streaming);
+        firstOutput = new FirstOutput(type, response.get("content-encoding"), hidesReasoning);
+        restorer = rewrite == null || response.isEncoded()
+                ? null
+                : ModelRestorer.of(rewrite.to(), rewrite.from(), type, streaming);
+        record.onResponseStatus(response.number(":status"));
+    }
+
+    boolean changesBody() {
+        return restorer != null;
+    }
+
+    /** Call with each chunk before {@link #pass}. It is true at most once. */
+    boolean hasFirstOutput(ByteString chunk) {
+        return firstOutput.isIn(chunk);
+    }
+
+    ByteString pass(ByteString chunk) {
+        long start = clock.nanos();
+        usage.accept(chunk);
+        ByteString passed = restorer == null ? chunk : restorer.accept(chunk);
+        record.onResponseChunk(chunk.size(), start, firstOutput.hasCome());
+        return passed;
+    }
+
+    /** Gives the token counts, if the response had any. */
+    @Nullable
+    Usage finish() {
+        Usage counts = usage.finish();
+        record.onCompleted(counts, usage.failed());
+        return counts;
+    }
+
+    /** The bytes not yet passed on, which only a response cut off inside the model's name has. */
+    ByteString heldBack() {
+        return restorer == null ? ByteString.EMPTY : restorer.finish();
+    }
+
+    void abandon() {
+        usage.finish();
+    }
+}
