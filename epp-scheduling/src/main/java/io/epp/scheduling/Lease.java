@@ -10,17 +10,20 @@ import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
+import io.epp.scheduling.api.Stage;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One request's claim on one incarnation of an endpoint, and on another while that prefills for it. Only the response
+ * One request's claim on one incarnation of an endpoint, and on those of its earlier stages until the first output. Only the response
  * and closing end them; no timer does.
  */
 public final class Lease implements AutoCloseable {
@@ -32,7 +35,8 @@ public final class Lease implements AutoCloseable {
     private final Placement placement;
     private final @Nullable SplitObstacle skippedSplit;
     private Endpoint holder;
-    private @Nullable Endpoint prefilling;
+    private List<Stage> running;
+    private long pickNanos;
     private int predictedTokens;
     private boolean closed;
 
@@ -50,7 +54,7 @@ public final class Lease implements AutoCloseable {
         this.cycle = cycle;
         this.placement = placement;
         holder = placement.destinations().get(0);
-        prefilling = placement.prefill();
+        running = placement.stages();
     }
 
     /** The destination, then any fallbacks. */
@@ -80,6 +84,28 @@ public final class Lease implements AutoCloseable {
     public boolean isRankGuessed() {
         Endpoint prefiller = Objects.requireNonNullElse(placement.prefill(), picks().get(0));
         return request().handling().ignoresRank() && prefiller.spec().engineRank() != EndpointSpec.WHOLE_PORT;
+    }
+
+    /** How long the scheduler took over the pick. */
+    public long pickNanos() {
+        return pickNanos;
+    }
+
+    long pickedAt() {
+        return cycle.now();
+    }
+
+    /** Every stage, the last on the endpoint that really serves the request. */
+    List<Stage> targets() {
+        var decode = new Stage(Stage.DECODE, holder);
+        return placement.stages().isEmpty()
+                ? List.of(decode)
+                : Stream.concat(placement.stages().stream(), Stream.of(decode)).toList();
+    }
+
+    void finish(RequestSummary summary) {
+        plugins.report(summary, cycle, scheduler.lock());
+        close();
     }
 
     /** The profile handler that placed it. */
@@ -123,15 +149,16 @@ public final class Lease implements AutoCloseable {
         }
     }
 
-    /** A split request's server error may be either endpoint's, so it counts against neither. */
+    /** A split request's server error may be any stage's, so it counts against none. */
     public void onStatus(long status) {
         synchronized (scheduler.lock()) {
             if (status < 500) {
                 datastore.noteOutcome(holder, Health.Outcome.ANSWERED, clock.nanos());
-                if (placement.prefill() != null) {
-                    datastore.noteOutcome(placement.prefill(), Health.Outcome.ANSWERED, clock.nanos());
-                }
-            } else if (placement.prefill() == null) {
+                placement
+                        .stages()
+                        .forEach(stage ->
+                                datastore.noteOutcome(stage.endpoint(), Health.Outcome.ANSWERED, clock.nanos()));
+            } else if (placement.stages().isEmpty()) {
                 datastore.noteOutcome(holder, Health.Outcome.SERVER_ERROR, clock.nanos());
             }
         }
@@ -151,11 +178,8 @@ public final class Lease implements AutoCloseable {
             if (closed) {
                 return;
             }
-            Endpoint prefill = prefilling;
-            if (prefill != null) {
-                plugins.tell(observer -> observer.onFirstChunk(cycle, prefill));
-            }
-            endPrefill();
+            running.forEach(stage -> plugins.tell(observer -> observer.onFirstChunk(cycle, stage.endpoint())));
+            endEarlierStages();
             plugins.tell(observer -> observer.onFirstChunk(cycle, holder));
             datastore.announceLoadChange();
         }
@@ -167,7 +191,7 @@ public final class Lease implements AutoCloseable {
         synchronized (scheduler.lock()) {
             if (!closed) {
                 closed = true;
-                endPrefill();
+                endEarlierStages();
                 release(holder);
             }
         }
@@ -175,17 +199,14 @@ public final class Lease implements AutoCloseable {
 
     void start() {
         claim(holder);
-        if (prefilling != null) {
-            claim(prefilling);
-        }
-        predictedTokens = plugins.reportPrefixes(cycle, prefilling != null ? prefilling : holder);
+        running.forEach(stage -> claim(stage.endpoint()));
+        predictedTokens = plugins.reportPrefixes(cycle, Objects.requireNonNullElse(placement.prefill(), holder));
+        pickNanos = clock.nanos() - cycle.now();
     }
 
-    private void endPrefill() {
-        if (prefilling != null) {
-            release(prefilling);
-            prefilling = null;
-        }
+    private void endEarlierStages() {
+        running.forEach(stage -> release(stage.endpoint()));
+        running = List.of();
     }
 
     private void claim(Endpoint endpoint) {

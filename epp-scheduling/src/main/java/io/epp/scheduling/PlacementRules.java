@@ -6,6 +6,7 @@ import io.epp.scheduling.api.Handling;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.SplitObstacle;
+import io.epp.scheduling.api.Stage;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -21,7 +22,7 @@ final class PlacementRules {
      */
     static @Nullable SplitObstacle obstacleTo(Placement wanted, Handling handling) {
         SplitObstacle obstacle = handling.splitObstacle();
-        if (obstacle == null || (wanted.prefill() == null && wanted.split() != Placement.Split.NO_PREFILL_ENDPOINT)) {
+        if (obstacle == null || (wanted.stages().isEmpty() && wanted.split() != Placement.Split.NO_PREFILL_ENDPOINT)) {
             return null;
         }
         if (!handling.decodesAlone()) {
@@ -31,7 +32,7 @@ final class PlacementRules {
     }
 
     static Placement onDecodeAlone(Placement wanted) {
-        return new Placement(wanted.destinations(), Placement.Split.DECODE_ONLY, null, wanted.port());
+        return new Placement(wanted.destinations(), List.of(), Placement.Split.DECODE_ONLY, wanted.port());
     }
 
     /**
@@ -43,12 +44,10 @@ final class PlacementRules {
         Endpoint likeliest = leastLoadedBehind(destinations.remove(0), cycle);
         destinations.remove(likeliest);
         destinations.add(0, likeliest);
-        Endpoint prefill = wanted.prefill();
-        return new Placement(
-                destinations,
-                wanted.split(),
-                prefill == null ? null : leastLoadedBehind(prefill, cycle),
-                wanted.port());
+        List<Stage> stages = wanted.stages().stream()
+                .map(stage -> new Stage(stage.name(), leastLoadedBehind(stage.endpoint(), cycle)))
+                .toList();
+        return new Placement(destinations, stages, wanted.split(), wanted.port());
     }
 
     private static Endpoint leastLoadedBehind(Endpoint picked, Cycle cycle) {

@@ -8,12 +8,15 @@ import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.RequestObserver;
+import io.epp.scheduling.api.RequestSummary;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A policy's plugins by their jobs. A request keeps those that it began with. Call under the scheduler's lock. */
 record Plugins(
@@ -22,6 +25,7 @@ record Plugins(
         List<Named<LeaseObserver>> observers,
         List<Named<PrefixProducer>> prefixProducers,
         List<Named<HeaderWriter>> headerWriters,
+        List<Named<RequestObserver>> requestObservers,
         PluginInvoker invoker) {
     Plugins(Policy policy, List<Named<LeaseObserver>> moreObservers, PluginInvoker invoker) {
         this(
@@ -31,6 +35,7 @@ record Plugins(
                         .toList(),
                 policy.ofKind(PrefixProducer.class),
                 policy.ofKind(HeaderWriter.class),
+                policy.ofKind(RequestObserver.class),
                 invoker);
     }
 
@@ -64,6 +69,15 @@ record Plugins(
             throw new IllegalStateException(policy.handler().name() + " asked for the unknown profile " + name);
         }
         return profile;
+    }
+
+    /** Takes the lock itself, and only if a plugin listens. */
+    void report(RequestSummary summary, @Nullable Cycle cycle, Object lock) {
+        for (Named<RequestObserver> observer : requestObservers) {
+            synchronized (lock) {
+                invoker.run(observer, () -> observer.plugin().onFinished(summary, cycle));
+            }
+        }
     }
 
     void tell(Consumer<LeaseObserver> news) {

@@ -5,6 +5,7 @@ import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.Stage;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -14,13 +15,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The scheduler's {@link Cycle}. */
 final class RequestCycle implements Cycle {
+    private static final Placement UNPLACED = Placement.on(List.of());
+
     private final Request request;
     private final PoolSnapshot pool;
     private final long now;
     private final RandomGenerator random;
     private final IdentityHashMap<Key<?>, Object> values = new IdentityHashMap<>(4);
     private final Map<String, Endpoint> picks = new HashMap<>(4);
-    private @Nullable Endpoint prefill;
+    private Placement placement = UNPLACED;
 
     RequestCycle(Request request, PoolSnapshot pool, long now, RandomGenerator random) {
         this.request = request;
@@ -51,7 +54,12 @@ final class RequestCycle implements Cycle {
 
     @Override
     public @Nullable Endpoint prefill() {
-        return prefill;
+        return placement.prefill();
+    }
+
+    @Override
+    public List<Stage> stages() {
+        return placement.stages();
     }
 
     @Override
@@ -70,8 +78,8 @@ final class RequestCycle implements Cycle {
         return picked;
     }
 
-    void onPlaced(Placement placement) {
-        prefill = placement.prefill();
+    void onPlaced(Placement made) {
+        placement = made;
     }
 
     @Override

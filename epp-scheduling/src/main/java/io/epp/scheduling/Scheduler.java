@@ -11,7 +11,9 @@ import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
+import io.epp.scheduling.api.Stage;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -98,6 +100,44 @@ public final class Scheduler {
     /** The same, telling the explainer why. */
     public Lease schedule(Request request, @Nullable Predicate<Endpoint> subset, @Nullable Explainer explainer)
             throws NoEndpointException {
+        return schedule(request, subset, explainer, null);
+    }
+
+    /**
+     * Closes a lease whose endpoint could not be reached, and picks again.
+     *
+     * @param keepsStages whether the earlier stages have run, so that only the decode stage needs another endpoint
+     */
+    public Lease reschedule(Lease failed, boolean keepsStages, Predicate<Endpoint> subset, Explainer explainer)
+            throws NoEndpointException {
+        failed.close();
+        Request request = failed.request();
+        if (!keepsStages) {
+            return schedule(request, subset, explainer, null);
+        }
+        var unsplit = new Request(
+                request.model(),
+                request.cacheSalt(),
+                request.prompt(),
+                request.streaming(),
+                false,
+                request.maxOutputTokens(),
+                request.priority(),
+                request.headers(),
+                request.handling());
+        return schedule(unsplit, subset, explainer, failed.placement().stages());
+    }
+
+    void reportUnplaced(RequestSummary summary) {
+        current.report(summary, null, lock);
+    }
+
+    private Lease schedule(
+            Request request,
+            @Nullable Predicate<Endpoint> subset,
+            @Nullable Explainer explainer,
+            @Nullable List<Stage> stagesDone)
+            throws NoEndpointException {
         synchronized (lock) {
             PoolSnapshot pool = datastore.snapshot();
             List<Endpoint> allowed = eligible(pool, subset);
@@ -132,6 +172,10 @@ public final class Scheduler {
             }
             if (request.handling().ignoresRank()) {
                 placement = PlacementRules.onLikeliestRanks(placement, cycle);
+            }
+            if (stagesDone != null) {
+                placement = new Placement(
+                        placement.destinations(), stagesDone, Placement.Split.NOT_ASKED, placement.port());
             }
             cycle.onPlaced(placement);
             var lease = new Lease(this, plugins, cycle, placement, obstacle);

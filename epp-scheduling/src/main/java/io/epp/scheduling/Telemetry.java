@@ -7,7 +7,7 @@ public interface Telemetry {
     /** The stage is {@code Filter}, {@code Scorer} or {@code Picker}. */
     default void pluginRan(String stage, Named<?> plugin, long nanos) {}
 
-    /** The plugin threw, and is skipped. Where nobody would hear of that, as in a replay, the request fails instead. */
+    /** The plugin threw, and is skipped. Where nobody would hear of that, as in a benchmark, the request fails instead. */
     default void pluginFailed(Named<?> plugin, Throwable fault) {
         throw new IllegalStateException("the plugin " + plugin.name() + " failed", fault);
     }

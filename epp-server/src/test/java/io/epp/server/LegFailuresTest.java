@@ -5,6 +5,7 @@ import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpExchange;
+import io.epp.datastore.Address;
 import io.epp.server.SplitRig.Way;
 import io.epp.server.http.ProxyEvent;
 import io.epp.server.support.Closer;
@@ -26,6 +27,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 
 /** What happens when one leg of a split request goes wrong. */
 class LegFailuresTest {
@@ -137,6 +140,46 @@ class LegFailuresTest {
         assertThat(picker.sum("epp_proxy_events_total", "unreachable")).isOne();
         assertThat(prefill.seen).hasSize(1);
         assertThat(decode.last().text()).endsWith("{\"id\":1}}");
+    }
+
+    @Test
+    void retryOfDecodeCountsNoPrefillEndpointButTheOneThatRan() throws Exception {
+        MockEngine idle = closer.own(new MockEngine("127.0.0.1"));
+        prefill.answer = exchange -> MockEngine.send(exchange, "{\"kv_transfer_params\":{\"id\":1}}");
+        idle.answer = prefill.answer;
+        String role = "{address: 127.0.0.1, port: %d, labels: {llm-d.ai/role: prefill}}, ";
+        Path pool = Files.writeString(
+                folder.resolve("four.yaml"),
+                ("endpoints: [" + role + role + "{address: 127.0.0.1, port: %d}, {address: 127.0.0.1, port: %d}]")
+                        .formatted(
+                                prefill.address.port(),
+                                idle.address.port(),
+                                RealParts.freePort(),
+                                decode.address.port()));
+        // Without a prefix scorer, a second pick would go to the other prefill endpoint.
+        String config =
+                "--config-text={apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, plugins: [{type: decode-filter},"
+                        + " {type: prefill-filter}, {type: max-score-picker}, {type: disagg-profile-handler, parameters: {stageOrder: prefill-first}}],"
+                        + " schedulingProfiles: [{name: decode, plugins: [{pluginRef: decode-filter}, {pluginRef: max-score-picker}]},"
+                        + " {name: prefill, plugins: [{pluginRef: prefill-filter}, {pluginRef: max-score-picker}]}]}";
+        var picker = closer.own(new TestPicker(0, "--http-port=0", "--endpoints-file=" + pool, config));
+        var front = new HttpCaller(picker.server.httpPort());
+
+        for (int i = 0; i < 100 && picker.sum("epp_proxy_events_total", "unreachable") == 0; i++) {
+            int before = idle.seen.size();
+            var answer = front.chat(BODY);
+            Address ran = idle.seen.size() > before ? idle.address : prefill.address;
+            assertThat(answer.headers().firstValue("x-epp-prefill-endpoint")).hasValue(ran.toString());
+        }
+
+        assertThat(picker.sum("epp_proxy_events_total", "unreachable")).isOne();
+        JsonNode endpoints = JsonMapper.shared()
+                .readTree(new HttpCaller(picker.server.metricsPort())
+                        .get("/debug/endpoints")
+                        .body());
+        assertThat(endpoints.at("/endpoints/0/requests").asInt()).isEqualTo(prefill.seen.size());
+        assertThat(endpoints.at("/endpoints/1/requests").asInt()).isEqualTo(idle.seen.size());
+        picker.awaitIdle();
     }
 
     @Test

@@ -2,12 +2,14 @@ package io.epp.scheduling.admission;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Ticket.Outcome;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.plugins.profile.Roles;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,7 @@ public final class Admission {
     /** Nothing announces that a metrics page has gone stale. */
     private static final long LONGEST_SLEEP = Duration.ofSeconds(1).toNanos();
 
+    private final Scheduler scheduler;
     private final Object lock;
     private final Datastore datastore;
     private final Clock clock;
@@ -46,6 +49,7 @@ public final class Admission {
 
     /** @param maxQueuedBytes applies if the config allows more */
     public Admission(Scheduler scheduler, Datastore datastore, Clock clock, Alarm alarm, long maxQueuedBytes) {
+        this.scheduler = scheduler;
         lock = scheduler.lock();
         this.datastore = datastore;
         this.clock = clock;
@@ -68,7 +72,7 @@ public final class Admission {
             queues = fresh;
             for (Ticket ticket : kept) {
                 if (fresh == null) {
-                    leave(ticket, Outcome.DISPATCHED).admit();
+                    leave(ticket, Outcome.DISPATCHED).admit(scheduler);
                 } else {
                     place(ticket, fresh);
                 }
@@ -77,10 +81,20 @@ public final class Admission {
         }
     }
 
-    /** The ticket is decided on return unless it must wait. The tenant is empty if the request names none. */
-    public void submit(Ticket ticket, Request request, String tenant) {
+    /**
+     * Gives the request's lease, at once unless it must wait. The result completes on any thread and under the scheduler's
+     * lock. It fails with {@link Overloaded}, or with whatever the scheduler throws.
+     *
+     * @param tenant empty if the request names none
+     */
+    public CompletableFuture<Lease> submit(Ticket ticket, Request request, String tenant) {
+        decideOrQueue(ticket, request, tenant);
+        return ticket.result;
+    }
+
+    private void decideOrQueue(Ticket ticket, Request request, String tenant) {
         synchronized (lock) {
-            if (ticket.decided().isDone()) {
+            if (ticket.result.isDone()) {
                 return;
             }
             ticket.request = request;
@@ -147,7 +161,7 @@ public final class Admission {
             for (Integer priority = all.highestWaiting();
                     priority != null && isOpen(priority, all);
                     priority = all.highestWaiting()) {
-                leave(all.bandOf(priority).takeTurn(), Outcome.DISPATCHED).admit();
+                leave(all.bandOf(priority).takeTurn(), Outcome.DISPATCHED).admit(scheduler);
             }
             expire(all);
         }
@@ -170,7 +184,7 @@ public final class Admission {
                     Overloaded.Kind.SATURATED,
                     "the pool is saturated, and a request of priority " + priority + " is shed");
         } else {
-            ticket.admit();
+            ticket.admit(scheduler);
         }
     }
 
@@ -179,7 +193,7 @@ public final class Admission {
         all.bandOf(priority);
         Integer ahead = all.highestWaiting();
         if ((ahead == null || ahead < priority) && isOpen(priority, all)) {
-            leave(ticket, Outcome.DISPATCHED).admit();
+            leave(ticket, Outcome.DISPATCHED).admit(scheduler);
         } else if (stopping) {
             refuseAsStopping(ticket);
         } else if (all.makeRoom(ticket, this::refuseAsFull)) {

@@ -1,13 +1,16 @@
 package io.epp.scheduling.admission;
 
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
+import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.api.Request;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One request's place in admission. Apart from {@link #decided}, it is guarded by the scheduler's lock. */
+/** One request's place in admission. It is guarded by the scheduler's lock. */
 public final class Ticket {
     /** How flow control was done with a request. */
     public enum Outcome {
@@ -28,13 +31,7 @@ public final class Ticket {
         default void onLeft(Outcome outcome, long waitedNanos) {}
     }
 
-    /** Picks for the request, at the moment that it is admitted. */
-    public interface Pick {
-        Lease make(Request request) throws NoEndpointException;
-    }
-
     final long bytes;
-    final Pick pick;
     final Observer observer;
 
     Request request = Request.OPAQUE;
@@ -46,57 +43,38 @@ public final class Ticket {
     @Nullable
     Band band;
 
-    private final CompletableFuture<Ticket> decided = new CompletableFuture<>();
-    private @Nullable Lease lease;
-    private @Nullable Exception failure;
+    final CompletableFuture<Lease> result = new CompletableFuture<>();
+    private final @Nullable Predicate<Endpoint> subset;
+    private final @Nullable Explainer explainer;
 
-    public Ticket(long bytes, Pick pick, Observer observer) {
+    /** The subset and the explainer are for the {@link Scheduler}, and null for none. */
+    public Ticket(long bytes, @Nullable Predicate<Endpoint> subset, @Nullable Explainer explainer, Observer observer) {
         this.bytes = bytes;
-        this.pick = pick;
+        this.subset = subset;
+        this.explainer = explainer;
         this.observer = observer;
     }
 
-    /** Completes, never exceptionally, on any thread and under the scheduler's lock. */
-    public CompletableFuture<?> decided() {
-        return decided;
-    }
-
-    /** Once decided. Cancelling the ticket closes the lease too. */
-    public Lease lease() throws NoEndpointException, Overloaded {
-        if (failure instanceof NoEndpointException none) {
-            throw none;
-        }
-        if (failure instanceof Overloaded overloaded) {
-            throw overloaded;
-        }
-        if (failure instanceof RuntimeException fault) {
-            throw fault;
-        }
-        return Objects.requireNonNull(lease);
-    }
-
     /** A plugin's fault belongs to this request, not to the one whose end let it through. */
-    void admit() {
+    void admit(Scheduler scheduler) {
         try {
-            lease = pick.make(request);
+            result.complete(scheduler.schedule(request, subset, explainer));
         } catch (NoEndpointException | RuntimeException e) {
-            failure = e;
+            result.completeExceptionally(e);
         } catch (LinkageError | StackOverflowError | AssertionError e) {
-            failure = new IllegalStateException("a plugin failed: " + e, e);
+            result.completeExceptionally(new IllegalStateException("a plugin failed: " + e, e));
         }
-        decided.complete(this);
     }
 
     void refuse(Overloaded.Kind kind, String message) {
-        failure = new Overloaded(kind, message);
-        decided.complete(this);
+        result.completeExceptionally(new Overloaded(kind, message));
     }
 
     void abandon() {
-        if (lease != null) {
-            lease.close();
-        } else if (!decided.isDone()) {
+        if (!result.isDone()) {
             refuse(Overloaded.Kind.EXPIRED, "the client left");
+        } else if (!result.isCompletedExceptionally()) {
+            result.join().close();
         }
     }
 }

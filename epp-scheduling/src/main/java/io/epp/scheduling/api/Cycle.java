@@ -2,6 +2,7 @@ package io.epp.scheduling.api;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
+import java.util.List;
 import java.util.function.Function;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,32 @@ public interface Cycle {
     /** The endpoint that prefills for the pick. Null if the request is not split, and until the profiles have run. */
     @Nullable
     Endpoint prefill();
+
+    /** The stages that run before the pick decodes. There are none until the profiles have run. */
+    default List<Stage> stages() {
+        Endpoint prefill = prefill();
+        return prefill == null ? List.of() : List.of(new Stage(Stage.PREFILL, prefill));
+    }
+
+    /** Which stage an endpoint that this request was given to runs: one of {@link #stages}, or else the decode stage. */
+    default String stageOf(Endpoint endpoint) {
+        for (Stage stage : stages()) {
+            if (stage.endpoint().equals(endpoint)) {
+                return stage.name();
+            }
+        }
+        return Stage.DECODE;
+    }
+
+    /** Whether that endpoint answers the client, rather than running an earlier stage. */
+    default boolean decodesOn(Endpoint endpoint) {
+        return stageOf(endpoint).equals(Stage.DECODE);
+    }
+
+    /** Whether that endpoint computes the prompt, as the decode stage does if there is no prefill stage. */
+    default boolean prefillsOn(Endpoint endpoint) {
+        return stageOf(endpoint).equals(prefill() == null ? Stage.DECODE : Stage.PREFILL);
+    }
 
     /** The first pick of that profile; null if it has not run, or its filters left nothing. */
     @Nullable

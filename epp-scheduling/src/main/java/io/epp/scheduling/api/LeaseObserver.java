@@ -5,7 +5,7 @@ import io.epp.datastore.Endpoint;
 /**
  * Follows the requests that endpoints are given. Each {@link #onPick} is followed by exactly one {@link #onEnd}. If the
  * gateway used a fallback, the request ends on the first endpoint and is picked again on that one. A split request
- * is picked on both its endpoints, and ends on the prefill endpoint at the first output.
+ * is picked on the endpoint of each {@linkplain Cycle#stageOf stage}, and ends on all but the last at the first output.
  */
 public interface LeaseObserver extends Plugin {
     /** Before the next request is scheduled. */

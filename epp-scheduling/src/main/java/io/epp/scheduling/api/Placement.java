@@ -8,11 +8,12 @@ import org.jspecify.annotations.Nullable;
  * Where a profile handler sends a request.
  *
  * @param destinations the pick, then any fallbacks; none refuses the request
- * @param prefill the endpoint that computes the prompt for the pick, if another does
+ * @param stages those that run before the pick decodes, in order. Each counts as load until the first output. The picker
+ *     names a prefill stage to the engines itself, and a {@link HeaderWriter} must name any other
  * @param port if not 0, the request goes to this port of the picked pod, with the pick named in a header
  */
-public record Placement(
-        List<Endpoint> destinations, Split split, @Nullable Endpoint prefill, int port) {
+public record Placement(List<Endpoint> destinations, List<Stage> stages, Split split, int port) {
+
     /** What became of the question whether to split the request. */
     public enum Split {
         NOT_ASKED,
@@ -20,6 +21,21 @@ public record Placement(
         PREFILL_DECODE,
         /** It was to be split, but no prefill endpoint could take it. */
         NO_PREFILL_ENDPOINT
+    }
+
+    /** For a request with at most one earlier stage, on the endpoint that computes the prompt for the pick. */
+    public Placement(List<Endpoint> destinations, Split split, @Nullable Endpoint prefill, int port) {
+        this(destinations, prefill == null ? List.of() : List.of(new Stage(Stage.PREFILL, prefill)), split, port);
+    }
+
+    /** The endpoint that computes the prompt for the pick; null if the pick does so itself. */
+    public @Nullable Endpoint prefill() {
+        for (Stage stage : stages) {
+            if (stage.name().equals(Stage.PREFILL)) {
+                return stage.endpoint();
+            }
+        }
+        return null;
     }
 
     /** For a request that runs whole on its destination. */

@@ -15,6 +15,7 @@ import io.epp.scheduling.api.PluginProvider;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.ProfileHandler;
+import io.epp.scheduling.api.RequestObserver;
 import io.epp.scheduling.config.PluginSet.Instance;
 import io.epp.scheduling.config.Schema.Document;
 import io.epp.scheduling.config.Schema.ProfileEntry;
@@ -155,7 +156,9 @@ public final class ConfigLoader {
     /** No field of a config refers to these, so they work once declared. One that also filters or scores must be listed. */
     private static void useUnlisted(PluginSet plugins) {
         plugins.all().stream()
-                .filter(instance -> (instance.is(Admitter.class) || instance.is(HeaderWriter.class))
+                .filter(instance -> (instance.is(Admitter.class)
+                                || instance.is(HeaderWriter.class)
+                                || instance.is(RequestObserver.class))
                         && !ProfileAssembler.belongsInProfile(instance))
                 .forEach(instance -> instance.use(Plugin.class));
     }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.assertj.core.api.Assertions.within;
 
 import io.epp.datastore.EndpointSpec;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.TestPool;
 import io.epp.scheduling.admission.Ticket.Outcome;
 import io.epp.scheduling.api.Prompt;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Random;
+import java.util.concurrent.CompletionException;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -59,20 +61,16 @@ class AdmissionTest {
     }
 
     private void send(String name, String tenant, int priority, long bytes, Map<String, String> headers) {
-        var ticket = new Ticket(
-                bytes,
-                request -> {
-                    admitted.add(name);
-                    return pool.start(request);
-                },
-                new Ticket.Observer() {
-                    @Override
-                    public void onLeft(Outcome outcome, long waitedNanos) {
-                        assertThat(outcomes.put(name, outcome)).isNull();
-                    }
-                });
+        var ticket = new Ticket(bytes, null, null, new Ticket.Observer() {
+            @Override
+            public void onLeft(Outcome outcome, long waitedNanos) {
+                assertThat(outcomes.put(name, outcome)).isNull();
+            }
+        });
         tickets.put(name, ticket);
-        admission.submit(ticket, new Request("m", "", Prompt.EMPTY, true, true, 0, priority, headers), tenant);
+        admission
+                .submit(ticket, new Request("m", "", Prompt.EMPTY, true, true, 0, priority, headers), tenant)
+                .thenRun(() -> admitted.add(name));
         pass(0);
     }
 
@@ -89,14 +87,22 @@ class AdmissionTest {
 
     private String drain() throws Exception {
         for (int done = 0; done < admitted.size(); done++) {
-            tickets.get(admitted.get(done)).lease().close();
+            leaseOf(tickets.get(admitted.get(done))).close();
             pass(0);
         }
         return String.join(" ", admitted.subList(1, admitted.size()));
     }
 
+    private static Lease leaseOf(Ticket ticket) throws Exception {
+        try {
+            return ticket.result.getNow(null);
+        } catch (CompletionException e) {
+            throw (Exception) e.getCause();
+        }
+    }
+
     private Overloaded.Kind refusalOf(String name) {
-        return catchThrowableOfType(Overloaded.class, () -> tickets.get(name).lease())
+        return catchThrowableOfType(Overloaded.class, () -> leaseOf(tickets.get(name)))
                 .kind();
     }
 
@@ -213,15 +219,16 @@ class AdmissionTest {
         startFull("", "");
         var ticket = new Ticket(
                 1,
-                request -> {
+                endpoint -> {
                     throw new NoClassDefFoundError("lib/Gone");
                 },
+                null,
                 new Ticket.Observer() {});
         admission.submit(ticket, Request.OPAQUE, "");
         send("next", 0);
 
         assertThat(drain()).isEqualTo("next");
-        assertThatThrownBy(ticket::lease).hasMessageContaining("lib/Gone");
+        assertThatThrownBy(() -> leaseOf(ticket)).hasMessageContaining("lib/Gone");
     }
 
     @Test
@@ -344,7 +351,7 @@ class AdmissionTest {
 
             List<Ticket> waiting = IntStream.rangeClosed(Math.max(0, i - 200), i)
                     .mapToObj(n -> tickets.get("r" + n))
-                    .filter(ticket -> !ticket.decided().isDone())
+                    .filter(ticket -> !ticket.result.isDone())
                     .toList();
             assertThat(waiting).hasSizeLessThanOrEqualTo(12);
             assertThat(waiting.stream().mapToLong(ticket -> ticket.bytes).sum()).isLessThanOrEqualTo(1000);

@@ -85,11 +85,12 @@ class PublishedConfigsTest {
         assertThat(textsOfTiers("AB")).hasSize(85).allSatisfy((name, text) -> {
             assertThatCode(() -> {
                         TestPool pool = poolWithRoles(text);
-                        var ticket = new Ticket(1, pool::start, new Ticket.Observer() {});
-                        new Admission(pool.scheduler, pool.datastore, pool.clock, delay -> {}, 1)
-                                .submit(ticket, request, "");
-                        assertThat(ticket.lease().picks()).isNotEmpty();
-                        ticket.lease().close();
+                        var ticket = new Ticket(1, null, null, new Ticket.Observer() {});
+                        Lease lease = new Admission(pool.scheduler, pool.datastore, pool.clock, delay -> {}, 1)
+                                .submit(ticket, request, "")
+                                .getNow(null);
+                        assertThat(lease.picks()).isNotEmpty();
+                        lease.close();
                         assertThat(pool.inFlight()).containsOnly(0);
 
                         Config config = loader.load(name, text);

@@ -6,7 +6,7 @@ import io.epp.datastore.ScrapeNote;
 import io.epp.datastore.Signal;
 import io.epp.kvevents.Tier;
 import io.epp.scheduling.Explanation;
-import io.epp.server.body.response.Usage;
+import io.epp.scheduling.api.Usage;
 import io.epp.server.checks.Finding;
 import io.epp.server.checks.PoolView;
 import io.epp.server.decisions.Decision;

@@ -3,7 +3,7 @@ package io.epp.server.decisions;
 import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.Explanation;
 import io.epp.scheduling.api.SplitObstacle;
-import io.epp.server.body.response.Usage;
+import io.epp.scheduling.api.Usage;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;

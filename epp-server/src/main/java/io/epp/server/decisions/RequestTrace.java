@@ -1,15 +1,18 @@
 package io.epp.server.decisions;
 
 import io.epp.datastore.Endpoint;
+import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Explanation;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestSummary;
+import io.epp.scheduling.api.Stage;
 import io.epp.scheduling.api.TokenKeys;
-import io.epp.server.body.response.Usage;
 import io.opentelemetry.api.trace.Span;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -22,10 +25,9 @@ public final class RequestTrace {
     private final @Nullable Span span;
     private Request request = Request.OPAQUE;
     private @Nullable Decision decision;
+    private List<Stage> stages = List.of();
     private @Nullable Traffic prefiller;
-    private long status;
     private boolean expectsPrompt;
-    private boolean ended;
 
     RequestTrace(DecisionLog decisions, String requestId, Map<String, String> headers) {
         this.decisions = decisions;
@@ -42,14 +44,19 @@ public final class RequestTrace {
 
     /** Gives the headers that carry the trace on to the engine. */
     public Map<String, String> onRouted(Lease lease, List<Explanation> profiles) {
-        end("the endpoint could not be reached", null, decision);
-        Endpoint pick = lease.picks().get(0);
-        Endpoint prefill = lease.placement().prefill();
-        decisions.trafficOf(pick).onRequest();
-        prefiller = decisions.trafficOf(prefill == null ? pick : prefill);
-        if (prefill != null) {
-            prefiller.onRequest();
+        if (decision != null) {
+            double seconds = (double) (decisions.clock.nanos() - startedAt) / 1e9;
+            decision.outcome().set(new Decision.Outcome(0, "the endpoint could not be reached", null, seconds));
         }
+        Endpoint pick = lease.picks().get(0);
+        decisions.trafficOf(pick).onRequest();
+        // A stage that was kept from the last attempt has been counted.
+        lease.placement().stages().stream()
+                .filter(stage -> !stages.contains(stage))
+                .forEach(stage -> decisions.trafficOf(stage.endpoint()).onRequest());
+        stages = lease.placement().stages();
+        prefiller =
+                decisions.trafficOf(Objects.requireNonNullElse(lease.placement().prefill(), pick));
         request = lease.request();
         record(lease, profiles);
         if (span == null) {
@@ -59,28 +66,21 @@ public final class RequestTrace {
         return Tracing.headersOf(span);
     }
 
-    public void onStatus(long code) {
-        status = code;
-    }
-
-    public void onRefused(int code, String message, List<Explanation> profiles) {
-        if (decision == null && !ended) {
-            record(null, profiles);
+    public void onFinished(RequestSummary summary, Explainer explainer) {
+        if (decision == null && summary.ending() == RequestSummary.Ending.REFUSED) {
+            record(null, explainer.profiles());
         }
-        status = code;
-        finish(message, null);
-    }
-
-    public void onCompleted(@Nullable Usage usage) {
-        if (!ended && decision != null && prefiller != null && status < 400 && !decision.isRankGuessed()) {
-            prefiller.onAnswered(decision, request.prompt().hasMedia(), usage);
+        if (decision != null) {
+            decision.outcome()
+                    .set(new Decision.Outcome(summary.status(), summary.error(), summary.usage(), summary.seconds()));
+            boolean isAnswered = summary.ending() == RequestSummary.Ending.COMPLETED && summary.status() < 400;
+            if (isAnswered && prefiller != null && !decision.isRankGuessed()) {
+                prefiller.onAnswered(decision, request.prompt().hasMedia(), summary.usage());
+            }
         }
-        finish(null, usage);
-    }
-
-    /** Does nothing if the request has already ended. */
-    public void onClosed() {
-        finish("the stream closed before the response had ended", null);
+        if (span != null) {
+            Tracing.end(span, decision, summary);
+        }
     }
 
     private void record(@Nullable Lease lease, List<Explanation> profiles) {
@@ -105,23 +105,5 @@ public final class RequestTrace {
     private int inEngineTokens(int estimated) {
         TokenKeys keys = request.prompt().tokenKeys();
         return keys == null ? estimated : keys.inEngineTokens(estimated);
-    }
-
-    private void finish(@Nullable String error, @Nullable Usage usage) {
-        if (!ended) {
-            ended = true;
-            end(error, usage, decision);
-            if (span != null) {
-                Tracing.end(span, decision);
-            }
-        }
-    }
-
-    private void end(@Nullable String error, @Nullable Usage usage, @Nullable Decision open) {
-        if (open != null) {
-            open.outcome()
-                    .set(new Decision.Outcome(
-                            status, error, usage, (double) (decisions.clock.nanos() - startedAt) / 1e9));
-        }
     }
 }

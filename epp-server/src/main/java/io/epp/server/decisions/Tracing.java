@@ -1,5 +1,6 @@
 package io.epp.server.decisions;
 
+import io.epp.scheduling.api.RequestSummary;
 import io.opentelemetry.api.trace.Span;
 import io.opentelemetry.api.trace.SpanKind;
 import io.opentelemetry.api.trace.StatusCode;
@@ -69,27 +70,26 @@ public final class Tracing implements AutoCloseable {
         return headers;
     }
 
-    static void end(Span span, @Nullable Decision decision) {
-        Decision.Outcome outcome = decision == null ? null : decision.outcome().get();
-        if (decision != null && outcome != null && span.isRecording()) {
+    static void end(Span span, @Nullable Decision decision, RequestSummary summary) {
+        if (decision != null && span.isRecording()) {
             span.setAttribute("epp.request_id", decision.requestId())
                     .setAttribute("gen_ai.request.model", decision.model())
                     .setAttribute("epp.priority", decision.priority())
                     .setAttribute("epp.predicted_cached_tokens", decision.predictedTokens())
-                    .setAttribute("http.response.status_code", outcome.status());
+                    .setAttribute("http.response.status_code", summary.status());
             if (decision.endpoint() != null) {
                 span.setAttribute("epp.endpoint", decision.endpoint().id());
             }
             if (decision.prefill() != null) {
                 span.setAttribute("epp.prefill_endpoint", decision.prefill().id());
             }
-            if (outcome.usage() != null) {
-                setIfKnown(span, "gen_ai.usage.input_tokens", outcome.usage().promptTokens());
-                setIfKnown(span, "gen_ai.usage.output_tokens", outcome.usage().completionTokens());
-                setIfKnown(span, "epp.cached_tokens", outcome.usage().cachedTokens());
+            if (summary.usage() != null) {
+                setIfKnown(span, "gen_ai.usage.input_tokens", summary.usage().promptTokens());
+                setIfKnown(span, "gen_ai.usage.output_tokens", summary.usage().completionTokens());
+                setIfKnown(span, "epp.cached_tokens", summary.usage().cachedTokens());
             }
-            if (outcome.status() >= 500) {
-                span.setStatus(StatusCode.ERROR, Objects.requireNonNullElse(outcome.error(), ""));
+            if (summary.status() >= 500) {
+                span.setStatus(StatusCode.ERROR, Objects.requireNonNullElse(summary.error(), ""));
             }
         }
         span.end();

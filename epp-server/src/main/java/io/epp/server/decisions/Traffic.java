@@ -1,7 +1,7 @@
 package io.epp.server.decisions;
 
 import io.epp.scheduling.api.Prompt;
-import io.epp.server.body.response.Usage;
+import io.epp.scheduling.api.Usage;
 import org.jspecify.annotations.Nullable;
 
 /** One endpoint's totals since it joined. Any thread. */

@@ -7,12 +7,14 @@ import io.epp.server.request.Exchange;
 import io.epp.server.request.Headers;
 import io.epp.server.request.Rejection;
 import io.epp.server.request.Rejection.Reason;
+import io.epp.server.request.Route;
 import io.grpc.Status;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * Any state -- refusal, half-close or cancel --> Closed
  * </pre>
  */
-final class ExtProcStream implements StreamObserver<ProcessingRequest> {
+final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestSide.Waiter {
     /** Under Envoy's default message timeout of 200 ms, which runs while the headers are unanswered. */
     private static final Duration STREAMED_BODY_WAIT = Duration.ofMillis(100);
 
@@ -132,7 +134,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
         Protocol protocol = Protocol.of(first, service.settings().assumedMode());
         Headers headers = Messages.headers(first.getRequestHeaders());
         Exchange exchange = service.services().begin(headers);
-        var request = new RequestSide(protocol, service.settings(), exchange, outbox, this::resumeWhen);
+        var request = new RequestSide(protocol, service.settings(), exchange, outbox, this);
         state = new Open(protocol, exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
         service.admitRequest();
         service.warnOfBlindSpots(protocol);
@@ -185,13 +187,20 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest> {
                         + "duplex, buffered, streamed or none");
     }
 
-    private void resumeWhen(CompletableFuture<?> ready, Step step) throws Rejection {
-        if (ready.isDone()) {
-            step.run();
+    @Override
+    public Executor loop() {
+        return service.thisLoop();
+    }
+
+    @Override
+    public void resumeWith(CompletableFuture<Route> route, RequestSide.RouteStep step) throws Rejection {
+        Step take = () -> step.run(Rejection.valueOf(route));
+        if (route.isDone()) {
+            take.run();
             return;
         }
         paused = true;
-        var unused = ready.whenCompleteAsync((result, fault) -> resume(step), service.thisLoop());
+        var unused = route.whenComplete((made, fault) -> resume(take));
     }
 
     private void resume(Step step) {

@@ -11,6 +11,7 @@ import io.epp.server.request.Route;
 import io.epp.server.request.SubsetHint;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,9 +35,17 @@ final class RequestSide {
         DONE
     }
 
-    /** Runs a step on the stream's loop once something is ready, and takes no message until then. */
+    /** Takes a route once it is known. */
+    interface RouteStep {
+        void run(Route route) throws Rejection;
+    }
+
+    /** The stream's part in a wait. */
     interface Waiter {
-        void resumeWhen(CompletableFuture<?> ready, Step step) throws Rejection;
+        Executor loop();
+
+        /** Runs the step on the stream's loop once the route is known, and takes no message until then. */
+        void resumeWith(CompletableFuture<Route> route, RouteStep step) throws Rejection;
     }
 
     private final Protocol protocol;
@@ -73,9 +82,9 @@ final class RequestSide {
                 hasId ? Map.of() : Map.of(Headers.REQUEST_ID, exchange.requestId()), headers.toRemove());
         if (endOfStream || !exchange.wantsBody() || !protocol.showsBodyBeforePick()) {
             state = endOfStream ? State.DONE : State.RELAYING;
-            waiter.resumeWhen(prepare(endOfStream), () -> {
+            waiter.resumeWith(route(endOfStream), route -> {
                 var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
-                outbox.add(Replies.destination(exchange.route(), answer, false, settings));
+                outbox.add(Replies.destination(route, answer, false, settings));
             });
             return;
         }
@@ -124,8 +133,8 @@ final class RequestSide {
 
     private void stopCollecting(boolean bodyIsWhole, boolean endOfStream, boolean trailersCame) throws Rejection {
         state = State.RELAYING;
-        waiter.resumeWhen(prepare(bodyIsWhole), () -> {
-            answerWithBody(exchange.route(), endOfStream);
+        waiter.resumeWith(route(bodyIsWhole), route -> {
+            answerWithBody(route, endOfStream);
             if (trailersCame) {
                 outbox.add(Replies.REQUEST_TRAILERS_UNCHANGED);
             }
@@ -158,8 +167,8 @@ final class RequestSide {
         outbox.whenEmpty(exchange::releaseBody);
     }
 
-    private CompletableFuture<?> prepare(boolean bodyIsWhole) throws Rejection {
-        return exchange.prepare(bodyIsWhole, subset, settings.emitsScores());
+    private CompletableFuture<Route> route(boolean bodyIsWhole) {
+        return exchange.route(bodyIsWhole, subset, settings.emitsScores(), waiter.loop());
     }
 
     private HeaderMutation.Builder takeHeaderChanges() {

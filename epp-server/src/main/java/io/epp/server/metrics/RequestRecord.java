@@ -5,8 +5,9 @@ import io.epp.scheduling.Named;
 import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
-import io.epp.server.body.response.Usage;
+import io.epp.scheduling.api.Usage;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
 import io.prometheus.metrics.core.metrics.Histogram;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +17,6 @@ public final class RequestRecord {
 
     private final RequestMetrics metrics;
     private final String fairnessId;
-    private final long receivedAt;
     private String model = "";
     private String targetModel = "";
     private int priority;
@@ -25,18 +25,14 @@ public final class RequestRecord {
     private boolean streaming;
     private boolean hasPrompt;
     private boolean engineFailed;
-    private boolean hasOutput;
     private long requestBytes;
     private long responseBytes;
-    private long firstOutputAt;
-    private long lastChunkAt;
     private long responseWorkNanos;
     private @Nullable DistributionDataPoint interTokenLatency;
 
     RequestRecord(RequestMetrics metrics, String fairnessId) {
         this.metrics = metrics;
         this.fairnessId = fairnessId;
-        receivedAt = metrics.clock.nanos();
     }
 
     /**
@@ -113,33 +109,38 @@ public final class RequestRecord {
         }
     }
 
-    /** The output has come if this chunk or an earlier one held the first of it. */
-    public void onResponseChunk(int bytes, long arrivedAt, boolean outputHasCome) {
-        if (outputHasCome && !hasOutput) {
-            hasOutput = true;
-            firstOutputAt = arrivedAt;
-            if (!engineFailed) {
-                metrics.timeToFirstToken
-                        .labelValues(RequestMetrics.with(labels(), Boolean.toString(streaming)))
-                        .observe(seconds(arrivedAt - receivedAt));
-                interTokenLatency = streaming ? metrics.interTokenLatency.labelValues(labels()) : null;
-            }
+    /** The time is that since the request's arrival for the first output, and else since the output before. */
+    public void onOutput(boolean isFirst, long waitedNanos) {
+        if (isFirst && !engineFailed) {
+            metrics.timeToFirstToken
+                    .labelValues(RequestMetrics.with(labels(), Boolean.toString(streaming)))
+                    .observe(seconds(waitedNanos));
+            interTokenLatency = streaming ? metrics.interTokenLatency.labelValues(labels()) : null;
         } else if (interTokenLatency != null) {
-            interTokenLatency.observe(seconds(arrivedAt - lastChunkAt));
+            interTokenLatency.observe(seconds(waitedNanos));
         }
+    }
+
+    public void onResponseChunk(int bytes, long arrivedAt) {
         responseBytes += bytes;
-        lastChunkAt = arrivedAt;
         responseWorkNanos += metrics.clock.nanos() - arrivedAt;
     }
 
-    public void onCompleted(@Nullable Usage usage, boolean usageUnreadable) {
-        double duration = seconds(metrics.clock.nanos() - receivedAt);
-        metrics.duration.labelValues(labels()).observe(duration);
+    public void onUnreadableUsage() {
+        metrics.usageFailures.inc();
+    }
+
+    public void onFinished(RequestSummary summary) {
+        if (!summary.targets().isEmpty()) {
+            metrics.running.labelValues(labels()).dec();
+        }
+        if (summary.ending() != RequestSummary.Ending.COMPLETED) {
+            return;
+        }
+        metrics.duration.labelValues(labels()).observe(summary.seconds());
         metrics.responseProcessing.observe(seconds(responseWorkNanos));
         observeIfKnown(metrics.responseSize, responseBytes);
-        if (usageUnreadable) {
-            metrics.usageFailures.inc();
-        }
+        Usage usage = summary.usage();
         if (usage == null) {
             return;
         }
@@ -148,17 +149,11 @@ public final class RequestRecord {
         observeIfKnown(metrics.outputTokens, generated);
         observeIfKnown(metrics.cachedTokens, usage.cachedTokens());
         if (generated > 0) {
-            metrics.normalizedTimePerToken.labelValues(labels()).observe(duration / (double) generated);
+            metrics.normalizedTimePerToken.labelValues(labels()).observe(summary.seconds() / (double) generated);
         }
-        if (generated > 1 && streaming && hasOutput) {
-            double decoding = seconds(lastChunkAt - firstOutputAt);
-            metrics.timePerToken.labelValues(labels()).observe(decoding / (double) (generated - 1));
+        if (streaming && !Double.isNaN(summary.nanosPerToken())) {
+            metrics.timePerToken.labelValues(labels()).observe(summary.nanosPerToken() / 1e9);
         }
-    }
-
-    /** Once, for a request that was routed. */
-    public void onReleased() {
-        metrics.running.labelValues(labels()).dec();
     }
 
     private void observeIfKnown(Histogram histogram, long value) {

@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
+import java.util.function.Function;
 import java.util.jar.JarFile;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +28,18 @@ public final class PluginJars {
     /** With no folder, the loader knows the built-in plugins alone. */
     public static ConfigLoader newLoader(@Nullable Path folder, long indexBytes, Environment environment)
             throws SetupException {
+        return load(folder, types -> new ConfigLoader(indexBytes, environment, types));
+    }
+
+    /** The types in the folder's jars; none if there is no folder. */
+    public static List<PluginType<?>> typesOf(@Nullable Path folder) throws SetupException {
+        return load(folder, types -> types);
+    }
+
+    /** Whatever goes wrong in using the types is blamed on the folder too. */
+    private static <T> T load(@Nullable Path folder, Function<List<PluginType<?>>, T> use) throws SetupException {
         try {
-            return new ConfigLoader(indexBytes, environment, folder == null ? List.of() : typesIn(folder));
+            return use.apply(folder == null ? List.of() : typesIn(folder));
         } catch (NoSuchFileException | NotDirectoryException e) {
             throw SetupException.usage("--plugin-dir: " + folder + " is no folder");
         } catch (IOException | ServiceConfigurationError | LinkageError | RuntimeException e) {

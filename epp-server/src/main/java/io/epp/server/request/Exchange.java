@@ -7,15 +7,18 @@ import io.epp.datastore.Endpoint;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
+import io.epp.scheduling.RequestProgress;
 import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestSummary;
+import io.epp.scheduling.api.RequestSummary.Ending;
 import io.epp.scheduling.api.SplitObstacle;
+import io.epp.scheduling.api.Usage;
 import io.epp.server.body.request.Api;
 import io.epp.server.body.request.ParsedBody;
-import io.epp.server.body.response.Usage;
 import io.epp.server.decisions.RequestTrace;
 import io.epp.server.metrics.RequestRecord;
 import io.epp.server.tokens.Tokenizing;
@@ -23,8 +26,12 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -42,20 +49,18 @@ public final class Exchange implements AutoCloseable {
     private final long declaredLength;
     private final boolean wantsBody;
     private final HeldBody body;
+    private final RequestProgress progress;
     private final RequestRecord record;
     private final CompletableFuture<Long> reportedTokens = new CompletableFuture<>();
     private @Nullable Ticket ticket;
-    private long parseNanos;
-    private long scheduleNanos;
+    private boolean closed;
     private final RequestTrace trace;
     private Explainer explainer = new Explainer(false);
     private @Nullable String servedBy;
-    private boolean streaming;
-    private boolean hidesReasoning;
     private boolean seesFirstChunk = true;
     private boolean droppedFields;
 
-    private ResponseTap.@Nullable Rewrite rewrite;
+    private ResponseTap.Expected expected = ResponseTap.Expected.NOTHING;
     private @Nullable ByteString changedBody;
     private @Nullable Lease lease;
     private @Nullable ResponseTap response;
@@ -70,8 +75,10 @@ public final class Exchange implements AutoCloseable {
         declaredLength = headers.number("content-length");
         wantsBody = headers.isWorthReading(api);
         body = new HeldBody(services.limits(), declaredLength);
-        record = services.metrics()
-                .begin(headers.fairnessId().isEmpty() ? Admission.DEFAULT_TENANT : headers.fairnessId());
+        String tenant = headers.fairnessId().isEmpty() ? Admission.DEFAULT_TENANT : headers.fairnessId();
+        progress = new RequestProgress(
+                services.scheduler(), tenant, services.clock().nanos());
+        record = services.metrics().begin(tenant);
     }
 
     /** The client's, or a new one. */
@@ -133,51 +140,64 @@ public final class Exchange implements AutoCloseable {
     }
 
     /**
-     * Parses and rewrites, then asks for admission and a pick. Call {@link #route} once the result is complete, which it
-     * mostly is on return; it may complete on any thread.
+     * Reads the request, waits for its tokens and for admission, and picks. The result mostly is complete on return, and
+     * otherwise completes on the given thread. It fails with a {@link Rejection}, or with a fault of the picker's.
      *
      * @param bodyIsWhole false to pick by load alone
+     * @param thread the one that uses this exchange
      */
-    public CompletableFuture<?> prepare(boolean bodyIsWhole, @Nullable Predicate<Endpoint> subset, boolean withScores)
-            throws Rejection {
+    public CompletableFuture<Route> route(
+            boolean bodyIsWhole, @Nullable Predicate<Endpoint> subset, boolean withScores, Executor thread) {
         long start = services.clock().nanos();
+        int bodyBytes = body.bytes().length;
+        CompletableFuture<Request> tokenized;
+        try {
+            tokenized = read(bodyIsWhole);
+        } catch (Rejection rejection) {
+            return CompletableFuture.failedFuture(rejection);
+        }
+        long parseNanos = services.clock().nanos() - start;
+        explainer = new Explainer(withScores);
+        var asked = new Ticket(bodyBytes, subset, explainer, record.inFlowControl(bodyBytes));
+        ticket = asked;
+        String tenant = headers.fairnessId();
+        CompletableFuture<Lease> picked =
+                tokenized.thenCompose(request -> services.admission().submit(asked, request, tenant));
+        BiFunction<@Nullable Lease, @Nullable Throwable, Route> take =
+                (first, fault) -> onAdmitted(first, fault, parseNanos);
+        return picked.isDone() ? picked.handle(take) : picked.handleAsync(take, thread);
+    }
+
+    private CompletableFuture<Request> read(boolean bodyIsWhole) throws Rejection {
         byte[] bytes = body.bytes();
+        boolean isReadable = bodyIsWhole && bytes.length > 0 && (wantsBody || startsAsJson(bytes));
         Interpreter.Reading reading = services.interpreter()
                 .read(
                         headers,
                         api,
-                        bodyIsWhole && bytes.length > 0 && (wantsBody || startsAsJson(bytes)) ? bytes : null,
+                        isReadable ? bytes : null,
                         bodyIsWhole ? bytes.length : declaredLength,
                         seesFirstChunk,
                         record);
         Request request = reading.request();
         ParsedBody parsed = reading.parsed();
-        rewrite = reading.rewrite();
-        hidesReasoning = parsed != null && parsed.hidesReasoning();
+        expected = new ResponseTap.Expected(
+                request.streaming(), parsed != null && parsed.hidesReasoning(), reading.rewrite());
         changedBody = reading.changedBody();
         droppedFields = reading.droppedFields();
         if (droppedFields) {
             services.metrics().onFieldsDropped();
         }
-        streaming = request.streaming();
+        progress.onRead(request);
         trace.onParsed(
                 request,
                 api != Api.UNKNOWN
                         && api != Api.COUNT_TOKENS
                         && !headers.get(":method").equals("GET"));
-        explainer = new Explainer(withScores);
         Tokenizing tokens = services.tokens().get();
-        CompletableFuture<Request> tokenized = tokens == null || parsed == null
+        return tokens == null || parsed == null
                 ? CompletableFuture.completedFuture(request)
                 : tokens.tokenize(request, api, parsed, reportedTokens);
-        parseNanos = services.clock().nanos() - start;
-        var asked = new Ticket(bytes.length, admitted -> pick(admitted, subset), record.inFlowControl(bytes.length));
-        ticket = asked;
-        String tenant = headers.fairnessId();
-        return tokenized.thenCompose(whole -> {
-            services.admission().submit(asked, whole, tenant);
-            return asked.decided();
-        });
     }
 
     /** The front holds every body whole, and so can see that one which claims to be compressed is not. */
@@ -186,53 +206,56 @@ public final class Exchange implements AutoCloseable {
                 && (bytes[0] == '{' || bytes[0] == ' ' || bytes[0] == '\n' || bytes[0] == '\r' || bytes[0] == '\t');
     }
 
-    /** On any thread, before the ticket is decided. */
-    private Lease pick(Request request, @Nullable Predicate<Endpoint> subset) throws NoEndpointException {
-        long start = services.clock().nanos();
-        Lease picked = services.scheduler().schedule(request, subset, explainer);
-        scheduleNanos = services.clock().nanos() - start;
-        return picked;
+    private Route onAdmitted(@Nullable Lease picked, @Nullable Throwable fault, long parseNanos) {
+        if (closed) {
+            throw new CancellationException("the request ended before its pick");
+        }
+        if (picked == null) {
+            throw new CompletionException(explained(Objects.requireNonNull(fault)));
+        }
+        ticket = null;
+        record.onRouted(picked.picks().get(0), parseNanos, picked.pickNanos());
+        return routeOf(picked);
     }
 
-    public Route route() throws Rejection {
-        Lease first = take(Objects.requireNonNull(ticket)::lease);
-        ticket = null;
-        record.onRouted(first.picks().get(0), parseNanos, scheduleNanos);
-        return routeOf(first);
+    /** The client's answer for a failure to pick; or the failure itself, if it is a fault. */
+    private Throwable explained(Throwable failure) {
+        Throwable cause = Rejection.unwrapped(failure);
+        if (cause instanceof NoEndpointException none) {
+            record.onUnschedulable();
+            return Rejection.of(none);
+        }
+        if (cause instanceof Refusal refusal) {
+            record.onUnschedulable();
+            return Rejection.of(refusal);
+        }
+        return cause instanceof Overloaded overloaded ? Rejection.of(overloaded) : cause;
     }
 
     public void onUnreachable(Address address) {
         Objects.requireNonNull(lease).onUnreachable(address);
     }
 
-    /** Gives up the pick for another. The request has been admitted, so it does not queue again. */
-    public Route reroute(Predicate<Endpoint> subset) throws Rejection {
-        Lease earlier = Objects.requireNonNull(lease);
-        earlier.close();
+    /**
+     * Gives up the pick for another. The request has been admitted, so it does not queue again.
+     *
+     * @param keepsStages whether its prefill has run, so that only decode needs another endpoint
+     * @return null if no other endpoint can take it
+     */
+    public @Nullable Route reroute(Predicate<Endpoint> subset, boolean keepsStages) {
         explainer = new Explainer(false);
-        return routeOf(take(() -> pick(earlier.request(), subset)));
-    }
-
-    private interface Picking {
-        Lease get() throws NoEndpointException, Overloaded;
-    }
-
-    private Lease take(Picking picking) throws Rejection {
         try {
-            lease = picking.get();
-            return lease;
-        } catch (Overloaded e) {
-            throw Rejection.of(e);
-        } catch (NoEndpointException e) {
+            return routeOf(
+                    services.scheduler().reschedule(Objects.requireNonNull(lease), keepsStages, subset, explainer));
+        } catch (NoEndpointException | Refusal e) {
             record.onUnschedulable();
-            throw Rejection.of(e);
-        } catch (Refusal e) {
-            record.onUnschedulable();
-            throw Rejection.of(e);
+            return null;
         }
     }
 
     private Route routeOf(Lease picked) {
+        lease = picked;
+        progress.onPicked(picked);
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .addKeyValue("model", picked.request().model())
@@ -241,20 +264,18 @@ public final class Exchange implements AutoCloseable {
         record.onPlaced(picked.handler(), picked.placement().split(), picked.skippedSplit());
         Map<String, String> added = new HashMap<>(picked.requestHeaders());
         added.putAll(trace.onRouted(picked, explainer.profiles()));
-        return Route.of(picked.placement(), added, rewrite != null, changedBody != null, explainer.totals());
+        return Route.of(picked.placement(), added, expected.rewrite() != null, changedBody != null, explainer.totals());
     }
 
     /** Counts the rejection and ends the exchange. */
     public void onRejected(Rejection rejection) {
         record.onError(rejection.code());
 
-        // A ticket that is still queued could be picked for, and explained, on another thread.
-        cancelTicket();
-        trace.onRefused(rejection.status(), String.valueOf(rejection.getMessage()), explainer.profiles());
+        progress.onStatus(rejection.status());
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .log("refused with {}: {}", rejection.status(), rejection.getMessage());
-        close();
+        end(rejection.ending(), null, rejection.getMessage());
     }
 
     /** The gateway says which endpoint answered, which may be a fallback. */
@@ -275,8 +296,8 @@ public final class Exchange implements AutoCloseable {
 
     /** Says whether the body may change, and with it its length. */
     public boolean onResponseHeaders(Headers headers) {
-        trace.onStatus(headers.number(":status"));
-        response = new ResponseTap(headers, streaming, hidesReasoning, rewrite, record, services.clock());
+        progress.onStatus(headers.number(":status"));
+        response = new ResponseTap(headers, expected, progress, record, services.clock());
         return response.changesBody();
     }
 
@@ -298,17 +319,17 @@ public final class Exchange implements AutoCloseable {
 
     /** The response is complete, which ends the exchange. Gives any bytes that are still to be passed on. */
     public ByteString onResponseEnd() {
-        ByteString rest = ByteString.EMPTY;
-        if (lease != null) {
-            Usage usage = response().finish();
-            trace.onCompleted(usage);
-            if (usage != null && usage.promptTokens() > 0 && countsPromptOnce(lease.request())) {
-                reportedTokens.complete(usage.promptTokens());
-            }
-            rest = response().heldBack();
+        if (lease == null) {
+            close();
+            return ByteString.EMPTY;
         }
-        close();
-        return rest;
+        ResponseTap tap = response();
+        Usage usage = tap.finish();
+        if (usage != null && usage.promptTokens() > 0 && countsPromptOnce(lease.request())) {
+            reportedTokens.complete(usage.promptTokens());
+        }
+        end(Ending.COMPLETED, usage, null);
+        return tap.heldBack();
     }
 
     /** An engine may add up the prompts of several generations. */
@@ -317,18 +338,11 @@ public final class Exchange implements AutoCloseable {
         return obstacle != SplitObstacle.SERVER_TOOLS && obstacle != SplitObstacle.SEVERAL_SEQUENCES;
     }
 
-    private void cancelTicket() {
-        if (ticket != null) {
-            services.admission().cancel(ticket);
-            ticket = null;
-        }
-    }
-
     private ResponseTap response() {
         if (response == null) {
             // The gateway withheld the headers, so their length cannot be corrected and the body must stay as it is.
-            response =
-                    new ResponseTap(new Headers(Map.of()), streaming, hidesReasoning, null, record, services.clock());
+            response = new ResponseTap(
+                    new Headers(Map.of()), expected.withoutRewrite(), progress, record, services.clock());
         }
         return response;
     }
@@ -336,17 +350,29 @@ public final class Exchange implements AutoCloseable {
     /** Frees everything, however far the exchange got. Closing again does nothing. */
     @Override
     public void close() {
+        end(Ending.CUT_SHORT, null, "the stream closed before the response had ended");
+    }
+
+    /** Every way out comes here, so that each request has exactly one summary. */
+    private void end(Ending ending, @Nullable Usage usage, @Nullable String error) {
         releaseBody();
-        cancelTicket();
-        trace.onClosed();
         if (response != null) {
             response.abandon();
             response = null;
         }
-        if (lease != null) {
-            lease.close();
-            lease = null;
-            record.onReleased();
+        if (closed) {
+            return;
         }
+        closed = true;
+        // A ticket that is still queued could be picked for, and explained, on another thread.
+        if (ticket != null) {
+            services.admission().cancel(ticket);
+            ticket = null;
+        }
+        lease = null;
+        RequestSummary summary =
+                progress.finish(ending, usage, error, services.clock().nanos());
+        record.onFinished(summary);
+        trace.onFinished(summary, explainer);
     }
 }

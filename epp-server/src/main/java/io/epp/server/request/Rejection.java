@@ -3,9 +3,12 @@ package io.epp.server.request;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.api.Refusal;
+import io.epp.scheduling.api.RequestSummary;
 import io.epp.server.body.request.Api;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import tools.jackson.core.io.JsonStringEncoder;
 
 /** The picker's own answer to a request that it will not route. The message never quotes the body. */
@@ -41,6 +44,30 @@ public final class Rejection extends Exception {
     public Rejection(Reason reason, String message) {
         super(message, null, false, false);
         this.reason = reason;
+    }
+
+    /** The cause of a future's failure, without the wrapping that its stages add. */
+    static Throwable unwrapped(Throwable failure) {
+        return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+    }
+
+    /** The value of a future that is complete. Its failure is thrown as what it is: a rejection, or a fault. */
+    public static <T> T valueOf(CompletableFuture<T> complete) throws Rejection {
+        try {
+            return complete.join();
+        } catch (CompletionException e) {
+            Throwable cause = unwrapped(e);
+            if (cause instanceof Rejection rejection) {
+                throw rejection;
+            }
+            throw cause instanceof RuntimeException fault ? fault : e;
+        }
+    }
+
+    RequestSummary.Ending ending() {
+        return reason == Reason.BAD_GATEWAY || reason == Reason.UNREACHABLE
+                ? RequestSummary.Ending.ENGINE_FAILED
+                : RequestSummary.Ending.REFUSED;
     }
 
     public boolean isEngineFault() {

@@ -2,9 +2,10 @@ package io.epp.server.request;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
+import io.epp.scheduling.RequestProgress;
+import io.epp.scheduling.api.Usage;
 import io.epp.server.body.response.FirstOutput;
 import io.epp.server.body.response.ModelRestorer;
-import io.epp.server.body.response.Usage;
 import io.epp.server.body.response.UsageReader;
 import io.epp.server.metrics.RequestRecord;
 import org.jspecify.annotations.Nullable;
@@ -14,24 +15,34 @@ final class ResponseTap {
     /** The model that the client named, and the one that the engine was asked for instead. */
     record Rewrite(String from, String to) {}
 
+    /** What the request says of its response. The rewrite is null if the model was left as it was. */
+    record Expected(
+            boolean streaming,
+            boolean hidesReasoning,
+            @Nullable Rewrite rewrite) {
+        static final Expected NOTHING = new Expected(false, false, null);
+
+        Expected withoutRewrite() {
+            return new Expected(streaming, hidesReasoning, null);
+        }
+    }
+
+    private final RequestProgress progress;
     private final RequestRecord record;
     private final Clock clock;
     private final UsageReader usage;
     private final FirstOutput firstOutput;
     private final @Nullable ModelRestorer restorer;
 
-    ResponseTap(
-            Headers response,
-            boolean streaming,
-            boolean hidesReasoning,
-            @Nullable Rewrite rewrite,
-            RequestRecord record,
-            Clock clock) {
+    ResponseTap(Headers response, Expected expected, RequestProgress progress, RequestRecord record, Clock clock) {
+        boolean streaming = expected.streaming();
+        Rewrite rewrite = expected.rewrite();
+        this.progress = progress;
         this.record = record;
         this.clock = clock;
         String type = response.get("content-type");
         usage = UsageReader.of(type, response.get("content-encoding"), streaming);
-        firstOutput = new FirstOutput(type, response.get("content-encoding"), hidesReasoning);
+        firstOutput = new FirstOutput(type, response.get("content-encoding"), expected.hidesReasoning());
         restorer = rewrite == null || response.isEncoded()
                 ? null
                 : ModelRestorer.of(rewrite.to(), rewrite.from(), type, streaming);
@@ -51,7 +62,10 @@ final class ResponseTap {
         long start = clock.nanos();
         usage.accept(chunk);
         ByteString passed = restorer == null ? chunk : restorer.accept(chunk);
-        record.onResponseChunk(chunk.size(), start, firstOutput.hasCome());
+        if (firstOutput.hasCome()) {
+            record.onOutput(!progress.hasOutput(), progress.onOutput(start));
+        }
+        record.onResponseChunk(chunk.size(), start);
         return passed;
     }
 
@@ -59,7 +73,9 @@ final class ResponseTap {
     @Nullable
     Usage finish() {
         Usage counts = usage.finish();
-        record.onCompleted(counts, usage.failed());
+        if (usage.failed()) {
+            record.onUnreadableUsage();
+        }
         return counts;
     }
 

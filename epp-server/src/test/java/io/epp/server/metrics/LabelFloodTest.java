@@ -73,8 +73,7 @@ class LabelFloodTest {
                     new Headers(Map.of(":path", "/v1/completions", "x-llm-d-inference-fairness-id", "tenant-" + i)))) {
                 exchange.appendBody(ByteString.copyFromUtf8(
                         "{\"model\":\"" + (i == 100_000 ? "configured" : "model-" + i) + "\",\"prompt\":\"a\"}"));
-                exchange.prepare(true, null, false);
-                exchange.route();
+                exchange.route(true, null, false, Runnable::run).join();
             }
             linesEarly = i == 1000 ? pageOf(metrics).lines().count() : linesEarly;
         }

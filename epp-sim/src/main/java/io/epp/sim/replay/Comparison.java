@@ -34,7 +34,7 @@ public record Comparison(
      *
      * @param rate null for nine tenths of the best baseline's capacity or, without baselines, the best policy's
      * @param onRun told, on any thread, as each run starts
-     * @throws IllegalArgumentException if a contender's config is invalid or refuses a request
+     * @throws IllegalArgumentException if a contender's config is invalid
      */
     public static Comparison of(
             Scenario scenario,

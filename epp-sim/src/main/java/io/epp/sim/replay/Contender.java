@@ -1,5 +1,6 @@
 package io.epp.sim.replay;
 
+import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.config.ConfigLoader;
 import java.util.List;
 
@@ -7,8 +8,9 @@ import java.util.List;
  * A policy to replay: always an EndpointPickerConfig, which a baseline fills with plugins of its own.
  *
  * @param baseline whether it stands for another router
+ * @param plugins third-party types that the config may name
  */
-public record Contender(String name, String config, boolean baseline) {
+public record Contender(String name, String config, boolean baseline, List<PluginType<?>> plugins) {
     /** The built-in policy, then the baselines. */
     public static final List<Contender> NAMED = List.of(
             new Contender("default", ConfigLoader.defaultText(), false),
@@ -22,6 +24,11 @@ public record Contender(String name, String config, boolean baseline) {
 
     /** The built-in policy on KV events. It is not among the others, as it takes several times as long to replay. */
     public static final Contender PRECISE = new Contender("precise", ConfigLoader.shippedText("precise.yaml"), false);
+
+    /** A policy of built-in plugins alone. */
+    public Contender(String name, String config, boolean baseline) {
+        this(name, config, baseline, List.of());
+    }
 
     private static Contender rule(String name) {
         String picker = "{type: max-score-picker, parameters: {tieBreak: random}}";

@@ -1,5 +1,7 @@
 package io.epp.sim.replay;
 
+import java.util.List;
+
 /**
  * One policy at one rate, leaving out the first fifth of the requests, which warms the caches. Times are in
  * milliseconds.
@@ -9,6 +11,8 @@ package io.epp.sim.replay;
  * @param tpot the mean over requests of the time for each token after the first
  * @param hitRate the share of prompt tokens that were cached
  * @param imbalance the busiest engine's requests over the mean
+ * @param refused the share of requests that were turned away, which the times leave out
+ * @param pluginFaults the first fault of each plugin that threw
  */
 public record Measures(
         double rate,
@@ -18,4 +22,6 @@ public record Measures(
         double ttftP99,
         double tpot,
         double hitRate,
-        double imbalance) {}
+        double imbalance,
+        double refused,
+        List<String> pluginFaults) {}

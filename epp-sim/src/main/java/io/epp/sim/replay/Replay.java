@@ -7,12 +7,16 @@ import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.TokenChain;
 import io.epp.scheduling.Lease;
-import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Policy;
+import io.epp.scheduling.RequestProgress;
+import io.epp.scheduling.admission.Admission;
+import io.epp.scheduling.admission.Ticket;
+import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Prompt;
-import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestSummary.Ending;
 import io.epp.scheduling.api.TokenKeys;
+import io.epp.scheduling.api.Usage;
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.sim.engine.Engine;
 import io.epp.sim.engine.EnginePrompt;
@@ -20,19 +24,27 @@ import io.epp.sim.engine.EngineStats;
 import io.epp.sim.engine.Job;
 import io.epp.sim.workload.Text;
 import io.epp.sim.workload.WorkloadRequest;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One run of one policy at one rate. Engines affect each other only through the scheduler, and it acts only when a
- * request arrives, so there is no event queue: at each arrival every engine catches up on its own.
+ * request arrives, so there is no event queue: at each arrival every engine catches up on its own. While requests wait
+ * in flow control, time moves in short steps instead.
  */
 final class Replay {
     private static final long SCRAPE_NANOS = ScrapeSettings.DEFAULTS.interval().toNanos();
     private static final long FRESH_NANOS = ScrapeSettings.DEFAULTS.staleAfter().toNanos();
+
+    private static final long QUEUED_STEP_NANOS = Duration.ofMillis(5).toNanos();
+
+    /** A queue without a TTL that has not moved for this long never will. */
+    private static final long STUCK_NANOS = Duration.ofHours(1).toNanos();
 
     record WordlessPrompt(Prompt.Sequence blocks, Text text) implements EnginePrompt {
         @Override
@@ -47,6 +59,8 @@ final class Replay {
     private final RunResults results;
     private long now;
     private long lastScrape = -1;
+    private long lastDecisionAt;
+    private int undecided;
 
     private Replay(Scenario scenario, Contender contender) {
         this.scenario = scenario;
@@ -55,8 +69,8 @@ final class Replay {
         for (int slot = 0; slot < scenario.engines; slot++) {
             engines.add(new VirtualEngine(new Engine(scenario.model, random.split(), publisherOf(slot))));
         }
-        pickers.start(random);
         results = new RunResults(scenario);
+        pickers.start(random, results);
     }
 
     /** The rate is in requests a second for each engine. */
@@ -72,7 +86,11 @@ final class Replay {
         try {
             return new ConfigLoader(
                             Long.MAX_VALUE,
-                            Baselines.types(endpoint -> engineOf(endpoint).engine()))
+                            Stream.concat(
+                                            Stream.of(Baselines.types(endpoint ->
+                                                    engineOf(endpoint).engine())),
+                                            contender.plugins().stream())
+                                    .toArray(PluginType<?>[]::new))
                     .load(contender.name(), contender.config())
                     .policy();
         } catch (InvalidDocumentException e) {
@@ -104,14 +122,26 @@ final class Replay {
     private RunResults run(double rate, boolean stopOnceMissed) {
         List<WorkloadRequest> arrivals = scenario.workload.at(rate * scenario.engines);
         for (int i = 0; i < arrivals.size(); i++) {
+            moveQueuesUntil(arrivals.get(i).arrivalNanos());
             advanceTo(arrivals.get(i).arrivalNanos());
             if (stopOnceMissed && !results.canMeetSlo()) {
                 return results;
             }
             send(i, arrivals.get(i).prompt(), arrivals.get(i).outputTokens());
         }
+        moveQueuesUntil(Long.MAX_VALUE);
+        if (undecided > 0) {
+            throw new IllegalArgumentException(
+                    "flow control admits none of " + undecided + " requests to an idle pool, and has no TTL");
+        }
         engines.forEach(engine -> engine.runUntil(Long.MAX_VALUE));
         return results;
+    }
+
+    private void moveQueuesUntil(long time) {
+        while (undecided > 0 && now + QUEUED_STEP_NANOS < time && now - lastDecisionAt < STUCK_NANOS) {
+            advanceTo(now + QUEUED_STEP_NANOS);
+        }
     }
 
     /** Of the scrapes since the last arrival, only the latest can matter. */
@@ -136,24 +166,36 @@ final class Replay {
         lastScrape = scrape;
         now = time;
         pickers.deliverUntil(time);
+        pickers.ringAlarmsUntil(time);
     }
 
     private void send(int index, Text text, int outputTokens) {
         Request request = withTokensIfWanted(scenario.requests.get(index), text);
-        Lease lease;
-        try {
-            lease = pickers.schedule(request);
-        } catch (NoEndpointException | Refusal e) {
-            throw new IllegalArgumentException("the policy refused a request: " + e.getMessage(), e);
-        }
+        ReplicaSet.Picker picker = pickers.next();
+        var progress = new RequestProgress(picker.scheduler(), Admission.DEFAULT_TENANT, now);
+        progress.onRead(request);
+        lastDecisionAt = undecided++ == 0 ? now : lastDecisionAt;
+        var ticket = new Ticket(
+                (long) Prompt.BYTES_PER_TOKEN * request.prompt().tokens(), null, null, new Ticket.Observer() {});
+        var unused = picker.admission().submit(ticket, request, "").whenComplete((lease, refusal) -> {
+            undecided--;
+            lastDecisionAt = now;
+            if (refusal != null) {
+                results.add(index, progress.finish(Ending.REFUSED, null, refusal.getMessage(), now));
+            } else {
+                serve(index, lease, progress, text, outputTokens);
+            }
+        });
+    }
+
+    private void serve(int index, Lease lease, RequestProgress progress, Text text, int outputTokens) {
+        progress.onPicked(lease);
         pickers.shareNews(now);
-        Endpoint endpoint = lease.picks().get(0);
-        VirtualEngine engine = engineOf(endpoint);
-        long sentAt = now;
+        Request request = lease.request();
+        VirtualEngine engine = engineOf(lease.picks().get(0));
         var prompt = new WordlessPrompt(request.prompt().sequences().get(0), text);
         engine.engine().submit(prompt, 0, outputTokens, new Job.Listener() {
             private int cached;
-            private long firstTokenAt;
 
             @Override
             public void onAdmitted(int cachedTokens) {
@@ -162,7 +204,8 @@ final class Replay {
 
             @Override
             public void onFirstToken() {
-                firstTokenAt = engine.now();
+                progress.onStatus(200);
+                progress.onOutput(engine.now());
                 if (request.streaming()) {
                     lease.onFirstChunk();
                 }
@@ -170,17 +213,10 @@ final class Replay {
 
             @Override
             public void onFinished() {
-                lease.close();
+                progress.onOutput(engine.now());
+                var usage = new Usage(request.prompt().tokens(), outputTokens, cached);
+                results.add(index, progress.finish(Ending.COMPLETED, usage, null, engine.now()));
                 pickers.shareNews(engine.now());
-                double tpot =
-                        outputTokens > 1 ? (double) (engine.now() - firstTokenAt) / (outputTokens - 1) : Double.NaN;
-                results.add(
-                        index,
-                        endpoint.slot(),
-                        firstTokenAt - sentAt,
-                        tpot,
-                        request.prompt().tokens(),
-                        cached);
             }
         });
     }

@@ -7,13 +7,11 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.EngineMetrics;
 import io.epp.kvevents.KvEvent;
-import io.epp.scheduling.Lease;
 import io.epp.scheduling.Named;
-import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.Telemetry;
-import io.epp.scheduling.api.Request;
+import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
 import io.epp.scheduling.sharing.ReplicaInbox;
 import io.epp.scheduling.sharing.ReplicaOutbox;
@@ -31,6 +29,12 @@ import java.util.stream.Stream;
 
 /** The pickers of one run, each with its own view of the pool, and the delayed messages that reach them. */
 final class ReplicaSet {
+    private static final Comparator<Delivery> IN_ORDER =
+            Comparator.comparingLong(Delivery::time).thenComparingLong(Delivery::order);
+
+    /** One replica's way in for a request. */
+    record Picker(Scheduler scheduler, Admission admission) {}
+
     private record Delivery(long time, long order, Runnable action) {}
 
     private record Sharer(ReplicaOutbox outbox, ReplicaInbox inbox) {}
@@ -40,10 +44,10 @@ final class ReplicaSet {
     private final SplittableRandom gateway;
     private final List<Datastore> views = new ArrayList<>();
     private final List<Policy> policies = new ArrayList<>();
-    private final List<Scheduler> schedulers = new ArrayList<>();
+    private final List<Picker> pickers = new ArrayList<>();
+    private final Queue<Delivery> alarms = new PriorityQueue<>(IN_ORDER);
     private final List<Sharer> sharers = new ArrayList<>();
-    private final Queue<Delivery> underWay =
-            new PriorityQueue<>(Comparator.comparingLong(Delivery::time).thenComparingLong(Delivery::order));
+    private final Queue<Delivery> underWay = new PriorityQueue<>(IN_ORDER);
     private final List<List<Named<PrecisePrefixCacheProducer>>> subscribers = new ArrayList<>();
     private long sent;
 
@@ -64,11 +68,16 @@ final class ReplicaSet {
         }
     }
 
-    void start(RandomGenerator random) {
+    void start(RandomGenerator random, Telemetry telemetry) {
         for (int replica = 0; replica < views.size(); replica++) {
             Datastore view = views.get(replica);
-            var scheduler = new Scheduler(policies.get(replica), view, clock, random, Telemetry.NONE);
-            schedulers.add(scheduler);
+            var scheduler = new Scheduler(policies.get(replica), view, clock, random, telemetry);
+            int index = replica;
+            Admission.Alarm alarm = delay -> alarms.add(new Delivery(
+                    clock.nanos() + delay,
+                    sent++,
+                    () -> pickers.get(index).admission().dispatch()));
+            pickers.add(new Picker(scheduler, new Admission(scheduler, view, clock, alarm, Long.MAX_VALUE)));
             if (settings.shareState()) {
                 var outbox = new ReplicaOutbox(replica, view, () -> {});
                 scheduler.observe("news", outbox);
@@ -81,8 +90,14 @@ final class ReplicaSet {
         return !subscribers.get(0).isEmpty();
     }
 
-    Lease schedule(Request request) throws NoEndpointException {
-        return schedulers.get(gateway.nextInt(schedulers.size())).schedule(request, null);
+    /** The replica that the gateway sends the next request to. */
+    Picker next() {
+        return pickers.get(gateway.nextInt(pickers.size()));
+    }
+
+    /** Lets admission's queues move, as its timer would have by then. */
+    void ringAlarmsUntil(long time) {
+        runUntil(time, alarms);
     }
 
     void report(int slot, EngineMetrics metrics, long askedAt, long freshUntil) {
@@ -109,8 +124,12 @@ final class ReplicaSet {
     }
 
     void deliverUntil(long time) {
-        while (!underWay.isEmpty() && underWay.element().time() <= time) {
-            underWay.remove().action().run();
+        runUntil(time, underWay);
+    }
+
+    private static void runUntil(long time, Queue<Delivery> due) {
+        while (!due.isEmpty() && due.element().time() <= time) {
+            due.remove().action().run();
         }
     }
 

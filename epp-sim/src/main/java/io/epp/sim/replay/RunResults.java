@@ -1,17 +1,29 @@
 package io.epp.sim.replay;
 
+import io.epp.scheduling.Named;
+import io.epp.scheduling.Telemetry;
+import io.epp.scheduling.api.RequestSummary;
+import io.epp.scheduling.api.Usage;
 import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
 import java.util.stream.IntStream;
 
-/** Collects the finished requests of one run. */
-final class RunResults {
+/** Collects the finished requests of one run, and the faults of its plugins. */
+final class RunResults implements Telemetry {
     private static final double NANOS_PER_MILLI = 1e6;
 
     private final Scenario.Slo slo;
     private final int warmUp;
     private final double[] ttfts;
     private final int[] byEngine;
+    private final SortedSet<String> pluginFaults = new TreeSet<>();
+    private final Set<String> faultyPlugins = new HashSet<>();
     private int missedSlo;
+    private int refused;
     private double tpotSum;
     private int withTpot;
     private long promptTokens;
@@ -24,21 +36,36 @@ final class RunResults {
         byEngine = new int[scenario.engines];
     }
 
-    /** The time per token is NaN for an answer of one token. */
-    void add(int request, int engine, long ttftNanos, double tpotNanos, int prompt, int cached) {
+    /** A refused request misses the SLO, and has no times. */
+    void add(int request, RequestSummary summary) {
         if (request < warmUp) {
             return;
         }
-        ttfts[request - warmUp] = (double) ttftNanos / NANOS_PER_MILLI;
-        byEngine[engine]++;
-        promptTokens += prompt;
-        cachedTokens += cached;
-        if (!Double.isNaN(tpotNanos)) {
-            tpotSum += tpotNanos / NANOS_PER_MILLI;
+        double ttft = summary.nanosToFirstToken() / NANOS_PER_MILLI;
+        double tpot = summary.nanosPerToken() / NANOS_PER_MILLI;
+        ttfts[request - warmUp] = ttft;
+        Usage usage = summary.usage();
+        if (usage == null) {
+            refused++;
+            missedSlo++;
+            return;
+        }
+        byEngine[summary.targets().get(summary.targets().size() - 1).endpoint().slot()]++;
+        promptTokens += usage.promptTokens();
+        cachedTokens += usage.cachedTokens();
+        if (!Double.isNaN(tpot)) {
+            tpotSum += tpot;
             withTpot++;
         }
-        if (ttfts[request - warmUp] > slo.ttftMillis() || tpotNanos / NANOS_PER_MILLI > slo.tpotMillis()) {
+        if (ttft > slo.ttftMillis() || tpot > slo.tpotMillis()) {
             missedSlo++;
+        }
+    }
+
+    @Override
+    public void pluginFailed(Named<?> plugin, Throwable fault) {
+        if (faultyPlugins.add(plugin.name())) {
+            pluginFaults.add("the plugin " + plugin.name() + " threw " + fault + ", and was skipped");
         }
     }
 
@@ -48,16 +75,22 @@ final class RunResults {
     }
 
     Measures measures(double rate) {
-        double[] sorted = Arrays.stream(ttfts).sorted().toArray();
+        double[] sorted = Arrays.stream(ttfts)
+                .filter(ttft -> !Double.isNaN(ttft))
+                .sorted()
+                .toArray();
+        int answered = Math.max(1, sorted.length);
         return new Measures(
                 rate,
                 withinSlo(),
-                Arrays.stream(sorted).sum() / sorted.length,
+                Arrays.stream(sorted).sum() / answered,
                 percentile(sorted, 90),
                 percentile(sorted, 99),
                 tpotSum / Math.max(1, withTpot),
-                (double) cachedTokens / (double) promptTokens,
-                (double) IntStream.of(byEngine).max().orElseThrow() * byEngine.length / sorted.length);
+                (double) cachedTokens / (double) Math.max(1, promptTokens),
+                (double) IntStream.of(byEngine).max().orElseThrow() * byEngine.length / answered,
+                (double) refused / ttfts.length,
+                List.copyOf(pluginFaults));
     }
 
     private double withinSlo() {
@@ -65,6 +98,6 @@ final class RunResults {
     }
 
     private static double percentile(double[] sorted, int percent) {
-        return sorted[(int) (((long) sorted.length * percent - 1) / 100)];
+        return sorted.length == 0 ? 0 : sorted[(int) (((long) sorted.length * percent - 1) / 100)];
     }
 }

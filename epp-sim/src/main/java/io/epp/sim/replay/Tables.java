@@ -3,6 +3,7 @@ package io.epp.sim.replay;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Comparisons as rows of cells, the first row being the header, and as text. */
@@ -16,7 +17,15 @@ public final class Tables {
     private Tables() {}
 
     public static String text(Comparison comparison) {
-        return title(comparison) + "\n" + conditions(comparison) + "\n\n" + aligned(cells(comparison));
+        return title(comparison) + "\n" + conditions(comparison) + "\n\n" + aligned(cells(comparison))
+                + faults(comparison);
+    }
+
+    private static String faults(Comparison comparison) {
+        return comparison.rows().stream()
+                .flatMap(row ->
+                        row.atRate().pluginFaults().stream().map(fault -> "In " + row.policy() + ", " + fault + ".\n"))
+                .collect(Collectors.joining());
     }
 
     /** What follows the last comparison: the legend and, if there were several, their capacities side by side. */
@@ -39,7 +48,8 @@ public final class Tables {
 
     static List<List<String>> cells(Comparison comparison) {
         List<List<String>> rows = new ArrayList<>();
-        rows.add(List.of("policy", "capacity", "in SLO", "TTFT mean", "p90", "p99", "TPOT", "hit rate", "imbalance"));
+        rows.add(List.of(
+                "policy", "capacity", "in SLO", "TTFT mean", "p90", "p99", "TPOT", "hit rate", "imbalance", "refused"));
         for (Comparison.Row row : comparison.rows()) {
             Measures at = row.atRate();
             rows.add(List.of(
@@ -51,7 +61,8 @@ public final class Tables {
                     format("%,.0f", at.ttftP99()),
                     format("%.1f", at.tpot()),
                     format("%.0f%%", 100 * at.hitRate()),
-                    format("%.2f", at.imbalance())));
+                    format("%.2f", at.imbalance()),
+                    format("%.0f%%", 100 * at.refused())));
         }
         return rows;
     }

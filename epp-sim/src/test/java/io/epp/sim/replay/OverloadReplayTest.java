@@ -205,16 +205,15 @@ class OverloadReplayTest {
                     queuedBytes -= held;
                 }
             };
-            Ticket.Pick pick = request -> {
-                Lease lease = scheduler.schedule(request, null);
-                served.merge(tenant, now >= countFrom && now < countUntil ? 1 : 0, Integer::sum);
-                serve(lease, arrival, urgent && counted);
-                return lease;
-            };
-            admission.submit(
-                    new Ticket(bytes, pick, observer),
-                    new Request("model", "", plain.prompt(), true, true, 0, urgent ? 1 : 0, Map.of()),
-                    tenant);
+            admission
+                    .submit(
+                            new Ticket(bytes, null, null, observer),
+                            new Request("model", "", plain.prompt(), true, true, 0, urgent ? 1 : 0, Map.of()),
+                            tenant)
+                    .thenAccept(lease -> {
+                        served.merge(tenant, now >= countFrom && now < countUntil ? 1 : 0, Integer::sum);
+                        serve(lease, arrival, urgent && counted);
+                    });
         }
 
         private void serve(Lease lease, WorkloadRequest arrival, boolean judged) {

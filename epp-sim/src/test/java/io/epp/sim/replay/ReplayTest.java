@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
+import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.Scorer;
 import io.epp.sim.engine.EngineModel;
 import io.epp.sim.workload.Api;
 import io.epp.sim.workload.Generated;
@@ -111,6 +113,52 @@ class ReplayTest {
 
         assertThat(Replay.measure(scenario, Contender.PRECISE, 0.1).hitRate()).isGreaterThan(0.9);
         assertThat(Replay.measure(scenario, named("default"), 0.1).hitRate()).isLessThan(0.6);
+    }
+
+    /** Requests of 2,000 tokens that arrive two at once, on one engine that admits one at a time. */
+    private static Measures inPairs(String flowControl) {
+        List<WorkloadRequest> requests = IntStream.range(0, 100)
+                .mapToObj(i -> new WorkloadRequest(i / 2, Text.EMPTY.then(i + 1, 2000), 11, Api.CHAT, true))
+                .toList();
+        String config =
+                "{apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, featureGates: [flowControl], plugins: [{type: concurrency-detector, name: d,"
+                        + " parameters: {maxConcurrency: 1}}], flowControl: {saturationDetector: {pluginRef: d}"
+                        + flowControl + "}}";
+        return Replay.measure(
+                new Scenario(new Workload("w", requests), 1, MODEL, SLO, 1),
+                new Contender("gated", config, false),
+                0.1);
+    }
+
+    @Test
+    void waitInFlowControlCountsTowardsTheFirstTokenAndARefusalMissesTheSlo() {
+        Measures queued = inPairs("");
+        Measures expired = inPairs(", defaultRequestTTL: 10ms");
+
+        assertThat(queued.refused()).isZero();
+        assertThat(queued.withinSlo()).isOne();
+        assertThat(expired.refused()).isEqualTo(0.5);
+        assertThat(expired.withinSlo()).isEqualTo(0.5);
+        // The second of a pair waits for the first one's prefill and its ten further tokens.
+        assertThat(queued.ttftP90()).isGreaterThan(2 * expired.ttftMean() + 50);
+    }
+
+    @Test
+    void pluginThatThrowsIsSkippedAndNamed() throws Exception {
+        Scenario scenario = scenario(Generated.values()[0], 50, 1);
+        Scorer broken = (cycle, candidates, scores) -> {
+            throw new IllegalStateException("no input");
+        };
+        var contender = new Contender(
+                "mine",
+                "{apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, plugins: [{type: broken}]}",
+                false,
+                List.of(PluginType.withoutParameters("broken", () -> broken)));
+
+        Measures measures = Replay.measure(scenario, contender, 0.1);
+
+        assertThat(measures.withinSlo()).isOne();
+        assertThat(measures.pluginFaults()).singleElement().asString().contains("broken", "no input");
     }
 
     @Test

@@ -139,7 +139,7 @@ public abstract class SessionAffinity implements LeaseObserver, HeaderWriter {
     public final void onPick(Cycle cycle, Endpoint endpoint) {
         Long session = parameters.strategy() == Strategy.SESSION_ID ? sessionOf(cycle) : null;
         Endpoint target = target(cycle, endpoint);
-        if (session == null || target == null || endpoint.equals(cycle.prefill())) {
+        if (session == null || target == null || !cycle.decodesOn(endpoint)) {
             return;
         }
         oldestFirst.remove(session);

@@ -143,14 +143,14 @@ public final class CostScorer implements Scorer, LeaseObserver {
             lastPickBySlot = Arrays.copyOf(lastPickBySlot, cycle.pool().slots());
         }
         lastPickBySlot[endpoint.slot()] = ++picks;
-        if (!endpoint.equals(cycle.prefill())) {
+        if (cycle.decodesOn(endpoint)) {
             demand.onStart(cycle.request());
         }
     }
 
     @Override
     public void onEnd(Cycle cycle, Endpoint endpoint) {
-        if (!endpoint.equals(cycle.prefill())) {
+        if (cycle.decodesOn(endpoint)) {
             demand.onEnd(cycle.request());
         }
     }

@@ -60,7 +60,7 @@ public final class PendingPrefillProducer implements PrefillProducer, LeaseObser
 
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
-        if (cycle.prefill() != null && !endpoint.equals(cycle.prefill())) {
+        if (!cycle.prefillsOn(endpoint)) {
             return;
         }
         int uncached = cycle.request().prompt().tokens() - prefixes.match(cycle).matchedTokens(endpoint);

@@ -135,7 +135,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
         Lookup found = cycle.get(lookup);
-        if (cycle.request().prompt().tokens() >= Prompt.MIN_USEFUL_TOKENS && !endpoint.equals(cycle.prefill())) {
+        if (cycle.request().prompt().tokens() >= Prompt.MIN_USEFUL_TOKENS && cycle.decodesOn(endpoint)) {
             picks.add(found.basis(endpoint));
         }
         if (found.matches != null) {

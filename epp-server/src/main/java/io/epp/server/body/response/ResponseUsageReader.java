@@ -1,6 +1,7 @@
 package io.epp.server.body.response;
 
 import com.google.protobuf.ByteString;
+import io.epp.scheduling.api.Usage;
 import io.epp.server.body.ByteSink;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;

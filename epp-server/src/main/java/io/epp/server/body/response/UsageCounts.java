@@ -1,5 +1,6 @@
 package io.epp.server.body.response;
 
+import io.epp.scheduling.api.Usage;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,7 @@
 package io.epp.server.body.response;
 
 import com.google.protobuf.ByteString;
+import io.epp.scheduling.api.Usage;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the token usage of one response as its chunks pass, in constant memory. For one thread; never throws. */

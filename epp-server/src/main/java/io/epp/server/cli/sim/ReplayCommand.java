@@ -3,10 +3,12 @@ package io.epp.server.cli.sim;
 import io.epp.datastore.support.Findings;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.datastore.support.YamlReader;
+import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.server.cli.support.FlagGroups;
 import io.epp.server.cli.support.Flags;
 import io.epp.server.cli.support.ProgressLine;
+import io.epp.server.pool.PluginJars;
 import io.epp.server.support.SetupException;
 import io.epp.sim.engine.EngineModel;
 import io.epp.sim.replay.Comparison;
@@ -93,6 +95,12 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
 
     private final EngineOptions engine = new EngineOptions();
 
+    @Option(
+            names = "--plugin-dir",
+            paramLabel = "DIR",
+            description = "Holds jars of further plugin types, for --config-file.")
+    private @Nullable Path pluginDir;
+
     @Spec
     @SuppressWarnings("NullAway.Init")
     private CommandSpec spec;
@@ -166,14 +174,15 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
 
     private List<Contender> contenders() throws SetupException {
         List<Contender> contenders = new ArrayList<>();
+        List<PluginType<?>> types = PluginJars.typesOf(pluginDir);
         for (Path file : configFiles) {
             try {
                 String text = YamlReader.textOf(file);
-                new ConfigLoader(1)
+                new ConfigLoader(1, types.toArray(PluginType<?>[]::new))
                         .load(file.toString(), text)
                         .warnings()
                         .forEach(spec.commandLine().getErr()::println);
-                contenders.add(new Contender(file.toString(), text, false));
+                contenders.add(new Contender(file.toString(), text, false, types));
             } catch (InvalidDocumentException e) {
                 throw SetupException.usage(String.valueOf(e.getMessage()));
             }

@@ -22,6 +22,7 @@ import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a request's legs: decode alone, or prefill and decode in the order that the {@link Connector} chooses. */
@@ -63,7 +64,8 @@ final class Forwarding implements Call {
     @Override
     @SuppressWarnings("FutureReturnValueIgnored")
     public void start() throws Rejection {
-        routing.prepare().whenCompleteAsync((unused, fault) -> reply.attempt(() -> run(routing.plan())), reply.loop());
+        CompletableFuture<Plan> planned = routing.plan(reply.loop());
+        planned.whenComplete((made, fault) -> reply.attempt(() -> run(Rejection.valueOf(planned))));
     }
 
     private void run(Plan next) throws Rejection {
@@ -170,7 +172,7 @@ final class Forwarding implements Call {
     /** Says whether another plan has taken over. */
     boolean retried(Address unreachable, String cause) throws Rejection {
         proxy.report(ProxyEvent.UNREACHABLE, "cannot connect to the engine at " + unreachable + ": " + cause);
-        Plan other = routing.planWithout(unreachable);
+        Plan other = routing.planWithout(unreachable, resendDecode != null);
         if (other != null) {
             run(other);
         }

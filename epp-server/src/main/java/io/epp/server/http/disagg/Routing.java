@@ -5,21 +5,22 @@ import io.epp.datastore.Address;
 import io.epp.server.request.Rejection;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** What the front and the sidecar each decide about one request. */
 public interface Routing {
     void append(ByteString chunk) throws Rejection;
 
-    /** The body is whole. The result may complete on any thread; then {@link #plan} is called. */
-    default CompletableFuture<?> prepare() throws Rejection {
-        return CompletableFuture.completedFuture(this);
-    }
+    /** Called once the body is whole. The result completes on the given loop, or fails with a {@link Rejection}. */
+    CompletableFuture<Plan> plan(Executor loop) throws Rejection;
 
-    Plan plan() throws Rejection;
-
-    /** Null if there is no other. */
-    default @Nullable Plan planWithout(Address unreachable) throws Rejection {
+    /**
+     * Another plan, for when an engine cannot be reached. Null if there is none.
+     *
+     * @param prefillHasRun whether only the decode leg is still to be sent
+     */
+    default @Nullable Plan planWithout(Address unreachable, boolean prefillHasRun) throws Rejection {
         return null;
     }
 

@@ -4,10 +4,10 @@ import static com.google.protobuf.ByteString.copyFromUtf8;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
+import io.epp.scheduling.api.Usage;
 import io.epp.server.body.request.Api;
 import io.epp.server.body.request.Dialect;
 import io.epp.server.body.request.JsonObject;
-import io.epp.server.body.response.Usage;
 import io.epp.server.body.response.UsageReader;
 import io.epp.server.http.ProxyEvent;
 import io.epp.server.http.Target;

@@ -23,6 +23,8 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** One port of the sidecar on a decode pod. It follows the picker's headers, but only to members of the pool. */
@@ -67,7 +69,11 @@ public final class Sidecar extends Service {
             }
 
             @Override
-            public Plan plan() throws Rejection {
+            public CompletableFuture<Plan> plan(Executor loop) throws Rejection {
+                return CompletableFuture.completedFuture(planned());
+            }
+
+            private Plan planned() throws Rejection {
                 var headers = HopHeaders.forEngines(request.headers(), view, Exchange.requestIdOf(view));
                 return prefill != null && api.generates() && !Api.onlyRenders(request.uri())
                         ? new Plan(api, decode, prefill, headers, UnsafeByteOperations.unsafeWrap(body.bytes()))

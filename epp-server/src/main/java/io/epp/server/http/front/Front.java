@@ -29,6 +29,7 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -98,19 +99,15 @@ public final class Front extends Service {
         }
 
         @Override
-        public CompletableFuture<?> prepare() throws Rejection {
-            return exchange.prepare(true, null, false);
-        }
-
-        @Override
-        public Plan plan() throws Rejection {
+        public CompletableFuture<Plan> plan(Executor loop) {
+            CompletableFuture<Route> route = exchange.route(true, null, false, loop);
             if (exchange.droppedFields()) {
                 proxy.events().add(ProxyEvent.FIELDS_DROPPED);
             }
-            return planOf(exchange.route());
+            return route.thenApply(this::planOf);
         }
 
-        private Plan planOf(Route route) throws Rejection {
+        private Plan planOf(Route route) {
             Placement placed = route.placement();
             placement = placed;
             HttpHeaders headers = HopHeaders.forEngines(request.headers(), view, exchange.requestId());
@@ -128,20 +125,20 @@ public final class Front extends Service {
         }
 
         @Override
-        public @Nullable Plan planWithout(Address address) throws Rejection {
+        public @Nullable Plan planWithout(Address address, boolean prefillHasRun) throws Rejection {
             unreachable.add(address);
             exchange.onUnreachable(address);
             boolean hasOther = datastore.snapshot().endpoints().stream().anyMatch(this::isUntried);
             if (!hasOther || unreachable.size() >= MAX_UNREACHABLE) {
                 return null;
             }
-            try {
-                return planOf(exchange.reroute(this::isUntried));
-            } catch (Rejection noneFits) {
+            Route other = exchange.reroute(this::isUntried, prefillHasRun);
+            if (other == null) {
                 throw new Rejection(
                         Rejection.Reason.UNREACHABLE,
                         "cannot connect to the engine at " + address + ", and no other can take its place");
             }
+            return planOf(other);
         }
 
         private boolean isUntried(Endpoint endpoint) {

@@ -1,4 +1,4 @@
-package io.epp.server.body.response;
+package io.epp.scheduling.api;
 
 /**
  * The token counts that an engine reported; each is -1 where it gave none.

@@ -1,0 +1,61 @@
+package io.epp.scheduling.api;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What happened to one request, made once when it ends. The times are on the picker's {@link io.epp.datastore.Clock}, and
+ * {@link #NEVER} for what did not happen.
+ *
+ * @param request {@link Request#OPAQUE} if it ended before its body was read
+ * @param tenant its fairness id
+ * @param firstTokenAt of a response that is not streamed, this is when the whole of it came
+ * @param targets the stages that it was given to, in order and with the one that answered last; none if it was refused
+ * @param status the one that the client got; 0 if no answer began
+ * @param usage null if the response gave no counts
+ * @param error what went wrong, unless the response was completed
+ */
+public record RequestSummary(
+        Request request,
+        String tenant,
+        long arrivedAt,
+        long pickedAt,
+        long firstTokenAt,
+        long lastTokenAt,
+        long endedAt,
+        List<Stage> targets,
+        long status,
+        @Nullable Usage usage,
+        Ending ending,
+        @Nullable String error) {
+
+    public static final long NEVER = Long.MIN_VALUE;
+
+    /** How a request ended. */
+    public enum Ending {
+        /** The engine's response came to its end, whatever its status. */
+        COMPLETED,
+        /** The picker turned it away. */
+        REFUSED,
+        /** The picker's own front could not reach the engine, or the engine broke off. */
+        ENGINE_FAILED,
+        /** The client left. Behind a gateway, an engine that breaks off looks the same. */
+        CUT_SHORT
+    }
+
+    public double seconds() {
+        return (double) (endedAt - arrivedAt) / 1e9;
+    }
+
+    /** From its arrival, so with any wait in a queue. NaN if no token came. */
+    public double nanosToFirstToken() {
+        return firstTokenAt == NEVER ? Double.NaN : (double) (firstTokenAt - arrivedAt);
+    }
+
+    /** The mean for the tokens after the first. NaN unless the usage counts at least two. */
+    public double nanosPerToken() {
+        return usage == null || usage.completionTokens() < 2 || firstTokenAt == NEVER
+                ? Double.NaN
+                : (double) (lastTokenAt - firstTokenAt) / (double) (usage.completionTokens() - 1);
+    }
+}

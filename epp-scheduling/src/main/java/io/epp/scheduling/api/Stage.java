@@ -1,0 +1,12 @@
+package io.epp.scheduling.api;
+
+import io.epp.datastore.Endpoint;
+
+/** One endpoint's part in a request. A request that runs whole has only the decode stage. */
+public record Stage(String name, Endpoint endpoint) {
+    /** The stage that computes the prompt for another endpoint. */
+    public static final String PREFILL = "prefill";
+
+    /** The last stage, which answers the client. */
+    public static final String DECODE = "decode";
+}
