@@ -131,10 +131,9 @@ class AnswersIT {
 
     @Order(6)
     @Test
-    void theEnginesAreAliveAndPrefillHoldsNothing() throws Exception {
+    void theEnginesAreAliveAndNoTransferFailed() throws Exception {
         assertThat(pool.decode.isHealthy()).as("decode is healthy").isTrue();
         assertThat(pool.prefill.isHealthy()).as("prefill is healthy").isTrue();
-        pool.prefill.clearCache();
         assertThat(pool.decode.metrics().sum("vllm:nixl_num_failed_transfers_total"))
                 .isZero();
     }
