@@ -29,8 +29,8 @@ public final class Datastore {
         void onPortsChanged(List<Port> added, List<Port> removed);
     }
 
-    private final List<Listener> listeners = new ArrayList<>();
-    private final List<PortListener> portListeners = new ArrayList<>();
+    private final List<Listener> listeners = new CopyOnWriteArrayList<>();
+    private final List<PortListener> portListeners = new CopyOnWriteArrayList<>();
     private final List<Runnable> loadWatchers = new CopyOnWriteArrayList<>();
     private final AtomicLong rankChanges = new AtomicLong();
     /** By id, in discovery's order. */
@@ -49,9 +49,19 @@ public final class Datastore {
         current.endpoints().forEach(listener::onAdded);
     }
 
+    /** The listener hears of no later change. */
+    public synchronized void unsubscribe(Listener listener) {
+        listeners.remove(listener);
+    }
+
     /** Runs after anything that may have made room in the pool, on whichever thread did it. It must not block. */
     public void onLoadChange(Runnable watcher) {
         loadWatchers.add(watcher);
+    }
+
+    /** A call that another thread has begun may still reach the watcher. */
+    public void removeLoadWatcher(Runnable watcher) {
+        loadWatchers.remove(watcher);
     }
 
     public void announceLoadChange() {
@@ -62,6 +72,11 @@ public final class Datastore {
     public synchronized void subscribeToPorts(PortListener listener) {
         portListeners.add(listener);
         listener.onPortsChanged(List.copyOf(ports.values()), List.of());
+    }
+
+    /** The listener hears of no later change. */
+    public synchronized void unsubscribeFromPorts(PortListener listener) {
+        portListeners.remove(listener);
     }
 
     /**
@@ -190,6 +205,7 @@ public final class Datastore {
             }
         }
         current = new PoolSnapshot(members);
+        departures.keySet().forEach(Endpoint::markLeft);
         announceLoadChange();
         departures.forEach((endpoint, reason) -> {
             LOG.info("endpoint {} left: {}", endpoint, reason);

@@ -34,6 +34,7 @@ public final class Endpoint {
 
     private volatile int inFlight;
     private volatile int peerRequests = -1;
+    private volatile boolean left;
     private volatile EndpointSpec spec;
     private volatile @Nullable ScrapeNote scrapeNote;
     private volatile Set<Integer> globalRanks = Set.of();
@@ -55,6 +56,11 @@ public final class Endpoint {
     /** An array index that no other endpoint of the same snapshot has; it is reused after this one leaves. */
     public int slot() {
         return slot;
+    }
+
+    /** Whether this incarnation has left the pool. It never comes back, though its requests may still be running. */
+    public boolean hasLeft() {
+        return left;
     }
 
     /** The data-parallel ranks behind this endpoint, as the metrics page numbers them; none until a page does. */
@@ -134,6 +140,10 @@ public final class Endpoint {
 
     void setPeerRequests(int count) {
         peerRequests = count;
+    }
+
+    void markLeft() {
+        left = true;
     }
 
     void relabel(EndpointSpec relabelled) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.testing.CapturedLog;
 import io.epp.testing.Pools;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -65,5 +66,34 @@ class DatastoreTest {
                     .allMatch(slot -> slot < pool.slots());
             assertThat(pool.slots()).isLessThanOrEqualTo(10);
         }
+    }
+
+    @Test
+    void unsubscribedListenersHearNothingMore() {
+        List<Object> heard = new ArrayList<>();
+        var listener = new Datastore.Listener() {
+            @Override
+            public void onAdded(Endpoint endpoint) {
+                heard.add(endpoint);
+            }
+
+            @Override
+            public void onRemoved(Endpoint endpoint) {
+                heard.add(endpoint);
+            }
+        };
+        Datastore.PortListener portListener = (added, removed) -> heard.add(added);
+        Runnable watcher = () -> heard.add("load");
+        datastore.subscribe(listener);
+        datastore.subscribeToPorts(portListener);
+        datastore.onLoadChange(watcher);
+        heard.clear();
+
+        datastore.unsubscribe(listener);
+        datastore.unsubscribeFromPorts(portListener);
+        datastore.removeLoadWatcher(watcher);
+        datastore.replace(List.of(spec(5)), "test");
+
+        assertThat(heard).isEmpty();
     }
 }

@@ -20,6 +20,8 @@ public final class Scraper implements AutoCloseable {
     /** Scrape loop only. */
     private final PoolPoller pool;
 
+    private final Datastore.PortListener listener;
+
     private boolean closed;
 
     private Scraper(Datastore datastore, ScrapeSettings settings, Clock clock) {
@@ -35,6 +37,7 @@ public final class Scraper implements AutoCloseable {
                 tls,
                 new ScrapeCounts());
         pool = new PoolPoller(context);
+        listener = (added, removed) -> onLoop(() -> pool.change(added, removed));
     }
 
     /**
@@ -45,7 +48,7 @@ public final class Scraper implements AutoCloseable {
     public static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock) {
         Scraper scraper = new Scraper(datastore, settings, clock);
         scraper.onLoop(scraper.pool::start);
-        datastore.subscribeToPorts((added, removed) -> scraper.onLoop(() -> scraper.pool.change(added, removed)));
+        datastore.subscribeToPorts(scraper.listener);
         return scraper;
     }
 
@@ -75,6 +78,7 @@ public final class Scraper implements AutoCloseable {
     /** Closes every connection and waits for the thread to end. */
     @Override
     public void close() {
+        context.datastore().unsubscribeFromPorts(listener);
         synchronized (this) {
             onLoop(pool::stop);
             closed = true;
@@ -82,7 +86,7 @@ public final class Scraper implements AutoCloseable {
         Transport.shutDown(loops);
     }
 
-    /** The datastore goes on announcing changes after {@link #close()}, when the loop would refuse them. */
+    /** Does nothing after {@link #close()}, when the loop would refuse the task, so closing twice is harmless. */
     private synchronized void onLoop(Runnable task) {
         if (!closed) {
             context.loop().execute(task);

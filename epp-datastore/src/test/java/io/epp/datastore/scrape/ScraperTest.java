@@ -14,6 +14,7 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.Signal;
 import io.epp.datastore.SignalState;
 import io.epp.testing.RealParts;
+import java.lang.ref.WeakReference;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.net.Socket;
@@ -219,5 +220,21 @@ class ScraperTest {
         eventually(() -> assertThat(engine.connectionsOpen()).isZero());
         assertThat(engine.connectionsAccepted()).isOne();
         assertThat(rig.failureCauses()).isEmpty();
+    }
+
+    @Test
+    void datastoreLetsGoOfAClosedScraper() throws Exception {
+        var closed = new WeakReference<>(startedAndClosed());
+
+        eventually(() -> {
+            System.gc();
+            assertThat(closed.get()).isNull();
+        });
+    }
+
+    private Scraper startedAndClosed() {
+        try (var scraper = Scraper.start(rig.datastore, ScrapeRig.settings(false, false, "/metrics", 0), rig.clock)) {
+            return scraper;
+        }
     }
 }

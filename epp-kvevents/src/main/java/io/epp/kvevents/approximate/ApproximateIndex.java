@@ -27,6 +27,7 @@ public final class ApproximateIndex {
     private @Nullable PoolSnapshot pool;
     private @Nullable Held[] bySlot = new Held[0];
     private @Nullable BlockHolders holders;
+    private long sharedBytes;
     private int fairShare;
     private long size;
 
@@ -35,9 +36,10 @@ public final class ApproximateIndex {
         this.maxBytes = maxBytes;
     }
 
-    /** Forgets the endpoints that have left. Free while the snapshot is the same. */
+    /** Forgets the endpoints that have left, and shares out the memory again. Free while neither has changed. */
     public void follow(PoolSnapshot latest) {
-        if (latest.equals(pool)) {
+        long bytes = maxBytes.getAsLong();
+        if (latest.equals(pool) && bytes == sharedBytes) {
             return;
         }
         int members = Math.max(1, latest.endpoints().size());
@@ -45,9 +47,8 @@ public final class ApproximateIndex {
             holders = new BlockHolders();
             Arrays.stream(bySlot).filter(Objects::nonNull).forEach(this::toggleAll);
         }
-        long share = maxBytes.getAsLong()
-                / members
-                / (BlockLru.BYTES_PER_BLOCK + (holders == null ? 0 : BlockHolders.BYTES_PER_BLOCK));
+        long share =
+                bytes / members / (BlockLru.BYTES_PER_BLOCK + (holders == null ? 0 : BlockHolders.BYTES_PER_BLOCK));
         // A power of two, so that a pool that grows one pod at a time is not copied each time.
         fairShare = Integer.highestOneBit((int) Math.max(1, Math.min(share, MAX_BLOCKS_PER_ENDPOINT)));
         @Nullable Held[] kept = new Held[latest.slots()];
@@ -66,6 +67,7 @@ public final class ApproximateIndex {
         Arrays.stream(bySlot).filter(Objects::nonNull).forEach(this::toggleAll);
         bySlot = kept;
         pool = latest;
+        sharedBytes = bytes;
     }
 
     /** How many of the chain's blocks, from the first, each endpoint holds, by its slot. */

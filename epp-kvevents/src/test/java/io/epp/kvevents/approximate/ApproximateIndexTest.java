@@ -9,6 +9,7 @@ import io.epp.testing.Pools;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -156,5 +157,21 @@ class ApproximateIndexTest {
                     .clear();
             assertThat(index.size()).isEqualTo(newestFirst.size());
         }
+    }
+
+    @Test
+    void shrinksWhenItsShareOfMemoryDoesThoughThePoolIsUnchanged() {
+        var bytes = new AtomicLong(2 * 64 * BlockLru.BYTES_PER_BLOCK);
+        var index = new ApproximateIndex(bytes::get);
+        index.follow(datastore.snapshot());
+        long[] chain = LongStream.rangeClosed(1, 64).toArray();
+        index.record(first, chain, 1000);
+        assertThat(index.size()).isEqualTo(64);
+
+        bytes.set(bytes.get() / 2);
+        index.follow(datastore.snapshot());
+
+        assertThat(index.size()).isEqualTo(32);
+        assertThat(matched(index, first, chain)).isEqualTo(32);
     }
 }
