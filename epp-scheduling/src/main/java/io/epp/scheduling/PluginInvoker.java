@@ -5,8 +5,8 @@ import java.util.Objects;
 import java.util.function.Supplier;
 
 /** Calls plugins so that a fault in one costs its contribution, not the request. */
-record PluginInvoker(Telemetry telemetry) {
-    /** A {@link Refusal} is the plugin's answer, and passes. */
+public record PluginInvoker(Telemetry telemetry) {
+    /** Gives the plugin's answer, or the other one if it fails. A {@link Refusal} is no failure, and reaches the caller. */
     <T> T call(Named<?> plugin, Supplier<T> work, Supplier<T> otherwise) {
         try {
             return Objects.requireNonNull(work.get(), "the plugin returned null");
@@ -18,14 +18,22 @@ record PluginInvoker(Telemetry telemetry) {
         }
     }
 
-    /** For a call that has no right to refuse. Says whether it went well. */
-    boolean run(Named<?> plugin, Runnable work) {
+    /** Like {@link #call}, for a plugin that may not refuse a request, so that a {@link Refusal} is a failure too. */
+    public <T> T ask(Named<?> plugin, Supplier<T> work, Supplier<T> otherwise) {
         try {
-            work.run();
-            return true;
+            return Objects.requireNonNull(work.get(), "the plugin returned null");
         } catch (Exception | LinkageError | AssertionError | StackOverflowError fault) {
             telemetry.pluginFailed(plugin, fault);
-            return false;
+            return otherwise.get();
+        }
+    }
+
+    /** Like {@link #ask}, for a call that has no answer. */
+    void run(Named<?> plugin, Runnable work) {
+        try {
+            work.run();
+        } catch (Exception | LinkageError | AssertionError | StackOverflowError fault) {
+            telemetry.pluginFailed(plugin, fault);
         }
     }
 }

@@ -1,6 +1,5 @@
 package io.epp.scheduling;
 
-import io.epp.scheduling.admission.AdmissionPolicy;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.ProfileHandler;
 import java.util.List;

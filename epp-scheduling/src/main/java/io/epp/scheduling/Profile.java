@@ -60,7 +60,14 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
         for (WeightedScorer weighted : scorers) {
             long start = clock.nanos();
             Arrays.fill(scores, 0);
-            if (!invoker.run(weighted.scorer(), () -> weighted.scorer().plugin().score(cycle, candidates, scores))) {
+            boolean scored = invoker.call(
+                    weighted.scorer(),
+                    () -> {
+                        weighted.scorer().plugin().score(cycle, candidates, scores);
+                        return true;
+                    },
+                    () -> false);
+            if (!scored) {
                 continue;
             }
             addWeighted(scores, weighted.weight(), totals);

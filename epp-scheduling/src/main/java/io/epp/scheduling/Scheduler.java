@@ -82,6 +82,11 @@ public final class Scheduler {
         }
     }
 
+    /** Calls a plugin and reports its failure. Use it under the {@link #lock}. */
+    public PluginInvoker invoker() {
+        return invoker;
+    }
+
     /** Held during every call into a plugin. */
     public Object lock() {
         return lock;

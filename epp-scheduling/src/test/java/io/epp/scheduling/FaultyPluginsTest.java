@@ -82,4 +82,15 @@ class FaultyPluginsTest {
                 .isSameAs(refusal);
         assertThat(poolWith(LeaseObserver.class, refusal).serve(request(1, 1))).isOne();
     }
+
+    @Test
+    void scorersRefusalRefusesTheRequest() throws Exception {
+        var refusal = new Refusal(Refusal.Kind.BAD_REQUEST, "no");
+        TestPool pool = poolWith(Scorer.class, refusal);
+
+        assertThatThrownBy(() -> pool.start(request(1, 1))).isSameAs(refusal);
+
+        assertThat(pool.faults).isEmpty();
+        assertThat(pool.inFlight()).containsExactly(0, 0, 0);
+    }
 }

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.epp.datastore.Clock;
 import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
 
@@ -68,12 +69,31 @@ class ArchitectureTest {
                 .callMethod(System.class, "nanoTime")
                 .orShould()
                 .callMethod(System.class, "currentTimeMillis")
+                .orShould()
+                .accessField(Clock.class, "SYSTEM")
+                .check(PRODUCT);
+    }
+
+    /** These methods compile their pattern on each call, and this code runs under the scheduler's lock. */
+    @Test
+    void schedulingCompilesNoRegexForARequest() {
+        noClasses()
+                .that()
+                .resideInAPackage("io.epp.scheduling..")
+                .and()
+                .resideOutsideOfPackage("io.epp.scheduling.config..")
+                .should()
+                .callMethod(String.class, "matches", String.class)
+                .orShould()
+                .callMethod(String.class, "replaceAll", String.class, String.class)
+                .orShould()
+                .callMethod(String.class, "replaceFirst", String.class, String.class)
                 .check(PRODUCT);
     }
 
     @Test
     void packagesHaveNoCycles() {
-        slices().matching("io.epp.server.(**)").should().beFreeOfCycles().check(PRODUCT);
+        slices().matching("io.epp.(**)").should().beFreeOfCycles().check(PRODUCT);
     }
 
     @Test

@@ -38,10 +38,12 @@ final class Dialler {
 
     private final Sockets sockets;
     private final SubscriberStats stats;
+    private final Clock realTime;
     private final SocketBase socket;
     private final Map<String, Link> byPeer = new HashMap<>();
 
-    Dialler(Sockets sockets, SubscriberStats stats) {
+    Dialler(Sockets sockets, SubscriberStats stats, Clock realTime) {
+        this.realTime = realTime;
         this.sockets = sockets;
         this.stats = stats;
         socket = sockets.open(
@@ -67,7 +69,7 @@ final class Dialler {
 
     /** Pauses pass in real time, as JeroMQ's own do. */
     void tick() {
-        long now = Clock.SYSTEM.nanos();
+        long now = realTime.nanos();
         for (Link link : byPeer.values()) {
             if (!link.dialling && now - link.changedAt >= link.pause) {
                 link.pause = Math.min(2 * link.pause, LONGEST_PAUSE);
@@ -106,14 +108,14 @@ final class Dialler {
     private void markUp(Link link) {
         if (!link.up) {
             link.up = true;
-            link.changedAt = Clock.SYSTEM.nanos();
+            link.changedAt = realTime.nanos();
             link.stream.onConnected(link);
         }
     }
 
     /** JeroMQ would not dial again after a protocol error, and would mix the old connection's messages with the new. */
     private void onDisconnected(Link link, boolean oversize) {
-        long now = Clock.SYSTEM.nanos();
+        long now = realTime.nanos();
         socket.termEndpoint(Sockets.urlOf(link.address));
         if (link.up && now - link.changedAt >= LONGEST_PAUSE) {
             link.pause = FIRST_PAUSE;

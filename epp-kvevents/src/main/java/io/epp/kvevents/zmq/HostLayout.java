@@ -9,6 +9,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  * @param separateEngines whether two ports have shown the same rank, as engines that were started apart do
  */
 record HostLayout(int firstPort, boolean separateEngines) {
+    private static final Pattern PORT_NUMBER = Pattern.compile("[1-9]\\d{0,4}");
+
     static final HostLayout UNSEEN = new HostLayout(Integer.MAX_VALUE, false);
 
     /** On an endpoint, the event port of its rank 0, in place of the pool's. */
@@ -88,7 +91,7 @@ record HostLayout(int firstPort, boolean separateEngines) {
                 : ranks.iterator().next();
         int shift = rank;
         if (!label.isEmpty() && subscription.dialPort() != 0) {
-            if (!label.matches("[1-9]\\d{0,4}")) {
+            if (!PORT_NUMBER.matcher(label).matches()) {
                 return without(
                         endpoint, "the label " + PORT_LABEL + " is " + SubscriberStats.quoted(label) + ", not a port");
             }

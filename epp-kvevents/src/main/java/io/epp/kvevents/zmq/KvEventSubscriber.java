@@ -25,6 +25,7 @@ public final class KvEventSubscriber implements AutoCloseable {
     private static final Duration LONGEST_CLOSE = Duration.ofSeconds(5);
 
     private final Clock clock;
+    private final Clock realTime;
     private final SubscriberStats stats;
     private final Sockets sockets;
     private final Dialler dialler;
@@ -40,13 +41,15 @@ public final class KvEventSubscriber implements AutoCloseable {
             Subscription subscription,
             EventSink sink,
             Clock clock,
+            Clock realTime,
             SubscriberStats stats,
             Sockets sockets)
             throws IOException {
         this.clock = clock;
+        this.realTime = realTime;
         this.stats = stats;
         this.sockets = sockets;
-        dialler = new Dialler(sockets, stats);
+        dialler = new Dialler(sockets, stats, realTime);
         replays = new Replays(sockets, stats, clock);
         streams = new Streams(
                 datastore, subscription, dialler, source -> new RankStream(source, sink, stats, clock, replays));
@@ -57,11 +60,17 @@ public final class KvEventSubscriber implements AutoCloseable {
     /**
      * Follows the datastore's present and future endpoints until closed.
      *
-     * @param clock dates messages and measures deadlines; the pauses between connections pass in real time
+     * @param clock dates messages and measures deadlines
+     * @param realTime paces the thread and the pauses between connections, so it must advance by itself
      * @throws IOException if the subscription's endpoint cannot be bound; the message names it and the cause
      */
     public static KvEventSubscriber start(
-            Datastore datastore, Subscription subscription, EventSink sink, Clock clock, int maxMessageBytes)
+            Datastore datastore,
+            Subscription subscription,
+            EventSink sink,
+            Clock clock,
+            Clock realTime,
+            int maxMessageBytes)
             throws IOException {
         if (maxMessageBytes < 1) {
             throw new IllegalArgumentException(
@@ -70,7 +79,7 @@ public final class KvEventSubscriber implements AutoCloseable {
         var stats = new SubscriberStats();
         var sockets = new Sockets(maxMessageBytes, stats);
         try {
-            var subscriber = new KvEventSubscriber(datastore, subscription, sink, clock, stats, sockets);
+            var subscriber = new KvEventSubscriber(datastore, subscription, sink, clock, realTime, stats, sockets);
             subscriber.thread.setDaemon(true);
             subscriber.thread.start();
             return subscriber;
@@ -134,10 +143,10 @@ public final class KvEventSubscriber implements AutoCloseable {
     }
 
     private void serve() {
-        long nextTick = Clock.SYSTEM.nanos();
+        long nextTick = realTime.nanos();
         while (!closed) {
             try {
-                long now = Clock.SYSTEM.nanos();
+                long now = realTime.nanos();
                 if (now - nextTick >= 0) {
                     nextTick = now + TICK.toNanos();
                     tick();

@@ -4,6 +4,7 @@ import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Address;
+import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
@@ -60,7 +61,7 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
     }
 
     void start(Subscription subscription) throws IOException {
-        subscriber = KvEventSubscriber.start(datastore, subscription, this, clock, MAX_MESSAGE_BYTES);
+        subscriber = KvEventSubscriber.start(datastore, subscription, this, clock, Clock.SYSTEM, MAX_MESSAGE_BYTES);
     }
 
     void dial() throws IOException {

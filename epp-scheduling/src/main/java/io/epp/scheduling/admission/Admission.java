@@ -2,13 +2,19 @@ package io.epp.scheduling.admission;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.scheduling.AdmissionPolicy;
 import io.epp.scheduling.Lease;
+import io.epp.scheduling.Named;
+import io.epp.scheduling.PluginInvoker;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Ticket.Outcome;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.SaturationDetector;
+import io.epp.scheduling.api.TenantIdentity;
 import io.epp.scheduling.plugins.profile.Roles;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -19,18 +25,21 @@ import org.jspecify.annotations.Nullable;
  * scheduler's lock, so the next decision already counts it. Any thread may call.
  */
 public final class Admission {
-    /** Runs {@link #dispatch}, never from within the call. */
+    /** Runs {@link #dispatch} after a delay, and never from within the call that asks for it. */
     public interface Alarm {
         void ringIn(long nanos);
     }
 
     public static final String DEFAULT_TENANT = "default-flow";
 
-    /** Nothing announces that a metrics page has gone stale. */
+    private static final Set<String> NEVER_QUEUED = Set.of("GET", "HEAD", "OPTIONS");
+
+    /** Nothing announces that a metrics page has gone stale, so the queue is looked at this often while requests wait. */
     private static final long LONGEST_SLEEP = Duration.ofSeconds(1).toNanos();
 
     private final Scheduler scheduler;
     private final Object lock;
+    private final PluginInvoker invoker;
     private final Datastore datastore;
     private final Clock clock;
     private final Alarm alarm;
@@ -38,6 +47,7 @@ public final class Admission {
     private final long startedAt;
     private final AtomicBoolean woken = new AtomicBoolean();
 
+    private final Runnable loadWatcher = this::wake;
     private AdmissionPolicy policy;
     private @Nullable Queues queues;
     private long arrivals;
@@ -47,10 +57,11 @@ public final class Admission {
     private long alarmAt;
     private final AtomicInteger waiting = new AtomicInteger();
 
-    /** @param maxQueuedBytes applies if the config allows more */
+    /** @param maxQueuedBytes a limit on the waiting requests' bodies, which holds even if the config allows more */
     public Admission(Scheduler scheduler, Datastore datastore, Clock clock, Alarm alarm, long maxQueuedBytes) {
         this.scheduler = scheduler;
         lock = scheduler.lock();
+        invoker = scheduler.invoker();
         this.datastore = datastore;
         this.clock = clock;
         this.alarm = alarm;
@@ -60,10 +71,10 @@ public final class Admission {
         alarmAt = startedAt;
         policy = scheduler.policy().admission();
         queues = queuesOf(policy);
-        datastore.onLoadChange(this::wake);
+        datastore.onLoadChange(loadWatcher);
     }
 
-    /** Waiting requests keep their places, even beyond a new limit. */
+    /** Takes a reloaded config. Waiting requests stay queued, even beyond a new limit. */
     public void apply(AdmissionPolicy next) {
         synchronized (lock) {
             List<Ticket> kept = waitingTickets();
@@ -74,7 +85,7 @@ public final class Admission {
                 if (fresh == null) {
                     leave(ticket, Outcome.DISPATCHED).admit(scheduler);
                 } else {
-                    place(ticket, fresh);
+                    classify(ticket, fresh).add(ticket);
                 }
             }
             wake();
@@ -98,13 +109,11 @@ public final class Admission {
                 return;
             }
             ticket.request = request;
-            if (queues == null || request.header(":method").matches("GET|HEAD|OPTIONS")) {
+            if (queues == null || NEVER_QUEUED.contains(request.header(":method"))) {
                 shedOrAdmit(ticket);
                 return;
             }
-            String known = tenant.isEmpty() && policy.tenants() != null
-                    ? policy.tenants().of(request)
-                    : tenant;
+            String known = tenant.isEmpty() ? tenantOf(request) : tenant;
             ticket.tenant = known.isEmpty() ? DEFAULT_TENANT : known;
             ticket.arrivedAt = clock.nanos();
             ticket.number = arrivals++;
@@ -122,12 +131,24 @@ public final class Admission {
         }
     }
 
-    /** Refuses all that wait, and from now on all that would. */
+    /** Refuses the waiting requests, and from now on every request that would have to wait. */
     public void stopQueuing() {
         synchronized (lock) {
             stopping = true;
             waitingTickets().forEach(this::refuseAsStopping);
         }
+    }
+
+    /** Stops following the pool's load, so that the datastore no longer refers to this. */
+    public void detach() {
+        datastore.removeLoadWatcher(loadWatcher);
+    }
+
+    private String tenantOf(Request request) {
+        Named<TenantIdentity> tenants = policy.tenants();
+        return tenants == null
+                ? ""
+                : invoker.ask(tenants, () -> tenants.plugin().of(request), () -> "");
     }
 
     private void refuseAsStopping(Ticket ticket) {
@@ -143,14 +164,19 @@ public final class Admission {
                         .toList();
     }
 
-    /** As the gate sees it. */
+    /** The pool's saturation. Under flow control it counts the requests admitted since the last scrape. */
     public double saturation() {
         synchronized (lock) {
-            return policy.detector().saturation(datastore.snapshot().endpoints(), clock.nanos(), queues != null);
+            Named<SaturationDetector> detector = policy.detector();
+            double saturation = invoker.ask(
+                    detector,
+                    () -> detector.plugin().saturation(datastore.snapshot().endpoints(), clock.nanos(), queues != null),
+                    () -> 0.0);
+            return Double.isNaN(saturation) ? 0 : saturation;
         }
     }
 
-    /** Lets through all that may go now, and ends the waits that are over. */
+    /** Admits the waiting requests that may go now, and refuses those that have waited too long. */
     public void dispatch() {
         synchronized (lock) {
             woken.set(false);
@@ -158,12 +184,16 @@ public final class Admission {
             if (all == null) {
                 return;
             }
-            for (Integer priority = all.highestWaiting();
-                    priority != null && isOpen(priority, all);
-                    priority = all.highestWaiting()) {
-                leave(all.bandOf(priority).takeTurn(), Outcome.DISPATCHED).admit(scheduler);
+            try {
+                for (Integer priority = all.highestWaiting();
+                        priority != null && isOpen(priority, all);
+                        priority = all.highestWaiting()) {
+                    leave(all.bandOf(priority).takeTurn(), Outcome.DISPATCHED).admit(scheduler);
+                }
+            } finally {
+                // This sets the next alarm, without which the waiting requests would never expire.
+                expire(all);
             }
-            expire(all);
         }
     }
 
@@ -174,7 +204,7 @@ public final class Admission {
     }
 
     private @Nullable Queues queuesOf(AdmissionPolicy settings) {
-        return settings.flow() == null ? null : new Queues(settings.flow(), maxQueuedBytes);
+        return settings.flow() == null ? null : new Queues(settings.flow(), maxQueuedBytes, invoker);
     }
 
     private void shedOrAdmit(Ticket ticket) {
@@ -196,21 +226,28 @@ public final class Admission {
             leave(ticket, Outcome.DISPATCHED).admit(scheduler);
         } else if (stopping) {
             refuseAsStopping(ticket);
-        } else if (all.makeRoom(ticket, this::refuseAsFull)) {
-            place(ticket, all);
+        } else {
+            queueOrRefuse(ticket, all);
+        }
+    }
+
+    private void queueOrRefuse(Ticket ticket, Queues all) {
+        Band band = classify(ticket, all);
+        if (all.makeRoom(ticket, this::refuseAsFull)) {
+            band.add(ticket);
             waiting.incrementAndGet();
             ticket.observer.onQueued(clock.nanos() - ticket.arrivedAt);
-            // A change of load between the look at the gate and the count above woke nobody.
+            // The load may have fallen after the saturation was read, while no request was counted as waiting.
             wake();
         } else {
             refuseAsFull(ticket);
         }
     }
 
-    private void place(Ticket ticket, Queues all) {
+    private Band classify(Ticket ticket, Queues all) {
         Band band = all.bandOf(ticket.request.priority());
-        ticket.rank = band.rules.ordering().rank(ticket.request, ticket.arrivedAt - startedAt, band.rules.ttl());
-        band.add(ticket);
+        band.classify(ticket, ticket.arrivedAt - startedAt);
+        return band;
     }
 
     private boolean isOpen(int priority, Queues all) {
@@ -266,7 +303,7 @@ public final class Admission {
         return ticket;
     }
 
-    /** Prefill pods alone can answer nothing. */
+    /** A pool with only prefill endpoints counts as empty, because it can answer no request. */
     private boolean isPoolEmpty() {
         return datastore.snapshot().endpoints().stream().noneMatch(Roles::decodes);
     }

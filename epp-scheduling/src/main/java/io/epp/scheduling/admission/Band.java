@@ -1,12 +1,14 @@
 package io.epp.scheduling.admission;
 
-import io.epp.scheduling.admission.AdmissionPolicy.BandRules;
+import io.epp.scheduling.AdmissionPolicy.BandRules;
+import io.epp.scheduling.PluginInvoker;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.PriorityQueue;
 import java.util.Set;
@@ -16,7 +18,7 @@ import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** The waiting requests of one priority, in a queue for each tenant. */
+/** The waiting requests of one priority, in the queues that its fairness policy names. */
 final class Band {
     private static final Comparator<Ticket> BEST_FIRST =
             Comparator.<Ticket>comparingLong(ticket -> ticket.rank).thenComparingLong(ticket -> ticket.number);
@@ -25,14 +27,18 @@ final class Band {
 
     final BandRules rules;
 
-    /** Without fairness all tenants share one queue. */
+    private final int priority;
+    private final PluginInvoker invoker;
     private final TreeMap<String, TreeSet<Ticket>> queues = new TreeMap<>();
 
+    private final NavigableSet<String> queueNames = Collections.unmodifiableNavigableSet(queues.navigableKeySet());
     private final Set<Ticket> oldestFirst = new LinkedHashSet<>();
     private String lastServed = "";
     private long bytes;
 
-    Band(BandRules rules) {
+    Band(int priority, BandRules rules, PluginInvoker invoker) {
+        this.priority = priority;
+        this.invoker = invoker;
         this.rules = rules;
     }
 
@@ -48,17 +54,26 @@ final class Band {
         return oldestFirst;
     }
 
+    /** Asks the policies in which queue the ticket would wait, and at what rank. Call it before offering or adding a ticket. */
+    void classify(Ticket ticket, long arrival) {
+        ticket.queue =
+                invoker.ask(rules.fairness(), () -> rules.fairness().plugin().queueOf(ticket.tenant), () -> "");
+        ticket.rank = invoker.ask(
+                rules.ordering(),
+                () -> rules.ordering().plugin().rank(ticket.request, arrival, rules.ttl()),
+                () -> Long.MAX_VALUE);
+    }
+
     void add(Ticket ticket) {
         ticket.band = this;
-        queues.computeIfAbsent(queueOf(ticket), first -> new TreeSet<>(BEST_FIRST))
-                .add(ticket);
+        queues.computeIfAbsent(ticket.queue, first -> new TreeSet<>(BEST_FIRST)).add(ticket);
         oldestFirst.add(ticket);
         bytes += ticket.bytes;
     }
 
     void remove(Ticket ticket) {
         ticket.band = null;
-        queues.computeIfPresent(queueOf(ticket), (tenant, queue) -> {
+        queues.computeIfPresent(ticket.queue, (name, queue) -> {
             queue.remove(ticket);
             return queue.isEmpty() ? null : queue;
         });
@@ -66,25 +81,37 @@ final class Band {
         bytes -= ticket.bytes;
     }
 
-    /** The band must not be empty. The caller removes the ticket. */
+    /** The ticket that goes next, which the caller removes. The band must not be empty. */
     Ticket takeTurn() {
-        Map.Entry<String, TreeSet<Ticket>> next =
-                Objects.requireNonNullElse(queues.higherEntry(lastServed), queues.firstEntry());
-        lastServed = next.getKey();
-        return next.getValue().first();
+        lastServed = invoker.ask(
+                rules.fairness(),
+                this::askForNextQueue,
+                () -> oldestFirst.iterator().next().queue);
+        return Objects.requireNonNull(queues.get(lastServed)).first();
+    }
+
+    private String askForNextQueue() {
+        String name = rules.fairness().plugin().next(priority, queueNames, lastServed);
+        if (!queues.containsKey(name)) {
+            throw new IllegalStateException("the fairness policy chose a queue in which nothing waits");
+        }
+        return name;
     }
 
     /**
-     * Each tenant's last requests, always from the tenant that has the most, for as long as that is more than the newcomer's
-     * would have. It changes nothing.
+     * Lists the tickets that an arriving one may displace, without removing them. Each is the last of whichever queue is then
+     * longest. The list ends with null once no queue is longer than the arriving ticket's own would be.
+     *
+     * @param arriving null if it has a higher priority, and so may displace every ticket
+     * @param inBytes whether queues are measured in bytes rather than in requests
      */
-    Supplier<@Nullable Ticket> surplusOver(@Nullable Ticket newcomer, boolean inBytes) {
+    Supplier<@Nullable Ticket> surplusOver(@Nullable Ticket arriving, boolean inBytes) {
         ToLongFunction<Collection<Ticket>> weight = tickets ->
                 inBytes ? tickets.stream().mapToLong(ticket -> ticket.bytes).sum() : tickets.size();
-        long fair = newcomer == null
+        long fair = arriving == null
                 ? -1
-                : weight.applyAsLong(queues.getOrDefault(queueOf(newcomer), new TreeSet<>(BEST_FIRST)))
-                        + weight.applyAsLong(List.of(newcomer));
+                : weight.applyAsLong(queues.getOrDefault(arriving.queue, new TreeSet<>(BEST_FIRST)))
+                        + weight.applyAsLong(List.of(arriving));
         var heaviestFirst =
                 new PriorityQueue<>(Comparator.comparingLong(Tail::weight).reversed());
         queues.values()
@@ -101,9 +128,5 @@ final class Band {
             }
             return last;
         };
-    }
-
-    private String queueOf(Ticket ticket) {
-        return rules.fairness() == Fairness.ROUND_ROBIN ? ticket.tenant : "";
     }
 }

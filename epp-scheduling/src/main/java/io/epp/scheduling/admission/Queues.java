@@ -1,7 +1,8 @@
 package io.epp.scheduling.admission;
 
-import io.epp.scheduling.admission.AdmissionPolicy.Flow;
-import io.epp.scheduling.admission.AdmissionPolicy.Limits;
+import io.epp.scheduling.AdmissionPolicy.Flow;
+import io.epp.scheduling.AdmissionPolicy.Limits;
+import io.epp.scheduling.PluginInvoker;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -17,10 +18,12 @@ import org.jspecify.annotations.Nullable;
 final class Queues {
     private final Flow flow;
     private final long maxBytes;
+    private final PluginInvoker invoker;
     private final TreeMap<Integer, Band> highestFirst = new TreeMap<>(Comparator.reverseOrder());
     private List<Integer> priorities = List.of();
 
-    Queues(Flow flow, long maxBytes) {
+    Queues(Flow flow, long maxBytes, PluginInvoker invoker) {
+        this.invoker = invoker;
         this.flow = flow;
         this.maxBytes = Math.min(maxBytes, flow.limits().bytes());
         flow.bands().keySet().forEach(this::bandOf);
@@ -34,7 +37,7 @@ final class Queues {
     Band bandOf(int priority) {
         Band band = highestFirst.get(priority);
         if (band == null) {
-            band = new Band(flow.rulesOf(priority));
+            band = new Band(priority, flow.rulesOf(priority), invoker);
             highestFirst.put(priority, band);
             priorities = List.copyOf(highestFirst.keySet());
         }
@@ -42,7 +45,10 @@ final class Queues {
     }
 
     boolean isOpen(int priority, double saturation) {
-        return flow.usageLimit().isOpen(saturation, priorities.indexOf(priority), priorities);
+        return invoker.ask(
+                flow.usageLimit(),
+                () -> flow.usageLimit().plugin().isOpen(saturation, priorities.indexOf(priority), priorities),
+                () -> saturation < 1);
     }
 
     /** Null if nothing waits. */
@@ -72,13 +78,13 @@ final class Queues {
         }
         boolean inBytes = inBand.bytes > 0 || inAll.bytes > 0;
         List<Ticket> displaced = new ArrayList<>();
-        Supplier<@Nullable Ticket> peers = own.surplusOver(ticket, inBytes);
-        inBand.takeFrom(peers, displaced);
+        Supplier<@Nullable Ticket> samePriority = own.surplusOver(ticket, inBytes);
+        inBand.takeFrom(samePriority, displaced);
         displaced.forEach(inAll::subtract);
         for (Band lower : highestFirst.tailMap(priority, false).descendingMap().values()) {
             inAll.takeFrom(lower.surplusOver(null, inBytes), displaced);
         }
-        inAll.takeFrom(peers, displaced);
+        inAll.takeFrom(samePriority, displaced);
         if (inBand.remains() || inAll.remains()) {
             return false;
         }

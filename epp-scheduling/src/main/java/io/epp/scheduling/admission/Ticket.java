@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One request's place in admission. It is guarded by the scheduler's lock. */
 public final class Ticket {
-    /** How flow control was done with a request. */
+    /** How a request left flow control. */
     public enum Outcome {
         DISPATCHED,
         REJECTED_CAPACITY,
@@ -36,6 +36,7 @@ public final class Ticket {
 
     Request request = Request.OPAQUE;
     String tenant = "";
+    String queue = "";
     long arrivedAt;
     long number;
     long rank;

@@ -3,21 +3,23 @@ package io.epp.scheduling.config;
 import io.epp.datastore.support.Findings;
 import io.epp.datastore.support.Units;
 import io.epp.datastore.support.YamlNode;
+import io.epp.scheduling.AdmissionPolicy;
+import io.epp.scheduling.AdmissionPolicy.BandRules;
+import io.epp.scheduling.AdmissionPolicy.Flow;
+import io.epp.scheduling.AdmissionPolicy.Limits;
 import io.epp.scheduling.Named;
-import io.epp.scheduling.admission.AdmissionPolicy;
-import io.epp.scheduling.admission.AdmissionPolicy.BandRules;
-import io.epp.scheduling.admission.AdmissionPolicy.Flow;
-import io.epp.scheduling.admission.AdmissionPolicy.Limits;
-import io.epp.scheduling.admission.Fairness;
-import io.epp.scheduling.admission.Ordering;
-import io.epp.scheduling.admission.RequestIdentity;
-import io.epp.scheduling.admission.SaturationDetector;
-import io.epp.scheduling.admission.UsageLimit;
+import io.epp.scheduling.api.Fairness;
+import io.epp.scheduling.api.Ordering;
 import io.epp.scheduling.api.Plugin;
+import io.epp.scheduling.api.SaturationDetector;
+import io.epp.scheduling.api.TenantIdentity;
+import io.epp.scheduling.api.UsageLimit;
 import io.epp.scheduling.config.PluginSet.Instance;
-import io.epp.scheduling.config.Schema.Text;
 import io.epp.scheduling.config.legacy.Environment;
-import io.epp.scheduling.plugins.flow.Identities;
+import io.epp.scheduling.config.legacy.LegacyFlowControl;
+import io.epp.scheduling.config.schema.Binder;
+import io.epp.scheduling.config.schema.Schema;
+import io.epp.scheduling.config.schema.Schema.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -27,17 +29,13 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Builds the admission settings of a config, in any generation's layout. */
+/** Builds the admission settings of a config. */
 final class AdmissionAssembler {
     static final String GATE = "flowControl";
 
     private static final String DETECTOR = "utilization-detector";
     private static final Limits NO_LIMITS = new Limits(Long.MAX_VALUE, Long.MAX_VALUE);
     private static final Limits BAND_LIMITS = new Limits(5000, 1_000_000_000);
-    private static final Map<String, String> VARIABLES = Map.of(
-            "SD_QUEUE_DEPTH_THRESHOLD", "queueDepthThreshold",
-            "SD_KV_CACHE_UTIL_THRESHOLD", "kvCacheUtilThreshold",
-            "SD_METRICS_STALENESS_THRESHOLD", "metricsStalenessThreshold");
 
     private final PluginSet plugins;
     private final Findings findings;
@@ -55,13 +53,14 @@ final class AdmissionAssembler {
     /** Null if there were errors. */
     @Nullable
     AdmissionPolicy assemble(boolean gated, Environment environment) {
-        SaturationDetector detector = detector(environment);
-        RequestIdentity tenants = null;
+        Named<SaturationDetector> detector = detector(environment);
+        Named<TenantIdentity> tenants = null;
         Flow flow = null;
         if (gated) {
             flow = flow();
-            tenants = plugins.firstOf(Identities.AGENT)
-                    .map(agent -> agent.use(RequestIdentity.class).plugin())
+            tenants = plugins.ofKind(TenantIdentity.class).stream()
+                    .findFirst()
+                    .map(first -> first.use(TenantIdentity.class))
                     .orElse(null);
         } else if (Objects.requireNonNullElse(root.field(GATE).asMap(), Map.<String, YamlNode>of()).keySet().stream()
                 .anyMatch(field -> !field.equals("saturationDetector"))) {
@@ -75,37 +74,22 @@ final class AdmissionAssembler {
         return described;
     }
 
-    private @Nullable SaturationDetector detector(Environment environment) {
-        YamlNode old = root.field("saturationDetector");
-        if (!old.isNull() && old.asMap() == null) {
-            findings.error(old, "expected a map, got " + old.describe());
-        }
-        Map<String, YamlNode> inline = new LinkedHashMap<>(Objects.requireNonNullElse(old.asMap(), Map.of()));
-        YamlNode oldReference = inline.remove("pluginRef");
-        Text reference = section.saturationDetector() != null
-                ? section.saturationDetector().pluginRef()
-                : oldReference == null
-                        ? null
-                        : new Text(Objects.requireNonNullElse(oldReference.asText(), ""), oldReference);
-        if (!old.isNull()) {
-            findings.warn(
-                    old,
-                    section.saturationDetector() != null || (reference != null && !inline.isEmpty())
-                            ? "has no effect beside the detector that is named"
-                            : "is now flowControl.saturationDetector.pluginRef, with the thresholds on that plugin");
-        }
-        if (reference == null && (!inline.isEmpty() || plugins.firstOf(DETECTOR).isEmpty())) {
-            VARIABLES.forEach((variable, parameter) -> environment
-                    .get(variable)
-                    .ifPresent(value -> inline.putIfAbsent(parameter, new YamlNode("$" + variable, 1, value))));
-            reference = new Text(plugins.inject(DETECTOR, old, inline).name(), old);
+    private @Nullable Named<SaturationDetector> detector(Environment environment) {
+        LegacyFlowControl.Detector given = LegacyFlowControl.detector(root, section, findings);
+        Text reference = given.reference();
+        if (reference == null
+                && (!given.thresholds().isEmpty() || plugins.firstOf(DETECTOR).isEmpty())) {
+            reference = new Text(
+                    plugins.inject(DETECTOR, given.at(), given.parameters(environment))
+                            .name(),
+                    given.at());
         }
         Named<SaturationDetector> found = find(reference, DETECTOR, SaturationDetector.class, "saturation detector");
         if (found == null) {
             return null;
         }
         described.put("saturationDetector", Map.of("pluginRef", found.name()));
-        return found.plugin();
+        return found;
     }
 
     private @Nullable Flow flow() {
@@ -140,7 +124,7 @@ final class AdmissionAssembler {
             return null;
         }
         described.put("usageLimitPolicyPluginRef", usageLimit.name());
-        return new Flow(limits, usageLimit.plugin(), Map.copyOf(bands), usual, negative);
+        return new Flow(limits, usageLimit, Map.copyOf(bands), usual, negative);
     }
 
     private Map<String, Object> section(String name) {
@@ -163,11 +147,7 @@ final class AdmissionAssembler {
         fields.put("orderingPolicyRef", ordering.name());
         fields.put("defaultRequestTTL", Binder.unbind(ttl));
         return new BandRules(
-                limits,
-                fairness.plugin(),
-                ordering.plugin(),
-                ttl,
-                Objects.requireNonNullElse(section.noEndpointRequestTTL(), ttl));
+                limits, fairness, ordering, ttl, Objects.requireNonNullElse(section.noEndpointRequestTTL(), ttl));
     }
 
     private Limits limits(@Nullable Text requests, @Nullable Text bytes, Limits usual, Map<String, Object> fields) {

@@ -2,9 +2,10 @@ package io.epp.scheduling.config;
 
 import io.epp.datastore.support.Findings;
 import io.epp.datastore.support.YamlNode;
-import io.epp.scheduling.config.Schema.DataLayer;
-import io.epp.scheduling.config.Schema.Document;
-import io.epp.scheduling.config.Schema.Text;
+import io.epp.scheduling.config.schema.Schema;
+import io.epp.scheduling.config.schema.Schema.DataLayer;
+import io.epp.scheduling.config.schema.Schema.Document;
+import io.epp.scheduling.config.schema.Schema.Text;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

@@ -11,6 +11,7 @@ import io.epp.scheduling.TestPool;
 import io.epp.scheduling.admission.Ticket.Outcome;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.UsageLimit;
 import io.epp.testing.Pools;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -323,7 +324,7 @@ class AdmissionTest {
                 gated(
                         ONE_AT_A_TIME + ", {name: u, type: soft-reflective-ceiling-policy}",
                         "usageLimitPolicyPluginRef: u"));
-        UsageLimit limit = pool.policy.admission().flow().usageLimit();
+        UsageLimit limit = pool.policy.admission().flow().usageLimit().plugin();
         BiFunction<Double, Integer, Long> openOf12 = (saturation, band) -> IntStream.range(0, 12)
                 .filter(i -> limit.isOpen(saturation, band, List.of(2, 1, 0)))
                 .count();

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.TestPool;
+import io.epp.scheduling.config.schema.Schema;
 import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
 import io.epp.testing.RealParts;
 import java.nio.file.Files;

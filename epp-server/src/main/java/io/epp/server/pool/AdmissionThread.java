@@ -2,36 +2,55 @@ package io.epp.server.pool;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Admission;
 import io.epp.server.metrics.FlowMetrics;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Gives admission the thread on which queued requests are let through. It starts with the first that waits. */
 final class AdmissionThread implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(AdmissionThread.class);
+
     final Admission admission;
 
     private final FlowMetrics metrics;
+    private final Throttle failures;
     private final ScheduledExecutorService thread = new ScheduledThreadPoolExecutor(
             1, new DefaultThreadFactory("epp-flow-control", true), new ThreadPoolExecutor.DiscardPolicy());
 
     AdmissionThread(Scheduler scheduler, Datastore datastore, Clock clock, FlowMetrics metrics, long maxQueuedBytes) {
         this.metrics = metrics;
+        failures = new Throttle(clock, Duration.ofMinutes(1));
         admission = new Admission(scheduler, datastore, clock, this::ringIn, maxQueuedBytes);
         metrics.watch(admission);
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // A plugin's fault goes to its own request.
+    @SuppressWarnings("FutureReturnValueIgnored") // The task logs its own failure.
     private void ringIn(long nanos) {
-        thread.schedule(() -> metrics.timeCycle(admission::dispatch), nanos, TimeUnit.NANOSECONDS);
+        thread.schedule(this::dispatch, nanos, TimeUnit.NANOSECONDS);
+    }
+
+    private void dispatch() {
+        try {
+            metrics.timeCycle(admission::dispatch);
+        } catch (RuntimeException | Error fault) {
+            if (failures.allows("dispatch")) {
+                LOG.error("flow control failed while admitting queued requests, and will try again", fault);
+            }
+        }
     }
 
     @Override
     public void close() {
+        admission.detach();
         thread.shutdownNow();
     }
 }

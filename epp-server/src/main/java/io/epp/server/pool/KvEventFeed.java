@@ -134,7 +134,8 @@ final class KvEventFeed implements AutoCloseable {
         close();
         var sink = new Feed(subscription, producer);
         try {
-            var events = KvEventSubscriber.start(datastore, subscription, sink, clock, settings.maxMessageBytes());
+            var events = KvEventSubscriber.start(
+                    datastore, subscription, sink, clock, Clock.SYSTEM, settings.maxMessageBytes());
             feed = sink;
             sources = new EventSources(datastore, clock, events);
             running = new KvMetrics.Watched(producer, events, tokensFor(producer, events));

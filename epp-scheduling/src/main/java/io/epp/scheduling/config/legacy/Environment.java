@@ -22,12 +22,12 @@ public final class Environment {
                 .toList();
     }
 
-    public Optional<String> get(String name) {
+    Optional<String> get(String name) {
         used.add(name);
         return Optional.ofNullable(variables.get(name)).map(String::strip).filter(value -> !value.isEmpty());
     }
 
-    public boolean isOn(String name) {
+    boolean isOn(String name) {
         return get(name).filter("true"::equalsIgnoreCase).isPresent();
     }
 }

@@ -4,7 +4,7 @@ import static java.util.Map.entry;
 
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.api.PrefixProducer;
-import io.epp.scheduling.config.Schema;
+import io.epp.scheduling.config.schema.Schema;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.dynatrace.hash4j.hashing.Hashing;
 import io.epp.datastore.Endpoint;
-import io.epp.scheduling.admission.RequestIdentity;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Default;
 import io.epp.scheduling.api.Filter;
@@ -12,6 +11,7 @@ import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.RequestIdentity;
 import io.epp.scheduling.api.Scorer;
 import io.epp.scheduling.plugins.flow.Identities;
 import io.epp.scheduling.plugins.support.Filters;

@@ -2,12 +2,12 @@ package io.epp.scheduling.plugins.cost;
 
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.EndpointState;
 import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefillProducer;
 import io.epp.scheduling.api.PrefixProducer;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +23,7 @@ public final class PendingPrefillProducer implements PrefillProducer, LeaseObser
             Parameters.class,
             (parameters, context) -> new PendingPrefillProducer(
                     context.prefixes(parameters.prefixMatchInfoProducerName()),
-                    context.keep("backlogs", Backlogs::new)));
+                    context.keep("backlogs", EndpointState::new)));
 
     /** With no gauge to go by, a request that is not streamed is taken to have been prefilled after this long. */
     private static final long ASSUMED_PREFILL_NANOS = Duration.ofSeconds(1).toNanos();
@@ -31,12 +31,12 @@ public final class PendingPrefillProducer implements PrefillProducer, LeaseObser
     record Parameters(@Nullable String prefixMatchInfoProducerName) {}
 
     private final PrefixProducer prefixes;
-    private final Backlogs backlogs;
+    private final EndpointState<Backlog> backlogs;
 
     /** Stands for its request in a backlog. */
     private final Cycle.Key<Ticket> ticket = new Cycle.Key<>(Ticket::new);
 
-    private PendingPrefillProducer(PrefixProducer prefixes, Backlogs backlogs) {
+    private PendingPrefillProducer(PrefixProducer prefixes, EndpointState<Backlog> backlogs) {
         this.backlogs = backlogs;
         this.prefixes = prefixes;
     }
@@ -64,7 +64,7 @@ public final class PendingPrefillProducer implements PrefillProducer, LeaseObser
             return;
         }
         int uncached = cycle.request().prompt().tokens() - prefixes.match(cycle).matchedTokens(endpoint);
-        backlogs.getOrNew(endpoint).add(cycle.get(ticket), uncached);
+        backlogs.getOrCreate(endpoint, Backlog::new).add(cycle.get(ticket), uncached);
     }
 
     @Override
@@ -72,7 +72,9 @@ public final class PendingPrefillProducer implements PrefillProducer, LeaseObser
         Backlog backlog = backlogs.get(endpoint);
         if (backlog != null) {
             backlog.remove(cycle.get(ticket));
-            backlogs.dropIfEmpty(backlog);
+            if (backlog.oldestFirst.isEmpty()) {
+                backlogs.remove(endpoint);
+            }
         }
     }
 
@@ -91,43 +93,11 @@ public final class PendingPrefillProducer implements PrefillProducer, LeaseObser
         }
     }
 
-    /** By slot, since every pick reads them all. An empty one is dropped, so none keeps a departed endpoint alive. */
-    private static final class Backlogs {
-        private @Nullable Backlog[] bySlot = {};
-
-        @Nullable
-        Backlog get(Endpoint endpoint) {
-            Backlog backlog = endpoint.slot() < bySlot.length ? bySlot[endpoint.slot()] : null;
-            return backlog != null && backlog.owner.equals(endpoint) ? backlog : null;
-        }
-
-        Backlog getOrNew(Endpoint endpoint) {
-            Backlog backlog = get(endpoint);
-            if (backlog == null) {
-                bySlot = endpoint.slot() < bySlot.length ? bySlot : Arrays.copyOf(bySlot, 2 * endpoint.slot() + 1);
-                backlog = new Backlog(endpoint);
-                bySlot[endpoint.slot()] = backlog;
-            }
-            return backlog;
-        }
-
-        void dropIfEmpty(Backlog backlog) {
-            if (backlog.oldestFirst.isEmpty()) {
-                bySlot[backlog.owner.slot()] = null;
-            }
-        }
-    }
-
     private static final class Backlog {
-        private final Endpoint owner;
         private final Map<Ticket, Integer> oldestFirst = new LinkedHashMap<>();
         private long tokens;
         private int silent;
         private long checkedAt = Long.MIN_VALUE;
-
-        Backlog(Endpoint owner) {
-            this.owner = owner;
-        }
 
         void add(Ticket request, int uncached) {
             oldestFirst.put(request, uncached);

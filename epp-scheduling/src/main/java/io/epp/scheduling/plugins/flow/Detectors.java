@@ -2,13 +2,13 @@ package io.epp.scheduling.plugins.flow;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics;
-import io.epp.scheduling.admission.SaturationDetector;
 import io.epp.scheduling.api.Admitter;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Default;
 import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Refusal;
+import io.epp.scheduling.api.SaturationDetector;
 import io.epp.scheduling.plugins.load.InFlightLoadProducer;
 import io.epp.scheduling.plugins.profile.Roles;
 import io.epp.scheduling.plugins.support.Filters;

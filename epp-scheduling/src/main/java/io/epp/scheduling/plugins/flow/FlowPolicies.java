@@ -1,24 +1,54 @@
 package io.epp.scheduling.plugins.flow;
 
-import io.epp.scheduling.admission.Fairness;
-import io.epp.scheduling.admission.Ordering;
-import io.epp.scheduling.admission.UsageLimit;
 import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.Fairness;
+import io.epp.scheduling.api.Ordering;
 import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.UsageLimit;
 import io.epp.scheduling.plugins.support.Require;
+import java.time.Duration;
 import java.util.List;
+import java.util.NavigableSet;
+import java.util.Objects;
+import java.util.regex.Pattern;
 
-/** Flow control's policies. */
+/** The built-in ordering, fairness and usage limit policies. */
 public final class FlowPolicies {
     public static final List<PluginType<?>> TYPES = List.of(
-            PluginType.withoutParameters("fcfs-ordering-policy", () -> Ordering.FCFS),
-            PluginType.withoutParameters("edf-ordering-policy", () -> Ordering.EDF),
-            PluginType.withoutParameters("slo-deadline-ordering-policy", () -> Ordering.SLO_DEADLINE),
-            PluginType.withoutParameters("global-strict-fairness-policy", () -> Fairness.GLOBAL_STRICT),
-            PluginType.withoutParameters("round-robin-fairness-policy", () -> Fairness.ROUND_ROBIN),
+            PluginType.withoutParameters("fcfs-ordering-policy", () -> (Ordering) (request, arrival, ttl) -> 0),
+            PluginType.withoutParameters(
+                    "edf-ordering-policy", () -> (Ordering) (request, arrival, ttl) -> expiry(arrival, ttl)),
+            PluginType.withoutParameters("slo-deadline-ordering-policy", () ->
+                    (Ordering) (request, arrival, ttl) -> sloDeadline(request, arrival)),
+            PluginType.withoutParameters("global-strict-fairness-policy", OneQueue::new),
+            PluginType.withoutParameters("round-robin-fairness-policy", RoundRobin::new),
             new PluginType<>("static-usage-limit-policy", Static.class, (limit, context) -> limit),
             new PluginType<>("priority-holdback-policy", Holdback.class, (limit, context) -> limit),
             PluginType.withoutParameters("soft-reflective-ceiling-policy", SoftCeiling::new));
+
+    private static final long LAST = Long.MAX_VALUE;
+    private static final Pattern MILLIS = Pattern.compile("\\d{1,12}");
+
+    /** Ignores tenants, so the ordering policy alone decides. */
+    private static final class OneQueue implements Fairness {
+        @Override
+        public String queueOf(String tenant) {
+            return "";
+        }
+
+        @Override
+        public String next(int priority, NavigableSet<String> waiting, String lastServed) {
+            return waiting.first();
+        }
+    }
+
+    private static final class RoundRobin implements Fairness {
+        @Override
+        public String next(int priority, NavigableSet<String> waiting, String lastServed) {
+            return Objects.requireNonNullElse(waiting.higher(lastServed), waiting.first());
+        }
+    }
 
     record Static(@Default("1") double threshold) implements UsageLimit {
         Static {
@@ -78,4 +108,14 @@ public final class FlowPolicies {
     }
 
     private FlowPolicies() {}
+
+    private static long expiry(long arrival, Duration ttl) {
+        return ttl.isZero() ? LAST : arrival + Math.min(ttl.toNanos(), LAST / 2);
+    }
+
+    private static long sloDeadline(Request request, long arrival) {
+        String current = request.header("x-llm-d-slo-ttft-ms");
+        String millis = (current.isEmpty() ? request.header("x-slo-ttft-ms") : current).strip();
+        return MILLIS.matcher(millis).matches() ? arrival + Long.parseLong(millis) * 1_000_000 : LAST;
+    }
 }

@@ -1,15 +1,15 @@
 package io.epp.scheduling.plugins.flow;
 
-import io.epp.scheduling.admission.RequestIdentity;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestIdentity;
+import io.epp.scheduling.api.TenantIdentity;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The plugins that say whose a request is. */
 public final class Identities {
-    /** The type whose answer flow control takes for the tenant. */
     public static final String AGENT = "agent-identity";
 
     public static final String SESSION = "session-id-producer";
@@ -21,7 +21,7 @@ public final class Identities {
     private static final List<String> AGENT_HEADERS =
             List.of("x-claude-code-session-id", "x-session-affinity", "session-id", "session_id");
 
-    record Agent(List<String> additionalSessionHeaders) implements RequestIdentity {
+    record Agent(List<String> additionalSessionHeaders) implements TenantIdentity {
         @Override
         public String of(Request request) {
             return firstGiven(Stream.concat(additionalSessionHeaders.stream(), AGENT_HEADERS.stream())

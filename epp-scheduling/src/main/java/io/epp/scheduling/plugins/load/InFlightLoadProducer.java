@@ -3,6 +3,7 @@ package io.epp.scheduling.plugins.load;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.EndpointState;
 import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
@@ -44,9 +45,13 @@ public final class InFlightLoadProducer implements LeaseObserver {
         }
     }
 
+    private static final class Count {
+        long value;
+    }
+
     private final Parameters parameters;
     private final @Nullable PrefixProducer prefixes;
-    private final Map<Endpoint, Long> tokens;
+    private final EndpointState<Count> tokens;
     private final Cycle.Key<Map<Endpoint, Long>> charged = new Cycle.Key<>(cycle -> new HashMap<>(4));
 
     private InFlightLoadProducer(Parameters parameters, PluginContext context) {
@@ -55,7 +60,7 @@ public final class InFlightLoadProducer implements LeaseObserver {
                 || PREFIX_READERS.stream()
                         .anyMatch(type -> context.firstOf(type).isPresent());
         prefixes = hasIndex ? context.prefixes(parameters.prefixMatchInfoProducerName()) : null;
-        tokens = context.keep("tokens", HashMap::new);
+        tokens = context.keep("tokens", EndpointState::new);
         if (Boolean.TRUE.equals(parameters.syncCrossReplicaState())) {
             context.warn("syncCrossReplicaState has no effect: each replica counts its own tokens");
         }
@@ -73,7 +78,8 @@ public final class InFlightLoadProducer implements LeaseObserver {
     }
 
     public long inFlight(Endpoint endpoint) {
-        return tokens.getOrDefault(endpoint, 0L);
+        Count count = tokens.get(endpoint);
+        return count == null ? 0 : count.value;
     }
 
     long cost(Cycle cycle, Endpoint endpoint) {
@@ -109,7 +115,6 @@ public final class InFlightLoadProducer implements LeaseObserver {
     }
 
     private void add(Endpoint endpoint, long change) {
-        tokens.merge(endpoint, change, Long::sum);
-        tokens.remove(endpoint, 0L);
+        tokens.getOrCreate(endpoint, Count::new).value += change;
     }
 }

@@ -1,4 +1,5 @@
 package io.epp.scheduling.plugins.load;
+import java.util.regex.Pattern;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics;
@@ -17,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The plugins that compare a metric of the user's choice. */
 public final class MetricPlugins {
+    private static final Pattern PRODUCER_SUFFIX = Pattern.compile("/[^/]*$");
     public static final List<PluginType<?>> TYPES = List.of(
             new PluginType<>("endpoint-attribute-scorer", Scoring.class, MetricPlugins::scorer),
             new PluginType<>("endpoint-attribute-filter", Filtering.class, MetricPlugins::filter),
@@ -165,7 +167,7 @@ public final class MetricPlugins {
                         .customMetrics()
                         .keySet())
                 .orElse(Set.of());
-        String key = declared.contains(written) ? written : written.replaceFirst("/[^/]*$", "");
+        String key = declared.contains(written) ? written : PRODUCER_SUFFIX.matcher(written).replaceFirst("");
         if (!declared.contains(key)) {
             context.warn("no endpoint will have \"" + written
                     + "\": no customMetrics entry of a core-metrics-extractor has that attributeKey");

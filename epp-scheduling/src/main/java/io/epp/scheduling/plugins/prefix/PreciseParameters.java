@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The parameters of {@code precise-prefix-cache-producer}, laid out as llm-d's are. */
@@ -19,6 +20,8 @@ record PreciseParameters(
         Events kvEventsConfig,
         @Default("false") boolean speculativeIndexing,
         @Default("2s") Duration speculativeTTL) {
+    private static final Pattern TCP_ADDRESS = Pattern.compile("tcp://.+:\\d{1,5}");
+    private static final Pattern NUMBER = Pattern.compile("\\d{1,9}");
 
     record Indexer(
             List<Backend> kvCacheBackendConfigs,
@@ -41,7 +44,7 @@ record PreciseParameters(
             @Nullable Integer concurrency,
             @Nullable String engineType) {
         Events {
-            if (!zmqEndpoint.isEmpty() && !zmqEndpoint.matches("tcp://.+:\\d{1,5}")) {
+            if (!zmqEndpoint.isEmpty() && !TCP_ADDRESS.matcher(zmqEndpoint).matches()) {
                 throw new IllegalArgumentException("zmqEndpoint must be such as tcp://*:5557, got " + zmqEndpoint);
             }
             if (zmqEndpoint.isEmpty() && !discoverPods) {
@@ -81,7 +84,7 @@ record PreciseParameters(
         Object size = processor instanceof Map<?, ?> fields
                 ? fields.get(fields.containsKey("blockSizeTokens") ? "blockSizeTokens" : "blockSize")
                 : null;
-        return size instanceof String text && text.matches("\\d{1,9}") ? Integer.parseInt(text) : 0;
+        return size instanceof String text && NUMBER.matcher(text).matches() ? Integer.parseInt(text) : 0;
     }
 
     TierWeights weights() {

@@ -1,16 +1,16 @@
 package io.epp.scheduling.plugins.prefix;
 
 import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.EndpointState;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Prompt.Sequence;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Map;
-import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Credits an endpoint with a prompt from the pick until its events speak for that prompt, so that a burst which shares
+ * Credits an endpoint with a prompt from the pick until its KV events show whether it cached it, so that a burst which shares
  * a new prefix is not scattered. An engine publishes a prompt's blocks in the step that gives the first token, so the
  * first batch after the answer has begun settles the matter, whatever it says.
  */
@@ -18,7 +18,7 @@ final class Speculation {
     /** Bounds a lookup's work for each endpoint. */
     private static final int MAX_CREDITS = 32;
 
-    /** One pick. It holds no cycle, which would keep departed endpoints alive. */
+    /** The prompt of one pick. */
     private static final class Credit {
         private final Sequence prompt;
         private final long scope;
@@ -33,7 +33,9 @@ final class Speculation {
     }
 
     private final long lifeNanos;
-    private final Map<Endpoint, ArrayDeque<Credit>> credits = new WeakHashMap<>();
+    private final EndpointState<ArrayDeque<Credit>> credits = new EndpointState<>();
+
+    /** The events' thread writes these counts, outside the scheduler's lock. */
     private final Map<Endpoint, Long> batches = new ConcurrentHashMap<>();
 
     Speculation(Duration life) {
@@ -51,7 +53,7 @@ final class Speculation {
     }
 
     void add(Endpoint endpoint, Sequence prompt, long scope, long now) {
-        ArrayDeque<Credit> open = credits.computeIfAbsent(endpoint, first -> new ArrayDeque<>());
+        ArrayDeque<Credit> open = credits.getOrCreate(endpoint, ArrayDeque::new);
         if (open.size() == MAX_CREDITS) {
             open.removeFirst();
         }
@@ -59,7 +61,7 @@ final class Speculation {
     }
 
     void onAnswer(Endpoint endpoint, Sequence prompt) {
-        for (Credit credit : credits.getOrDefault(endpoint, new ArrayDeque<>(0))) {
+        for (Credit credit : credits.getOrCreate(endpoint, ArrayDeque::new)) {
             if (credit.prompt.equals(prompt)) {
                 credit.settledByBatch = batches.getOrDefault(endpoint, 0L) + 1;
             }

@@ -10,10 +10,14 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Says where text is tokenized for the precise index. It is only settings: the server makes the calls. */
 public final class TokenProducer implements Plugin {
+    private static final Pattern TRAILING_SLASHES = Pattern.compile("/+$");
+    private static final Pattern HTTP_URL = Pattern.compile("https?://.+");
+
     static final String NAME = "token-producer";
     public static final PluginType<Parameters> TYPE = new PluginType<>(NAME, Parameters.class, TokenProducer::new);
 
@@ -44,7 +48,7 @@ public final class TokenProducer implements Plugin {
 
         private static boolean isHttp(String url) {
             try {
-                return url.matches("https?://.+") && URI.create(url).getHost() != null;
+                return HTTP_URL.matcher(url).matches() && URI.create(url).getHost() != null;
             } catch (IllegalArgumentException e) {
                 return false;
             }
@@ -75,7 +79,7 @@ public final class TokenProducer implements Plugin {
     /** The render service's URL, with no closing slash; null to ask the pool's own engines. */
     public @Nullable String renderService() {
         boolean named = parameters.modelName() != null && parameters.udsTokenizerConfig() == null;
-        return parameters.vllm() != null || named ? render.url().replaceFirst("/+$", "") : null;
+        return parameters.vllm() != null || named ? TRAILING_SLASHES.matcher(render.url()).replaceFirst("") : null;
     }
 
     /** The model that the render service knows; null to leave the request's. */

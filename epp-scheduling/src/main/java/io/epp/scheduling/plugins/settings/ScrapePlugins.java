@@ -43,7 +43,7 @@ public final class ScrapePlugins {
             @Nullable String clientKeyPath)
             implements Plugin {
         public MetricsSource {
-            if (scheme != null && !scheme.matches("https?")) {
+            if (scheme != null && !scheme.equals("http") && !scheme.equals("https")) {
                 throw new IllegalArgumentException("scheme must be http or https, got " + scheme);
             }
         }

@@ -1,4 +1,4 @@
-package io.epp.scheduling.config;
+package io.epp.scheduling.config.schema;
 
 import io.epp.datastore.support.Findings;
 import io.epp.datastore.support.Units;
@@ -38,7 +38,7 @@ public final class Binder {
     }
 
     /** Leaves out a list's bad items, so that the errors of the others can still be found. */
-    Binder droppingMisfits() {
+    public Binder droppingMisfits() {
         dropsMisfits = true;
         return this;
     }
@@ -69,14 +69,14 @@ public final class Binder {
     }
 
     /** Reports a constructor's or factory's refusal at the field that its message starts with, if any. */
-    void reportRefusal(YamlNode node, IllegalArgumentException refusal) {
+    public void reportRefusal(YamlNode node, IllegalArgumentException refusal) {
         String message = Objects.requireNonNullElse(refusal.getMessage(), "invalid value");
         YamlNode field = node.field(message.split(" ", 2)[0]);
         findings.error(field.isNull() ? node : field, message);
     }
 
     /** The inverse of binding: a record as maps, lists and scalars. */
-    static Object unbind(Object value) {
+    public static Object unbind(Object value) {
         if (value instanceof List<?> items) {
             return items.stream().map(Binder::unbind).toList();
         }

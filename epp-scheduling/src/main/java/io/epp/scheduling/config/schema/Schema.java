@@ -1,4 +1,4 @@
-package io.epp.scheduling.config;
+package io.epp.scheduling.config.schema;
 
 import io.epp.datastore.support.YamlNode;
 import io.epp.scheduling.api.Default;
@@ -10,16 +10,16 @@ import org.jspecify.annotations.Nullable;
 /** The fields of an EndpointPickerConfig: the union of its three apiVersions. */
 public final class Schema {
     public static final String KIND = "EndpointPickerConfig";
-    static final String OLDEST_VERSION = "inference.networking.x-k8s.io/v1alpha1";
+    public static final String OLDEST_VERSION = "inference.networking.x-k8s.io/v1alpha1";
     public static final String NEWEST_VERSION = "llm-d.ai/v1";
-    static final List<String> VERSIONS = List.of(OLDEST_VERSION, "llm-d.ai/v1alpha1", NEWEST_VERSION);
+    public static final List<String> VERSIONS = List.of(OLDEST_VERSION, "llm-d.ai/v1alpha1", NEWEST_VERSION);
 
     private Schema() {}
 
     /** A name, with its place for errors that only show once the whole config is read. */
     public record Text(String value, YamlNode at) {}
 
-    record Document(
+    public record Document(
             Text apiVersion,
             Text kind,
             List<Text> featureGates,
@@ -33,7 +33,7 @@ public final class Schema {
             @Nullable Ref parser,
             @Nullable RequestHandler requestHandler) {}
 
-    record FlowControl(
+    public record FlowControl(
             @Nullable Text maxBytes,
             @Nullable Text maxRequests,
             @Default("60s") Duration defaultRequestTTL,
@@ -45,7 +45,7 @@ public final class Schema {
             @Nullable Ref saturationDetector,
             @Default("false") boolean enableEviction) {}
 
-    record Band(
+    public record Band(
             @Default("0") int priority,
             @Nullable Text maxBytes,
             @Nullable Text maxRequests,
@@ -53,12 +53,12 @@ public final class Schema {
             @Nullable Text orderingPolicyRef,
             @Nullable Duration defaultRequestTTL) {}
 
-    record RequestHandler(
+    public record RequestHandler(
             List<Ref> parsers, @Default("false") boolean propagatePriority) {}
 
-    record Sources(List<DataSource> sources) {}
+    public record Sources(List<DataSource> sources) {}
 
-    record DataSource(Text pluginRef, List<Ref> extractors) {}
+    public record DataSource(Text pluginRef, List<Ref> extractors) {}
 
     public record PluginEntry(Text type, @Nullable Text name, YamlNode parameters) {
         public Text nameOrType() {
@@ -66,17 +66,17 @@ public final class Schema {
         }
     }
 
-    record ProfileEntry(Text name, List<WeightedRef> plugins) {}
+    public record ProfileEntry(Text name, List<WeightedRef> plugins) {}
 
-    record WeightedRef(Text pluginRef, @Nullable Double weight) {
-        double weightOrDefault() {
+    public record WeightedRef(Text pluginRef, @Nullable Double weight) {
+        public double weightOrDefault() {
             return Objects.requireNonNullElse(weight, 1.0);
         }
     }
 
-    record Ref(Text pluginRef) {}
+    public record Ref(Text pluginRef) {}
 
-    record DataLayer(
+    public record DataLayer(
             @Nullable Discovery discovery,
             @Default("true") boolean injectDefaults,
             List<DataSource> sources,
@@ -85,9 +85,9 @@ public final class Schema {
             YamlNode crossReplicaSyncerPluginRef,
             YamlNode crossReplicaSyncInterval) {}
 
-    record Discovery(@Nullable Text pluginRef, @Nullable Ref endpoints, YamlNode peers) {
-        @Nullable
-        Text endpointsRef() {
+    public record Discovery(
+            @Nullable Text pluginRef, @Nullable Ref endpoints, YamlNode peers) {
+        public @Nullable Text endpointsRef() {
             return endpoints != null ? endpoints.pluginRef() : pluginRef;
         }
     }

@@ -1,5 +1,10 @@
-package io.epp.scheduling.admission;
+package io.epp.scheduling;
 
+import io.epp.scheduling.api.Fairness;
+import io.epp.scheduling.api.Ordering;
+import io.epp.scheduling.api.SaturationDetector;
+import io.epp.scheduling.api.TenantIdentity;
+import io.epp.scheduling.api.UsageLimit;
 import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -8,25 +13,26 @@ import org.jspecify.annotations.Nullable;
  * A config's settings for admission.
  *
  * @param flow null without flow control
- * @param tenants for requests without a fairness header
+ * @param tenants finds the tenant of requests without a fairness header
  */
 public record AdmissionPolicy(
-        SaturationDetector detector,
+        Named<SaturationDetector> detector,
         @Nullable Flow flow,
-        @Nullable RequestIdentity tenants) {
+        @Nullable Named<TenantIdentity> tenants) {
     /** {@link Long#MAX_VALUE} for no limit. */
     public record Limits(long requests, long bytes) {}
 
     /** A TTL of 0 is none. {@code emptyPoolTtl} takes its place while the pool has no endpoint. */
-    public record BandRules(Limits limits, Fairness fairness, Ordering ordering, Duration ttl, Duration emptyPoolTtl) {}
+    public record BandRules(
+            Limits limits, Named<Fairness> fairness, Named<Ordering> ordering, Duration ttl, Duration emptyPoolTtl) {}
 
     public record Flow(
             Limits limits,
-            UsageLimit usageLimit,
+            Named<UsageLimit> usageLimit,
             Map<Integer, BandRules> bands,
             BandRules usual,
             BandRules usualNegative) {
-        BandRules rulesOf(int priority) {
+        public BandRules rulesOf(int priority) {
             return bands.getOrDefault(priority, priority < 0 ? usualNegative : usual);
         }
     }
