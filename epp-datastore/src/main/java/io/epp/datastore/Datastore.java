@@ -156,8 +156,8 @@ public final class Datastore {
     }
 
     /** What the other replicas have in flight there; negative if none is heard from. */
-    public void reportPeerRequests(Endpoint endpoint, int count) {
-        endpoint.setPeerRequests(count);
+    public void reportReplicaRequests(Endpoint endpoint, int count) {
+        endpoint.setReplicaRequests(count);
     }
 
     public void requestStarted(Endpoint endpoint) {

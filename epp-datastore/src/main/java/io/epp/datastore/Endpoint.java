@@ -33,7 +33,7 @@ public final class Endpoint {
     private final AtomicInteger peakSinceReport = new AtomicInteger();
 
     private volatile int inFlight;
-    private volatile int peerRequests = -1;
+    private volatile int replicaRequests = -1;
     private volatile boolean left;
     private volatile EndpointSpec spec;
     private volatile @Nullable ScrapeNote scrapeNote;
@@ -93,7 +93,7 @@ public final class Endpoint {
     public double foreignRequests(long now) {
         Reading last = reading;
         double scraped = last.isFresh(now) ? last.foreignRequests() : Double.NaN;
-        int told = peerRequests;
+        int told = replicaRequests;
         return told < 0 || scraped >= told ? scraped : told;
     }
 
@@ -138,8 +138,8 @@ public final class Endpoint {
         return last.isFresh(now) ? SignalState.FRESH : SignalState.STALE;
     }
 
-    void setPeerRequests(int count) {
-        peerRequests = count;
+    void setReplicaRequests(int count) {
+        replicaRequests = count;
     }
 
     void markLeft() {

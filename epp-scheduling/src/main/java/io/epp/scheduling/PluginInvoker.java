@@ -4,7 +4,7 @@ import io.epp.scheduling.api.Refusal;
 import java.util.Objects;
 import java.util.function.Supplier;
 
-/** Calls plugins so that a fault in one costs its contribution, not the request. */
+/** Calls plugins. One that throws is reported and skipped, and the request goes on without it. */
 public record PluginInvoker(Telemetry telemetry) {
     /** Gives the plugin's answer, or the other one if it fails. A {@link Refusal} is no failure, and reaches the caller. */
     <T> T call(Named<?> plugin, Supplier<T> work, Supplier<T> otherwise) {

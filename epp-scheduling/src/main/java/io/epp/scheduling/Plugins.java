@@ -80,9 +80,9 @@ record Plugins(
         }
     }
 
-    void tell(Consumer<LeaseObserver> news) {
+    void tell(Consumer<LeaseObserver> event) {
         for (Named<LeaseObserver> observer : observers) {
-            invoker.run(observer, () -> news.accept(observer.plugin()));
+            invoker.run(observer, () -> event.accept(observer.plugin()));
         }
     }
 

@@ -65,7 +65,7 @@ public final class Scheduler {
     }
 
     /** From now on, an endpoint that joins a busy pool takes that long to reach its full share. */
-    public void warmUpNewcomers(Duration period) {
+    public void enableSlowStart(Duration period) {
         var slowStart = new SlowStartFilter(datastore, clock, period);
         datastore.subscribe(slowStart);
         synchronized (lock) {
@@ -74,7 +74,7 @@ public final class Scheduler {
     }
 
     /** Another replica has sent that prompt there. The hashes have their cache scope mixed in. */
-    public void onPlacedByPeer(Endpoint endpoint, Prompt.Sequence scoped) {
+    public void onPlacedByReplica(Endpoint endpoint, Prompt.Sequence scoped) {
         synchronized (lock) {
             for (Named<PrefixProducer> producer : current.prefixProducers()) {
                 invoker.run(producer, () -> producer.plugin().onPlacedByPeer(datastore.snapshot(), endpoint, scoped));

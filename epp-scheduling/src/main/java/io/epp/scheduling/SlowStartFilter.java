@@ -50,7 +50,7 @@ final class SlowStartFilter implements Datastore.Listener, Filter {
         joinedAt.remove(endpoint);
     }
 
-    /** Keeps all if there are only newcomers. */
+    /** Keeps every candidate if all of them have just joined. */
     @Override
     public List<Endpoint> filter(Cycle cycle, List<Endpoint> candidates) {
         long now = cycle.now();

@@ -22,7 +22,7 @@ class SlowStartFilterTest {
 
     private void growFromTwoToThree(String config, int requestsBefore) throws Exception {
         pool = new TestPool(2, config);
-        pool.scheduler.warmUpNewcomers(Duration.ofSeconds(30));
+        pool.scheduler.enableSlowStart(Duration.ofSeconds(30));
         send(requestsBefore);
         pool.datastore.replace(Pools.specs(3), "test");
     }

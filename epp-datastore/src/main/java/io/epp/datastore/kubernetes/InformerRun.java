@@ -8,7 +8,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One paged list and the watch that follows it. An informer left to mend itself tells nobody that it is cut off, backs
+ * One paged list and the watch that follows it. An informer left to recover by itself tells nobody that it is cut off, backs
  * off for half a minute, repeats a watch that gets 504 for ever, and takes ten minutes to leave a dead connection. So
  * each is used only until its first trouble.
  */

@@ -3,7 +3,7 @@ package io.epp.datastore.kubernetes;
 import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.util.Locale;
 
-/** A custom resource. Its path is known, so reading it needs neither API discovery nor the right to read CRDs. */
+/** A custom resource. Its path is known, so reading it needs neither API discovery nor permission to read CRDs. */
 record Kind(String group, String name) {
     static final String STABLE_GROUP = "inference.networking.k8s.io";
     static final String EXPERIMENTAL_GROUP = "inference.networking.x-k8s.io";

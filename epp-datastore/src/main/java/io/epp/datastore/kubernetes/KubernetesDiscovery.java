@@ -25,10 +25,10 @@ public final class KubernetesDiscovery implements AutoCloseable {
     private static final long SHORTEST_REST = Duration.ofMillis(10).toNanos();
     private static final long LONGEST_REST = Duration.ofMillis(100).toNanos();
 
-    private final Semaphore news = new Semaphore(0);
+    private final Semaphore changes = new Semaphore(0);
     private final Thread thread = new Thread(this::run, "epp-kubernetes-discovery");
     private final Clock clock;
-    private final ResourceCaches mirrors;
+    private final ResourceCaches caches;
     private final PoolTracker poolTracker;
     private final @Nullable RuleTracker ruleTracker;
     private long lastUnappliedAt;
@@ -45,9 +45,9 @@ public final class KubernetesDiscovery implements AutoCloseable {
             KubernetesClient client, PoolSource source, Datastore datastore, Clock clock, boolean withRules) {
         this.clock = clock;
         lastUnappliedAt = clock.nanos();
-        mirrors = new ResourceCaches(client, source.namespace(), clock, news::release);
-        poolTracker = new PoolTracker(source, mirrors, new Membership(source.namespace(), datastore));
-        ruleTracker = withRules && source instanceof PoolSource.Pool pool ? new RuleTracker(pool, mirrors) : null;
+        caches = new ResourceCaches(client, source.namespace(), clock, changes::release);
+        poolTracker = new PoolTracker(source, caches, new Membership(source.namespace(), datastore));
+        ruleTracker = withRules && source instanceof PoolSource.Pool pool ? new RuleTracker(pool, caches) : null;
     }
 
     /** Returns at once. Trouble with the API is logged and retried, never thrown. */
@@ -59,7 +59,7 @@ public final class KubernetesDiscovery implements AutoCloseable {
         return new KubernetesDiscovery(client, source, datastore, clock, true).started();
     }
 
-    /** For members alone, so it needs no right to read objectives or rewrites. */
+    /** For members alone, so it needs no permission to read objectives or rewrites. */
     public static KubernetesDiscovery startWithoutRules(
             KubernetesClient client, PoolSource source, Datastore datastore) {
         return new KubernetesDiscovery(client, source, datastore, Clock.SYSTEM, false).started();
@@ -100,7 +100,7 @@ public final class KubernetesDiscovery implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        news.release();
+        changes.release();
         try {
             thread.join();
         } catch (InterruptedException e) {
@@ -109,14 +109,14 @@ public final class KubernetesDiscovery implements AutoCloseable {
     }
 
     private void run() {
-        try (mirrors) {
+        try (caches) {
             while (!closed) {
                 long began = System.nanoTime();
                 pollGuarded();
                 // A pass costs time in the size of the pool. Resting lets a burst of events share the next one.
                 NANOSECONDS.sleep(Math.max(SHORTEST_REST, Math.min(2 * (System.nanoTime() - began), LONGEST_REST)));
-                if (news.tryAcquire(CHECK_INTERVAL, NANOSECONDS)) {
-                    news.drainPermits();
+                if (changes.tryAcquire(CHECK_INTERVAL, NANOSECONDS)) {
+                    changes.drainPermits();
                 }
             }
         } catch (InterruptedException e) {
@@ -141,9 +141,9 @@ public final class KubernetesDiscovery implements AutoCloseable {
         if (ruleTracker != null) {
             rules = ruleTracker.poll(now);
         }
-        problem = mirrors.problem();
+        problem = caches.problem();
         selection = poolTracker.describe();
-        connected = mirrors.checkConnection();
+        connected = caches.checkConnection();
         if (!poolTracker.isApplied()) {
             lastUnappliedAt = now;
             ready = false;

@@ -11,20 +11,20 @@ final class PoolTracker {
     private record Selection(PoolSpec spec, ResourceCache<PodState> pods) {}
 
     private final PoolSource source;
-    private final ResourceCaches mirrors;
+    private final ResourceCaches caches;
     private final Membership membership;
     private final @Nullable ResourceCache<PoolSpec> poolObject;
     private @Nullable Selection selection;
     private boolean applied;
     private boolean reportedAbsent;
 
-    PoolTracker(PoolSource source, ResourceCaches mirrors, Membership membership) {
+    PoolTracker(PoolSource source, ResourceCaches caches, Membership membership) {
         this.source = source;
-        this.mirrors = mirrors;
+        this.caches = caches;
         this.membership = membership;
-        poolObject = source instanceof PoolSource.Pool pool ? mirrors.pool(pool) : null;
+        poolObject = source instanceof PoolSource.Pool pool ? caches.pool(pool) : null;
         if (source instanceof PoolSource.Selector fixed) {
-            selection = new Selection(new PoolSpec(fixed.selector(), fixed.ports()), mirrors.pods(fixed.selector()));
+            selection = new Selection(new PoolSpec(fixed.selector(), fixed.ports()), caches.pods(fixed.selector()));
         }
     }
 
@@ -81,7 +81,7 @@ final class PoolTracker {
             selection = new Selection(spec, old.pods());
         } else {
             deselect();
-            selection = new Selection(spec, mirrors.pods(spec.selector()));
+            selection = new Selection(spec, caches.pods(spec.selector()));
         }
         return true;
     }
@@ -102,7 +102,7 @@ final class PoolTracker {
 
     private void deselect() {
         if (selection != null) {
-            mirrors.discard(selection.pods());
+            caches.discard(selection.pods());
             selection = null;
         }
     }

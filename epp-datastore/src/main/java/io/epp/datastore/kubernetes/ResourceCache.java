@@ -18,7 +18,7 @@ final class ResourceCache<V> implements AutoCloseable {
     private static final long FIRST_DELAY = Duration.ofMillis(200).toNanos();
     private static final long LONGEST_DELAY = Duration.ofSeconds(5).toNanos();
 
-    /** An API server that is starting refuses for a moment what it will soon allow. */
+    /** An API server that is starting may briefly refuse a request that it will soon allow. */
     private static final int REFUSALS_TO_DROP_A_VIEW = 6;
 
     enum Need {
@@ -67,7 +67,7 @@ final class ResourceCache<V> implements AutoCloseable {
         return changed;
     }
 
-    /** By name. Empty until it {@link #isListed}. */
+    /** The objects by name. It is empty until the cache {@link #isListed}. */
     Map<String, V> objects() {
         return view == null ? Map.of() : view;
     }
@@ -89,7 +89,7 @@ final class ResourceCache<V> implements AutoCloseable {
                 : null;
     }
 
-    /** What went wrong, if the latest try failed by no refusal. */
+    /** What went wrong, if the latest try failed for another reason than a refusal. */
     @Nullable
     String outage() {
         return failure == null || failure.isRefusal() ? null : "cannot read " + kind + ": " + failure.reason();
@@ -129,9 +129,9 @@ final class ResourceCache<V> implements AutoCloseable {
         if (!failed.isRefusal()) {
             return false;
         }
-        boolean isNews = !failed.equals(reportedRefusal);
+        boolean isUnreported = !failed.equals(reportedRefusal);
         if (need == Need.REQUIRED) {
-            if (isNews) {
+            if (isUnreported) {
                 LOG.warn("cannot read {}: {}; will keep trying", kind, failed.reason());
             }
             reportedRefusal = failed;
@@ -141,7 +141,7 @@ final class ResourceCache<V> implements AutoCloseable {
         if (hadView && ++refusals < REFUSALS_TO_DROP_A_VIEW) {
             return false;
         }
-        if (isNews) {
+        if (isUnreported) {
             LOG.info("doing without {}: {}", kind, failed.reason());
         }
         reportedRefusal = failed;

@@ -18,24 +18,24 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Opens the mirrors of one namespace and speaks for them all, so that an outage is one warning. Used by one thread. */
+/** Opens the caches of one namespace and reports their problems together, so that an outage is one warning. Used by one thread. */
 final class ResourceCaches implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ResourceCaches.class);
 
     private final KubernetesClient client;
     private final String namespace;
     private final Clock clock;
-    private final Runnable onNews;
+    private final Runnable onChange;
     private final List<ResourceCache<?>> open = new ArrayList<>();
     private boolean everAnswered;
     private boolean inOutage;
 
-    /** {@code onNews} is called, on any thread, when a mirror should be polled. */
-    ResourceCaches(KubernetesClient client, String namespace, Clock clock, Runnable onNews) {
+    /** {@code onChange} is called, on any thread, when a cache should be polled. */
+    ResourceCaches(KubernetesClient client, String namespace, Clock clock, Runnable onChange) {
         this.client = client;
         this.namespace = namespace;
         this.clock = clock;
-        this.onNews = onNews;
+        this.onChange = onChange;
     }
 
     ResourceCache<PodState> pods(String selector) {
@@ -68,9 +68,9 @@ final class ResourceCaches implements AutoCloseable {
                 reader);
     }
 
-    void discard(ResourceCache<?> mirror) {
-        mirror.close();
-        open.remove(mirror);
+    void discard(ResourceCache<?> cache) {
+        cache.close();
+        open.remove(cache);
     }
 
     /** Tells whether the API is being followed, and logs the start and the end of an outage. */
@@ -92,7 +92,7 @@ final class ResourceCaches implements AutoCloseable {
     @Nullable
     String problem() {
         return open.stream()
-                .flatMap(mirror -> Stream.of(mirror.refusal(), mirror.outage()))
+                .flatMap(cache -> Stream.of(cache.refusal(), cache.outage()))
                 .filter(Objects::nonNull)
                 .findFirst()
                 .orElse(null);
@@ -104,14 +104,14 @@ final class ResourceCaches implements AutoCloseable {
             Supplier<Informable<R>> objects,
             Supplier<R> blank,
             Function<R, Optional<V>> reader) {
-        ResourceCache<V> mirror = new ResourceCache<>(
+        ResourceCache<V> cache = new ResourceCache<>(
                 kind,
                 need,
-                now -> new InformerRun<>(objects.get(), new ReducedStore<>(blank, reader, onNews), onNews, now),
+                now -> new InformerRun<>(objects.get(), new ReducedStore<>(blank, reader, onChange), onChange, now),
                 clock.nanos());
-        open.add(mirror);
-        onNews.run();
-        return mirror;
+        open.add(cache);
+        onChange.run();
+        return cache;
     }
 
     @Override

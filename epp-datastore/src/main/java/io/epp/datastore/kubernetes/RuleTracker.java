@@ -25,21 +25,21 @@ final class RuleTracker {
     private final Set<String> warned = new HashSet<>();
     private ModelRules rules = ModelRules.EMPTY;
 
-    RuleTracker(PoolSource.Pool pool, ResourceCaches mirrors) {
+    RuleTracker(PoolSource.Pool pool, ResourceCaches caches) {
         var reader = new RuleReader(pool);
-        objectives = mirrors.optional(new Kind(Kind.LLM_D_GROUP, OBJECTIVE), reader::objectivePriority);
-        olderObjectives = mirrors.optional(new Kind(Kind.EXPERIMENTAL_GROUP, OBJECTIVE), reader::objectivePriority);
-        rewrites = mirrors.optional(new Kind(Kind.LLM_D_GROUP, REWRITE), reader::rewrite);
-        olderRewrites = mirrors.optional(new Kind(Kind.EXPERIMENTAL_GROUP, REWRITE), reader::rewrite);
-        models = mirrors.optional(new Kind(Kind.EXPERIMENTAL_GROUP, "InferenceModel"), reader::model);
+        objectives = caches.optional(new Kind(Kind.LLM_D_GROUP, OBJECTIVE), reader::objectivePriority);
+        olderObjectives = caches.optional(new Kind(Kind.EXPERIMENTAL_GROUP, OBJECTIVE), reader::objectivePriority);
+        rewrites = caches.optional(new Kind(Kind.LLM_D_GROUP, REWRITE), reader::rewrite);
+        olderRewrites = caches.optional(new Kind(Kind.EXPERIMENTAL_GROUP, REWRITE), reader::rewrite);
+        models = caches.optional(new Kind(Kind.EXPERIMENTAL_GROUP, "InferenceModel"), reader::model);
         all = List.of(objectives, olderObjectives, rewrites, olderRewrites, models);
     }
 
     /** Gives the rules now in force. */
     ModelRules poll(long now) {
         boolean changed = false;
-        for (ResourceCache<?> mirror : all) {
-            changed |= mirror.poll(now);
+        for (ResourceCache<?> cache : all) {
+            changed |= cache.poll(now);
         }
         if (changed) {
             rebuild();

@@ -41,7 +41,7 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
 
         void onRedirect(String location);
 
-        /** The server dropped the idle connection just as the request went out, which is its right. */
+        /** The server dropped the idle connection just as the request went out, which HTTP allows. */
         void onKeepAliveExpired();
 
         void onFailure(ScrapeFailure cause, String detail);

@@ -2,7 +2,7 @@ package io.epp.datastore.scrape;
 
 import java.time.Duration;
 
-/** Lets an engine that has long been idle sit out most of its turns, until this picker or its page shows a request. */
+/** Skips most scrapes of an engine that has long been idle, until this picker sends it a request or its page shows one. */
 final class IdleBackoff {
     private static final long IDLE_BEFORE_NANOS = Duration.ofSeconds(5).toNanos();
     private static final long PAUSE_NANOS = Duration.ofMillis(500).toNanos();

@@ -20,7 +20,7 @@ final class PortPoller implements EngineConnection.Listener {
     private final Port port;
     private final RankSplitter splitter;
     private final Backoff backoff = new Backoff();
-    private final IdleBackoff quiet;
+    private final IdleBackoff idleBackoff;
     private final SignalLog log;
     private PageUrl configuredUrl;
     private PageUrl url;
@@ -36,7 +36,7 @@ final class PortPoller implements EngineConnection.Listener {
         this.context = context;
         this.port = port;
         this.splitter = splitter;
-        quiet = new IdleBackoff(context.budget());
+        idleBackoff = new IdleBackoff(context.budget());
         long now = context.clock().nanos();
         log = new SignalLog(port.toString(), context.catalog(), now);
         freshUntil = now - 1;
@@ -61,7 +61,7 @@ final class PortPoller implements EngineConnection.Listener {
 
     void takeTurn() {
         if (!scraping
-                && !quiet.skipsTurn(hasOwnRequests())
+                && !idleBackoff.skipsTurn(hasOwnRequests())
                 && backoff.tick(context.budget().interval())) {
             scraping = true;
             startedAt = context.clock().nanos();
@@ -108,7 +108,7 @@ final class PortPoller implements EngineConnection.Listener {
         freshUntil = readAt + context.budget().freshNanos();
         engineName = page.engineName();
         EngineMetrics whole = page.combined();
-        quiet.onScraped(whole.waiting() + whole.running() == 0);
+        idleBackoff.onScraped(whole.waiting() + whole.running() == 0);
         report(page, whole, askedAt);
         if (context.settings().splitEngineRanks()) {
             splitter.onPage(port, page, readAt, () -> report(page, whole, askedAt));
@@ -159,7 +159,7 @@ final class PortPoller implements EngineConnection.Listener {
     public void onFailure(ScrapeFailure cause, String detail) {
         scraping = false;
         backoff.onFailure();
-        quiet.onScraped(false);
+        idleBackoff.onScraped(false);
         splitter.onFailure(port);
         log.onFailure(url, detail, context.clock().nanos());
         context.counts().addFailed(cause);

@@ -15,7 +15,7 @@ final class RankSplitter {
     private record Change(Set<Integer> engines, Runnable reportPage) {}
 
     private final Datastore datastore;
-    private final Map<Port, EngineRoster> rosters = new HashMap<>();
+    private final Map<Port, PortEngines> enginesByPort = new HashMap<>();
     private final Map<Port, Change> pending = new HashMap<>();
 
     RankSplitter(Datastore datastore) {
@@ -24,21 +24,21 @@ final class RankSplitter {
 
     /** Runs {@code reportPage} after a split, so that the new endpoints need not wait an interval for metrics. */
     void onPage(Port port, Page page, long now, Runnable reportPage) {
-        EngineRoster roster = rosters.computeIfAbsent(port, unused -> new EngineRoster());
-        if (roster.onPage(page.engines(), now) || pending.containsKey(port)) {
-            pending.put(port, new Change(roster.engines(), reportPage));
+        PortEngines known = enginesByPort.computeIfAbsent(port, unused -> new PortEngines());
+        if (known.onPage(page.engines(), now) || pending.containsKey(port)) {
+            pending.put(port, new Change(known.engines(), reportPage));
         }
     }
 
     void onFailure(Port port) {
-        EngineRoster roster = rosters.get(port);
-        if (roster != null) {
-            roster.onFailure();
+        PortEngines known = enginesByPort.get(port);
+        if (known != null) {
+            known.onFailure();
         }
     }
 
     void forget(Port port) {
-        rosters.remove(port);
+        enginesByPort.remove(port);
         pending.remove(port);
     }
 

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * Says whose turn it is. Members go round in order, once an interval, and turns are spaced as the budget demands, so
  * neither a start nor a late timer makes a storm.
  *
- * <p>A newcomer does not wait for the round. When both a newcomer and a regular are due they alternate, so churn at
+ * <p>A new member does not wait for the round. When both a new and a regular one are due they alternate, so churn at
  * most doubles a regular's wait.
  */
 final class ScrapeSchedule<T> {
@@ -19,12 +19,12 @@ final class ScrapeSchedule<T> {
     static final Duration CATCH_UP = Duration.ofMillis(10);
 
     private final ScrapeBudget budget;
-    private final Set<T> newcomers = new LinkedHashSet<>();
+    private final Set<T> newMembers = new LinkedHashSet<>();
     /** Longest ago first. */
     private final Map<T, Long> lastTurns = new LinkedHashMap<>();
 
     private long spentUntil;
-    private boolean newcomerWentLast;
+    private boolean newMemberWentLast;
 
     ScrapeSchedule(ScrapeBudget budget, long now) {
         this.budget = budget;
@@ -32,11 +32,11 @@ final class ScrapeSchedule<T> {
     }
 
     void add(T member) {
-        newcomers.add(member);
+        newMembers.add(member);
     }
 
     void remove(T member) {
-        newcomers.remove(member);
+        newMembers.remove(member);
         lastTurns.remove(member);
     }
 
@@ -46,18 +46,18 @@ final class ScrapeSchedule<T> {
         if (nanosUntilNext(now) > 0) {
             return null;
         }
-        boolean regularGoes = newcomers.isEmpty() || (newcomerWentLast && nanosUntilRegular(now) <= 0);
-        T member = (regularGoes ? lastTurns.keySet() : newcomers).iterator().next();
+        boolean regularGoes = newMembers.isEmpty() || (newMemberWentLast && nanosUntilRegular(now) <= 0);
+        T member = (regularGoes ? lastTurns.keySet() : newMembers).iterator().next();
         remove(member);
         lastTurns.put(member, now);
-        newcomerWentLast = !regularGoes;
+        newMemberWentLast = !regularGoes;
         spentUntil = now - Math.min(now - spentUntil, CATCH_UP.toNanos()) + budget.spacingNanos();
         return member;
     }
 
     /** Not positive if a turn is due; an interval if there is no member. */
     long nanosUntilNext(long now) {
-        return Math.max(spentUntil - now, newcomers.isEmpty() ? nanosUntilRegular(now) : 0);
+        return Math.max(spentUntil - now, newMembers.isEmpty() ? nanosUntilRegular(now) : 0);
     }
 
     private long nanosUntilRegular(long now) {

@@ -28,7 +28,7 @@ public final class FileWatch implements AutoCloseable {
     private List<String> handled;
     private List<String> lastSeen;
 
-    /** Make it before first reading the files, so that no change falls between the two. */
+    /** Create the watch before first reading the files, so that no change between the two steps is missed. */
     public FileWatch(List<Path> files) {
         this.files = files;
         handled = stamps();

@@ -5,7 +5,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 
-/** Collects every error and warning about one document, so that a user can mend them all at once. */
+/** Collects every error and warning about one document, so that a user can fix them all at once. */
 public final class Findings {
     private record Finding(int line, String text) {}
 

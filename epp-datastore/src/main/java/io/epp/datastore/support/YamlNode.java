@@ -37,12 +37,12 @@ public record YamlNode(String path, int line, @Nullable Object value) {
         return found != null ? found : new YamlNode(join(path, name), line, null);
     }
 
-    /** Another value in the same place. */
+    /** A node with another value and this node's place in the document. */
     public YamlNode with(@Nullable Object replacement) {
         return new YamlNode(path, line, replacement);
     }
 
-    /** What to call this value after "got". */
+    /** Describes the value for an error message, where it follows the word "got". */
     public String describe() {
         if (value == null) {
             return "nothing";

@@ -61,7 +61,7 @@ public final class YamlReader {
         return new String(bytes, utf16 ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8);
     }
 
-    /** For a file of manifests. */
+    /** Reads a file with several documents, such as Kubernetes manifests. */
     public static List<YamlNode> readAll(String text, Findings findings) throws InvalidDocumentException {
         List<YamlNode> documents = new YamlReader(findings).readDocuments(text);
         findings.throwIfErrors();

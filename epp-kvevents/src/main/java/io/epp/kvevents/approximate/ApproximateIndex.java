@@ -88,7 +88,7 @@ public final class ApproximateIndex {
         return matched;
     }
 
-    /** Most endpoints hold just the same system prompt, so a right guess saves all but three probes. */
+    /** Most endpoints hold just the same system prompt, so the previous endpoint's match is tried first, which takes three probes. */
     private static int search(BlockLru blocks, long[] chain, int guess) {
         if (chain.length == 0 || !blocks.contains(chain[0])) {
             return 0;

@@ -16,7 +16,7 @@ final class Handles {
         return offset(group) + (owner == null || owner.isEmpty() ? 0 : TokenChain.root(owner, ""));
     }
 
-    /** For a piece of a chunk other than its last, which has the chunk's own handle. */
+    /** The handle of a piece of a chunk. The last piece uses the chunk's own handle instead. */
     static long piece(long chunk, int index) {
         return LongTable.mix(chunk + 1) + index + 1;
     }

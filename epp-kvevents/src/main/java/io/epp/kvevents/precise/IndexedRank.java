@@ -120,7 +120,7 @@ final class IndexedRank {
         publish(status.model());
     }
 
-    /** Gives up the oldest tails. Blocks in doubt are likely gone from the engine, so they do not count as lost. */
+    /** Evicts the oldest chain ends. A block in doubt has probably left the engine too, so it does not count as lost. */
     void evict() {
         int lost = 0;
         for (long handle : blocks.oldestTails()) {
@@ -202,7 +202,7 @@ final class IndexedRank {
             adoptShape(store, group);
             weigh(store, new Chain(store, group, blockSize).index());
         } else if (group != firstGroup) {
-            // The first group speaks for the same tokens, so nothing is missed.
+            // The first cache group covers the same tokens, so nothing is missed.
             skip(Skip.BLOCK_SIZE, count);
         } else if (isOnGpu(store)) {
             weigh(store, addTier(store, group, Skip.BLOCK_SIZE));

@@ -52,7 +52,7 @@ final class KeyHolders {
         if (queued == 0) {
             return;
         }
-        // Takes the cache misses before the lock.
+        // Reads the keys before taking the lock, so that their CPU cache misses happen outside it.
         prefetched = setByKey.prefetch(queuedKeys, 0, queued, 0);
         lock.writeLock().lock();
         try {

@@ -17,7 +17,7 @@ final class KeyNotes {
     private final AtomicLongArray places = new AtomicLongArray(PLACES);
     private final AtomicLong scopes = new AtomicLong();
 
-    /** A number to add to keys, so that they meet no earlier notes. */
+    /** A number that is added to keys, so that they match none of the earlier notes. */
     long newScope() {
         return LongTable.mix(scopes.incrementAndGet());
     }

@@ -28,7 +28,7 @@ import org.slf4j.LoggerFactory;
  */
 @SuppressWarnings("EnumOrdinal") // Ordinals index arrays and never leave the process.
 public final class PreciseIndex implements EventSink {
-    /** How far the index can speak for a rank. */
+    /** How completely the index knows a rank's cache. */
     public enum Coverage {
         COMPLETE,
         /** Many of its recent blocks continue ones that were never seen, so it holds more than the index knows. */
@@ -105,7 +105,7 @@ public final class PreciseIndex implements EventSink {
     private final KeyNotes removals = new KeyNotes();
     private final BitSet numbersInUse = new BitSet();
 
-    /** Replaced, never changed. */
+    /** The map is replaced as a whole and never changed, so any thread may read it. */
     private volatile Map<Endpoint, IndexedRank> ranks = Map.of();
 
     private volatile long bytes;

@@ -72,8 +72,8 @@ final class PromptRuns implements PreciseIndex.Matches {
             coverages[number] = coverageOf(status, baseNames);
             if (coverages[number] != Coverage.OTHER_MODEL && status.stride() > 0) {
                 strides[number] = status.stride();
-                long[] peers = ranksByStride.computeIfAbsent(status.stride(), stride -> new long[words]);
-                peers[number / Long.SIZE] |= 1L << number;
+                long[] sameStride = ranksByStride.computeIfAbsent(status.stride(), stride -> new long[words]);
+                sameStride[number / Long.SIZE] |= 1L << number;
             }
         }
         ranksByStride.forEach((stride, running) -> follow(stride, running, setByKey, sets));

@@ -74,7 +74,7 @@ final class RankBlocks {
         return inTier.clone();
     }
 
-    /** Call for each hash in turn, whose handle is that much more; it reads ahead now and then. */
+    /** Prefetches the entries of the coming hashes. Call it for each hash in turn; a handle is the hash plus the offset. */
     void approach(long[] hashes, int index, long offset) {
         if (index % READ_AHEAD == 0) {
             prefetched = byHandle.prefetch(hashes, index, Math.min(hashes.length, index + READ_AHEAD), offset);
@@ -147,7 +147,7 @@ final class RankBlocks {
         return removals.get(key + noteScope) != KeyNotes.NONE;
     }
 
-    /** Makes the block as young as one stored now. Any thread. */
+    /** Resets the block's age, as if it had just been stored. Any thread. */
     void touch(long key) {
         hits.put(key + noteScope, epoch);
     }

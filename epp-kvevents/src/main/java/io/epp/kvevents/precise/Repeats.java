@@ -33,7 +33,7 @@ final class Repeats {
         parentsInBatch = null;
     }
 
-    /** For a full-attention group, whose handles are that much more than its hashes. */
+    /** For a full-attention group, whose handles are its hashes plus the offset. */
     boolean isRepeat(Stored store, long offset) {
         if (!isFromStart(store) || gpuCopies(store.hashes()[0] + offset) == 0) {
             return false;

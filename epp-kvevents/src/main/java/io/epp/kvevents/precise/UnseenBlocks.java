@@ -24,7 +24,7 @@ final class UnseenBlocks {
     private boolean wereEvicted;
     private long removalsSinceSign;
 
-    /** Whether there are likely to be any. */
+    /** Whether the engine probably holds blocks that the index has not seen. */
     boolean exist() {
         return exist || areMany();
     }
@@ -39,7 +39,7 @@ final class UnseenBlocks {
         return recentlyMissed > 0 && recentlyMissed >= PARTIAL_SHARE * recentTokens;
     }
 
-    /** Something has shown that there are some. */
+    /** Notes evidence that the engine holds unseen blocks. */
     void onSign() {
         exist = true;
         removalsSinceSign = 0;

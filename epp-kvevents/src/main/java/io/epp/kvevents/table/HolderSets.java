@@ -82,7 +82,7 @@ public final class HolderSets {
     @SuppressWarnings("ReferenceEquality") // A set that was freed may come back as another object.
     public int toggle(int set, int holder) {
         Members before = byNumber.get(set);
-        // Neighbouring blocks make the same move.
+        // Neighbouring blocks usually move between the same two sets.
         if (before != lastBefore || holder != lastHolder || (lastAfter != none && lastAfter.uses == 0)) {
             lastBefore = before;
             lastHolder = holder;

@@ -65,7 +65,7 @@ public final class LongTable {
         }
     }
 
-    /** Takes the cache misses of keys that are about to be used, all at once. The result keeps the reads alive. */
+    /** Loads the cells of keys that are about to be used into the CPU cache. The result only stops the JIT from removing the reads. */
     public int prefetch(long[] keys, int from, int to, long offset) {
         int seen = 0;
         for (int i = from; i < to; i++) {
@@ -104,7 +104,7 @@ public final class LongTable {
         return slot(shard, at);
     }
 
-    /** 0 if the slot has no entry, as {@link #NO_SLOT} has not. */
+    /** The slot's value; 0 if it has no entry or is {@link #NO_SLOT}. */
     public int valueAt(int slot) {
         int[] cells = shards[shardOf(slot)];
         return slot == NO_SLOT || cellOf(slot) >= cells.length ? 0 : cells[cellOf(slot) + VALUE];

@@ -1,6 +1,6 @@
 package io.epp.kvevents.table;
 
-/** What the precise index's structures have taken, against what they may. For the ingesting thread. */
+/** Counts the bytes that an index uses against its limit. Only the thread that writes the index may use it. */
 public final class MemoryBudget {
     private long limit;
     private long used;
@@ -9,7 +9,7 @@ public final class MemoryBudget {
         limit = bytes;
     }
 
-    /** Negative to give back. */
+    /** A negative number gives bytes back. */
     void charge(long bytes) {
         used += bytes;
     }

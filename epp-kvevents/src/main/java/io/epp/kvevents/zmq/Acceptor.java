@@ -31,8 +31,8 @@ final class Acceptor {
         /** The batches' rank, or -1, for each stream fed. There are several only behind a forwarder. */
         final Map<RankStream, Integer> fed = new HashMap<>();
 
-        Connection(String peer) {
-            ip = peer.substring(0, peer.lastIndexOf(':'));
+        Connection(String remote) {
+            ip = remote.substring(0, remote.lastIndexOf(':'));
         }
     }
 
@@ -99,15 +99,15 @@ final class Acceptor {
     }
 
     private void onEvent(ZMQ.Event event, boolean oversize) {
-        String peer = Sockets.peerOf(event);
-        if (peer == null) {
+        String remote = Sockets.remoteOf(event);
+        if (remote == null) {
             return;
         }
         if (event.event == ZMQ.ZMQ_EVENT_ACCEPTED) {
-            connections.put(peer, new Connection(peer));
+            connections.put(remote, new Connection(remote));
             return;
         }
-        Connection ended = connections.remove(peer);
+        Connection ended = connections.remove(remote);
         if (ended != null) {
             sockets.later(() -> onEnded(ended, oversize ? sockets.oversizeCause() : null));
         }
@@ -121,9 +121,9 @@ final class Acceptor {
         connection.fed.keySet().forEach(stream -> stream.onDisconnected(connection, oversize));
     }
 
-    private void onMessage(String peer, List<byte[]> frames) {
+    private void onMessage(String remote, List<byte[]> frames) {
         stats.count(EventCounter.MESSAGES);
-        Connection connection = connections.get(peer);
+        Connection connection = connections.get(remote);
         if (connection == null) {
             return;
         }

@@ -40,7 +40,7 @@ final class Dialler {
     private final SubscriberStats stats;
     private final Clock realTime;
     private final SocketBase socket;
-    private final Map<String, Link> byPeer = new HashMap<>();
+    private final Map<String, Link> byRemote = new HashMap<>();
 
     Dialler(Sockets sockets, SubscriberStats stats, Clock realTime) {
         this.realTime = realTime;
@@ -56,12 +56,12 @@ final class Dialler {
 
     void add(RankStream stream, Address address) {
         var link = new Link(stream, address);
-        byPeer.put(Sockets.peerOf(address), link);
+        byRemote.put(Sockets.remoteOf(address), link);
         dial(link);
     }
 
     void remove(Address address) {
-        Link link = byPeer.remove(Sockets.peerOf(address));
+        Link link = byRemote.remove(Sockets.remoteOf(address));
         if (link != null && link.dialling) {
             socket.termEndpoint(Sockets.urlOf(address));
         }
@@ -70,7 +70,7 @@ final class Dialler {
     /** Pauses pass in real time, as JeroMQ's own do. */
     void tick() {
         long now = realTime.nanos();
-        for (Link link : byPeer.values()) {
+        for (Link link : byRemote.values()) {
             if (!link.dialling && now - link.changedAt >= link.pause) {
                 link.pause = Math.min(2 * link.pause, LONGEST_PAUSE);
                 dial(link);
@@ -84,7 +84,7 @@ final class Dialler {
     }
 
     private void onEvent(ZMQ.Event event, boolean oversize) {
-        Link link = byPeer.get(Sockets.peerOf(Sockets.dialledOf(event)));
+        Link link = byRemote.get(Sockets.remoteOf(Sockets.dialledOf(event)));
         if (link == null || !link.dialling) {
             return;
         }
@@ -137,9 +137,9 @@ final class Dialler {
         }
     }
 
-    private void onMessage(String peer, List<byte[]> frames) {
+    private void onMessage(String remote, List<byte[]> frames) {
         stats.count(EventCounter.MESSAGES);
-        Link link = byPeer.get(peer);
+        Link link = byRemote.get(remote);
         if (link == null || !link.dialling) {
             return;
         }

@@ -44,39 +44,40 @@ record HostLayout(int firstPort, boolean separateEngines) {
         return new HostLayout(first, separate);
     }
 
-    List<Publisher> sources(List<Endpoint> host, Subscription subscription, Map<Endpoint, AdvertisedPorts> advertised) {
+    List<Publisher> publishers(
+            List<Endpoint> host, Subscription subscription, Map<Endpoint, AdvertisedPorts> advertised) {
         // Until all have been scraped, a rank that a page gave may be another's by its place.
-        List<Publisher> sources = claim(host, subscription, advertised);
-        boolean clash = sources.stream().anyMatch(source -> source.problem() != null);
+        List<Publisher> publishers = claim(host, subscription, advertised);
+        boolean clash = publishers.stream().anyMatch(publisher -> publisher.problem() != null);
         return clash
                         && host.stream()
                                 .anyMatch(endpoint -> endpoint.globalRanks().isEmpty())
                 ? new HostLayout(firstPort, true).claim(host, subscription, advertised)
-                : sources;
+                : publishers;
     }
 
     private List<Publisher> claim(
             List<Endpoint> host, Subscription subscription, Map<Endpoint, AdvertisedPorts> advertised) {
         Set<Address> claimed = new HashSet<>();
-        List<Publisher> sources = new ArrayList<>();
+        List<Publisher> publishers = new ArrayList<>();
         for (Endpoint endpoint : host) {
-            Publisher source = sourceOf(endpoint, subscription);
+            Publisher publisher = publisherOf(endpoint, subscription);
             AdvertisedPorts ports = advertised.get(endpoint);
-            if (ports != null && source.problem() == null) {
-                source = asAdvertised(source, ports, subscription);
+            if (ports != null && publisher.problem() == null) {
+                publisher = asAdvertised(publisher, ports, subscription);
             }
-            Address claim = source.events() != null ? source.events() : source.replay();
+            Address claim = publisher.events() != null ? publisher.events() : publisher.replay();
             if (claim != null && !claimed.add(claim)) {
-                source = without(
+                publisher = without(
                         endpoint,
                         claim + " is another endpoint's too; give each engine's port in the label " + PORT_LABEL);
             }
-            sources.add(source);
+            publishers.add(publisher);
         }
-        return sources;
+        return publishers;
     }
 
-    private Publisher sourceOf(Endpoint endpoint, Subscription subscription) {
+    private Publisher publisherOf(Endpoint endpoint, Subscription subscription) {
         Set<Integer> ranks = endpoint.globalRanks();
         if (ranks.size() > 1) {
             return without(
@@ -111,10 +112,10 @@ record HostLayout(int firstPort, boolean separateEngines) {
     }
 
     /** Only ports are taken from the engine, so that its reply cannot send the picker to another host. */
-    private static Publisher asAdvertised(Publisher source, AdvertisedPorts ports, Subscription subscription) {
-        Endpoint endpoint = source.endpoint();
+    private static Publisher asAdvertised(Publisher publisher, AdvertisedPorts ports, Subscription subscription) {
+        Endpoint endpoint = publisher.endpoint();
         boolean mayConnectHere = subscription.bindEndpoint() != null && !ports.isWildcard();
-        Address events = source.events();
+        Address events = publisher.events();
         if (events != null
                 && subscription.findsDialPort()
                 && portLabel(endpoint).isEmpty()
@@ -126,8 +127,8 @@ record HostLayout(int firstPort, boolean separateEngines) {
         boolean isSamePublisher = mayConnectHere || (events != null && events.port() == ports.eventPort());
         Address replay = subscription.findsReplayPort() && isSamePublisher
                 ? shifted(endpoint, ports.replayPort(), 0)
-                : source.replay();
-        return new Publisher(endpoint, source.rank(), events, replay, null);
+                : publisher.replay();
+        return new Publisher(endpoint, publisher.rank(), events, replay, null);
     }
 
     private int placeOf(Endpoint endpoint) {

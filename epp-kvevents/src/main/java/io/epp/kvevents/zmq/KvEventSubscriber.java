@@ -52,7 +52,7 @@ public final class KvEventSubscriber implements AutoCloseable {
         dialler = new Dialler(sockets, stats, realTime);
         replays = new Replays(sockets, stats, clock);
         streams = new Streams(
-                datastore, subscription, dialler, source -> new RankStream(source, sink, stats, clock, replays));
+                datastore, subscription, dialler, publisher -> new RankStream(publisher, sink, stats, clock, replays));
         String bind = subscription.bindEndpoint();
         acceptor = bind == null ? null : new Acceptor(bind, subscription.topicFilter(), sockets, stats, streams);
     }
@@ -168,9 +168,9 @@ public final class KvEventSubscriber implements AutoCloseable {
         PublisherDirectory directory = streams.directory();
         if (acceptor != null && !directory.equals(listenedFor)) {
             listenedFor = directory;
-            for (Publisher source : directory.sources()) {
-                if (directory.isDataParallel(source)) {
-                    acceptor.listenFor(source.rank());
+            for (Publisher publisher : directory.publishers()) {
+                if (directory.isDataParallel(publisher)) {
+                    acceptor.listenFor(publisher.rank());
                 }
             }
         }

@@ -28,7 +28,7 @@ final class LostConnections {
     void recover() {
         recent.removeIf(channel -> !channel.isOpen() || channel.isRegistered());
         if (!recent.isEmpty()) {
-            // Listening for an instant is the one change to the poller that involves no peer.
+            // Listening for an instant is the one change to the poller that involves no other process.
             SocketBase change = context.createSocket(ZMQ.ZMQ_PUSH);
             change.bind("tcp://127.0.0.1:*");
             change.close();

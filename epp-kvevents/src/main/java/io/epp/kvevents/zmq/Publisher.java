@@ -23,7 +23,7 @@ record Publisher(
         return !endpoint.globalRanks().isEmpty();
     }
 
-    /** Whether a batch from that rank is this endpoint's, by the engine's word or else by the endpoint's place. */
+    /** Whether a batch from that rank is this endpoint's, going by the rank that the engine reports or else by the endpoint's position on its host. */
     boolean isRank(int batchRank) {
         return isRankKnown() ? endpoint.globalRanks().contains(batchRank) : rank == batchRank;
     }

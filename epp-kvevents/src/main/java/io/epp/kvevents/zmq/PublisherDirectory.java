@@ -12,11 +12,11 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The source of every endpoint in one state of the pool, and the names by which a publisher may call itself. */
+/** The publisher of every endpoint in one state of the pool, and the names by which a publisher may call itself. */
 final class PublisherDirectory {
     static final PublisherDirectory EMPTY = new PublisherDirectory();
 
-    private final List<Publisher> sources = new ArrayList<>();
+    private final List<Publisher> publishers = new ArrayList<>();
     private final Map<String, HostLayout> layouts = new HashMap<>();
     /** By IP address, pod name and endpoint name. */
     private final Map<String, List<Publisher>> byName = new HashMap<>();
@@ -33,41 +33,42 @@ final class PublisherDirectory {
         hosts.forEach((ip, host) -> {
             HostLayout layout = layouts.getOrDefault(ip, HostLayout.UNSEEN).with(host);
             next.layouts.put(ip, layout);
-            layout.sources(host, subscription, advertised).forEach(next::add);
+            layout.publishers(host, subscription, advertised).forEach(next::add);
         });
         return next;
     }
 
-    List<Publisher> sources() {
-        return sources;
+    List<Publisher> publishers() {
+        return publishers;
     }
 
     /** Whether the rank is surely one, and not only the distance between two unrelated ports. */
-    boolean isDataParallel(Publisher source) {
-        return source.isRankKnown()
-                ? source.isRank(source.rank())
-                : source.rank() < named(source.endpoint().address().ip()).size();
+    boolean isDataParallel(Publisher publisher) {
+        return publisher.isRankKnown()
+                ? publisher.isRank(publisher.rank())
+                : publisher.rank() < named(publisher.endpoint().address().ip()).size();
     }
 
     /**
-     * Whose a batch is; null if that is not certain.
+     * The publisher that a batch came from; null if that is not certain.
      *
-     * @param publisher an IP address or a name, with or without a serving port
+     * @param name an IP address or a name, with or without a serving port
      */
     @Nullable
-    Publisher attribute(String publisher, @Nullable Integer batchRank) {
-        List<Publisher> host = named(publisher);
+    Publisher attribute(String name, @Nullable Integer batchRank) {
+        List<Publisher> host = named(name);
         List<Publisher> atPort = host;
-        int colon = publisher.lastIndexOf(':');
+        int colon = name.lastIndexOf(':');
         if (host.isEmpty() && colon > 0) {
-            host = named(publisher.substring(0, colon));
-            String port = publisher.substring(colon + 1);
+            host = named(name.substring(0, colon));
+            String port = name.substring(colon + 1);
             atPort = host.stream()
-                    .filter(source -> port.equals(
-                            Integer.toString(source.endpoint().address().port())))
+                    .filter(publisher -> port.equals(
+                            Integer.toString(publisher.endpoint().address().port())))
                     .toList();
         }
-        // A pod is one launch, whatever port its topic names. On another host that port may be a stranger's.
+        // A pod runs one engine launch, whatever port its topic names. Outside a pod, that port may belong to another
+        // launch.
         if (atPort.isEmpty() && (host.isEmpty() || host.get(0).endpoint().spec().pod() == null)) {
             return null;
         }
@@ -82,7 +83,7 @@ final class PublisherDirectory {
         // All ranks of a launch share one topic, so the port that it names may be a sibling's.
         for (List<Publisher> candidates : List.of(atPort, host)) {
             Publisher match = only(candidates.stream()
-                    .filter(source -> source.isRank(batchRank))
+                    .filter(publisher -> publisher.isRank(batchRank))
                     .toList());
             if (match != null) {
                 return match;
@@ -91,19 +92,19 @@ final class PublisherDirectory {
         return unnumbered && host.size() == 1 ? named : null;
     }
 
-    private void add(Publisher source) {
-        sources.add(source);
-        EndpointSpec spec = source.endpoint().spec();
+    private void add(Publisher publisher) {
+        publishers.add(publisher);
+        EndpointSpec spec = publisher.endpoint().spec();
         String ip = spec.address().ip();
         EndpointSpec.PodPort pod = spec.pod();
         String name = pod != null ? pod.name() : spec.name();
         if (pod == null && spec.engineRank() != EndpointSpec.WHOLE_PORT) {
             name = name.substring(0, name.lastIndexOf(EndpointSpec.ENGINE_INFIX));
         }
-        byName.computeIfAbsent(ip, unused -> new ArrayList<>()).add(source);
+        byName.computeIfAbsent(ip, unused -> new ArrayList<>()).add(publisher);
         // An endpoint without a name is called by its address, which has to be read as host and port.
         if (!name.equals(ip) && !name.equals(spec.address().toString())) {
-            byName.computeIfAbsent(name, unused -> new ArrayList<>()).add(source);
+            byName.computeIfAbsent(name, unused -> new ArrayList<>()).add(publisher);
         }
     }
 
@@ -120,7 +121,7 @@ final class PublisherDirectory {
         return found == null ? List.of() : found;
     }
 
-    private static @Nullable Publisher only(List<Publisher> sources) {
-        return sources.size() == 1 ? sources.get(0) : null;
+    private static @Nullable Publisher only(List<Publisher> publishers) {
+        return publishers.size() == 1 ? publishers.get(0) : null;
     }
 }

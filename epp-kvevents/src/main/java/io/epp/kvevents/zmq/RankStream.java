@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One endpoint's publisher: its connection, its status and its way to the sink. {@link Sequencer} keeps the order. */
 final class RankStream implements Sequencer.Output {
-    private final Publisher source;
+    private final Publisher publisher;
     private final EventSink sink;
     private final SubscriberStats stats;
     private final Clock clock;
@@ -25,31 +25,31 @@ final class RankStream implements Sequencer.Output {
     private volatile @Nullable String lastError;
     private volatile @Nullable String unreadable;
 
-    RankStream(Publisher source, EventSink sink, SubscriberStats stats, Clock clock, Replays replays) {
-        this.source = source;
+    RankStream(Publisher publisher, EventSink sink, SubscriberStats stats, Clock clock, Replays replays) {
+        this.publisher = publisher;
         this.sink = sink;
         this.stats = stats;
         this.clock = clock;
-        sequencer = new Sequencer(this, stats, replays, source.replay());
+        sequencer = new Sequencer(this, stats, replays, publisher.replay());
     }
 
     /** Whether the same publisher, reached the same way, is still this endpoint's. */
     boolean serves(Publisher other) {
-        return Objects.equals(source.events(), other.events())
-                && Objects.equals(source.replay(), other.replay())
-                && Objects.equals(source.problem(), other.problem());
+        return Objects.equals(publisher.events(), other.events())
+                && Objects.equals(publisher.replay(), other.replay())
+                && Objects.equals(publisher.problem(), other.problem());
     }
 
     @Nullable
     Address dialled() {
-        return source.events();
+        return publisher.events();
     }
 
     /** Any thread. */
     PublisherStatus status() {
         long count = messages;
         return new PublisherStatus(
-                source.events(),
+                publisher.events(),
                 isConnected(),
                 count,
                 count == 0 ? null : Long.valueOf(lastMessageAt),
@@ -136,7 +136,7 @@ final class RankStream implements Sequencer.Output {
             return false;
         }
         try {
-            sink.apply(source.endpoint(), model, batch.events());
+            sink.apply(publisher.endpoint(), model, batch.events());
         } catch (RuntimeException defect) {
             stats.logOnce(toString(), defect);
             return false;
@@ -147,13 +147,13 @@ final class RankStream implements Sequencer.Output {
 
     @Override
     public void joinedLate() {
-        sink.joinedLate(source.endpoint());
+        sink.joinedLate(publisher.endpoint());
     }
 
     @Override
     public void forget() {
         try {
-            sink.forget(source.endpoint());
+            sink.forget(publisher.endpoint());
         } catch (RuntimeException defect) {
             stats.logOnce(toString(), defect);
         }
@@ -196,6 +196,6 @@ final class RankStream implements Sequencer.Output {
 
     @Override
     public String toString() {
-        return source.endpoint().toString();
+        return publisher.endpoint().toString();
     }
 }

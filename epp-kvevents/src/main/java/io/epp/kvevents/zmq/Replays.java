@@ -64,7 +64,7 @@ final class Replays {
             SocketBase dealer = sockets.open(
                     ZMQ.ZMQ_DEALER,
                     QUEUED_MESSAGES,
-                    (peer, frames) -> onReply(frames),
+                    (remote, frames) -> onReply(frames),
                     (event, oversize) -> sockets.later(() -> onEvent(event, oversize)));
             socket = dealer;
             running.add(this);

@@ -34,8 +34,8 @@ final class Sockets implements AutoCloseable {
     private static final int MESSAGES_PER_TURN = 64;
 
     interface Receiver {
-        /** The peer is the remote address of the connection, spelt as {@link #peerOf} does. */
-        void onMessage(String peer, List<byte[]> frames);
+        /** {@code remote} is the address of the connection's other end, spelt as {@link #remoteOf} does. */
+        void onMessage(String remote, List<byte[]> frames);
     }
 
     /** Called on JeroMQ's thread, and for an event that precedes a message, before that is received. */
@@ -74,7 +74,7 @@ final class Sockets implements AutoCloseable {
                         .anyMatch(frame -> frame.getClassName().equals(Mailbox.class.getName()));
     }
 
-    /** At most {@code queued} messages of each peer wait to be read; then TCP holds it back. */
+    /** At most {@code queued} messages of each connection wait to be read; then TCP holds it back. */
     SocketBase open(int type, int queued, Receiver receiver, Watcher watcher) {
         SocketBase socket = context.createSocket(type);
         socket.setSocketOpt(ZMQ.ZMQ_LINGER, 0);
@@ -138,7 +138,8 @@ final class Sockets implements AutoCloseable {
                 busy = true;
             }
         }
-        // A socket signals only news since it was last found empty, so a turn that did anything is followed by another.
+        // A socket signals only what has arrived since it was last found empty, so a turn that did anything is followed
+        // by another.
         if (busy) {
             selector.selectNow();
         } else {
@@ -164,7 +165,7 @@ final class Sockets implements AutoCloseable {
         return "tcp://" + address;
     }
 
-    static String peerOf(Address address) {
+    static String remoteOf(Address address) {
         return new zmq.io.net.Address(address.toSocketAddress()).address();
     }
 
@@ -178,8 +179,8 @@ final class Sockets implements AutoCloseable {
         return Address.parse(event.addr.substring("tcp://".length()));
     }
 
-    /** The peer, for an event that carries a channel; null if that is not connected. */
-    static @Nullable String peerOf(ZMQ.Event event) {
+    /** The remote address, for an event that carries a channel; null if that is not connected. */
+    static @Nullable String remoteOf(ZMQ.Event event) {
         var remote =
                 event.arg instanceof SocketChannel channel ? channel.socket().getRemoteSocketAddress() : null;
         return remote == null ? null : new zmq.io.net.Address(remote).address();
@@ -208,7 +209,7 @@ final class Sockets implements AutoCloseable {
             return false;
         }
         Metadata metadata = frame.getMetadata();
-        String peer = metadata == null ? null : metadata.get(Metadata.PEER_ADDRESS);
+        String remote = metadata == null ? null : metadata.get(Metadata.PEER_ADDRESS);
         List<byte[]> frames = new ArrayList<>(MAX_FRAMES);
         while (frame != null) {
             if (frames.size() < MAX_FRAMES) {
@@ -216,7 +217,7 @@ final class Sockets implements AutoCloseable {
             }
             frame = frame.hasMore() ? from.socket().recv(ZMQ.ZMQ_DONTWAIT) : null;
         }
-        from.receiver().onMessage(peer == null ? "" : peer, frames);
+        from.receiver().onMessage(remote == null ? "" : remote, frames);
         return true;
     }
 }

@@ -60,12 +60,12 @@ final class Streams {
     }
 
     @Nullable
-    RankStream attribute(String publisher, @Nullable Integer batchRank) {
+    RankStream attribute(String name, @Nullable Integer batchRank) {
         if (!datastore.snapshot().equals(pool)) {
             follow();
         }
-        Publisher source = directory.attribute(publisher, batchRank);
-        return source == null || source.problem() != null ? null : byEndpoint.get(source.endpoint());
+        Publisher publisher = directory.attribute(name, batchRank);
+        return publisher == null || publisher.problem() != null ? null : byEndpoint.get(publisher.endpoint());
     }
 
     void tick(long now) {
@@ -88,36 +88,36 @@ final class Streams {
         followed = advertised;
         directory = directory.next(pool, subscription, followed.ports());
         Map<Endpoint, Publisher> wanted = new HashMap<>();
-        directory.sources().forEach(source -> wanted.put(source.endpoint(), source));
+        directory.publishers().forEach(publisher -> wanted.put(publisher.endpoint(), publisher));
         // Departures first, since an address may pass from one endpoint to another.
         byEndpoint.forEach((endpoint, stream) -> {
-            Publisher source = wanted.get(endpoint);
-            if (source == null || !stream.serves(source)) {
+            Publisher publisher = wanted.get(endpoint);
+            if (publisher == null || !stream.serves(publisher)) {
                 remove(endpoint, stream);
             }
         });
-        for (Publisher source : directory.sources()) {
-            if (!byEndpoint.containsKey(source.endpoint()) && !awaitsPort(source)) {
-                add(source);
+        for (Publisher publisher : directory.publishers()) {
+            if (!byEndpoint.containsKey(publisher.endpoint()) && !awaitsPort(publisher)) {
+                add(publisher);
             }
         }
     }
 
     /** Dialling the usual port in the meantime would raise a false alarm, or hear another engine. */
-    private boolean awaitsPort(Publisher source) {
+    private boolean awaitsPort(Publisher publisher) {
         return subscription.findsDialPort()
                 && subscription.bindEndpoint() == null
-                && !followed.asked().contains(source.endpoint());
+                && !followed.asked().contains(publisher.endpoint());
     }
 
-    private void add(Publisher source) {
-        RankStream stream = newStream.apply(source);
-        if (source.problem() != null) {
-            stream.report(Fault.NO_SOURCE, "not used, because " + source.problem());
+    private void add(Publisher publisher) {
+        RankStream stream = newStream.apply(publisher);
+        if (publisher.problem() != null) {
+            stream.report(Fault.NO_SOURCE, "not used, because " + publisher.problem());
         }
-        byEndpoint.put(source.endpoint(), stream);
-        if (source.events() != null) {
-            dialler.add(stream, source.events());
+        byEndpoint.put(publisher.endpoint(), stream);
+        if (publisher.events() != null) {
+            dialler.add(stream, publisher.events());
         }
     }
 

@@ -7,7 +7,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The counters and the log. Any thread. */
+/** The subscriber's counters and its log. Any thread may call. */
 final class SubscriberStats {
     private static final Logger LOG = LoggerFactory.getLogger(KvEventSubscriber.class);
     private static final int REMEMBERED_FAULTS = 50_000;
@@ -38,14 +38,14 @@ final class SubscriberStats {
         }
     }
 
-    /** For a defect of the picker's own, where the trace is the cause. */
+    /** Logs a defect in the picker itself, with its stack trace. */
     void logOnce(String publisher, Throwable defect) {
         if (isNew(publisher + defect.getClass(), Fault.INTERNAL)) {
             LOG.error("KV events of {}: internal error", publisher, defect);
         }
     }
 
-    /** A publisher's own text, made short and harmless. */
+    /** Shortens and cleans text from a publisher, so that it is safe to log. */
     static String quoted(String text) {
         var quoted = new StringBuilder("\"");
         text.chars().limit(MAX_QUOTED).forEach(c -> quoted.append(c >= ' ' && c <= '~' ? (char) c : '?'));

@@ -63,7 +63,7 @@ class PublisherDirectoryTest {
 
     private List<String> ports() {
         directory = directory.next(datastore.snapshot(), subscription, advertised);
-        return directory.sources().stream()
+        return directory.publishers().stream()
                 .map(source -> source.problem() != null
                         ? source.problem()
                         : source.events().port() + "/"
@@ -121,7 +121,8 @@ class PublisherDirectoryTest {
         advertise(4, "*", 7500, 7501);
 
         assertThat(ports()).containsExactly("7000/7001", "7100/none", "5559/none", "5560/none", "7400/none");
-        assertThat(directory.sources()).allMatch(source -> source.events().ip().equals(LOOPBACK));
+        assertThat(directory.publishers())
+                .allMatch(source -> source.events().ip().equals(LOOPBACK));
     }
 
     @Test

@@ -63,7 +63,7 @@ final class Queues {
     }
 
     /**
-     * Says whether the ticket fits, after displacing those with less claim than it: lower priorities, and tenants with
+     * Says whether the ticket fits. To make room it displaces requests of lower priorities, and of tenants with
      * longer queues. Otherwise one tenant's backlog would shut out all the others.
      */
     boolean makeRoom(Ticket ticket, Consumer<Ticket> displace) {

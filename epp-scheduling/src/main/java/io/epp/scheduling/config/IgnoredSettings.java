@@ -69,7 +69,7 @@ final class IgnoredSettings {
         }
     }
 
-    /** Parsers, sources and extractors work, or say that they do not, once declared. A reference must still lead somewhere. */
+    /** The references to parsers, sources and extractors. Declaring those is enough, but a reference must still name a plugin. */
     private static Stream<Text> references(Document document) {
         Stream<Schema.DataSource> sources = Stream.concat(
                 Stream.ofNullable(document.data()).flatMap(data -> data.sources().stream()),

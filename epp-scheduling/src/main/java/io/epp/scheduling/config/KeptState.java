@@ -24,7 +24,7 @@ public final class KeptState {
         indexesInUse = previous == null ? new AtomicInteger(1) : previous.indexesInUse;
     }
 
-    /** The nth to ask under a key gets what the previous config's nth had, whatever their names. */
+    /** The nth plugin to ask under a key gets the value of the previous config's nth, whatever the plugins' names. */
     @SuppressWarnings("unchecked")
     <T> T keep(Object key, Supplier<T> fresh) {
         List<Object> earlier = inherited.getOrDefault(key, List.of());

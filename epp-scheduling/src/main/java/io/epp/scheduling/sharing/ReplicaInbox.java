@@ -13,9 +13,9 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Applies the other replicas' messages. For one thread, but {@link #count}. */
+/** Applies the other replicas' messages. One thread uses it, except that any may call {@link #count}. */
 public final class ReplicaInbox {
-    /** Three of the messages that a replica sends each second. */
+    /** A replica reports each second, and is forgotten after three missed reports. */
     public static final Duration EXPIRY = Duration.ofSeconds(3);
 
     /** What became of a message. */
@@ -29,7 +29,7 @@ public final class ReplicaInbox {
         DAMAGED
     }
 
-    private static final class Peer {
+    private static final class Replica {
         final Map<Long, Integer> requests = new HashMap<>();
         long heardAt;
     }
@@ -37,7 +37,7 @@ public final class ReplicaInbox {
     private final long self;
     private final Scheduler scheduler;
     private final Datastore datastore;
-    private final Map<Long, Peer> peers = new HashMap<>();
+    private final Map<Long, Replica> replicas = new HashMap<>();
     private final Map<Long, Endpoint> byKey = new HashMap<>();
     private @Nullable PoolSnapshot pool;
     private volatile int count;
@@ -48,12 +48,12 @@ public final class ReplicaInbox {
         this.datastore = datastore;
     }
 
-    /** Those heard from lately. */
+    /** The number of replicas heard from lately. */
     public int count() {
         return count;
     }
 
-    /** Takes any bytes. */
+    /** Applies one message. Malformed bytes are safe to pass. */
     public Receipt receive(byte[] bytes, long now) {
         followPool();
         ByteBuffer message = ByteBuffer.wrap(bytes);
@@ -80,7 +80,7 @@ public final class ReplicaInbox {
     /** Forgets the load of replicas that have fallen silent. */
     public void expire(long now) {
         followPool();
-        if (peers.values().removeIf(peer -> now - peer.heardAt >= EXPIRY.toNanos())) {
+        if (replicas.values().removeIf(replica -> now - replica.heardAt >= EXPIRY.toNanos())) {
             publish(byKey.keySet());
         }
     }
@@ -91,7 +91,7 @@ public final class ReplicaInbox {
         if (hashes == null || endpoint == null) {
             return hashes == null ? Receipt.DAMAGED : Receipt.UNKNOWN_ENDPOINT;
         }
-        scheduler.onPlacedByPeer(endpoint, hashes);
+        scheduler.onPlacedByReplica(endpoint, hashes);
         return Receipt.PLACEMENT;
     }
 
@@ -100,12 +100,12 @@ public final class ReplicaInbox {
         if (counts == null) {
             return Receipt.DAMAGED;
         }
-        Peer peer = peers.computeIfAbsent(sender, first -> new Peer());
-        peer.heardAt = now;
+        Replica replica = replicas.computeIfAbsent(sender, first -> new Replica());
+        replica.heardAt = now;
         if (isWhole) {
-            peer.requests.clear();
+            replica.requests.clear();
         }
-        peer.requests.putAll(counts);
+        replica.requests.putAll(counts);
         publish(isWhole || count == 0 ? byKey.keySet() : counts.keySet());
         return Receipt.LOAD;
     }
@@ -123,14 +123,14 @@ public final class ReplicaInbox {
     private void publish(Set<Long> keys) {
         for (Long key : keys) {
             Endpoint endpoint = byKey.get(key);
-            long sum = peers.isEmpty() ? -1 : 0;
-            for (Peer peer : peers.values()) {
-                sum += peer.requests.getOrDefault(key, 0);
+            long sum = replicas.isEmpty() ? -1 : 0;
+            for (Replica replica : replicas.values()) {
+                sum += replica.requests.getOrDefault(key, 0);
             }
             if (endpoint != null) {
-                datastore.reportPeerRequests(endpoint, (int) Math.min(sum, Integer.MAX_VALUE));
+                datastore.reportReplicaRequests(endpoint, (int) Math.min(sum, Integer.MAX_VALUE));
             }
         }
-        count = peers.size();
+        count = replicas.size();
     }
 }

@@ -12,7 +12,7 @@ import java.util.Queue;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Gathers what this replica has to tell. The request path only notes it; one other thread takes and encodes it. */
+/** Gathers the placements and counts that this replica sends to the others. The request path only notes it; one other thread takes and encodes it. */
 public final class ReplicaOutbox implements LeaseObserver {
     /** 8 MB of hashes. */
     private static final int MAX_WAITING_BLOCKS = 1 << 20;

@@ -61,7 +61,7 @@ public final class Pool implements AutoCloseable {
             var inputs = new PoolInputs(settings, false, config, datastore, metrics, clock, closer);
             connection = inputs.connection;
             var scheduler = new Scheduler(config.policy(), datastore, clock, shared.random(), metrics.plugins());
-            scheduler.warmUpNewcomers(settings.slowStart());
+            scheduler.enableSlowStart(settings.slowStart());
             view = inputs.view(scheduler::policy, share(settings, scheduler, clock));
             // Queued bodies must leave room for those of the requests that go before them.
             long queuedBytes = shared.bodies().maxHeldBytes() / 2;

@@ -112,7 +112,7 @@ public final class LegacyEnvConfig {
         return references;
     }
 
-    /** A stage with no switch of its own picked at random there, and gets the default policy here. */
+    /** In those releases a stage with no variable set picked at random. Here it gets the default policy. */
     private Map<String, Object> profile(String stage, List<Map<String, Object>> chosen)
             throws InvalidDocumentException {
         List<Map<String, Object>> references = new ArrayList<>(List.of(reference(stage + "-filter")));

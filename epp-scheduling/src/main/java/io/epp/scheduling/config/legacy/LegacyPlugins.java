@@ -162,7 +162,7 @@ public final class LegacyPlugins {
         translated.add(withParameters(handler, parameters));
     }
 
-    /** Its model name was for a sidecar on a Unix socket; alone, today's would select a render service. */
+    /** The old model name was for a tokenizer sidecar on a Unix socket. In today's plugin it would select a render service. */
     private void addTokenizer(PluginEntry entry) {
         YamlNode at = entry.type().at();
         findings.warn(

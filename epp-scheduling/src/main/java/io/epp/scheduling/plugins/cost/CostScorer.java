@@ -38,7 +38,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
 
     private static final int ADAPTER_SLOT_TOKENS = 16_384;
 
-    /** Taken from all but the winner: enough to survive a weight, too little to outvote another scorer. */
+    /** Lowers every score but the winner's, so that ties go to the endpoint picked longest ago. It is too small to outweigh another scorer. */
     private static final double RUNNER_UP_MARGIN = 1e-9;
 
     record Parameters(
@@ -120,7 +120,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
     private double costOfMiss(Cycle cycle, int bestMatch, double meanLoad) {
         Request request = cycle.request();
         int sharing = demand.sharing(request, bestMatch);
-        // A second profile of the same request is no repeat.
+        // When a second profile scores the same request, that does not count as a repeat.
         int repeats = cycle.get(scored).getAndSet(true) ? 1 : demand.noteMatch(request, bestMatch, sharing);
         return bestMatch / repeats < STEP_TOKENS ? 0 : missPenalty / (1 + sharing / (meanLoad + 1));
     }

@@ -33,7 +33,7 @@ public final class PendingPrefillProducer implements PrefillProducer, LeaseObser
     private final PrefixProducer prefixes;
     private final EndpointState<Backlog> backlogs;
 
-    /** Stands for its request in a backlog. */
+    /** Identifies a request in a backlog. */
     private final Cycle.Key<Ticket> ticket = new Cycle.Key<>(Ticket::new);
 
     private PendingPrefillProducer(PrefixProducer prefixes, EndpointState<Backlog> backlogs) {

@@ -50,7 +50,7 @@ final class PrefixDemand {
         }
     }
 
-    /** A batch of prompts goes by its first. */
+    /** For a batch of prompts, only the first counts. */
     private static int blocksOf(Request request, int tokens) {
         var sequences = request.prompt().sequences();
         return sequences.isEmpty()

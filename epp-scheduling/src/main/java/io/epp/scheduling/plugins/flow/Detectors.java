@@ -133,7 +133,8 @@ public final class Detectors {
             if (reserving
                     && endpoint.scrapeNote() == null
                     && endpoint.lastMetrics().equals(EngineMetrics.UNKNOWN)) {
-                // Its first page is on the way. Until then, a whole queue must not fall on a pod that has just joined.
+                // The endpoint has not been scraped yet. Counting its requests keeps the whole queue from being sent to
+                // it.
                 return (double) endpoint.inFlight() / queueDepth;
             }
             EngineMetrics metrics = endpoint.freshMetrics(now);

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The plugins that say whose a request is. */
+/** The plugins that read a session or tenant id from a request's headers. */
 public final class Identities {
     public static final String AGENT = "agent-identity";
 

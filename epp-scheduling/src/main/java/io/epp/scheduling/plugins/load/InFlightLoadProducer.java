@@ -70,7 +70,7 @@ public final class InFlightLoadProducer implements LeaseObserver {
         return context.require(name != null ? name : context.firstOf(NAME).orElse(NAME), InFlightLoadProducer.class);
     }
 
-    /** Requests are counted whatever the config, but a producer that was declared for that is no mistake. */
+    /** Marks a declared producer as used, so that it gets no warning. Requests are counted with or without one. */
     static void acceptForCounts(@Nullable String name, PluginContext context) {
         if (name != null || context.firstOf(NAME).isPresent()) {
             named(name, context);

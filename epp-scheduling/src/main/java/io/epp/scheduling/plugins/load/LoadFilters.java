@@ -62,7 +62,7 @@ public final class LoadFilters {
         return known.getMin() + (known.getMax() - known.getMin()) / (double) known.getCount();
     }
 
-    /** Mostly the endpoints that have the adapter; now and then, or if there are none, those with room for it. */
+    /** Usually keeps the endpoints that have the adapter. Now and then, or if there are none, it keeps those with room for it. */
     private static Filter loraAffinity(double probability) {
         return (cycle, candidates) -> {
             List<Endpoint> holders = candidates.stream()

@@ -1,5 +1,4 @@
 package io.epp.scheduling.plugins.load;
-import java.util.regex.Pattern;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics;
@@ -14,6 +13,7 @@ import io.epp.scheduling.plugins.support.Scores;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The plugins that compare a metric of the user's choice. */
@@ -160,14 +160,16 @@ public final class MetricPlugins {
                 parameters.fallbackOnEmpty());
     }
 
-    /** A key may end in a slash and its producer's name. A config has one extractor, so that says nothing. */
+    /** A key may end in a slash and its producer's name. A config has one extractor, so that name is ignored. */
     private static Scores.Rule attribute(String written, PluginContext context) {
         Set<String> declared = context.firstOf(ScrapePlugins.EXTRACTOR.name())
                 .map(name -> context.require(name, ScrapePlugins.Extractor.class)
                         .customMetrics()
                         .keySet())
                 .orElse(Set.of());
-        String key = declared.contains(written) ? written : PRODUCER_SUFFIX.matcher(written).replaceFirst("");
+        String key = declared.contains(written)
+                ? written
+                : PRODUCER_SUFFIX.matcher(written).replaceFirst("");
         if (!declared.contains(key)) {
             context.warn("no endpoint will have \"" + written
                     + "\": no customMetrics entry of a core-metrics-extractor has that attributeKey");

@@ -8,7 +8,7 @@ import io.epp.scheduling.api.PluginType;
 import java.util.List;
 import java.util.function.IntBinaryOperator;
 
-/** Picks the highest totals. Equal totals stay equal until the next scrape, so the picker's counts decide. */
+/** Picks the highest totals. Ties go to the endpoint with the fewest requests in flight, because scraped scores change only with the next scrape. */
 public final class MaxScorePicker implements Picker {
     public static final PluginType<Parameters> TYPE = new PluginType<>(
             "max-score-picker", Parameters.class, (parameters, context) -> new MaxScorePicker(parameters));

@@ -82,7 +82,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         return subscription;
     }
 
-    /** What the config says, which only a check looks at; 0 if nothing. */
+    /** The block size in the config, or 0 if it gives none. Only a check reads it. */
     public int configuredBlockSize() {
         return configuredBlockSize;
     }

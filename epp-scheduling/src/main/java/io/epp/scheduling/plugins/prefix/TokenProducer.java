@@ -79,7 +79,9 @@ public final class TokenProducer implements Plugin {
     /** The render service's URL, with no closing slash; null to ask the pool's own engines. */
     public @Nullable String renderService() {
         boolean named = parameters.modelName() != null && parameters.udsTokenizerConfig() == null;
-        return parameters.vllm() != null || named ? TRAILING_SLASHES.matcher(render.url()).replaceFirst("") : null;
+        return parameters.vllm() != null || named
+                ? TRAILING_SLASHES.matcher(render.url()).replaceFirst("")
+                : null;
     }
 
     /** The model that the render service knows; null to leave the request's. */
@@ -87,7 +89,7 @@ public final class TokenProducer implements Plugin {
         return parameters.modelName();
     }
 
-    /** After this a call has failed. */
+    /** How long a call may take before it counts as failed. */
     public Duration timeout(boolean withMedia) {
         return withMedia ? render.mmTimeout() : render.timeout();
     }

@@ -50,7 +50,7 @@ record SplitHandler(
         if (prefill.isEmpty()) {
             return new Placement(decode, Split.NO_PREFILL_ENDPOINT, null, port);
         }
-        // An endpoint with both roles has nothing to send itself.
+        // If one endpoint was picked for both stages, it runs the request whole.
         return prefill.get(0).equals(decode.get(0))
                 ? new Placement(decode, Split.DECODE_ONLY, null, port)
                 : new Placement(decode, Split.PREFILL_DECODE, prefill.get(0), port);

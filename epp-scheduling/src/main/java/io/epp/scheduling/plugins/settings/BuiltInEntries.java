@@ -3,7 +3,7 @@ package io.epp.scheduling.plugins.settings;
 import io.epp.scheduling.api.PluginType;
 import java.util.List;
 
-/** The entries that ask for what always happens here. Each says so at start-up. */
+/** Plugin types for behaviour that is always on. They are accepted, and a notice is logged at start-up. */
 public final class BuiltInEntries {
     private static final String PARSED = "every known API is always parsed, and any other request is routed by load";
     private static final String NO_MODELS = "no plugin reads the engines' model lists, so they are not polled";

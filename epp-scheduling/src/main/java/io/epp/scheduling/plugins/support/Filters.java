@@ -15,7 +15,7 @@ public final class Filters {
         return kept.isEmpty() && allIfNone ? candidates : kept;
     }
 
-    /** For a test of labels alone. They change only with the snapshot, so the same list gets the same answer. */
+    /** A filter that tests only labels. Labels change only with the snapshot, so it reuses its answer for the same list. */
     public static Filter byLabels(Predicate<Endpoint> test) {
         return new Filter() {
             private List<Endpoint> given = List.of();

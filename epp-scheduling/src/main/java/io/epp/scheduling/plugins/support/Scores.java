@@ -25,7 +25,7 @@ public final class Scores {
         return (cycle, candidates, scores) -> Arrays.setAll(scores, i -> rule.of(cycle, candidates.get(i)));
     }
 
-    /** The same scorer, which names what it reads. */
+    /** Wraps a scorer so that decisions show its input under that name. */
     public static Scorer reading(String name, Rule input, Scorer scorer) {
         return new Scorer() {
             @Override

@@ -6,8 +6,8 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 
-/** The engines behind one port. One counts from the first page that shows it until it has been missing for long. */
-final class EngineRoster {
+/** The engines behind one port. An engine is listed from the first page that shows it until it has long been missing. */
+final class PortEngines {
     /** Outlasts a glitch, yet ends the requests to a rank that was scaled away, which vLLM refuses. */
     static final Duration GRACE = Duration.ofSeconds(30);
 
