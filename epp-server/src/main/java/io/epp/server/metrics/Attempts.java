@@ -42,7 +42,7 @@ final class Attempts implements Collector, Datastore.Listener {
     @Override
     public CounterSnapshot collect() {
         var snapshot = CounterSnapshot.builder()
-                .name(Series.PEER + "scheduler_attempts")
+                .name(Series.GO_PREFIX + "scheduler_attempts")
                 .help("Picks, by outcome and endpoint");
         successes.forEach((endpoint, byModel) -> {
             EndpointSpec spec = endpoint.spec();

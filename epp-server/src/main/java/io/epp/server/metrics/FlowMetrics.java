@@ -11,7 +11,7 @@ import io.prometheus.metrics.core.metrics.Histogram;
 
 /** Flow control's series, under the Go pickers' names. */
 public final class FlowMetrics {
-    private static final String PREFIX = Series.PEER + "flow_control_";
+    private static final String PREFIX = Series.GO_PREFIX + "flow_control_";
 
     private final Series series;
     private final Clock clock;

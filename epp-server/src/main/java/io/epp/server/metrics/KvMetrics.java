@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The series about KV events, the precise index and tokens. All are read when scraped. */
 public final class KvMetrics {
-    private static final String PEER = Series.PEER + "kv_cache_events_";
+    private static final String EVENTS_PREFIX = Series.GO_PREFIX + "kv_cache_events_";
 
     public record Watched(PrecisePrefixCacheProducer producer, KvEventSubscriber events, Tokenizing tokens) {}
 
@@ -36,24 +36,27 @@ public final class KvMetrics {
     }
 
     public void register() {
-        counter(
-                "epp_kv_events_total",
-                "What arrived from the engines, and what went wrong",
-                "what",
-                EventCounter.class,
-                (now, what) -> now.events().count(what));
-        counter(
-                PEER + "stores_skipped_total",
-                "Stored blocks that were not indexed, or were evicted from a full index",
-                "reason",
-                Skip.class,
-                (now, reason) -> now.producer().index().skipped(reason));
-        gauge(
-                PEER + "active_subscribers",
-                "Endpoints whose publisher is connected",
-                now -> now.events().connectedPublishers());
+        registerGoNames();
+        registerOwnNames();
+    }
+
+    private void registerGoNames() {
         CounterWithCallback.builder()
-                .name(PEER + "messages_received_total")
+                .name(EVENTS_PREFIX + "stores_skipped_total")
+                .help("Stored blocks that were not indexed, or were evicted from a full index")
+                .labelNames("reason")
+                .callback(counter -> Stream.of(Skip.values())
+                        .forEach(reason -> counter.call(
+                                (double) read(now -> now.producer().index().skipped(reason)),
+                                Series.lowerCase(reason))))
+                .register(metrics.registry);
+        GaugeWithCallback.builder()
+                .name(EVENTS_PREFIX + "active_subscribers")
+                .help("Endpoints whose publisher is connected")
+                .callback(gauge -> gauge.call((double) read(now -> now.events().connectedPublishers())))
+                .register(metrics.registry);
+        CounterWithCallback.builder()
+                .name(EVENTS_PREFIX + "messages_received_total")
                 .help("Messages from each endpoint's publisher")
                 .labelNames("pod_identifier")
                 .callback(counter -> datastore
@@ -63,14 +66,21 @@ public final class KvMetrics {
                                 (double) read(now -> messagesOf(now, rank)),
                                 rank.spec().id())))
                 .register(metrics.registry);
-        GaugeWithCallback.builder()
-                .name("epp_kv_index_blocks")
-                .help("Blocks in the precise index")
-                .labelNames("tier")
-                .callback(gauge -> Stream.of(Tier.values())
-                        .forEach(tier ->
-                                gauge.call((double) read(now -> blocksIn(now, tier)), PoolMetrics.lowerCase(tier))))
-                .register(metrics.registry);
+    }
+
+    private void registerOwnNames() {
+        counter(
+                "epp_kv_events_total",
+                "What arrived from the engines, and what went wrong",
+                "what",
+                EventCounter.class,
+                (now, what) -> now.events().count(what));
+        metrics.gauge(
+                "epp_kv_index_blocks",
+                "Blocks in the precise index",
+                "tier",
+                Tier.class,
+                tier -> read(now -> blocksIn(now, tier)));
         gauge(
                 "epp_kv_index_bytes",
                 "Memory counted against the precise index's limit",

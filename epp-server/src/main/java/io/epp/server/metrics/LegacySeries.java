@@ -81,7 +81,8 @@ final class LegacySeries {
     }
 
     private static void alias(String today, String old, String... dropped) {
-        ALIASES.computeIfAbsent(Series.PEER + today, name -> new ArrayList<>()).add(new Alias(old, Set.of(dropped)));
+        ALIASES.computeIfAbsent(Series.GO_PREFIX + today, name -> new ArrayList<>())
+                .add(new Alias(old, Set.of(dropped)));
     }
 
     private static MetricSnapshot derive(MetricSnapshot source, Alias alias) {

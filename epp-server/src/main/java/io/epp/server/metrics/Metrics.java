@@ -5,8 +5,10 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.scrape.ScrapeFailure;
 import io.epp.datastore.scrape.Scraper;
 import io.epp.scheduling.Telemetry;
+import io.micrometer.core.instrument.Tags;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.Info;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -16,13 +18,15 @@ public final class Metrics extends MetricsPage {
     private final RequestMetrics requests;
     private final StreamMetrics streams;
     private final Telemetry plugins;
+    private final SignalMetrics signals;
 
     public Metrics(Datastore datastore, Clock clock, String poolName, int maxLabelValues, String version) {
-        var series = new Series(registry);
+        var series = new Series(registry, meters);
         var attempts = new Attempts();
         datastore.subscribe(attempts);
         registry.register(attempts);
         registry.register(new PoolMetrics(datastore, clock, poolName));
+        signals = new SignalMetrics(meters, datastore, clock);
         requests = new RequestMetrics(
                 series,
                 clock,
@@ -38,7 +42,7 @@ public final class Metrics extends MetricsPage {
                         .count());
         streams = new StreamMetrics(series, clock);
         plugins = new PluginMetrics(series, clock);
-        for (String prefix : List.of(Series.PEER, "inference_extension_")) {
+        for (String prefix : List.of(Series.GO_PREFIX, "inference_extension_")) {
             Info.builder()
                     .name(prefix + "info")
                     .help("The picker's version")
@@ -46,6 +50,13 @@ public final class Metrics extends MetricsPage {
                     .register(registry)
                     .setLabelValues("", version);
         }
+    }
+
+    /** Scrapes take turns here, so that none sees the rows that another is replacing. */
+    @Override
+    synchronized MetricSnapshots scrape() {
+        signals.refresh();
+        return super.scrape();
     }
 
     public RequestMetrics requests() {
@@ -69,18 +80,16 @@ public final class Metrics extends MetricsPage {
                 "epp_scrape_interval_seconds",
                 "Between scrapes of one port, stretched if the pool exceeds the budget",
                 () -> RequestRecord.seconds(scraper.get().effectiveInterval().toNanos()));
-        CounterWithCallback.builder()
-                .name("epp_scrapes_total")
-                .help("Scrapes of engine metrics: ok, or why they failed")
-                .labelNames("result")
-                .callback(counter -> {
-                    counter.call((double) scraper.get().completedScrapes(), "ok");
-                    for (ScrapeFailure cause : ScrapeFailure.values()) {
-                        counter.call((double) scraper.get().failedScrapes(cause), PoolMetrics.lowerCase(cause));
-                    }
-                })
-                .register(registry);
-        for (String prefix : List.of(Series.PEER, "llm_d_inference_scheduler_")) {
+        String scrapes = "epp_scrapes_total";
+        String help = "Scrapes of engine metrics: ok, or why they failed";
+        counter(scrapes, help, Tags.of("result", "ok"), () -> scraper.get().completedScrapes());
+        counter(
+                scrapes,
+                help,
+                "result",
+                ScrapeFailure.class,
+                cause -> scraper.get().failedScrapes(cause));
+        for (String prefix : List.of(Series.GO_PREFIX, "llm_d_inference_scheduler_")) {
             CounterWithCallback.builder()
                     .name(prefix + "datalayer_poll_errors_total")
                     .help("Failed scrapes of engine metrics")

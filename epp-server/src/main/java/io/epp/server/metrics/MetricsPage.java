@@ -2,8 +2,13 @@ package io.epp.server.metrics;
 
 import io.epp.datastore.support.Tally;
 import io.epp.scheduling.api.SplitObstacle;
-import io.prometheus.metrics.core.metrics.CounterWithCallback;
-import io.prometheus.metrics.core.metrics.GaugeWithCallback;
+import io.micrometer.core.instrument.Clock;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
 import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
@@ -13,13 +18,23 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.DoubleSupplier;
 import java.util.function.LongSupplier;
 import java.util.function.ToLongFunction;
 
-/** The series of one process, beginning with the JVM's. */
+/**
+ * The series of one process, the JVM's included. epp's own series are Micrometer meters. Those with the Go pickers'
+ * names use the Prometheus client directly, because Micrometer would rename some. Both end in one Prometheus registry.
+ */
 public class MetricsPage {
     final PrometheusRegistry registry = new PrometheusRegistry();
+    final MeterRegistry meters = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT, registry, Clock.SYSTEM);
+
+    /** Micrometer holds a counter's function weakly, and the count would freeze once that was collected. */
+    private final List<LongSupplier> counts = new CopyOnWriteArrayList<>();
+
     private final Tally<SplitObstacle> skippedSplits = new Tally<>(SplitObstacle.class);
 
     public MetricsPage() {
@@ -34,63 +49,62 @@ public class MetricsPage {
                 skippedSplits::of);
     }
 
-    /** The picker and the sidecar both count these. */
+    /** The requests that were not split, by reason. The picker and the sidecar both count them. */
     public Tally<SplitObstacle> skippedSplits() {
         return skippedSplits;
     }
 
-    /** A gauge that is read when scraped, on any thread. */
+    /** Adds a gauge. The value is read at each scrape, on any thread. */
     public void gauge(String name, String help, DoubleSupplier value) {
-        GaugeWithCallback.builder()
-                .name(name)
-                .help(help)
-                .callback(gauge -> gauge.call(value.getAsDouble()))
-                .register(registry);
+        gauge(name, help, Tags.empty(), value);
     }
 
-    /** The same, with a series for each constant. */
+    /** Adds a gauge with a series for each constant of an enum. */
     public <E extends Enum<E>> void gauge(
             String name, String help, String label, Class<E> kind, ToLongFunction<E> value) {
-        GaugeWithCallback.builder()
-                .name(name)
-                .help(help)
-                .labelNames(label)
-                .callback(gauge -> {
-                    for (E constant : kind.getEnumConstants()) {
-                        gauge.call((double) value.applyAsLong(constant), PoolMetrics.lowerCase(constant));
-                    }
-                })
-                .register(registry);
+        for (E constant : kind.getEnumConstants()) {
+            gauge(name, help, Tags.of(label, Series.lowerCase(constant)), () -> (double) value.applyAsLong(constant));
+        }
     }
 
-    /** A counter that is read when scraped, on any thread. */
+    private void gauge(String name, String help, Tags labels, DoubleSupplier value) {
+        Gauge.builder(name, value, DoubleSupplier::getAsDouble)
+                .strongReference(true)
+                .description(help)
+                .tags(labels)
+                .register(meters);
+    }
+
+    /** Adds a counter that is kept elsewhere. The count is read at each scrape, on any thread. */
     public void counter(String name, String help, LongSupplier count) {
-        CounterWithCallback.builder()
-                .name(name)
-                .help(help)
-                .callback(counter -> counter.call((double) count.getAsLong()))
-                .register(registry);
+        counter(name, help, Tags.empty(), count);
     }
 
-    /** A counter with a series for each constant, which is read when scraped, on any thread. */
+    /** Adds such a counter with a series for each constant of an enum. */
     public <E extends Enum<E>> void counter(
             String name, String help, String label, Class<E> kind, ToLongFunction<E> count) {
-        CounterWithCallback.builder()
-                .name(name)
-                .help(help)
-                .labelNames(label)
-                .callback(counter -> {
-                    for (E constant : kind.getEnumConstants()) {
-                        counter.call((double) count.applyAsLong(constant), PoolMetrics.lowerCase(constant));
-                    }
-                })
-                .register(registry);
+        for (E constant : kind.getEnumConstants()) {
+            counter(name, help, Tags.of(label, Series.lowerCase(constant)), () -> count.applyAsLong(constant));
+        }
+    }
+
+    void counter(String name, String help, Tags labels, LongSupplier count) {
+        counts.add(count);
+        FunctionCounter.builder(name, count, supplier -> (double) supplier.getAsLong())
+                .description(help)
+                .tags(labels)
+                .register(meters);
+    }
+
+    /** Reads every series. */
+    MetricSnapshots scrape() {
+        return registry.scrape();
     }
 
     /** Writes Prometheus's text format a family at a time: at the label limit, the page is tens of megabytes. */
     public void writePage(OutputStream out) throws IOException {
         var writer = PrometheusTextFormatWriter.create();
-        for (MetricSnapshot family : registry.scrape()) {
+        for (MetricSnapshot family : scrape()) {
             writer.write(out, MetricSnapshots.of(family));
             for (MetricSnapshot old : LegacySeries.of(family)) {
                 writer.write(out, MetricSnapshots.of(old));

@@ -5,7 +5,6 @@ import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.Telemetry;
 import io.epp.scheduling.api.Prompt;
-import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;
 import java.time.Duration;
@@ -19,7 +18,7 @@ final class PluginMetrics implements Telemetry {
     private static final Logger LOG = LoggerFactory.getLogger(PluginMetrics.class);
     private static final String[] LABELS = {"plugin_name", "plugin_type"};
 
-    private final Counter failures;
+    private final Series series;
     private final Throttle lines;
     private final Histogram duration;
     private final Gauge indexSize;
@@ -27,15 +26,14 @@ final class PluginMetrics implements Telemetry {
     private final Histogram hitBytes;
 
     PluginMetrics(Series series, Clock clock) {
-        failures =
-                series.counter("epp_plugin_failures_total", "Calls in which a plugin threw, and was skipped", LABELS);
+        this.series = series;
         lines = new Throttle(clock, Duration.ofMinutes(5));
         duration = series.histogram(
-                Series.PEER + "plugin_duration_seconds",
+                Series.GO_PREFIX + "plugin_duration_seconds",
                 "Time in each plugin",
                 Buckets.steps(.0001, .1),
                 RequestMetrics.with(LABELS, "extension_point"));
-        String index = Series.PEER + "prefix_indexer_";
+        String index = Series.GO_PREFIX + "prefix_indexer_";
         indexSize = series.gauge(index + "size", "Blocks in the prefix index", LABELS);
         double[] tenths =
                 IntStream.rangeClosed(0, 10).mapToDouble(tenth -> tenth / 10.0).toArray();
@@ -53,7 +51,14 @@ final class PluginMetrics implements Telemetry {
 
     @Override
     public void pluginFailed(Named<?> plugin, Throwable fault) {
-        failures.labelValues(plugin.name(), plugin.type()).inc();
+        series.ownCounter(
+                        "epp_plugin_failures_total",
+                        "Calls in which a plugin threw, and was skipped",
+                        "plugin_name",
+                        plugin.name(),
+                        "plugin_type",
+                        plugin.type())
+                .increment();
         if (lines.allows(plugin.name())) {
             LOG.error("the plugin {} failed, and is skipped whenever it does", plugin.name(), fault);
         }

@@ -4,7 +4,6 @@ import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Signal;
-import io.epp.datastore.SignalState;
 import io.prometheus.metrics.model.registry.MultiCollector;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
@@ -13,10 +12,9 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.DoubleStream;
 
-/** The pool's gauges, read when scraped. A value that is not fresh has no series, rather than 0. */
+/** The pool's gauges under the Go pickers' names, read at each scrape. A value that is not fresh has no series, rather than 0. */
 final class PoolMetrics implements MultiCollector {
     private final Datastore datastore;
     private final Clock clock;
@@ -38,7 +36,6 @@ final class PoolMetrics implements MultiCollector {
         addSpread(all, "running_requests", Signal.RUNNING, endpoints, now);
         addSpread(all, "kv_cache_utilization", Signal.KV_USAGE, endpoints, now);
         addPerEndpoint(all, endpoints, now);
-        addSignalStates(all, endpoints, now);
         return new MetricSnapshots(all);
     }
 
@@ -57,9 +54,9 @@ final class PoolMetrics implements MultiCollector {
     }
 
     private void addPerEndpoint(List<MetricSnapshot> all, List<Endpoint> endpoints, long now) {
-        var queue = gauge(Series.PEER + "per_endpoint_queue_size", "Requests waiting in the engine");
-        var kvUsage = gauge("epp_endpoint_kv_cache_utilization", "Share of the engine's KV cache in use");
-        var inFlight = gauge(Series.PEER + "inflight_requests", "Requests sent by this picker that have not ended");
+        var queue = gauge(Series.GO_PREFIX + "per_endpoint_queue_size", "Requests waiting in the engine");
+        var inFlight =
+                gauge(Series.GO_PREFIX + "inflight_requests", "Requests sent by this picker that have not ended");
         for (Endpoint endpoint : endpoints) {
             // This series has no namespace label, so a name is qualified where it alone might clash.
             boolean usualNamespace =
@@ -70,30 +67,13 @@ final class PoolMetrics implements MultiCollector {
                     queue,
                     pool.add("model_server_endpoint", name),
                     endpoint.freshMetrics(now).waiting());
-            add(kvUsage, labelsOf(endpoint), endpoint.freshMetrics(now).kvUsage());
             add(inFlight, labelsOf(endpoint), endpoint.inFlight());
         }
-        all.addAll(List.of(queue.build(), kvUsage.build(), inFlight.build()));
-    }
-
-    private static void addSignalStates(List<MetricSnapshot> all, List<Endpoint> endpoints, long now) {
-        var each = gauge("epp_endpoint_signal", "1 for the state of each scraped signal: fresh, stale or absent");
-        var counts = gauge("epp_signal_endpoints", "Endpoints whose signal is in that state");
-        for (Signal signal : Signal.values()) {
-            for (SignalState state : SignalState.values()) {
-                Labels labels = Labels.of("signal", lowerCase(signal), "state", lowerCase(state));
-                List<Endpoint> matching = endpoints.stream()
-                        .filter(endpoint -> endpoint.state(signal, now) == state)
-                        .toList();
-                matching.forEach(endpoint -> add(each, labelsOf(endpoint).merge(labels), 1));
-                add(counts, labels, matching.size());
-            }
-        }
-        all.addAll(List.of(each.build(), counts.build()));
+        all.addAll(List.of(queue.build(), inFlight.build()));
     }
 
     private MetricSnapshot single(String name, String help, double value) {
-        var gauge = gauge(Series.PEER + name, help);
+        var gauge = gauge(Series.GO_PREFIX + name, help);
         add(gauge, pool, value);
         return gauge.build();
     }
@@ -114,9 +94,5 @@ final class PoolMetrics implements MultiCollector {
                 endpoint.spec().name(),
                 "namespace",
                 endpoint.spec().namespace());
-    }
-
-    static String lowerCase(Enum<?> constant) {
-        return constant.name().toLowerCase(Locale.ROOT);
     }
 }

@@ -15,7 +15,7 @@ import org.slf4j.LoggerFactory;
 /** The series about requests and responses; a {@link RequestRecord} writes one request into them. */
 public final class RequestMetrics {
     private static final Logger LOG = LoggerFactory.getLogger(RequestMetrics.class);
-    private static final String PREFIX = Series.PEER + "request_";
+    private static final String PREFIX = Series.GO_PREFIX + "request_";
     private static final String[] LABELS = {"model_name", "target_model_name", "fairness_id", "priority"};
 
     private final Throttle warnings;
@@ -24,7 +24,7 @@ public final class RequestMetrics {
     final Attempts attempts;
     final FlowMetrics flow;
     final Tally<SplitObstacle> skippedSplits;
-    private final Counter droppedFields;
+    private final io.micrometer.core.instrument.Counter droppedFields;
     final Counter total;
     final Counter errors;
     final Gauge running;
@@ -44,9 +44,9 @@ public final class RequestMetrics {
     final Counter rewrites;
     final Counter splits;
     final Counter oldSplits;
-    final Counter withoutPrefill;
-    final Counter withoutPrompt;
-    final Counter usageFailures;
+    final io.micrometer.core.instrument.Counter withoutPrefill;
+    final io.micrometer.core.instrument.Counter withoutPrompt;
+    final io.micrometer.core.instrument.Counter usageFailures;
 
     RequestMetrics(
             Series series,
@@ -73,7 +73,7 @@ public final class RequestMetrics {
         requestSize =
                 series.histogram(PREFIX + "size_bytes", "Request body size", Buckets.powersOfTwo(64, 1 << 30), LABELS);
         responseSize = series.histogram(
-                Series.PEER + "response_size_bytes", "Response body size", Buckets.tokens(65536), LABELS);
+                Series.GO_PREFIX + "response_size_bytes", "Response body size", Buckets.tokens(65536), LABELS);
         inputTokens = series.histogram(PREFIX + "input_tokens", "Prompt tokens", Buckets.tokens(1 << 20), LABELS);
         outputTokens = series.histogram(PREFIX + "output_tokens", "Generated tokens", Buckets.tokens(8192), LABELS);
         cachedTokens = series.histogram(
@@ -90,26 +90,29 @@ public final class RequestMetrics {
         interTokenLatency = series.histogram(
                 PREFIX + "streaming_itl_seconds", "Time between response chunks", Buckets.steps(.001, 2), LABELS);
         double[] quick = Buckets.steps(.0001, .1);
-        scheduling = series.histogram(Series.PEER + "scheduler_e2e_duration_seconds", "Time to pick", quick);
+        scheduling = series.histogram(Series.GO_PREFIX + "scheduler_e2e_duration_seconds", "Time to pick", quick);
         requestProcessing = series.histogram(PREFIX + "processing_duration_seconds", "Time to parse and pick", quick);
         responseProcessing = series.histogram(
-                Series.PEER + "response_processing_duration_seconds", "Time spent reading a response", quick);
+                Series.GO_PREFIX + "response_processing_duration_seconds", "Time spent reading a response", quick);
         rewrites = series.counter(
-                Series.PEER + "model_rewrite_decisions_total",
+                Series.GO_PREFIX + "model_rewrite_decisions_total",
                 "Targets chosen by a rewrite rule",
                 "model_rewrite_name",
                 "model_name",
                 "target_model");
         String[] splitLabels = {"plugin_name", "plugin_type", "model_name", "decision_type"};
-        splits = series.counter(Series.PEER + "disagg_decision_total", "Requests that were split, or not", splitLabels);
-        oldSplits = series.counter(Series.PEER + "pd_decision_total", "The same, under its older name", splitLabels);
-        withoutPrefill = series.counter(
+        splits = series.counter(
+                Series.GO_PREFIX + "disagg_decision_total", "Requests that were split, or not", splitLabels);
+        oldSplits =
+                series.counter(Series.GO_PREFIX + "pd_decision_total", "The same, under its older name", splitLabels);
+        withoutPrefill = series.ownCounter(
                 "epp_prefill_unavailable_total", "Requests that were to be split, but found no prefill endpoint");
-        withoutPrompt = series.counter(
+        withoutPrompt = series.ownCounter(
                 "epp_requests_without_prompt_total", "Requests routed by load alone, because no prompt was read");
-        droppedFields = series.counter(
+        droppedFields = series.ownCounter(
                 "epp_steering_fields_dropped_total", "Requests whose body named a host or a rank, which was removed");
-        usageFailures = series.counter("epp_usage_read_failures_total", "Responses whose token usage was unreadable");
+        usageFailures =
+                series.ownCounter("epp_usage_read_failures_total", "Responses whose token usage was unreadable");
     }
 
     public RequestRecord begin(String fairnessId) {
@@ -117,7 +120,7 @@ public final class RequestMetrics {
     }
 
     public void onFieldsDropped() {
-        droppedFields.inc();
+        droppedFields.increment();
         if (warnings.allows("fields")) {
             LOG.warn(
                     "fields that name a host or a rank, such as kv_transfer_params, were removed from a request; if a proxy of yours sets them, pass --pass-steering-fields");

@@ -70,7 +70,7 @@ public final class RequestRecord {
         metrics.running.labelValues(labels()).inc();
         observeIfKnown(metrics.requestSize, requestBytes);
         if (!hasPrompt) {
-            metrics.withoutPrompt.inc();
+            metrics.withoutPrompt.increment();
         }
     }
 
@@ -90,7 +90,7 @@ public final class RequestRecord {
         metrics.splits.labelValues(values).inc();
         metrics.oldSplits.labelValues(values).inc();
         if (split == Placement.Split.NO_PREFILL_ENDPOINT) {
-            metrics.withoutPrefill.inc();
+            metrics.withoutPrefill.increment();
         }
     }
 
@@ -127,7 +127,7 @@ public final class RequestRecord {
     }
 
     public void onUnreadableUsage() {
-        metrics.usageFailures.inc();
+        metrics.usageFailures.increment();
     }
 
     public void onFinished(RequestSummary summary) {

@@ -11,27 +11,29 @@ public final class StreamMetrics {
     private final Clock clock;
     private final Gauge open;
     private final Counter closed;
-    private final Counter localReplies;
+    private final io.micrometer.core.instrument.Counter localReplies;
     private final Histogram duration;
 
     StreamMetrics(Series series, Clock clock) {
         this.clock = clock;
-        open = series.gauge(Series.PEER + "extproc_streams_inflight", "Open ext-proc streams");
-        closed = series.counter(Series.PEER + "extproc_streams_total", "Ended ext-proc streams", "code");
-        localReplies = series.counter(
+        open = series.gauge(Series.GO_PREFIX + "extproc_streams_inflight", "Open ext-proc streams");
+        closed = series.counter(Series.GO_PREFIX + "extproc_streams_total", "Ended ext-proc streams", "code");
+        localReplies = series.ownCounter(
                 "epp_local_replies_total", "Answers that the gateway gave before any pick, which passed untouched");
         duration = series.histogram(
-                Series.PEER + "extproc_stream_duration_seconds", "Life of an ext-proc stream", Buckets.latency(3600));
+                Series.GO_PREFIX + "extproc_stream_duration_seconds",
+                "Life of an ext-proc stream",
+                Buckets.latency(3600));
     }
 
-    /** Gives the time to pass to {@link #onClosed}. */
+    /** Counts a new stream, and returns the time to pass to {@link #onClosed}. */
     public long onOpened() {
         open.inc();
         return clock.nanos();
     }
 
     public void onLocalReply() {
-        localReplies.inc();
+        localReplies.increment();
     }
 
     public void onClosed(long openedAt, Status.Code code) {

@@ -1,0 +1,80 @@
+package io.epp.server.metrics;
+
+import io.epp.datastore.Clock;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.Signal;
+import io.epp.datastore.SignalState;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.MultiGauge;
+import io.micrometer.core.instrument.MultiGauge.Row;
+import io.micrometer.core.instrument.Tags;
+import java.util.ArrayList;
+import java.util.List;
+
+/** epp's own gauges about the signals scraped from each endpoint. Their rows come and go with the endpoints. */
+final class SignalMetrics {
+    private final Datastore datastore;
+    private final Clock clock;
+    private final MultiGauge kvUsage;
+    private final MultiGauge states;
+    private final MultiGauge counts;
+
+    SignalMetrics(MeterRegistry meters, Datastore datastore, Clock clock) {
+        this.datastore = datastore;
+        this.clock = clock;
+        kvUsage = gauge(meters, "epp_endpoint_kv_cache_utilization", "Share of the engine's KV cache in use");
+        states = gauge(meters, "epp_endpoint_signal", "1 for the state of each scraped signal: fresh, stale or absent");
+        counts = gauge(meters, "epp_signal_endpoints", "Endpoints whose signal is in that state");
+    }
+
+    /** Replaces the rows with the pool's present values. Calls must not overlap. */
+    void refresh() {
+        List<Endpoint> endpoints = datastore.snapshot().endpoints();
+        long now = clock.nanos();
+        refreshKvUsage(endpoints, now);
+        refreshStates(endpoints, now);
+    }
+
+    private void refreshKvUsage(List<Endpoint> endpoints, long now) {
+        List<Row<?>> rows = new ArrayList<>();
+        for (Endpoint endpoint : endpoints) {
+            double usage = endpoint.freshMetrics(now).kvUsage();
+            if (!Double.isNaN(usage)) {
+                rows.add(Row.of(labelsOf(endpoint), usage));
+            }
+        }
+        kvUsage.register(rows, true);
+    }
+
+    private void refreshStates(List<Endpoint> endpoints, long now) {
+        List<Row<?>> stateRows = new ArrayList<>();
+        List<Row<?>> countRows = new ArrayList<>();
+        for (Signal signal : Signal.values()) {
+            for (SignalState state : SignalState.values()) {
+                Tags labels = Tags.of("signal", Series.lowerCase(signal), "state", Series.lowerCase(state));
+                List<Endpoint> matching = endpoints.stream()
+                        .filter(endpoint -> endpoint.state(signal, now) == state)
+                        .toList();
+                matching.forEach(
+                        endpoint -> stateRows.add(Row.of(labelsOf(endpoint).and(labels), 1)));
+                countRows.add(Row.of(labels, matching.size()));
+            }
+        }
+        // A state's row is always 1, so one that exists need not be overwritten.
+        states.register(stateRows, false);
+        counts.register(countRows, true);
+    }
+
+    private static MultiGauge gauge(MeterRegistry meters, String name, String help) {
+        return MultiGauge.builder(name).description(help).register(meters);
+    }
+
+    private static Tags labelsOf(Endpoint endpoint) {
+        return Tags.of(
+                "endpoint_name",
+                endpoint.spec().name(),
+                "namespace",
+                endpoint.spec().namespace());
+    }
+}
