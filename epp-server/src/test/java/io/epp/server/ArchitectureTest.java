@@ -48,6 +48,9 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 .resideInAnyPackage("io.epp.scheduling..", "io.epp.server.request..", "io.epp.server.body..")
+                // It uses Netty as a gzip library, and opens no connection.
+                .and()
+                .haveNameNotMatching(".*\\.GzipDecoder(\\$.*)?")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(

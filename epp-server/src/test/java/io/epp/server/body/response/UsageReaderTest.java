@@ -173,7 +173,7 @@ class UsageReaderTest {
     @Test
     void gzipMayHaveOptionalHeadersAndSeveralMembers() throws IOException {
         String flagsThenExtraNameCommentAndCrc =
-                "\37\213\10\36" + "\0\0\0\0\0\3" + "\2\0xy" + "name\0" + "note\0" + "cc";
+                "\37\213\10\36" + "\0\0\0\0\0\3" + "\2\0xy" + "name\0" + "note\0" + "\100\375";
         ByteString body = ByteString.copyFrom(flagsThenExtraNameCommentAndCrc, ISO_8859_1)
                 .concat(encode("data: ", "gzip").substring(10))
                 .concat(encode(USAGE, "gzip"));
