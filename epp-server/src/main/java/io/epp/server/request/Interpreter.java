@@ -84,7 +84,7 @@ public final class Interpreter {
         SteeringFields steering = pool.hasRoles() ? SteeringFields.ALL : SteeringFields.NAMING_HOST_OR_RANK;
         ByteString changed = null;
         if (parsed != null && steering.areIn(parsed.fields()) && !trustsCallers()) {
-            parsed = parse(api, parsed.without(steering), dialect);
+            parsed = parsed.without(steering);
             changed = parsed.bytes();
         }
         boolean droppedFields = changed != null;

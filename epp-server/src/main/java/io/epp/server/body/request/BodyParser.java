@@ -30,10 +30,9 @@ public final class BodyParser {
         try {
             outline = OutlineReader.read(body, maxDepth);
         } catch (BadBodyException e) {
-            // Python reads UTF-16 and UTF-32 as JSON, so such a body would bring the engine fields that nobody has
-            // seen.
+            // Python reads UTF-16 and UTF-32 as JSON, so such a body would reach the engine with unchecked fields.
             if (api == Api.UNKNOWN && !Utf8.isWideJson(body)) {
-                return new ParsedBody(Request.OPAQUE, body, Fields.NONE, Outline.NONE);
+                return new ParsedBody(Request.OPAQUE, body, Fields.NONE);
             }
             throw e;
         }
@@ -47,7 +46,7 @@ public final class BodyParser {
                 maxOutputTokens(outline),
                 0,
                 Map.of());
-        return new ParsedBody(request, body, outline.fields(), outline.topLevelQuote(Key.MODEL));
+        return new ParsedBody(request, body, outline.fields());
     }
 
     /** The same, for vLLM. */
@@ -57,7 +56,8 @@ public final class BodyParser {
 
     /** Null if the bytes are JSON, but no object. */
     public @Nullable JsonObject object(byte[] body) throws BadBodyException {
-        return JsonObject.read(body, maxDepth);
+        Outline outline = OutlineReader.read(body, maxDepth);
+        return outline.kind(Outline.ROOT) == Outline.Kind.OBJECT ? JsonObject.rootOf(outline.fields()) : null;
     }
 
     private static int maxOutputTokens(Outline outline) {

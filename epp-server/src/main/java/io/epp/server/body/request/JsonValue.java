@@ -10,9 +10,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A value within valid JSON, which is read only as far as a question needs. The array must not change. */
-public final class JsonValue {
+final class JsonValue {
     /** Stands for a member that is missing or null. */
-    public static final JsonValue ABSENT = new JsonValue("null".getBytes(UTF_8), 0);
+    static final JsonValue ABSENT = new JsonValue(new JsonText("null".getBytes(UTF_8)), 0);
 
     private static final Set<String> ONE = Set.of("1", "1.0", "\"1\"");
     private static final Set<String> OFF = Set.of("null", "false", "0");
@@ -20,19 +20,21 @@ public final class JsonValue {
     /** No number or word that is compared is longer. */
     private static final int MAX_SPELLING_BYTES = 32;
 
+    private final JsonText text;
     private final byte[] json;
     private final int start;
 
-    JsonValue(byte[] json, int start) {
-        this.json = json;
+    JsonValue(JsonText text, int start) {
+        this.text = text;
+        json = text.bytes();
         this.start = start;
     }
 
-    public boolean isPresent() {
+    boolean isPresent() {
         return json[start] != 'n';
     }
 
-    public boolean isArray() {
+    boolean isArray() {
         return json[start] == '[';
     }
 
@@ -64,7 +66,7 @@ public final class JsonValue {
     String spelling() {
         int limit = Math.min(json.length, start + MAX_SPELLING_BYTES);
         int end = start;
-        while (end < limit && json[end] > ' ' && json[end] != ',' && json[end] != '}' && json[end] != ']') {
+        while (end < limit && json[end] > ' ' && !JsonText.isSeparator(json[end])) {
             end++;
         }
         return new String(json, start, end - start, UTF_8);
@@ -73,7 +75,7 @@ public final class JsonValue {
     /** Null unless it is an object. */
     @Nullable
     JsonObject object() {
-        return json[start] == '{' ? new JsonObject(json, start, end(), start) : null;
+        return json[start] == '{' ? new JsonObject(text, start, end(), start, null) : null;
     }
 
     /** {@link #ABSENT} unless this is an object with that member. */
@@ -82,7 +84,7 @@ public final class JsonValue {
         return object == null ? ABSENT : object.value(key.jsonName());
     }
 
-    /** None unless it is an array. They are found one by one, as the stream is read. */
+    /** The elements of an array, found one by one as the stream is read. Any other value has none. */
     Stream<JsonValue> elements() {
         return Stream.iterate(
                 isArray() ? elementAfter(start) : null, Objects::nonNull, value -> elementAfter(value.end()));
@@ -92,39 +94,17 @@ public final class JsonValue {
         return UnsafeByteOperations.unsafeWrap(json, start, end() - start);
     }
 
-    /** The offset of the comma or bracket that follows the value. */
-    int end() {
-        int at = start;
-        for (int depth = 0;
-                at < json.length && (depth > 0 || (json[at] != ',' && json[at] != '}' && json[at] != ']')); ) {
-            depth += switch (json[at]) {
-                case '{', '[' -> 1;
-                case '}', ']' -> -1;
-                default -> 0;
-            };
-            at = json[at] == '"' ? afterString(json, at) : at + 1;
-        }
-        return at;
+    /** The offset of the value's first byte. */
+    int start() {
+        return start;
+    }
+
+    private int end() {
+        return text.afterValue(start);
     }
 
     private @Nullable JsonValue elementAfter(int separator) {
-        int next = json[separator] == ']' ? separator : skipSpace(json, separator + 1);
-        return json[next] == ']' ? null : new JsonValue(json, next);
-    }
-
-    static int afterString(byte[] json, int quote) {
-        int at = quote + 1;
-        while (json[at] != '"') {
-            at += json[at] == '\\' ? 2 : 1;
-        }
-        return at + 1;
-    }
-
-    static int skipSpace(byte[] json, int from) {
-        int at = from;
-        while (json[at] <= ' ') {
-            at++;
-        }
-        return at;
+        int next = json[separator] == ']' ? separator : text.skipSpace(separator + 1);
+        return json[next] == ']' ? null : new JsonValue(text, next);
     }
 }

@@ -42,6 +42,8 @@ final class Outline {
     private final Set<Key> keys = EnumSet.noneOf(Key.class);
     private int[] slots = new int[128];
     private int size;
+    private long[] longValues = new long[8];
+    private int longValueCount;
     private int innermostOpen = NONE;
     private boolean complete = true;
 
@@ -86,6 +88,13 @@ final class Outline {
         topLevel[key.index()] = offset;
     }
 
+    void addLongValue(int start, int nextToken) {
+        if (longValueCount == longValues.length) {
+            longValues = Arrays.copyOf(longValues, longValueCount * 2);
+        }
+        longValues[longValueCount++] = JsonText.span(start, nextToken);
+    }
+
     private boolean hasRoom() {
         if (size + 2 > slots.length) {
             if (slots.length < MAX_SLOTS) {
@@ -102,20 +111,17 @@ final class Outline {
         return complete;
     }
 
+    /** What is kept of the outline once the prompt has been read. It is right even if the slots ran out. */
     Fields fields() {
-        return new Fields(body, topLevel, keys);
+        long[] spans = Arrays.copyOf(longValues, longValueCount);
+        Arrays.sort(spans);
+        return new Fields(new JsonText(body, spans), topLevel, keys);
     }
 
     /** That member of the root, bounded in length; empty unless it is a string. */
     String topLevelText(Key key) {
-        int quote = topLevelQuote(key);
-        return quote == NONE ? "" : BoundedText.of(body, quote);
-    }
-
-    /** The byte offset at which that member of the root opens; {@link #NONE} unless it is a string. */
-    int topLevelQuote(Key key) {
         int offset = topLevel[key.index()];
-        return offset > 0 && body[offset] == '"' ? offset : NONE;
+        return offset > 0 && body[offset] == '"' ? BoundedText.of(body, offset) : "";
     }
 
     boolean topLevelIsTrue(Key key) {

@@ -35,6 +35,10 @@ final class OutlineReader {
     private final int start;
     private final int maxDepth;
     private final Outline outline;
+
+    /** By depth, where the value that is being read starts; 0 between values. */
+    private final int[] valueStarts = new int[JsonText.NOTED_DEPTH + 1];
+
     private int depth;
     private Key topLevelKey = Key.OTHER;
 
@@ -72,6 +76,9 @@ final class OutlineReader {
             throw BadBodyException.truncated(body.length);
         }
         int offset = tokenOffset(parser);
+        if (depth <= JsonText.NOTED_DEPTH) {
+            noteLongValue(token, offset);
+        }
         if (token == JsonToken.PROPERTY_NAME) {
             Key key = Key.of(parser.currentName());
             outline.addName(offset, key);
@@ -84,6 +91,15 @@ final class OutlineReader {
         } else {
             addValue(token, offset);
         }
+    }
+
+    /** Any token ends the value before it at the same depth. */
+    private void noteLongValue(JsonToken token, int offset) {
+        int previous = valueStarts[depth];
+        if (previous > 0 && offset - previous >= JsonText.NOTED_BYTES) {
+            outline.addLongValue(previous, offset);
+        }
+        valueStarts[depth] = token == JsonToken.PROPERTY_NAME || token.isStructEnd() ? 0 : offset;
     }
 
     private void addValue(JsonToken token, int offset) throws BadBodyException {

@@ -11,13 +11,11 @@ public final class ParsedBody {
     private final Request request;
     private final byte[] body;
     private final Fields fields;
-    private final int modelQuote;
 
-    ParsedBody(Request request, byte[] body, Fields fields, int modelQuote) {
+    ParsedBody(Request request, byte[] body, Fields fields) {
         this.fields = fields;
         this.request = request;
         this.body = body;
-        this.modelQuote = modelQuote;
     }
 
     public Request request() {
@@ -39,9 +37,13 @@ public final class ParsedBody {
         return fields.get(Key.LORA_PATH).text();
     }
 
-    /** The body's bytes without those fields. It must have some, and so be an object. */
-    public byte[] without(SteeringFields steering) {
-        return steering.removedFrom(object()).bytes().toByteArray();
+    /**
+     * The body without those fields. It must have some, and so be an object. The request stays the same, because none
+     * of them is part of a prompt.
+     */
+    public ParsedBody without(SteeringFields steering) {
+        Fields rest = steering.removedFrom(object()).fields();
+        return new ParsedBody(request, rest.text().bytes(), rest);
     }
 
     public ByteString bytes() {
@@ -50,7 +52,7 @@ public final class ParsedBody {
 
     /** Whether the last top-level {@code model} is a string, even an empty one. */
     public boolean namesModel() {
-        return modelQuote != Outline.NONE;
+        return fields.get(Key.MODEL).isString();
     }
 
     /**
@@ -62,15 +64,16 @@ public final class ParsedBody {
         if (!namesModel()) {
             throw new IllegalStateException("the body has no model to replace");
         }
+        int modelQuote = fields.get(Key.MODEL).start();
         ByteString original = bytes();
         return original.substring(0, modelQuote)
                 .concat(new JsonString(target).quoted())
-                .concat(original.substring(JsonValue.afterString(body, modelQuote)));
+                .concat(original.substring(fields.text().afterString(modelQuote)));
     }
 
     /** The body must be an object, as it is if it has a prompt or any field. */
     JsonObject object() {
-        return JsonObject.ofValid(body);
+        return JsonObject.rootOf(fields);
     }
 
     public ByteString withoutModel() {

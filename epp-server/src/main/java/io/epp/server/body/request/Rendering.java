@@ -123,7 +123,7 @@ public final class Rendering {
     /** What a chat request hands its template. */
     private ByteString templateArguments() {
         JsonObject given = Objects.requireNonNullElse(
-                fields.get(Key.CHAT_TEMPLATE_KWARGS).object(), JsonObject.ofValid("{}".getBytes(UTF_8)));
+                fields.get(Key.CHAT_TEMPLATE_KWARGS).object(), JsonObject.EMPTY);
         Map<String, ByteString> added = new HashMap<>();
         Stream.of(Key.DOCUMENTS, Key.REASONING_EFFORT)
                 .filter(fields::has)

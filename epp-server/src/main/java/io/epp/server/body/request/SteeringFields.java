@@ -46,16 +46,20 @@ public enum SteeringFields {
         Fields fields = body.fields();
         JsonObject xargs = fields.get(Key.VLLM_XARGS).object();
         if (xargs != null && areAmong(xargs.fields())) {
-            cleaned.put(Key.VLLM_XARGS.jsonName(), without(xargs, Map.of()));
+            cleaned.put(Key.VLLM_XARGS.jsonName(), without(xargs, Map.of()).bytes());
         }
         JsonObject sampling = fields.get(Key.SAMPLING_PARAMS).object();
         JsonObject extras = sampling == null ? null : sampling.object(Key.EXTRA_ARGS.jsonName());
         if (sampling != null && extras != null && areAmong(extras.fields())) {
             cleaned.put(
                     Key.SAMPLING_PARAMS.jsonName(),
-                    sampling.edited(name -> false, Map.of(Key.EXTRA_ARGS.jsonName(), without(extras, Map.of()))));
+                    sampling.edited(
+                            name -> false,
+                            Map.of(
+                                    Key.EXTRA_ARGS.jsonName(),
+                                    without(extras, Map.of()).bytes())));
         }
-        return JsonObject.ofValid(without(body, cleaned).toByteArray());
+        return without(body, cleaned);
     }
 
     private boolean areAmong(Fields members) {
@@ -67,13 +71,13 @@ public enum SteeringFields {
         return CONNECTORS.stream().anyMatch(key -> steers(members.get(key)));
     }
 
-    private ByteString without(JsonObject object, Map<String, ByteString> replaced) {
+    private JsonObject without(JsonObject object, Map<String, ByteString> replaced) {
         Fields members = object.fields();
         Set<Key> dropped = EnumSet.copyOf(ALWAYS);
         CONNECTORS.stream()
                 .filter(key -> this == ALL || steers(members.get(key)))
                 .forEach(dropped::add);
-        return object.edited(name -> dropped.contains(Key.of(name)), replaced);
+        return object.editedObject(name -> dropped.contains(Key.of(name)), replaced);
     }
 
     private boolean steers(JsonValue parameters) {

@@ -2,9 +2,11 @@ package io.epp.server.body.request;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.protobuf.ByteString;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SteeringFieldsTest {
     @ParameterizedTest
@@ -23,9 +25,25 @@ class SteeringFieldsTest {
         ParsedBody parsed = Bodies.read(Api.COMPLETIONS, body);
 
         assertThat(SteeringFields.NAMING_HOST_OR_RANK.areIn(parsed.fields())).isTrue();
-        assertThat(parsed.without(SteeringFields.NAMING_HOST_OR_RANK))
+        assertThat(parsed.without(SteeringFields.NAMING_HOST_OR_RANK).bytes().toByteArray())
                 .asString()
                 .isEqualTo(expected.replace('\'', '"'));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 1000, Outline.MAX_SLOTS / 2})
+    void whatRemainsCanBeReadAndEditedWithoutAnotherParse(int members) {
+        String filler = "'a':0,".repeat(members);
+        String prompts = "'prompt':[ '" + "],".repeat(200) + "' ,\n['" + "x".repeat(300) + "'] ] ,";
+        ParsedBody parsed = Bodies.read(Api.COMPLETIONS, " {'routed_dp_rank':1," + filler + prompts + "'model': 'm'}");
+
+        ParsedBody rest = parsed.without(SteeringFields.ALL);
+
+        assertThat(SteeringFields.ALL.areIn(rest.fields())).isFalse();
+        assertThat(SplitGuard.batchSize(parsed.fields(), Api.COMPLETIONS)).isEqualTo(2);
+        assertThat(SplitGuard.batchSize(rest.fields(), Api.COMPLETIONS)).isEqualTo(2);
+        assertThat(rest.withModel("other"))
+                .isEqualTo(ByteString.copyFrom(Bodies.json(" {" + filler + prompts + "'model': 'other'}")));
     }
 
     @Test
