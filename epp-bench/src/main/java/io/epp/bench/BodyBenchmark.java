@@ -1,5 +1,7 @@
 package io.epp.bench;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.protobuf.ByteString;
 import io.epp.bench.process.Messages;
 import io.epp.bench.process.Script;
@@ -21,6 +23,11 @@ import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.Warmup;
+import tools.jackson.core.JsonParser;
+import tools.jackson.core.JsonToken;
+import tools.jackson.core.ObjectReadContext;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 
 /** What each byte of a request, and each chunk of a response, costs. */
 @State(Scope.Benchmark)
@@ -55,6 +62,17 @@ public class BodyBenchmark {
         return parser.read(Api.CHAT_COMPLETIONS, body.json);
     }
 
+    /** The baseline for {@link #parseAndHash}: Jackson builds a tree, and the messages' texts are hashed from it. */
+    @Benchmark
+    public Prompt parseAndHashWithJackson(Body body) {
+        var prompt = new Prompt.Builder();
+        for (JsonNode message : JsonMapper.shared().readTree(body.json).path("messages")) {
+            byte[] text = message.path("content").asString().getBytes(UTF_8);
+            prompt.text(text, 0, text.length);
+        }
+        return prompt.build();
+    }
+
     @Benchmark
     public Prompt hashAlone(Body body) {
         return new Prompt.Builder().text(body.json, 0, body.json.length).build();
@@ -69,5 +87,31 @@ public class BodyBenchmark {
     @Benchmark
     public void responseChunkWithNullUsage() {
         usage.accept(tokenWithNullUsage);
+    }
+
+    @Benchmark
+    public boolean responseChunkWithJackson() {
+        return hasUsage(token);
+    }
+
+    @Benchmark
+    public boolean responseChunkWithNullUsageWithJackson() {
+        return hasUsage(tokenWithNullUsage);
+    }
+
+    /** The baseline for the usage reader: Jackson's streaming parser, which is spared events that span chunks. */
+    private static boolean hasUsage(ByteString event) {
+        byte[] json = event.substring("data: ".length()).toByteArray();
+        try (JsonParser tokens =
+                JsonMapper.shared().tokenStreamFactory().createParser(ObjectReadContext.empty(), json)) {
+            tokens.nextToken();
+            for (String name = tokens.nextName(); name != null; name = tokens.nextName()) {
+                if (tokens.nextToken() == JsonToken.START_OBJECT && name.equals("usage")) {
+                    return true;
+                }
+                tokens.skipChildren();
+            }
+            return false;
+        }
     }
 }
