@@ -9,7 +9,8 @@ import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.ScrapeNote;
 import io.epp.datastore.Signal;
 import io.epp.datastore.scrape.MetricSelector;
-import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Trait;
+import io.epp.scheduling.plugins.prefix.ApproxPrefixCacheProducer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -26,14 +27,14 @@ final class EngineChecks {
             Signal.RUNNING, "--total-running-requests-metric",
             Signal.KV_USAGE, "--kv-cache-usage-percentage-metric");
 
-    private final PoolView sources;
+    private final PoolView view;
 
-    EngineChecks(PoolView sources) {
-        this.sources = sources;
+    EngineChecks(PoolView view) {
+        this.view = view;
     }
 
     List<Finding> run() {
-        List<Endpoint> pool = sources.endpoints();
+        List<Endpoint> pool = view.endpoints();
         if (pool.isEmpty()) {
             return List.of();
         }
@@ -53,7 +54,7 @@ final class EngineChecks {
         return findings;
     }
 
-    /** One failed scrape is no trouble while the last page is fresh. */
+    /** A failed scrape is not reported while the endpoint's last metrics are still fresh. */
     private Stream<Finding> reachability(Endpoint endpoint) {
         ScrapeNote note = endpoint.scrapeNote();
         if (note == null) {
@@ -64,7 +65,7 @@ final class EngineChecks {
                     "its metrics page has not answered yet",
                     "check the network path to it"));
         }
-        return note.failure() == null || endpoint.hasFreshPage(sources.clock().nanos())
+        return note.failure() == null || endpoint.hasFreshPage(view.clock().nanos())
                 ? Stream.of()
                 : Stream.of(
                         Finding.of(
@@ -99,7 +100,7 @@ final class EngineChecks {
 
     private Stream<Finding> gauges(List<Endpoint> read) {
         return Stream.of(Signal.values()).flatMap(signal -> {
-            List<MetricSelector> tried = sources.scraper().get().namesOf(signal);
+            List<MetricSelector> tried = view.scraper().get().namesOf(signal);
             String detail = "no " + signal.name().toLowerCase(Locale.ROOT) + " gauge; tried " + tried;
             return read.stream()
                     .filter(endpoint -> !tried.isEmpty()
@@ -115,9 +116,9 @@ final class EngineChecks {
 
     private Stream<Finding> pluginInputs(List<Endpoint> read) {
         List<Finding> findings = new ArrayList<>();
-        boolean needsLora = sources.uses("lora-affinity-.*");
-        boolean needsSize = sources.uses(PrefixProducer.DEFAULT);
-        var custom = sources.scraper().get().settings().custom();
+        boolean needsLora = view.uses(Trait.READS_LORA_METRICS);
+        boolean needsSize = view.uses(ApproxPrefixCacheProducer.class);
+        var custom = view.scraper().get().settings().custom();
         for (Endpoint endpoint : read) {
             EngineMetrics page = endpoint.lastMetrics();
             custom.forEach((key, names) -> {

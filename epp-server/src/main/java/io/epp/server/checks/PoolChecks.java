@@ -9,6 +9,7 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.kubernetes.KubernetesDiscovery;
 import io.epp.datastore.kubernetes.Permission;
+import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.plugins.profile.Roles;
 import io.epp.server.state.SharedState;
 import java.io.IOException;
@@ -17,29 +18,32 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The checks of the API server, the pool's members, their roles and the state store. For one thread, which they may block. */
+/**
+ * The checks of the API server, the pool's members, their roles and the state store. Only one thread may run them, and
+ * they may block it.
+ */
 final class PoolChecks {
     private static final long RECHECK_RIGHTS = Duration.ofMinutes(1).toNanos();
 
-    private final PoolView sources;
+    private final PoolView view;
     private @Nullable List<Finding> rights;
     private long rightsCheckedAt;
 
-    PoolChecks(PoolView sources) {
-        this.sources = sources;
+    PoolChecks(PoolView view) {
+        this.view = view;
     }
 
     List<Finding> run() {
         List<Finding> findings = new ArrayList<>();
-        PoolView.Cluster cluster = sources.cluster();
+        PoolView.Cluster cluster = view.cluster();
         if (cluster != null) {
             findings.add(api(cluster.discovery()));
             findings.addAll(rights(cluster));
         }
         findings.add(members(cluster == null ? null : cluster.discovery()));
         findings.addAll(roles());
-        if (sources.storeProblem() != null) {
-            findings.add(store(sources.storeProblem().get()));
+        if (view.storeProblem() != null) {
+            findings.add(store(view.storeProblem().get()));
         }
         return findings;
     }
@@ -69,7 +73,7 @@ final class PoolChecks {
     }
 
     private List<Finding> rights(PoolView.Cluster cluster) {
-        long now = sources.clock().nanos();
+        long now = view.clock().nanos();
         if (rights != null && now - rightsCheckedAt < RECHECK_RIGHTS) {
             return rights;
         }
@@ -108,7 +112,7 @@ final class PoolChecks {
     }
 
     private Finding members(@Nullable KubernetesDiscovery discovery) {
-        int count = sources.endpoints().size();
+        int count = view.endpoints().size();
         String selection = discovery == null ? "no endpoint is listed" : discovery.selection();
         if (count > 0) {
             return Finding.of(
@@ -131,8 +135,8 @@ final class PoolChecks {
     }
 
     private List<Finding> roles() {
-        List<Endpoint> pool = sources.endpoints();
-        if (!sources.datastore().snapshot().hasRoles()) {
+        List<Endpoint> pool = view.endpoints();
+        if (!view.datastore().snapshot().hasRoles()) {
             return List.of();
         }
         List<Finding> findings = new ArrayList<>();
@@ -150,13 +154,13 @@ final class PoolChecks {
         if (decoders == 0) {
             findings.add(
                     Finding.of(Check.ROLES, FAIL, "no ready endpoint decodes", "start a pod with the role decode"));
-        } else if (prefillers == 0 && sources.uses("(disagg|pd)-profile-handler")) {
+        } else if (prefillers == 0 && view.uses(Trait.SPLITS_REQUESTS)) {
             findings.add(Finding.of(
                     Check.ROLES,
                     WARN,
                     "no ready endpoint prefills, so nothing is split",
                     "start a pod with the role prefill"));
-        } else if (decoders < pool.size() && !sources.uses("decode-filter|by-label|label-selector-filter")) {
+        } else if (decoders < pool.size() && !view.uses(Trait.FILTERS_BY_ROLE)) {
             findings.add(Finding.of(
                     Check.ROLES,
                     FAIL,

@@ -7,6 +7,8 @@ import io.epp.datastore.kubernetes.KubernetesDiscovery;
 import io.epp.datastore.kubernetes.Permission;
 import io.epp.datastore.scrape.Scraper;
 import io.epp.scheduling.Policy;
+import io.epp.scheduling.api.Plugin;
+import io.epp.scheduling.api.Trait;
 import io.epp.server.kvevents.EventSources;
 import io.epp.server.metrics.KvMetrics;
 import io.epp.server.models.ModelPoller;
@@ -15,7 +17,7 @@ import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Where the checks read from. The suppliers follow the config as it is reloaded. */
+/** A read-only view of a pool, for the checks and the status routes. The suppliers follow the config as it is reloaded. */
 public record PoolView(
         Datastore datastore,
         Clock clock,
@@ -26,7 +28,12 @@ public record PoolView(
         Supplier<@Nullable EventSources> eventSources,
         @Nullable Cluster cluster,
         @Nullable Supplier<@Nullable String> storeProblem) {
-    /** A pool on Kubernetes, the rights that the flags call for, and those of which priorities need one. */
+    /**
+     * The Kubernetes side of a pool.
+     *
+     * @param rights the permissions that the flags call for
+     * @param anyOfForRules the permissions of which at least one is needed to read priorities
+     */
     public record Cluster(
             KubernetesClient client,
             KubernetesDiscovery discovery,
@@ -37,7 +44,13 @@ public record PoolView(
         return datastore.snapshot().endpoints();
     }
 
-    boolean uses(String typePattern) {
-        return policy.get().plugins().stream().anyMatch(plugin -> plugin.type().matches(typePattern));
+    /** Whether any plugin in use declares that trait. */
+    boolean uses(Trait trait) {
+        return policy.get().plugins().stream()
+                .anyMatch(named -> named.plugin().traits().contains(trait));
+    }
+
+    boolean uses(Class<? extends Plugin> kind) {
+        return !policy.get().ofKind(kind).isEmpty();
     }
 }

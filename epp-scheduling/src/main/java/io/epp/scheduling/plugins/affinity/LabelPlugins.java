@@ -6,6 +6,7 @@ import io.epp.scheduling.api.Default;
 import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Scorer;
+import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.plugins.support.Filters;
 import io.epp.scheduling.plugins.support.Scores;
 import java.util.Arrays;
@@ -18,9 +19,14 @@ import org.jspecify.annotations.Nullable;
 /** The plugins that read a pod's labels. */
 public final class LabelPlugins {
     public static final List<PluginType<?>> TYPES = List.of(
-            new PluginType<>("by-label", ByLabel.class, (rule, context) -> Filters.byLabels(rule::matches)),
             new PluginType<>(
-                    "label-selector-filter", Selector.class, (rule, context) -> Filters.byLabels(rule::matches)),
+                    "by-label",
+                    ByLabel.class,
+                    (rule, context) -> Filters.declaring(Trait.FILTERS_BY_ROLE, Filters.byLabels(rule::matches))),
+            new PluginType<>(
+                    "label-selector-filter",
+                    Selector.class,
+                    (rule, context) -> Filters.declaring(Trait.FILTERS_BY_ROLE, Filters.byLabels(rule::matches))),
             new PluginType<>(
                     "header-label-affinity-scorer",
                     HeaderLabel.class,

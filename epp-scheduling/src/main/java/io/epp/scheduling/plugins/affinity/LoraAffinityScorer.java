@@ -5,13 +5,20 @@ import io.epp.datastore.EngineMetrics;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Scorer;
+import io.epp.scheduling.api.Trait;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Prefers endpoints that run the request's adapter, then those with room for it, then those about to load it. */
 public final class LoraAffinityScorer implements Scorer {
     public static final PluginType<?> TYPE =
             PluginType.withoutParameters("lora-affinity-scorer", LoraAffinityScorer::new);
+
+    @Override
+    public Set<Trait> traits() {
+        return Set.of(Trait.READS_LORA_METRICS);
+    }
 
     @Override
     public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {

@@ -7,6 +7,8 @@ import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Default;
 import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.Trait;
+import io.epp.scheduling.plugins.support.Filters;
 import io.epp.scheduling.plugins.support.Require;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
@@ -25,7 +27,9 @@ public final class LoadFilters {
     public static final PluginType<?> LEAST_KV_CACHE = PluginType.withoutParameters(
             "least-kv-cache-filter", () -> atMost(Signal.KV_USAGE, LoadFilters::lowestNth));
     public static final PluginType<?> LORA_AFFINITY = new PluginType<>(
-            "lora-affinity-filter", Affinity.class, (parameters, context) -> loraAffinity(parameters.threshold()));
+            "lora-affinity-filter",
+            Affinity.class,
+            (parameters, context) -> Filters.declaring(Trait.READS_LORA_METRICS, loraAffinity(parameters.threshold())));
 
     record QueueLimit(@Default("128") int threshold) {}
 

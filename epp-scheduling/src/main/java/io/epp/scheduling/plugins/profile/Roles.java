@@ -3,6 +3,7 @@ package io.epp.scheduling.plugins.profile;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.plugins.support.Filters;
 import java.util.Set;
 
@@ -13,8 +14,8 @@ public final class Roles {
     private static final Set<String> PREFILL =
             Set.of("prefill", "both", "prefill-decode", "encode-prefill", "encode-prefill-decode");
 
-    public static final PluginType<?> DECODE_FILTER =
-            PluginType.withoutParameters("decode-filter", () -> Filters.byLabels(Roles::decodes));
+    public static final PluginType<?> DECODE_FILTER = PluginType.withoutParameters(
+            "decode-filter", () -> Filters.declaring(Trait.FILTERS_BY_ROLE, Filters.byLabels(Roles::decodes)));
     public static final PluginType<?> PREFILL_FILTER =
             PluginType.withoutParameters("prefill-filter", () -> Filters.byLabels(Roles::prefills));
 

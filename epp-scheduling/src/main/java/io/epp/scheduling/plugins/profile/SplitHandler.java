@@ -7,7 +7,9 @@ import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Placement.Split;
 import io.epp.scheduling.api.ProfileHandler;
 import io.epp.scheduling.api.Refusal;
+import io.epp.scheduling.api.Trait;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 
 /** Picks a decode endpoint and, if its decider agrees, a prefill endpoint. {@link SplitHandlers} makes them. */
@@ -23,6 +25,11 @@ record SplitHandler(
     enum WhenNoPrefill {
         DECODE_ALONE,
         REFUSE
+    }
+
+    @Override
+    public Set<Trait> traits() {
+        return Set.of(Trait.SPLITS_REQUESTS);
     }
 
     @Override

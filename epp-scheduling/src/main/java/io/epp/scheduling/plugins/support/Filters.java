@@ -3,7 +3,9 @@ package io.epp.scheduling.plugins.support;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Filter;
+import io.epp.scheduling.api.Trait;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /** What several filters share. */
@@ -29,6 +31,21 @@ public final class Filters {
                     kept = keeping(candidates, test, false);
                 }
                 return kept;
+            }
+        };
+    }
+
+    /** The same filter, which also declares that trait. */
+    public static Filter declaring(Trait trait, Filter filter) {
+        return new Filter() {
+            @Override
+            public List<Endpoint> filter(Cycle cycle, List<Endpoint> candidates) {
+                return filter.filter(cycle, candidates);
+            }
+
+            @Override
+            public Set<Trait> traits() {
+                return Set.of(trait);
             }
         };
     }

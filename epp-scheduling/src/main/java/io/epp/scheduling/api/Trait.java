@@ -1,0 +1,11 @@
+package io.epp.scheduling.api;
+
+/** What a plugin can declare about itself, so that the checks know what it needs from the pool. More may be added. */
+public enum Trait {
+    /** It reads the engines' LoRA metrics. The checks warn of an engine that has none. */
+    READS_LORA_METRICS,
+    /** It sends requests to a prefill endpoint first. The checks warn if no endpoint prefills. */
+    SPLITS_REQUESTS,
+    /** It can keep whole requests away from pods that only prefill. A pool with such pods needs one such plugin. */
+    FILTERS_BY_ROLE
+}
