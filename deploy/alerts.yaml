@@ -26,7 +26,7 @@ groups:
         expr: max by (namespace, job, check) (epp_check_failures{check!~"scorer_input|silent_publisher|idle_rank|cache_hits|pool"}) > 0
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "The check {{ $labels.check }} fails; the status page has the cause and the mend."}
+        annotations: {summary: "The check {{ $labels.check }} fails; the status page has the cause and the fix."}
       - alert: EppRequestsFindNoEndpoint
         expr: |
           max by (namespace, job) (llm_d_epp_ready_endpoints) == 0

@@ -50,7 +50,7 @@ tests:
         alertname: EppInputBroken
         exp_alerts:
           - exp_labels: {job: j, severity: warning, check: gauges}
-            exp_annotations: {summary: "The check gauges fails; the status page has the cause and the mend."}
+            exp_annotations: {summary: "The check gauges fails; the status page has the cause and the fix."}
   - interval: 1m
     input_series:
       - {series: 'llm_d_epp_ready_endpoints{job="j"}', values: 0x40}

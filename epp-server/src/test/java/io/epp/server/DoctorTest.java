@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.KvEvent.Place;
+import io.epp.scheduling.api.PluginProvider;
 import io.epp.server.cli.EppCommand;
 import io.epp.server.cli.GoFlags;
 import io.epp.server.support.Closer;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -28,7 +30,10 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
+import java.util.jar.JarEntry;
+import java.util.jar.JarOutputStream;
 import java.util.regex.Pattern;
+import java.util.spi.ToolProvider;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -79,7 +84,7 @@ class DoctorTest {
             assertThat(doctor(flags)).isEqualTo(fails ? 1 : 0);
             assertThat(printed)
                     .containsPattern(
-                            (fails ? "FAIL" : "WARN") + " +" + check + " .*" + Pattern.quote(cause) + ".*\n +Mend: ");
+                            (fails ? "FAIL" : "WARN") + " +" + check + " .*" + Pattern.quote(cause) + ".*\n +Fix: ");
         });
         eventually(() -> assertThat(picker.sum(fails ? "epp_check_failures" : "epp_check_warnings", '"' + check + '"'))
                 .isPositive());
@@ -133,7 +138,9 @@ class DoctorTest {
 
         assertThat(doctor(flagsFor(pod, "--json", "--listen=1m"))).isZero();
         JsonNode report = JsonMapper.shared().readTree(printed);
-        assertThat(report.get("checks").findValuesAsString("status")).hasSize(9).containsOnly("pass");
+        assertThat(report.get("checks").findValuesAsString("status"))
+                .hasSize(10)
+                .containsOnly("pass");
         assertThat(report.at("/endpoints/1/address").asString()
                         + report.at("/endpoints/1/engine").asString())
                 .isEqualTo(pod.addresses().get(1) + "vllm");
@@ -263,8 +270,7 @@ class DoctorTest {
         SimulatedPod pod = pod();
 
         assertThat(doctor("--endpoints=" + advertising(pod, "*").address)).isZero();
-        assertThat(printed)
-                .containsPattern("WARN +kv_events .*" + pod.events().port() + ".*\n +Mend: pass --kv-events");
+        assertThat(printed).containsPattern("WARN +kv_events .*" + pod.events().port() + ".*\n +Fix: pass --kv-events");
 
         assertThat(doctor("--endpoints=" + advertising(pod, "picker").address)).isZero();
         assertThat(printed).contains("kvEventsConfig.zmqEndpoint");
@@ -303,6 +309,45 @@ class DoctorTest {
                         + ", labels: {llm-d.ai/role: prefill}}]");
 
         assertBothName("roles", "no ready endpoint decodes", true, "--endpoints-file=" + pool);
+    }
+
+    @Test
+    void thirdPartyPluginIsKnownByWhatItDeclares() throws Exception {
+        Path source = Files.writeString(folder.resolve("Acme.java"), """
+                import io.epp.datastore.Endpoint;
+                import io.epp.scheduling.api.*;
+                import java.util.*;
+
+                public class Acme implements PluginProvider, Filter {
+                    public List<PluginType<?>> types() { return List.of(PluginType.withoutParameters("acme", Acme::new)); }
+                    public List<Endpoint> filter(Cycle cycle, List<Endpoint> candidates) { return candidates; }
+                    public Set<Trait> traits() { return Set.of(Trait.READS_LORA_METRICS, Trait.FILTERS_BY_ROLE); }
+                }
+                """);
+        String[] javac = {"-proc:none", "-cp", System.getProperty("java.class.path"), source.toString()};
+        assertThat(ToolProvider.findFirst("javac").orElseThrow().run(System.out, System.err, javac))
+                .isZero();
+        Path plugins = Files.createDirectory(folder.resolve("plugins"));
+        try (var jar = new JarOutputStream(Files.newOutputStream(plugins.resolve("acme.jar")))) {
+            jar.putNextEntry(new JarEntry("Acme.class"));
+            Files.copy(folder.resolve("Acme.class"), jar);
+            jar.putNextEntry(new JarEntry("META-INF/services/" + PluginProvider.class.getName()));
+            jar.write("Acme".getBytes(StandardCharsets.UTF_8));
+        }
+        int prefill = closer.own(new MockEngine("127.0.0.1")).address.port();
+        int decode = closer.own(new MockEngine("127.0.0.1")).address.port();
+        Path pool = Files.writeString(folder.resolve("pool.yaml"), """
+                endpoints:
+                - {name: p, address: 127.0.0.1, port: %d, labels: {llm-d.ai/role: prefill}}
+                - {name: d, address: 127.0.0.1, port: %d, labels: {llm-d.ai/role: decode}}
+                """.formatted(prefill, decode));
+        String config = "--config-text={apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, plugins: [{type: %s}]}";
+
+        doctor("--plugin-dir=" + plugins, "--endpoints-file=" + pool, config.formatted("queue-scorer"));
+        assertThat(printed).contains("no filter by role").doesNotContain("no LoRA data");
+
+        doctor("--plugin-dir=" + plugins, "--endpoints-file=" + pool, config.formatted("acme"));
+        assertThat(printed).contains("no LoRA data").doesNotContain("no filter by role");
     }
 
     @Test

@@ -53,7 +53,7 @@ class RunningChecksTest {
                 .filteredOn(line -> line.startsWith("check "))
                 .singleElement()
                 .asString()
-                .contains(check, subject, "Mend: ");
+                .contains(check, subject, "Fix: ");
     }
 
     @Test

@@ -50,7 +50,7 @@ class StatusPageTest {
                     .destination();
             browser.open(picker.server.metricsPort());
 
-            eventually(() -> assertThat(browser.textOf("checks")).contains("FAIL gauges", picker.address(2), "Mend:"));
+            eventually(() -> assertThat(browser.textOf("checks")).contains("FAIL gauges", picker.address(2), "Fix:"));
             assertThat(browser.textOf("endpoints")).contains(picker.address(0), "kv_usage absent", "100%");
             assertThat(browser.textOf("decisions"))
                     .contains(MARKUP, "<b>id</b>")

@@ -28,9 +28,9 @@ public final class MetricsServer implements AutoCloseable {
     /** The policy is the page's Content-Security-Policy. */
     public record Page(String type, String body, String policy) {}
 
-    /** What is served besides the metrics. */
+    /** The routes that are served besides the metrics. */
     public interface Routes {
-        /** Null for a path that is none of them. Throws {@link IllegalArgumentException} for a bad query. */
+        /** Returns null for an unknown path. Throws {@link IllegalArgumentException} for a bad query. */
         @Nullable
         Page get(URI uri);
 
@@ -41,10 +41,10 @@ public final class MetricsServer implements AutoCloseable {
         boolean isOpen();
     }
 
-    /** Exactly these: a mesh's sidecar forwards other hosts' requests from 127.0.0.6. */
+    /** Only these count as local, because a mesh's sidecar forwards other hosts' requests from 127.0.0.6. */
     private static final Set<String> LOOPBACK = Set.of("127.0.0.1", "0:0:0:0:0:0:0:1");
 
-    /** Under any other name, a web page has pointed its own domain at this host. */
+    /** Any other Host header may mean DNS rebinding: a web page has pointed its own domain at this host. */
     private static final Pattern LOCAL_HOST = Pattern.compile("(localhost|[\\d.]+|\\[[\\p{XDigit}:]+])(:\\d+)?|");
 
     private static final Logger LOG = LoggerFactory.getLogger(MetricsServer.class);
@@ -52,7 +52,7 @@ public final class MetricsServer implements AutoCloseable {
     private static final String BEARER = "Bearer ";
 
     static {
-        // Seconds. Without these, a client that stalls keeps its thread for good.
+        // These timeouts are in seconds. Without them, a client that stalls would keep its thread forever.
         System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "30");
         System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "120");
     }
@@ -142,7 +142,7 @@ public final class MetricsServer implements AutoCloseable {
                         .matches();
     }
 
-    /** Answers the request itself if not. */
+    /** Whether the client may have the page. If not, this method has already sent the refusal. */
     private boolean admits(TokenAuth tokens, HttpExchange exchange) throws IOException {
         String header = Objects.requireNonNullElse(exchange.getRequestHeaders().getFirst("authorization"), "");
         String token = header.regionMatches(true, 0, BEARER, 0, BEARER.length())

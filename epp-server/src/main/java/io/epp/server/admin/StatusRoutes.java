@@ -17,22 +17,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.node.ArrayNode;
-import tools.jackson.databind.node.ObjectNode;
 
 /** The status page and the debug routes. Any thread. */
 public final class StatusRoutes implements MetricsServer.Routes {
     private static final int DEFAULT_DECISIONS = 50;
 
-    private final PoolView sources;
+    private final PoolView view;
     private final DecisionLog decisions;
     private final Watchdog watchdog;
     private final boolean open;
     private final MetricsServer.Page page;
 
     /** With {@code open}, clients on other hosts are answered even without token auth. */
-    public StatusRoutes(PoolView sources, DecisionLog decisions, Watchdog watchdog, boolean open) {
-        this.sources = sources;
+    public StatusRoutes(PoolView view, DecisionLog decisions, Watchdog watchdog, boolean open) {
+        this.view = view;
         this.decisions = decisions;
         this.watchdog = watchdog;
         this.open = open;
@@ -60,35 +58,33 @@ public final class StatusRoutes implements MetricsServer.Routes {
 
     @Override
     public MetricsServer.@Nullable Page get(URI uri) {
-        ObjectNode answer = Json.object();
-        switch (uri.getPath()) {
-            case "/" -> {
-                return page;
-            }
-            case "/debug/checks" -> Json.addFindings(answer, watchdog.findings());
-            case "/debug/endpoints" -> Json.addEndpoints(answer, sources, decisions);
-            case "/debug/decisions" ->
-                addDecisions(answer.putArray("decisions"), new QueryStringDecoder(uri).parameters());
-            default -> {
-                return null;
-            }
-        }
-        return new MetricsServer.Page("application/json", answer.toString(), "default-src 'none'");
+        return switch (uri.getPath()) {
+            case "/" -> page;
+            case "/debug/checks" -> json("checks", FindingJson.listOf(watchdog.findings()));
+            case "/debug/endpoints" -> json("endpoints", EndpointJson.listOf(view, decisions));
+            case "/debug/decisions" -> json("decisions", decisionsFor(new QueryStringDecoder(uri).parameters()));
+            default -> null;
+        };
     }
 
-    private void addDecisions(ArrayNode list, Map<String, List<String>> query) {
+    private static MetricsServer.Page json(String key, List<?> items) {
+        return new MetricsServer.Page("application/json", Json.of(Map.of(key, items)), "default-src 'none'");
+    }
+
+    private List<DecisionJson> decisionsFor(Map<String, List<String>> query) {
         List<String> ids = query.get("requestId");
         String limit =
                 query.getOrDefault("limit", List.of("" + DEFAULT_DECISIONS)).get(0);
         if (!limit.matches("\\d{1,9}")) {
             throw new IllegalArgumentException("limit must be a whole number");
         }
-        decisions
+        return decisions
                 .decisions()
                 .filter(decision ->
                         ids == null || ids.stream().map(Decision::shortened).anyMatch(decision.requestId()::equals))
                 .limit(Integer.parseInt(limit))
-                .forEach(decision -> Json.addDecision(list, decision));
+                .map(DecisionJson::of)
+                .toList();
     }
 
     private static String resource(String name) {

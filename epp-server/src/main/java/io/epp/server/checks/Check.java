@@ -2,7 +2,7 @@ package io.epp.server.checks;
 
 import java.util.Locale;
 
-/** What is checked. The first ones need no traffic. */
+/** The checks, by name. Those that need no traffic come first. */
 public enum Check {
     API,
     RBAC,

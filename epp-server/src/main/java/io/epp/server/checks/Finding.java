@@ -7,32 +7,32 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one check says of one thing.
+ * One check's result for one endpoint, or for the pool.
  *
  * @param endpoint null if it is about the whole pool
- * @param mend empty if there is nothing to do
+ * @param fix what the user should do; empty if there is nothing to do
  */
-public record Finding(Check check, Status status, @Nullable EndpointSpec endpoint, String detail, String mend) {
+public record Finding(Check check, Status status, @Nullable EndpointSpec endpoint, String detail, String fix) {
     /** From best to worst. */
     public enum Status {
         PASS,
-        /** Nothing has happened that could tell. */
+        /** The check has no evidence either way. */
         UNKNOWN,
-        /** The answer is on its way. */
+        /** The check is still waiting for an answer. */
         PENDING,
         WARN,
         FAIL
     }
 
-    static Finding of(Check check, Status status, String detail, String mend) {
-        return new Finding(check, status, null, detail, mend);
+    static Finding of(Check check, Status status, String detail, String fix) {
+        return new Finding(check, status, null, detail, fix);
     }
 
-    static Finding of(Check check, Status status, Endpoint endpoint, String detail, String mend) {
-        return new Finding(check, status, endpoint.spec(), detail, mend);
+    static Finding of(Check check, Status status, Endpoint endpoint, String detail, String fix) {
+        return new Finding(check, status, endpoint.spec(), detail, fix);
     }
 
-    /** The findings, or one that says that all is well. */
+    /** Returns the findings, or a single passing one if there are none. */
     static List<Finding> orPass(Check check, Stream<Finding> findings, String otherwise) {
         List<Finding> found = findings.toList();
         return found.isEmpty() ? List.of(of(check, Status.PASS, otherwise, "")) : found;

@@ -2,15 +2,15 @@ package io.epp.server.checks;
 
 import java.util.List;
 
-/** Says which engines keep their model lists from the picker. */
+/** Reports the engines whose model lists cannot be read. */
 final class ModelChecks {
     private ModelChecks() {}
 
-    static List<Finding> of(PoolView sources) {
+    static List<Finding> of(PoolView view) {
         return Finding.orPass(
                 Check.MODEL_LIST,
-                sources.endpoints().stream()
-                        .filter(engine -> sources.models().wantsKey(engine.address()))
+                view.endpoints().stream()
+                        .filter(engine -> view.models().wantsKey(engine.address()))
                         .map(engine -> Finding.of(
                                 Check.MODEL_LIST,
                                 Finding.Status.WARN,

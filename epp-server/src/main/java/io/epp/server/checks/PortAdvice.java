@@ -18,12 +18,12 @@ final class PortAdvice {
         this.pool = pool;
     }
 
-    /** Whether the engine has yet to say. */
+    /** Whether the engine has not yet said where it publishes. */
     boolean isAwaited(Endpoint endpoint) {
         return engines != null && !engines.hasAsked(endpoint);
     }
 
-    /** For a config with no precise index. */
+    /** Reports an engine that publishes KV events although the config has no precise index to read them. */
     Stream<Finding> unheard(Endpoint endpoint) {
         if (isAwaited(endpoint)) {
             return Stream.of(
@@ -43,7 +43,7 @@ final class PortAdvice {
                         : toListen(ports)));
     }
 
-    /** A port that merely differs from the advertised one may be forwarded to it, so that alone is no fault. */
+    /** Whether another rank advertises the dialled port. A port that only differs from its own may be forwarded. */
     boolean isAnothers(Endpoint endpoint, @Nullable Address dialled) {
         AdvertisedPorts own = of(endpoint);
         return dialled != null
@@ -54,7 +54,7 @@ final class PortAdvice {
     }
 
     /** What to do about a rank whose events do not arrive. */
-    String mend(Endpoint endpoint, @Nullable Address dialled) {
+    String fix(Endpoint endpoint, @Nullable Address dialled) {
         AdvertisedPorts ports = of(endpoint);
         if (ports == null) {
             return "check the engine's --kv-events-config against --kv-events-port";

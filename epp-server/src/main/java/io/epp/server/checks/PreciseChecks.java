@@ -15,23 +15,23 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The checks of KV events, their block size and the room for them. */
+/** The checks of KV events, their block size and the size of the precise index. */
 final class PreciseChecks {
-    /** How long the index counts as full after it last let a block go. */
+    /** How long the index counts as full after it last evicted a block. */
     private static final Duration FULL_FOR = Duration.ofMinutes(10);
 
-    private final PoolView sources;
+    private final PoolView view;
     private long lostBlocks;
     private long lostAt;
 
-    PreciseChecks(PoolView sources) {
-        this.sources = sources;
+    PreciseChecks(PoolView view) {
+        this.view = view;
     }
 
     List<Finding> run() {
-        KvMetrics.Watched precise = sources.precise().get();
-        List<Endpoint> pool = sources.endpoints();
-        var ports = new PortAdvice(sources.eventSources().get(), pool);
+        KvMetrics.Watched precise = view.precise().get();
+        List<Endpoint> pool = view.endpoints();
+        var ports = new PortAdvice(view.eventSources().get(), pool);
         if (precise == null || pool.isEmpty()) {
             return pool.stream().flatMap(ports::unheard).toList();
         }
@@ -49,7 +49,7 @@ final class PreciseChecks {
 
     private Finding indexSize(PreciseIndex index) {
         long lost = index.skipped(PreciseIndex.Skip.MEMORY);
-        long now = sources.clock().nanos();
+        long now = view.clock().nanos();
         if (lost != lostBlocks) {
             lostBlocks = lost;
             lostAt = now;
@@ -66,11 +66,11 @@ final class PreciseChecks {
 
     private static Stream<Finding> events(KvMetrics.Watched precise, PortAdvice ports, Endpoint endpoint) {
         PublisherStatus status = precise.events().status(endpoint);
-        String mend = ports.mend(endpoint, status == null ? null : status.dialled());
+        String fix = ports.fix(endpoint, status == null ? null : status.dialled());
         if (status == null || (!status.connected() && status.lastError() == null)) {
             return Stream.of(
                     status == null || status.dialled() != null
-                            ? Finding.of(Check.KV_EVENTS, PENDING, endpoint, "not connected yet", mend)
+                            ? Finding.of(Check.KV_EVENTS, PENDING, endpoint, "not connected yet", fix)
                             : Finding.of(
                                     Check.KV_EVENTS,
                                     UNKNOWN,
@@ -80,11 +80,11 @@ final class PreciseChecks {
         }
         if (!status.connected()) {
             Finding.Status verdict = ports.isAwaited(endpoint) ? PENDING : FAIL;
-            return Stream.of(Finding.of(Check.KV_EVENTS, verdict, endpoint, String.valueOf(status.lastError()), mend));
+            return Stream.of(Finding.of(Check.KV_EVENTS, verdict, endpoint, String.valueOf(status.lastError()), fix));
         }
         if (ports.isAnothers(endpoint, status.dialled())) {
             return Stream.of(Finding.of(
-                    Check.KV_EVENTS, FAIL, endpoint, status.dialled() + " is another rank's publisher", mend));
+                    Check.KV_EVENTS, FAIL, endpoint, status.dialled() + " is another rank's publisher", fix));
         }
         if (status.unreadable() != null) {
             return Stream.of(Finding.of(

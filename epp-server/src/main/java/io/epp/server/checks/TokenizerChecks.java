@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 final class TokenizerChecks {
     private static final long RETRY = Duration.ofSeconds(30).toNanos();
     private static final int TRIALS_AT_ONCE = 64;
-    private static final String MEND =
+    private static final String FIX =
             "check token-producer's vllm.url, or that the engines serve /tokenize; until then text is matched approximately";
 
     private static final class Trials {
@@ -34,18 +34,18 @@ final class TokenizerChecks {
         long nextAt;
     }
 
-    private final PoolView sources;
+    private final PoolView view;
     private final Map<Endpoint, Trials> trials = new WeakHashMap<>();
     private @Nullable Tokenizing tried;
     private long running;
 
-    TokenizerChecks(PoolView sources) {
-        this.sources = sources;
+    TokenizerChecks(PoolView view) {
+        this.view = view;
     }
 
     List<Finding> run() {
-        KvMetrics.Watched precise = sources.precise().get();
-        if (precise == null || sources.endpoints().isEmpty()) {
+        KvMetrics.Watched precise = view.precise().get();
+        if (precise == null || view.endpoints().isEmpty()) {
             return List.of();
         }
         Tokenizing tokens = precise.tokens();
@@ -56,10 +56,10 @@ final class TokenizerChecks {
         running = trials.values().stream()
                 .filter(some -> some.running != null && !some.running.isDone())
                 .count();
-        // An engine whose page cannot be read is another check's to name.
+        // The reachability check already reports an engine whose metrics cannot be read.
         Stream<Endpoint> asked = tokens.usesRenderService()
-                ? sources.endpoints().stream().limit(1)
-                : sources.endpoints().stream()
+                ? view.endpoints().stream().limit(1)
+                : view.endpoints().stream()
                         .filter(engine -> engine.scrapeNote() == null
                                 || engine.scrapeNote().failure() == null);
         String refusal = tokens.keepsRefusing();
@@ -68,13 +68,12 @@ final class TokenizerChecks {
                 Stream.concat(
                         asked.map(engine -> check(tokens, engine)).filter(finding -> finding.status() != PASS),
                         Stream.ofNullable(refusal)
-                                .map(last ->
-                                        Finding.of(Check.TOKENIZER, WARN, "it refuses every call; " + last, MEND))),
+                                .map(last -> Finding.of(Check.TOKENIZER, WARN, "it refuses every call; " + last, FIX))),
                 "no trial or call has failed");
     }
 
     private Finding check(Tokenizing tokens, Endpoint engine) {
-        long now = sources.clock().nanos();
+        long now = view.clock().nanos();
         Trials its = trials.computeIfAbsent(engine, first -> new Trials());
         if (its.running != null && its.running.isDone()) {
             Optional<String> problem = its.running.join();
@@ -89,7 +88,7 @@ final class TokenizerChecks {
         }
         EndpointSpec subject = tokens.usesRenderService() ? null : engine.spec();
         return its.status != FAIL && tokens.keepsFailing(engine)
-                ? new Finding(Check.TOKENIZER, FAIL, subject, "real calls keep failing; the log has the cause", MEND)
-                : new Finding(Check.TOKENIZER, its.status, subject, its.detail, MEND);
+                ? new Finding(Check.TOKENIZER, FAIL, subject, "real calls keep failing; the log has the cause", FIX)
+                : new Finding(Check.TOKENIZER, its.status, subject, its.detail, FIX);
     }
 }

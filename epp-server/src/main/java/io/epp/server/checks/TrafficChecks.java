@@ -17,7 +17,7 @@ import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.stream.Collectors;
 
-/** The checks that only traffic can fail. For one thread. */
+/** The checks that judge the traffic that has been routed. Only one thread may use it. */
 final class TrafficChecks {
     private static final int RUNS_WITHOUT_INPUT = 20;
     private static final int UNANNOUNCED_PROMPTS = 10;
@@ -37,41 +37,41 @@ final class TrafficChecks {
         long predictedAt;
     }
 
-    private final PoolView sources;
+    private final PoolView view;
     private final DecisionLog decisions;
     private final Map<Endpoint, Watch> watches = new WeakHashMap<>();
 
-    TrafficChecks(PoolView sources, DecisionLog decisions) {
-        this.sources = sources;
+    TrafficChecks(PoolView view, DecisionLog decisions) {
+        this.view = view;
         this.decisions = decisions;
     }
 
     List<Finding> run() {
         List<Finding> findings = new ArrayList<>();
-        for (Named<Scorer> scorer : sources.policy().get().ofKind(Scorer.class)) {
+        for (Named<Scorer> scorer : view.policy().get().ofKind(Scorer.class)) {
             if (decisions.runsWithoutInput(scorer.name()) >= RUNS_WITHOUT_INPUT) {
                 findings.add(Finding.of(
                         Check.SCORER_INPUT,
                         FAIL,
                         scorer.name() + " had no input for the last " + RUNS_WITHOUT_INPUT
                                 + " or more requests, so it decides nothing",
-                        "mend the metric that it reads; for a prefix scorer, have the gateway send request bodies"));
+                        "fix the metric that it reads; for a prefix scorer, have the gateway send request bodies"));
             }
         }
         if (decisions.runsWithoutPrompt() >= RUNS_WITHOUT_INPUT
-                && !sources.policy().get().ofKind(PrefixProducer.class).isEmpty()) {
+                && !view.policy().get().ofKind(PrefixProducer.class).isEmpty()) {
             findings.add(Finding.of(
                     Check.SCORER_INPUT,
                     FAIL,
                     "the last " + RUNS_WITHOUT_INPUT + " or more requests showed no prompt, so no prefix is matched",
                     "have the gateway send request bodies before the pick, uncompressed"));
         }
-        KvMetrics.Watched precise = sources.precise().get();
+        KvMetrics.Watched precise = view.precise().get();
         if (precise != null) {
             findings.addAll(TokenChecks.of(precise.tokens()));
         }
-        long now = sources.clock().nanos();
-        List<Endpoint> pool = sources.endpoints();
+        long now = view.clock().nanos();
+        List<Endpoint> pool = view.endpoints();
         Map<String, Double> busiest = pool.stream()
                 .collect(Collectors.toMap(TrafficChecks::familyOf, endpoint -> endpoint.load(now), Math::max));
         for (Endpoint endpoint : pool) {
@@ -121,7 +121,7 @@ final class TrafficChecks {
     }
 
     private void checkPublisher(Endpoint endpoint, Watch watch, Traffic.Totals totals, List<Finding> findings) {
-        KvMetrics.Watched precise = sources.precise().get();
+        KvMetrics.Watched precise = view.precise().get();
         PublisherStatus status = precise == null ? null : precise.events().status(endpoint);
         if (status == null || status.messages() != watch.messages) {
             watch.promptsAtLastMessage = watch.messages < 0 && status != null && status.messages() == 0

@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
 
 /** Runs the checks in a running server, on a thread of its own, and reports them as series and in the log. */
 public final class Watchdog implements AutoCloseable {
-    /** What the checks that need no traffic do. */
+    /** How the server treats the checks that need no traffic. */
     public enum Mode {
         WARN,
         STRICT,
@@ -44,10 +44,10 @@ public final class Watchdog implements AutoCloseable {
     private volatile boolean hasPassed;
 
     @SuppressWarnings("FutureReturnValueIgnored") // Each round catches its own faults.
-    public Watchdog(PoolView sources, DecisionLog decisions, Mode mode, Metrics metrics) {
-        preflight = mode == Mode.OFF ? null : new Preflight(sources);
-        traffic = new TrafficChecks(sources, decisions);
-        lines = new Throttle(sources.clock(), Duration.ofMinutes(5));
+    public Watchdog(PoolView view, DecisionLog decisions, Mode mode, Metrics metrics) {
+        preflight = mode == Mode.OFF ? null : new Preflight(view);
+        traffic = new TrafficChecks(view, decisions);
+        lines = new Throttle(view.clock(), Duration.ofMinutes(5));
         hasPassed = mode != Mode.STRICT;
         metrics.gauge(
                 "epp_check_failures",
@@ -68,7 +68,7 @@ public final class Watchdog implements AutoCloseable {
         return findings;
     }
 
-    /** Once true, true for good: one bad pod that joins later must not take the whole pool's picker away. */
+    /** Whether the checks let the server be ready. It stays true, so that one bad pod cannot make it unready later. */
     public boolean allowsReadiness() {
         return hasPassed;
     }
@@ -107,13 +107,13 @@ public final class Watchdog implements AutoCloseable {
                 logged.add(check);
                 Finding worst = Collections.max(found, Comparator.comparing(Finding::status));
                 LOG.warn(
-                        "check {} {}: {}: {}{}. Mend: {}",
+                        "check {} {}: {}: {}{}. Fix: {}",
                         check.label(),
                         worst.status() == Status.FAIL ? "fails" : "warns",
                         worst.subject(),
                         worst.detail(),
                         found.size() > 1 ? " (and " + (found.size() - 1) + " more)" : "",
-                        worst.mend());
+                        worst.fix());
             }
         });
         for (Check check : List.copyOf(logged)) {

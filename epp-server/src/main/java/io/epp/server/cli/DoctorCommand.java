@@ -1,6 +1,8 @@
 package io.epp.server.cli;
 
 import io.epp.datastore.Clock;
+import io.epp.server.admin.EndpointJson;
+import io.epp.server.admin.FindingJson;
 import io.epp.server.admin.Json;
 import io.epp.server.checks.Check;
 import io.epp.server.checks.Finding;
@@ -20,12 +22,9 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
-import tools.jackson.databind.node.ObjectNode;
 
 /** {@code epp doctor}. It only reads: it opens no port, joins no election and asks no engine to generate. */
-@Command(
-        name = "doctor",
-        description = "Checks a live pool, given the server's flags, and says how to mend what fails.")
+@Command(name = "doctor", description = "Checks a live pool, given the server's flags, and says how to fix what fails.")
 final class DoctorCommand implements Callable<Integer>, FlagGroups {
     private static final long POLL_MILLIS = 100;
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
@@ -55,24 +54,22 @@ final class DoctorCommand implements Callable<Integer>, FlagGroups {
     public Integer call() throws SetupException, InterruptedException {
         PoolSettings settings = options.settings().pool();
         try (var closer = new Closer()) {
-            PoolView sources = Pool.inspect(settings, closer);
-            List<Finding> findings = settle(new Preflight(sources), sources);
+            PoolView view = Pool.inspect(settings, closer);
+            List<Finding> findings = settle(new Preflight(view), view);
             boolean passed = findings.stream().noneMatch(finding -> finding.status() == Status.FAIL);
-            ObjectNode report = Json.object().put("passed", passed);
-            Json.addFindings(report, findings);
-            Json.addEndpoints(report, sources, null);
-            spec.commandLine().getOut().println(json ? report.toPrettyString() : DoctorTable.of(report));
+            var report = new DoctorReport(passed, FindingJson.listOf(findings), EndpointJson.listOf(view, null));
+            spec.commandLine().getOut().println(json ? Json.indented(report) : DoctorTable.of(report));
             spec.commandLine().getOut().flush();
             return passed ? 0 : SetupException.RUN_FAILED;
         }
     }
 
     /** Waits for the checks, and marks those that have no result by the deadline as failed. */
-    private List<Finding> settle(Preflight preflight, PoolView sources) throws InterruptedException {
+    private List<Finding> settle(Preflight preflight, PoolView view) throws InterruptedException {
         long start = Clock.SYSTEM.nanos();
         while (true) {
             boolean awaitsModels =
-                    sources.datastore().snapshot().endpoints().stream().anyMatch(sources.models()::isAwaited);
+                    view.datastore().snapshot().endpoints().stream().anyMatch(view.models()::isAwaited);
             List<Finding> findings = preflight.run();
             Duration waited = Duration.ofNanos(Clock.SYSTEM.nanos() - start);
             boolean pending = waited.compareTo(LONGEST_WAIT) < 0
@@ -84,8 +81,7 @@ final class DoctorCommand implements Callable<Integer>, FlagGroups {
             if (!pending && !listening) {
                 return findings.stream()
                         .map(found -> found.status() == Status.PENDING
-                                ? new Finding(
-                                        found.check(), Status.FAIL, found.endpoint(), found.detail(), found.mend())
+                                ? new Finding(found.check(), Status.FAIL, found.endpoint(), found.detail(), found.fix())
                                 : found)
                         .toList();
             }

@@ -1,59 +1,57 @@
 package io.epp.server.cli;
 
+import io.epp.server.admin.EndpointJson;
+import io.epp.server.admin.EndpointName;
+import io.epp.server.admin.FindingJson;
 import io.epp.server.checks.Check;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import tools.jackson.databind.JsonNode;
+import org.jspecify.annotations.Nullable;
 
 /** The doctor's report as text. */
 final class DoctorTable {
     private DoctorTable() {}
 
-    static String of(JsonNode report) {
+    static String of(DoctorReport report) {
         List<List<String>> endpoints = new ArrayList<>(
                 List.of(List.of("ENDPOINT", "ADDRESS", "ENGINE", "ROLE", "WAITING", "RUNNING", "KV USAGE")));
-        for (JsonNode endpoint : report.path("endpoints")) {
-            endpoints.add(Stream.of(
-                            "/name",
-                            "/address",
-                            "/engine",
-                            "/role",
-                            "/signals/waiting/value",
-                            "/signals/running/value",
-                            "/signals/kv_usage/value")
-                    .map(path -> cell(endpoint.at(path)))
-                    .toList());
+        for (EndpointJson endpoint : report.endpoints()) {
+            endpoints.add(List.of(
+                    cell(endpoint.name()),
+                    cell(endpoint.address()),
+                    cell(endpoint.engine()),
+                    cell(endpoint.role()),
+                    signal(endpoint, "waiting"),
+                    signal(endpoint, "running"),
+                    signal(endpoint, "kv_usage")));
         }
         List<List<String>> checks = new ArrayList<>(List.of(List.of("RESULT", "CHECK", "OF", "FOUND")));
         int failures = 0;
-        for (JsonNode check : report.path("checks")) {
-            JsonNode endpoint = check.path("endpoint");
-            String status = cell(check.path("status"));
-            failures += status.equals("fail") ? 1 : 0;
+        for (FindingJson finding : report.checks()) {
+            EndpointName endpoint = finding.endpoint();
+            failures += finding.status().equals("fail") ? 1 : 0;
             checks.add(List.of(
-                    status.toUpperCase(Locale.ROOT),
-                    cell(check.path("check")),
-                    endpoint.isNull()
-                            ? "pool"
-                            : cell(endpoint.path("name")) + " (" + cell(endpoint.path("address")) + ")",
-                    cell(check.path("detail"))));
-            if (!check.path("mend").asString().isEmpty()) {
-                checks.add(List.of("", "", "", "Mend: " + cell(check.path("mend"))));
+                    finding.status().toUpperCase(Locale.ROOT),
+                    finding.check(),
+                    endpoint == null ? "pool" : cell(endpoint.name()) + " (" + cell(endpoint.address()) + ")",
+                    cell(finding.detail())));
+            if (!finding.mend().isEmpty()) {
+                checks.add(List.of("", "", "", "Fix: " + cell(finding.mend())));
             }
         }
         return (endpoints.size() > 1 ? aligned(endpoints) + "\n" : "") + aligned(checks) + "\n" + skipped(report)
                 + (failures == 0 ? "No check failed." : "Failures: " + failures);
     }
 
-    /** Whoever left out a flag of the server's should notice. */
-    private static String skipped(JsonNode report) {
-        List<String> ran = report.path("checks").findValuesAsString("check");
+    /** Names the checks that did not run, so that a user notices a flag that was left out. */
+    private static String skipped(DoctorReport report) {
+        List<String> ran = report.checks().stream().map(FindingJson::check).toList();
         String others = EnumSet.range(Check.API, Check.ROLES).stream()
                 .map(Check::label)
                 .filter(check -> !ran.contains(check))
@@ -61,16 +59,18 @@ final class DoctorTable {
         return others.isEmpty() ? "" : "Not called for by these flags and this pool: " + others + "\n";
     }
 
-    /** An engine's or a label's own words must not steer the terminal. */
-    private static String cell(JsonNode value) {
-        if (value.isNumber()) {
-            return BigDecimal.valueOf(Math.round(value.asDouble() * 100), 2)
-                    .stripTrailingZeros()
-                    .toPlainString();
-        }
-        return value.isNull() || value.asString().isEmpty()
+    private static String signal(EndpointJson endpoint, String name) {
+        Double value = Objects.requireNonNull(endpoint.signals().get(name)).value();
+        return value == null
                 ? "-"
-                : value.asString().replaceAll("\\p{Cc}", "?");
+                : BigDecimal.valueOf(Math.round(value * 100), 2)
+                        .stripTrailingZeros()
+                        .toPlainString();
+    }
+
+    /** Replaces control characters, so that text from an engine or a label cannot steer the terminal. */
+    private static String cell(@Nullable String text) {
+        return text == null || text.isEmpty() ? "-" : text.replaceAll("\\p{Cc}", "?");
     }
 
     private static String aligned(List<List<String>> rows) {

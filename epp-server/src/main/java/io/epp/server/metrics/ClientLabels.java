@@ -4,7 +4,7 @@ import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Bounds the label values that clients choose. They are capped as combinations, or the caps would multiply. */
+/** Bounds the label values that clients choose. It caps combinations, since a cap on each label would multiply. */
 final class ClientLabels {
     private static final String OTHER = "other";
     private static final int MAX_LENGTH = 200;

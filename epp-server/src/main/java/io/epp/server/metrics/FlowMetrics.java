@@ -68,7 +68,7 @@ public final class FlowMetrics {
         cycles.observe(RequestRecord.seconds(clock.nanos() - start));
     }
 
-    /** The labels are a request's four. */
+    /** The labels are the request's model, target model, fairness id and priority. */
     Ticket.Observer observerOf(String[] request, long bodyBytes) {
         String[] labels = RequestMetrics.with(request, pool);
         return new Ticket.Observer() {
@@ -84,7 +84,7 @@ public final class FlowMetrics {
             @Override
             public void onLeft(Outcome outcome, long waitedNanos) {
                 String name = nameOf(outcome);
-                // Even 0 makes the series, which an autoscaler would otherwise find missing.
+                // Adding 0 still creates the series, which an autoscaler would otherwise find missing.
                 count(queued ? -1 : 0);
                 if (!queued) {
                     timeEnqueuing(name, waitedNanos);

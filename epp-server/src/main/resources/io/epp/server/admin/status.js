@@ -61,7 +61,7 @@ function showChecks(checks) {
     element('strong', '', `${first.status.toUpperCase()} ${first.check} `),
     element('span', '', first.endpoint ? `${first.endpoint.name} (${first.endpoint.address}): ` : '', first.detail,
       count > 1 ? ` (and ${count - 1} more)` : ''),
-    element('div', '', `Mend: ${first.mend}`)));
+    element('div', '', `Fix: ${first.mend}`)));
   if (groups.size > SHOWN_CHECKS) {
     items.push(element('li', 'warn', 'The rest are in /debug/checks.'));
   }

@@ -64,7 +64,7 @@ final class ChatPrompt {
         addInFull(Key.DOCUMENTS);
     }
 
-    /** A setting changes what follows but is not prefilled. In full, a template would pass for a long cached prefix. */
+    /** Adds a setting as a digest. It is not prefilled, so at full length it would pass for a long cached prefix. */
     private void addSetting(int setting) {
         if (!outline.isEmpty(setting)) {
             writer.standIn(writer.digest(setting), 1);

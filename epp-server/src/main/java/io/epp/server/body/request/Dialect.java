@@ -6,11 +6,11 @@ import io.epp.datastore.ScrapeNote;
 
 /** The kind of engine that a pool runs, where the two treat the same request differently. */
 public enum Dialect {
-    /** Also any engine that is not known to be SGLang. */
+    /** vLLM, and any engine that is not known to be SGLang. */
     VLLM,
     SGLANG;
 
-    /** By the first metrics page that names an engine. */
+    /** The pool's dialect, taken from the first metrics page that names an engine. */
     public static Dialect of(PoolSnapshot pool) {
         for (Endpoint endpoint : pool.endpoints()) {
             ScrapeNote note = endpoint.scrapeNote();

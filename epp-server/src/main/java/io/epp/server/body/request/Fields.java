@@ -4,7 +4,7 @@ import java.util.Set;
 
 /** The top-level members of a request body that have a {@link Key}. Of duplicates the last counts, as in the engines. */
 public final class Fields {
-    public static final Fields NONE = new Fields(new JsonText(new byte[0]), new int[Key.COUNT], Set.of());
+    static final Fields NONE = new Fields(new JsonText(new byte[0]), new int[Key.COUNT], Set.of());
 
     private final JsonText text;
     private final Set<Key> atAnyDepth;

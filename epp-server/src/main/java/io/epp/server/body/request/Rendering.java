@@ -1,7 +1,5 @@
 package io.epp.server.body.request;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.dynatrace.hash4j.hashing.HashStream64;
 import com.dynatrace.hash4j.hashing.Hashing;
 import com.google.protobuf.ByteString;
@@ -15,15 +13,15 @@ import org.jspecify.annotations.Nullable;
 
 /** What decides a request's tokens besides its text, and how to ask a tokenizer for them. */
 public final class Rendering {
-    /** Chat reads these and {@code /tokenize} does not. One request's count says nothing of another value's effect. */
+    /** The fields that chat reads and {@code /tokenize} ignores. Each of their values may give other tokens. */
     private static final List<Key> MISSED_BY_TOKENIZE =
             List.of(Key.TOOL_CHOICE, Key.PARALLEL_TOOL_CALLS, Key.RESPONSE_FORMAT, Key.TRUNCATE_PROMPT_TOKENS);
 
-    /** With those, the fields by which kinds of request are told apart. */
+    /** The further fields by which kinds of request are told apart. */
     private static final List<Key> TEMPLATED = List.of(
             Key.DOCUMENTS, Key.REASONING_EFFORT, Key.TOOLS, Key.CHAT_TEMPLATE, Key.CHAT_TEMPLATE_KWARGS, Key.THINKING);
 
-    /** Their values can change the tokens, and the prompt's hashes leave them out. */
+    /** The fields that can change the tokens, but that the prompt's hashes leave out. */
     private static final List<Key> UNHASHED = List.of(
             Key.TOOL_CHOICE,
             Key.PARALLEL_TOOL_CALLS,
@@ -105,7 +103,7 @@ public final class Rendering {
         return api == Api.MESSAGES ? body.bytes() : body.withoutModel();
     }
 
-    /** It takes a prompt only as a string, and hands the template nothing but {@code chat_template_kwargs}. */
+    /** The body for {@code /tokenize}, which takes only a string prompt and {@code chat_template_kwargs}. */
     public ByteString forTokenize() {
         Map<String, ByteString> set = new HashMap<>();
         if (api == Api.COMPLETIONS) {
@@ -122,8 +120,8 @@ public final class Rendering {
 
     /** What a chat request hands its template. */
     private ByteString templateArguments() {
-        JsonObject given = Objects.requireNonNullElse(
-                fields.get(Key.CHAT_TEMPLATE_KWARGS).object(), JsonObject.EMPTY);
+        JsonObject given =
+                Objects.requireNonNullElse(fields.get(Key.CHAT_TEMPLATE_KWARGS).object(), JsonObject.EMPTY);
         Map<String, ByteString> added = new HashMap<>();
         Stream.of(Key.DOCUMENTS, Key.REASONING_EFFORT)
                 .filter(fields::has)

@@ -10,9 +10,9 @@ import java.util.regex.Pattern;
 
 /** The fields of a request body that make an engine dial a host or use a rank. A client may set none of them. */
 public enum SteeringFields {
-    /** For a pool with roles, in which only the proxy that runs the legs may talk to the engines' connectors. */
+    /** All such fields. In a pool with roles, only the proxy may talk to the engines' KV connectors. */
     ALL,
-    /** Elsewhere a connector's parameters stay unless they name a host, since they also carry LMCache's tags. */
+    /** For other pools. A connector's parameters stay unless they name a host, since they also carry LMCache's tags. */
     NAMING_HOST_OR_RANK;
 
     private static final List<Key> ALWAYS = List.of(

@@ -60,7 +60,7 @@ final class EventStreamDecoder implements ByteSink {
         }
     }
 
-    /** Any spelling of the name has "sa" or a Unicode escape in it. Nearly every event is passed over on this test alone. */
+    /** A quick test that skips most events: any spelling of "usage" contains "sa" or a Unicode escape. */
     private static boolean mayNameUsage(byte[] bytes, int from, int end) {
         int at = from;
         for (; at < end - Long.BYTES; at += Long.BYTES) {

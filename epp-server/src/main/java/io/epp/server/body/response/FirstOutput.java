@@ -19,7 +19,7 @@ import tools.jackson.databind.json.JsonMapper;
  * thread; it never throws.
  */
 public final class FirstOutput {
-    /** Events that carry no token. An error is none either. */
+    /** The types of event that carry no token, errors included. */
     private static final Set<String> ANNOUNCEMENTS = Set.of(
             "response.created",
             "response.queued",
@@ -109,7 +109,7 @@ public final class FirstOutput {
         return LINE_STARTS.stream().noneMatch(whole::startsWith);
     }
 
-    /** Reads only as far as the first member that tells, since the data may have been cut short. */
+    /** Stops at the first member that decides the question, since the data may have been cut short. */
     private boolean carriesOutput(String data) {
         try (JsonParser json = JsonMapper.shared().createParser(data)) {
             json.nextToken();

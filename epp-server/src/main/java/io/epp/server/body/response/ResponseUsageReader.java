@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class ResponseUsageReader implements UsageReader {
     private static final int WINDOW_BYTES = 1024;
 
-    /** One for each thread stays in the processor's cache, as one for each stream would not. */
+    /** The copy buffer is per thread, so it stays in the processor's cache. A buffer per stream would not. */
     private static final ThreadLocal<byte[]> WINDOW = ThreadLocal.withInitial(() -> new byte[WINDOW_BYTES]);
 
     private final UsageCounts counts = new UsageCounts();
@@ -36,7 +36,7 @@ final class ResponseUsageReader implements UsageReader {
         byte[] window = WINDOW.get();
         int size = chunk.size();
         for (int at = 0; at < size && !finished && !failed(); at += WINDOW_BYTES) {
-            // Even a substring of everything would be an allocation.
+            // A small chunk is used as it is, because even a substring of the whole would allocate.
             ByteString piece = size <= WINDOW_BYTES ? chunk : chunk.substring(at, Math.min(size, at + WINDOW_BYTES));
             piece.copyTo(window, 0);
             input.write(window, 0, piece.size());

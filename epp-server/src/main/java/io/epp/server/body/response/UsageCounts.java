@@ -33,7 +33,7 @@ final class UsageCounts implements ResponseScanner.Listener {
         pending[counter] = value;
     }
 
-    /** Only now do its values count, so that a response cut off within the object does not report half of it. */
+    /** Takes over the object's values at its end, so that a response cut off within it does not report half. */
     @Override
     public void onUsageEnd() {
         System.arraycopy(pending, 0, merged, 0, COUNTERS);
