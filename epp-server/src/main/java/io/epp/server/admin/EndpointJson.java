@@ -93,8 +93,9 @@ public record EndpointJson(
                         : served.models().stream().map(ModelJson::of).toList(),
                 precise == null
                         ? null
-                        : byName(Tier.values(), tier ->
-                                (long) precise.producer().index().blocks(endpoint, tier)),
+                        : byName(
+                                Tier.values(),
+                                tier -> precise.producer().index().blocks(endpoint, tier)),
                 traffic == null ? null : traffic.requests(),
                 traffic == null ? null : traffic.promptTokens(),
                 traffic == null ? null : traffic.cachedTokens());
