@@ -187,6 +187,39 @@
                     <include>com/github/xds/core/**</include>
                   </includes>
                 </filter>
+                <!-- Of Google's common messages, gRPC uses only the status. -->
+                <filter>
+                  <artifact>com.google.api.grpc:proto-google-common-protos</artifact>
+                  <includes>
+                    <include>com/google/rpc/**</include>
+                  </includes>
+                </filter>
+                <!-- Of gRPC's services, the picker serves only health. -->
+                <filter>
+                  <artifact>io.grpc:grpc-services</artifact>
+                  <excludes>
+                    <exclude>io/grpc/binarylog/**</exclude>
+                    <exclude>io/grpc/channelz/**</exclude>
+                    <exclude>io/grpc/reflection/**</exclude>
+                  </excludes>
+                </filter>
+                <!-- BouncyCastle only reads PEM and encodes a certificate. The JDK does all the cryptography. -->
+                <filter>
+                  <artifact>org.bouncycastle:*</artifact>
+                  <excludes>
+                    <exclude>META-INF/services/java.security.Provider</exclude>
+                    <exclude>**/org/bouncycastle/crypto/engines/**</exclude>
+                    <exclude>**/org/bouncycastle/crypto/generators/**</exclude>
+                    <exclude>**/org/bouncycastle/crypto/modes/**</exclude>
+                    <exclude>**/org/bouncycastle/crypto/signers/**</exclude>
+                    <exclude>**/org/bouncycastle/its/**</exclude>
+                    <exclude>**/org/bouncycastle/jcajce/provider/**</exclude>
+                    <exclude>**/org/bouncycastle/jce/provider/**</exclude>
+                    <exclude>**/org/bouncycastle/oer/**</exclude>
+                    <exclude>**/org/bouncycastle/pqc/**</exclude>
+                    <exclude>**/org/bouncycastle/tsp/**</exclude>
+                  </excludes>
+                </filter>
               </filters>
             </configuration>
           </execution>

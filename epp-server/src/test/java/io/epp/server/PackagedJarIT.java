@@ -2,14 +2,29 @@ package io.epp.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.testing.RealParts;
 import io.grpc.ManagedChannel;
 import java.io.OutputStream;
+import java.math.BigInteger;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.security.interfaces.ECKey;
+import java.util.Date;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import java.util.zip.ZipFile;
+import org.bouncycastle.asn1.ASN1Encodable;
+import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
+import org.bouncycastle.asn1.sec.ECPrivateKey;
+import org.bouncycastle.asn1.x500.X500Name;
+import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
+import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
+import org.bouncycastle.util.io.pem.PemObject;
+import org.bouncycastle.util.io.pem.PemWriter;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -24,7 +39,9 @@ class PackagedJarIT {
 
     @AfterEach
     void stop() throws Exception {
-        jar.close();
+        if (jar != null) {
+            jar.close();
+        }
     }
 
     private void launch(String... arguments) throws Exception {
@@ -33,6 +50,59 @@ class PackagedJarIT {
 
     private void serve(String... flags) throws Exception {
         launch(Stream.concat(TestPicker.LOOPBACK.stream(), Stream.of(flags)).toArray(String[]::new));
+    }
+
+    @Test
+    void jarIsUnder50Megabytes() throws Exception {
+        assertThat(Files.size(RealParts.repository().resolve("epp-server/target/epp.jar")))
+                .isLessThan(50_000_000);
+    }
+
+    @Test
+    void jarHasNativeTlsForServersAndLaptops() throws Exception {
+        try (var zip = new ZipFile(
+                RealParts.repository().resolve("epp-server/target/epp.jar").toFile())) {
+            assertThat(zip.stream().map(entry -> entry.getName().replaceAll(".*netty_tcnative_|\\.\\w+$", "")))
+                    .contains("linux_x86_64", "linux_aarch_64", "osx_x86_64", "osx_aarch_64", "windows_x86_64");
+        }
+    }
+
+    /** The jar holds only a part of BouncyCastle, which must be enough for each form of key. */
+    @ParameterizedTest
+    @CsvSource({"RSA, RSA PRIVATE KEY", "RSA, PRIVATE KEY", "EC, EC PRIVATE KEY", "EC, PRIVATE KEY"})
+    void serverReadsEachFormOfKey(String algorithm, String form) throws Exception {
+        KeyPair keys = KeyPairGenerator.getInstance(algorithm).generateKeyPair();
+        var name = new X500Name("CN=given");
+        var signer = new JcaContentSignerBuilder(algorithm.equals("EC") ? "SHA256withECDSA" : "SHA256withRSA");
+        var certificate = new JcaX509v3CertificateBuilder(
+                        name, BigInteger.ONE, new Date(0), new Date(1L << 42), name, keys.getPublic())
+                .build(signer.build(keys.getPrivate()));
+        var key = PrivateKeyInfo.getInstance(keys.getPrivate().getEncoded());
+        ASN1Encodable encoded = switch (form) {
+            case "RSA PRIVATE KEY" -> key.parsePrivateKey();
+            case "EC PRIVATE KEY" ->
+                new ECPrivateKey(
+                        ((ECKey) keys.getPrivate()).getParams().getOrder().bitLength(),
+                        ECPrivateKey.getInstance(key.parsePrivateKey()).getKey(),
+                        key.getPrivateKeyAlgorithm().getParameters());
+            default -> key;
+        };
+        writePem("tls.key", form, encoded.toASN1Primitive().getEncoded());
+        writePem("tls.crt", "CERTIFICATE", certificate.getEncoded());
+
+        try (var engine = new MockEngine("127.0.0.1")) {
+            serve("--endpoints=" + engine.address, "--cert-path=" + folder);
+
+            assertThat(TlsAndHealthTest.handshake(jar.port("grpcPort"), "TLSv1.3")
+                            .getPeerPrincipal())
+                    .hasToString("CN=given");
+        }
+    }
+
+    private void writePem(String file, String type, byte[] content) throws Exception {
+        try (var pem = new PemWriter(Files.newBufferedWriter(folder.resolve(file)))) {
+            pem.writeObject(new PemObject(type, content));
+        }
     }
 
     @Test

@@ -51,7 +51,7 @@ class TlsAndHealthTest {
         return context;
     }
 
-    private static SSLSession handshake(int port, String protocol) throws Exception {
+    static SSLSession handshake(int port, String protocol) throws Exception {
         try (var socket = (SSLSocket) trustingClient(null).getSocketFactory().createSocket("127.0.0.1", port)) {
             var parameters = socket.getSSLParameters();
             parameters.setApplicationProtocols(new String[] {"h2"});
