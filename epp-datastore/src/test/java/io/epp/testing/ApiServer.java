@@ -4,6 +4,7 @@ import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.kubernetes.KubernetesClients;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
@@ -15,16 +16,17 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyPairGenerator;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 
-/** A real kube-apiserver and etcd on loopback, with the published CRDs. One serves all tests of a JVM. */
-public final class ApiServer {
+/** A real kube-apiserver and etcd on loopback, with the CRDs that the picker reads. */
+public final class ApiServer implements AutoCloseable {
     private static final String ADMIN_TOKEN = UUID.randomUUID().toString();
     private static ApiServer shared;
 
@@ -33,10 +35,12 @@ public final class ApiServer {
             Files.createTempDirectory(Path.of("target"), "apiserver").toAbsolutePath();
     private final int port = RealParts.freePort();
     private final KubernetesClient admin;
+    private final Deque<Process> started = new ArrayDeque<>();
     private ProcessBuilder lastCommand;
-    private Process lastStarted;
 
-    private ApiServer(Path etcd, Path apiServer, Path crds) throws Exception {
+    private ApiServer(List<String> crds) throws Exception {
+        Path etcd = RealParts.program("etcd");
+        Path apiServer = RealParts.program("kube-apiserver");
         String client = "http://127.0.0.1:" + RealParts.freePort();
         String peer = "http://127.0.0.1:" + RealParts.freePort();
         run(
@@ -74,25 +78,28 @@ public final class ApiServer {
                 .exists());
         admin = KubernetesClients.create(adminKubeconfig());
         eventually(() -> assertThat(get("/readyz")).isEqualTo("ok"));
-        try (Stream<Path> files = Files.list(crds)) {
-            for (Path crd :
-                    files.filter(file -> file.toString().endsWith(".yaml")).toList()) {
-                admin.resource(Files.readString(crd)).create();
-                String[] groupAndPlural = crd.getFileName().toString().split("_|\\.yaml");
-                String version = groupAndPlural[0].endsWith(".k8s.io") ? "v1" : "v1alpha2";
-                eventually(() -> assertThat(get("/apis/" + groupAndPlural[0] + "/" + version))
-                        .contains("\"" + groupAndPlural[1] + "\""));
-            }
+        for (String crd : crds) {
+            install(admin.getKubernetesSerialization().unmarshal(crd, GenericKubernetesResource.class));
         }
     }
 
-    /** Skips the test if a part is missing. */
+    /** The server that all tests of a JVM share, which has our minimal CRDs. Skips the test if a program is missing. */
     public static synchronized ApiServer shared() throws Exception {
         if (shared == null) {
-            shared = new ApiServer(
-                    RealParts.program("etcd"), RealParts.program("kube-apiserver"), RealParts.fixture("crds"));
+            shared = new ApiServer(Crds.minimal());
         }
         return shared;
+    }
+
+    /** Starts another server, which the caller closes. Skips the test if the published CRDs are missing. */
+    public static ApiServer withPublishedCrds() throws Exception {
+        return new ApiServer(Crds.published());
+    }
+
+    @Override
+    public void close() {
+        admin.close();
+        started.forEach(Process::destroyForcibly);
     }
 
     public KubernetesClient admin() {
@@ -105,7 +112,7 @@ public final class ApiServer {
 
     /** Kills the API server, but not etcd, and returns once another is ready. */
     public void killFor(Duration outage) throws Exception {
-        lastStarted.destroyForcibly().waitFor();
+        started.pop().destroyForcibly().waitFor();
         Thread.sleep(outage.toMillis());
         startLast();
         eventually(() -> assertThat(get("/readyz")).isEqualTo("ok"));
@@ -188,6 +195,12 @@ public final class ApiServer {
                         throughPort, folder.resolve("certs/apiserver.crt"), token));
     }
 
+    private void install(GenericKubernetesResource crd) throws Exception {
+        admin.resource(crd).create();
+        String path = "/apis/" + crd.get("spec", "group") + "/" + crd.get("spec", "versions", 0, "name");
+        eventually(() -> assertThat(get(path)).contains("\"" + crd.get("spec", "names", "plural") + "\""));
+    }
+
     private String get(String path) {
         try {
             return admin.raw(path);
@@ -208,7 +221,8 @@ public final class ApiServer {
     }
 
     private void startLast() throws IOException {
-        lastStarted = lastCommand.start();
-        Runtime.getRuntime().addShutdownHook(new Thread(lastStarted::destroyForcibly));
+        Process process = lastCommand.start();
+        started.push(process);
+        Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
     }
 }

@@ -17,8 +17,10 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
-/** Things that a test needs from outside the repository. Without one it skips, or, with
- * {@code -Depp.requireRealParts}, fails. */
+/**
+ * Things that a test needs from outside the repository. Without one it skips, or, with {@code -Depp.requireRealParts},
+ * fails. Third-party data is the exception, because a clone does not have it.
+ */
 public final class RealParts {
     private static final Set<String> ANNOUNCED = ConcurrentHashMap.newKeySet();
     private static final int FIRST_PORT = 22_000;
@@ -31,11 +33,25 @@ public final class RealParts {
         return Path.of(System.getProperty("epp.root", "..")).toAbsolutePath().normalize();
     }
 
-    /** A file or folder of third-party data in {@code ../shared/fixtures}. */
+    public static boolean hasFixtures() {
+        return Files.isDirectory(fixtures());
+    }
+
+    /**
+     * A file or folder of third-party data in {@code ../shared/fixtures}. The test always skips if that whole folder is
+     * missing, so only a test of the data itself may depend on this.
+     */
     public static Path fixture(String name) {
-        Path path = repository().resolveSibling("shared").resolve("fixtures").resolve(name);
+        if (!hasFixtures()) {
+            skip("they are tests of third-party data, and there is no ../shared/fixtures");
+        }
+        Path path = fixtures().resolve(name);
         require(Files.exists(path), "../shared/fixtures/" + name + " is missing");
         return path;
+    }
+
+    private static Path fixtures() {
+        return repository().resolveSibling("shared").resolve("fixtures");
     }
 
     public static Optional<Path> findProgram(String name) {
@@ -70,6 +86,10 @@ public final class RealParts {
         if (Boolean.getBoolean("epp.requireRealParts")) {
             fail(reason);
         }
+        skip(reason);
+    }
+
+    private static void skip(String reason) {
         if (ANNOUNCED.add(reason)) {
             // Past System.err, which the build sends to a file.
             new PrintStream(new FileOutputStream(FileDescriptor.err), true).println("skipping tests: " + reason);

@@ -3,9 +3,7 @@ package io.epp.server;
 import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.epp.sim.workload.MooncakeTrace;
 import io.epp.testing.Eventually;
-import io.epp.testing.RealParts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,7 +29,7 @@ class SoakIT {
     @Test
     @Timeout(value = 1, unit = TimeUnit.DAYS)
     void onlyRequestsOnAKilledPartFailAndNothingIsLeftBehind() throws Exception {
-        var trace = MooncakeTrace.read(RealParts.fixture("traces/conversation_trace.jsonl.gz"), 20_000);
+        var trace = Conversations.first(20_000);
         List<Long> memoryByRound = new ArrayList<>();
         try (var rig = new SoakRig(folder);
                 var client = new SoakClient(rig.envoyPort, trace, MINUTES > 0 ? 10 : 4)) {

@@ -8,8 +8,6 @@ import io.epp.sim.load.LoadDriver;
 import io.epp.sim.load.RequestResult;
 import io.epp.sim.pod.PodSettings;
 import io.epp.sim.pod.SimulatedPod;
-import io.epp.sim.workload.MooncakeTrace;
-import io.epp.testing.RealParts;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -22,8 +20,8 @@ class TraceThroughEnvoyTest {
 
     @ParameterizedTest
     @EnumSource(names = {"DUPLEX", "BUFFERED"})
-    void productionTraceReachesThePickedRanksWithNoFailure(EnvoyTest.Mode mode) throws Exception {
-        var trace = MooncakeTrace.read(RealParts.fixture("traces/conversation_trace.jsonl.gz"), REQUESTS);
+    void conversationsReachThePickedRanksWithNoFailure(EnvoyTest.Mode mode) throws Exception {
+        var trace = Conversations.first(REQUESTS);
         var settings =
                 PodSettings.builder().ranks(4).speed(SPEED).streamInterval(64).build();
         try (var pod = SimulatedPod.start(settings);

@@ -7,6 +7,7 @@ import io.epp.kvevents.KvEvent.ExtraKey;
 import io.epp.kvevents.KvEvent.Place;
 import io.epp.testing.RealParts;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -14,6 +15,8 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 class EventEncoderTest {
+    private static final Path PAYLOADS = RealParts.repository().resolve("epp-kvevents/src/test/resources/payloads");
+
     /** Each fixture is a payload that msgspec wrote from vLLM's structs, and its meaning. */
     @ParameterizedTest
     @CsvSource({
@@ -24,12 +27,12 @@ class EventEncoderTest {
         "09-map-offload-cpu, MAP"
     })
     void writesTheSameBytesAsMsgspec(String name, EventEncoding encoding) throws Exception {
-        JsonNode batch = JsonMapper.shared().readTree(RealParts.fixture("kv-events/" + name + ".json"));
+        JsonNode batch = JsonMapper.shared().readTree(PAYLOADS.resolve(name + ".json"));
         List<KvEvent> events =
                 batch.path("events").valueStream().map(EventEncoderTest::event).toList();
 
         assertThat(EventEncoder.encode(batch.path("timestamp").doubleValue(), events, 0, encoding))
-                .isEqualTo(Files.readAllBytes(RealParts.fixture("kv-events/" + name + ".msgpack")));
+                .isEqualTo(Files.readAllBytes(PAYLOADS.resolve(name + ".msgpack")));
     }
 
     private static KvEvent event(JsonNode json) {
