@@ -29,7 +29,9 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <epp.root>${maven.multiModuleProjectDirectory}</epp.root>
+    <bouncycastle.version>1.87</bouncycastle.version>
     <fabric8.version>8.0.0</fabric8.version>
+    <logback.version>1.6.8</logback.version>
     <slf4j.version>2.0.20</slf4j.version>
   </properties>
 
@@ -207,7 +209,12 @@
       <dependency>
         <groupId>ch.qos.logback</groupId>
         <artifactId>logback-classic</artifactId>
-        <version>1.6.8</version>
+        <version>${logback.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>ch.qos.logback</groupId>
+        <artifactId>logback-core</artifactId>
+        <version>${logback.version}</version>
       </dependency>
       <dependency>
         <groupId>org.slf4j</groupId>
@@ -222,7 +229,17 @@
       <dependency>
         <groupId>org.bouncycastle</groupId>
         <artifactId>bcpkix-jdk18on</artifactId>
-        <version>1.87</version>
+        <version>${bouncycastle.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.bouncycastle</groupId>
+        <artifactId>bcprov-jdk18on</artifactId>
+        <version>${bouncycastle.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>com.google.errorprone</groupId>
+        <artifactId>error_prone_annotations</artifactId>
+        <version>2.50.0</version>
       </dependency>
       <dependency>
         <groupId>com.tngtech.archunit</groupId>
@@ -279,6 +296,10 @@
           <version>3.16.0</version>
         </plugin>
         <plugin>
+          <artifactId>maven-dependency-plugin</artifactId>
+          <version>3.9.0</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-resources-plugin</artifactId>
           <version>3.3.1</version>
         </plugin>
@@ -305,7 +326,7 @@
   </build>
 
   <profiles>
-    <!-- The linter and the type checker. -Dquick leaves them out. -->
+    <!-- The linter, the type checker and the dependency analysis. -Dquick leaves them out. -->
     <profile>
       <id>checks</id>
       <activation>
@@ -340,6 +361,29 @@
                       <version>0.14.4</version>
                     </path>
                   </annotationProcessorPaths>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>analyze-only</goal>
+                </goals>
+                <configuration>
+                  <failOnWarning>true</failOnWarning>
+                  <!-- Bytecode does not show whether a runtime or test dependency is needed. -->
+                  <ignoreNonCompile>true</ignoreNonCompile>
+                  <!-- A library that only a module's tests name may still be needed in epp.jar, by another module. -->
+                  <ignoreAllNonTestScoped>true</ignoreAllNonTestScoped>
+                  <!-- This pom declares these for every module, the first two through their aggregate artifacts. -->
+                  <ignoredDependencies>
+                    <ignoredDependency>org.junit.jupiter</ignoredDependency>
+                    <ignoredDependency>net.jqwik</ignoredDependency>
+                    <ignoredDependency>org.slf4j:slf4j-api</ignoredDependency>
+                  </ignoredDependencies>
                 </configuration>
               </execution>
             </executions>

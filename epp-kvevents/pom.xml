@@ -17,9 +17,8 @@
       <artifactId>epp-datastore</artifactId>
     </dependency>
     <dependency>
-      <groupId>io.epp</groupId>
-      <artifactId>epp-datastore</artifactId>
-      <type>test-jar</type>
+      <groupId>com.dynatrace.hash4j</groupId>
+      <artifactId>hash4j</artifactId>
     </dependency>
     <dependency>
       <groupId>org.msgpack</groupId>
@@ -30,8 +29,9 @@
       <artifactId>jeromq</artifactId>
     </dependency>
     <dependency>
-      <groupId>com.dynatrace.hash4j</groupId>
-      <artifactId>hash4j</artifactId>
+      <groupId>io.epp</groupId>
+      <artifactId>epp-datastore</artifactId>
+      <type>test-jar</type>
     </dependency>
     <dependency>
       <groupId>tools.jackson.core</groupId>

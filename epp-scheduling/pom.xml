@@ -14,11 +14,19 @@
   <dependencies>
     <dependency>
       <groupId>io.epp</groupId>
+      <artifactId>epp-datastore</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.epp</groupId>
       <artifactId>epp-kvevents</artifactId>
     </dependency>
     <dependency>
       <groupId>com.dynatrace.hash4j</groupId>
       <artifactId>hash4j</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.yaml</groupId>
+      <artifactId>snakeyaml</artifactId>
     </dependency>
     <dependency>
       <groupId>io.epp</groupId>
