@@ -59,4 +59,12 @@ final class PlacementRules {
         }
         return least;
     }
+
+    /** Puts the stages that have run in place of the handler's. A pick that ran one of them now runs the request whole. */
+    static Placement afterStages(Placement placement, List<Stage> done) {
+        Endpoint pick = placement.destinations().get(0);
+        boolean ranAStage = done.stream().anyMatch(stage -> stage.endpoint().equals(pick));
+        return new Placement(
+                placement.destinations(), ranAStage ? List.of() : done, Placement.Split.NOT_ASKED, placement.port());
+    }
 }

@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RequestProgress {
     private final Scheduler scheduler;
-    private final String tenant;
     private final long arrivedAt;
+    private String tenant;
     private Request request = Request.OPAQUE;
     private @Nullable Lease lease;
     private long firstTokenAt = RequestSummary.NEVER;
@@ -29,6 +29,11 @@ public final class RequestProgress {
 
     public void onRead(Request read) {
         request = read;
+    }
+
+    /** Takes the tenant that flow control has given the request, unless that is empty. */
+    public void onTenant(String queuedAs) {
+        tenant = queuedAs.isEmpty() ? tenant : queuedAs;
     }
 
     /** A later lease takes the place of an earlier one. */

@@ -116,21 +116,11 @@ public final class Scheduler {
     public Lease reschedule(Lease failed, boolean keepsStages, Predicate<Endpoint> subset, Explainer explainer)
             throws NoEndpointException {
         failed.close();
-        Request request = failed.request();
-        if (!keepsStages) {
-            return schedule(request, subset, explainer, null);
-        }
-        var unsplit = new Request(
-                request.model(),
-                request.cacheSalt(),
-                request.prompt(),
-                request.streaming(),
-                false,
-                request.maxOutputTokens(),
-                request.priority(),
-                request.headers(),
-                request.handling());
-        return schedule(unsplit, subset, explainer, failed.placement().stages());
+        return schedule(
+                failed.request(),
+                subset,
+                explainer,
+                keepsStages ? failed.placement().stages() : null);
     }
 
     void reportUnplaced(RequestSummary summary) {
@@ -179,8 +169,7 @@ public final class Scheduler {
                 placement = PlacementRules.onLikeliestRanks(placement, cycle);
             }
             if (stagesDone != null) {
-                placement = new Placement(
-                        placement.destinations(), stagesDone, Placement.Split.NOT_ASKED, placement.port());
+                placement = PlacementRules.afterStages(placement, stagesDone);
             }
             cycle.onPlaced(placement);
             var lease = new Lease(this, plugins, cycle, placement, obstacle);

@@ -13,6 +13,7 @@ import io.epp.testing.RealParts;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.http.HttpResponse;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -32,6 +33,13 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** What happens when one leg of a split request goes wrong. */
 class LegFailuresTest {
+    /** It has no scorer, so a second pick may go to any endpoint of the role. */
+    private static final String PREFILL_FIRST =
+            "--config-text={apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, plugins: [{type: decode-filter},"
+                    + " {type: prefill-filter}, {type: max-score-picker}, {type: disagg-profile-handler, parameters: {stageOrder: prefill-first}}],"
+                    + " schedulingProfiles: [{name: decode, plugins: [{pluginRef: decode-filter}, {pluginRef: max-score-picker}]},"
+                    + " {name: prefill, plugins: [{pluginRef: prefill-filter}, {pluginRef: max-score-picker}]}]}";
+
     private static final String BODY = longChat(1, "");
 
     @TempDir
@@ -156,13 +164,7 @@ class LegFailuresTest {
                                 idle.address.port(),
                                 RealParts.freePort(),
                                 decode.address.port()));
-        // Without a prefix scorer, a second pick would go to the other prefill endpoint.
-        String config =
-                "--config-text={apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, plugins: [{type: decode-filter},"
-                        + " {type: prefill-filter}, {type: max-score-picker}, {type: disagg-profile-handler, parameters: {stageOrder: prefill-first}}],"
-                        + " schedulingProfiles: [{name: decode, plugins: [{pluginRef: decode-filter}, {pluginRef: max-score-picker}]},"
-                        + " {name: prefill, plugins: [{pluginRef: prefill-filter}, {pluginRef: max-score-picker}]}]}";
-        var picker = closer.own(new TestPicker(0, "--http-port=0", "--endpoints-file=" + pool, config));
+        var picker = closer.own(new TestPicker(0, "--http-port=0", "--endpoints-file=" + pool, PREFILL_FIRST));
         var front = new HttpCaller(picker.server.httpPort());
 
         for (int i = 0; i < 100 && picker.sum("epp_proxy_events_total", "unreachable") == 0; i++) {
@@ -179,6 +181,52 @@ class LegFailuresTest {
                         .body());
         assertThat(endpoints.at("/endpoints/0/requests").asInt()).isEqualTo(prefill.seen.size());
         assertThat(endpoints.at("/endpoints/1/requests").asInt()).isEqualTo(idle.seen.size());
+        picker.awaitIdle();
+    }
+
+    /** The pool has the prefill engine, a decode endpoint that is down, and the others. */
+    private TestPicker pickerWithDeadDecode(String prefillRole, String others) throws Exception {
+        Path pool = Files.writeString(
+                folder.resolve("dead.yaml"),
+                "endpoints: [{address: 127.0.0.1, port: %d, labels: {llm-d.ai/role: %s}}, {address: 127.0.0.1, port: %d, labels: {llm-d.ai/role: decode}}%s]"
+                        .formatted(prefill.address.port(), prefillRole, RealParts.freePort(), others));
+        return closer.own(new TestPicker(0, "--http-port=0", "--endpoints-file=" + pool, PREFILL_FIRST));
+    }
+
+    @Test
+    void retryOnTheEndpointThatPrefilledRunsWholeAndIsCountedOnce() throws Exception {
+        prefill.answer = exchange -> MockEngine.send(exchange, "{\"kv_transfer_params\":{\"id\":1}}");
+        TestPicker picker = pickerWithDeadDecode("both", "");
+        var front = new HttpCaller(picker.server.httpPort());
+
+        for (int i = 0; i < 100 && picker.sum("epp_proxy_events_total", "unreachable") == 0; i++) {
+            var answer = front.chat(BODY);
+            assertThat(answer.statusCode()).isEqualTo(200);
+            assertThat(answer.headers().firstValue("x-epp-prefill-endpoint")).isEmpty();
+        }
+
+        assertThat(picker.sum("epp_proxy_events_total", "unreachable")).isOne();
+        assertThat(new String(prefill.seen.get(prefill.seen.size() - 1).body(), StandardCharsets.UTF_8))
+                .doesNotContain("kv_transfer_params");
+        picker.awaitIdle();
+    }
+
+    @Test
+    void retryOfDecodeAfterAFailedPrefillRunsTheStageThatItCounts() throws Exception {
+        prefill.answer = exchange -> {
+            exchange.sendResponseHeaders(500, -1);
+            exchange.close();
+        };
+        TestPicker picker =
+                pickerWithDeadDecode("prefill", ", {address: 127.0.0.1, port: %d}".formatted(decode.address.port()));
+        var front = new HttpCaller(picker.server.httpPort());
+
+        for (int i = 0; i < 100 && picker.sum("epp_proxy_events_total", "unreachable") == 0; i++) {
+            assertThat(front.chat(BODY).statusCode()).isEqualTo(200);
+        }
+
+        assertThat(picker.sum("epp_proxy_events_total", "unreachable")).isOne();
+        assertThat(prefill.seen).hasSize(decode.seen.size() + 1);
         picker.awaitIdle();
     }
 

@@ -56,6 +56,11 @@ public final class Ticket {
         this.observer = observer;
     }
 
+    /** Empty unless flow control has seen the request. Read it once the ticket has been decided or cancelled. */
+    public String tenant() {
+        return tenant;
+    }
+
     /** A plugin's fault belongs to this request, not to the one whose end let it through. */
     void admit(Scheduler scheduler) {
         try {

@@ -23,6 +23,10 @@ public record Placement(List<Endpoint> destinations, List<Stage> stages, Split s
         NO_PREFILL_ENDPOINT
     }
 
+    public Placement {
+        stages = List.copyOf(stages);
+    }
+
     /** For a request with at most one earlier stage, on the endpoint that computes the prompt for the pick. */
     public Placement(List<Endpoint> destinations, Split split, @Nullable Endpoint prefill, int port) {
         this(destinations, prefill == null ? List.of() : List.of(new Stage(Stage.PREFILL, prefill)), split, port);

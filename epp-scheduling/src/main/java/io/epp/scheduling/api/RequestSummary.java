@@ -8,10 +8,10 @@ import org.jspecify.annotations.Nullable;
  * {@link #NEVER} for what did not happen.
  *
  * @param request {@link Request#OPAQUE} if it ended before its body was read
- * @param tenant its fairness id
- * @param firstTokenAt of a response that is not streamed, this is when the whole of it came
+ * @param tenant its fairness id, or else the tenant that flow control queued it under
+ * @param firstTokenAt of a response that is not streamed, this is when the whole of it came, except in a replay
  * @param targets the stages that it was given to, in order and with the one that answered last; none if it was refused
- * @param status the one that the client got; 0 if no answer began
+ * @param status the engine's, or the picker's own if it refused the request or the engine failed; 0 if there is neither
  * @param usage null if the response gave no counts
  * @param error what went wrong, unless the response was completed
  */
@@ -52,9 +52,9 @@ public record RequestSummary(
         return firstTokenAt == NEVER ? Double.NaN : (double) (firstTokenAt - arrivedAt);
     }
 
-    /** The mean for the tokens after the first. NaN unless the usage counts at least two. */
+    /** The mean for the tokens after the first. NaN unless the response was streamed and its usage counts at least two. */
     public double nanosPerToken() {
-        return usage == null || usage.completionTokens() < 2 || firstTokenAt == NEVER
+        return !request.streaming() || usage == null || usage.completionTokens() < 2 || firstTokenAt == NEVER
                 ? Double.NaN
                 : (double) (lastTokenAt - firstTokenAt) / (double) (usage.completionTokens() - 1);
     }

@@ -1,6 +1,7 @@
 package io.epp.scheduling.api;
 
 import io.epp.datastore.Endpoint;
+import java.util.Objects;
 
 /** One endpoint's part in a request. A request that runs whole has only the decode stage. */
 public record Stage(String name, Endpoint endpoint) {
@@ -9,4 +10,9 @@ public record Stage(String name, Endpoint endpoint) {
 
     /** The last stage, which answers the client. */
     public static final String DECODE = "decode";
+
+    public Stage {
+        Objects.requireNonNull(name, "a stage needs a name");
+        Objects.requireNonNull(endpoint, "a stage needs an endpoint");
+    }
 }

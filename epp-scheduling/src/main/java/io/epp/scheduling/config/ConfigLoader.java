@@ -16,6 +16,7 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.ProfileHandler;
 import io.epp.scheduling.api.RequestObserver;
+import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.config.PluginSet.Instance;
 import io.epp.scheduling.config.legacy.Environment;
 import io.epp.scheduling.config.legacy.LegacyFlowControl;
@@ -32,6 +33,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,6 +41,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.ServiceLoader;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -136,8 +139,11 @@ public final class ConfigLoader {
         findings.throwIfErrors();
 
         useUnlisted(plugins);
-        var policy = new Policy(
-                Objects.requireNonNull(handler), profiles, Objects.requireNonNull(admitting), plugins.finish());
+        List<Named<?>> inUse = plugins.finish();
+        Set<Trait> traits = traitsOf(inUse, root, findings);
+        findings.throwIfErrors();
+        var policy =
+                new Policy(Objects.requireNonNull(handler), profiles, Objects.requireNonNull(admitting), inUse, traits);
         if (previous == null) {
             kept.takeOver();
         }
@@ -154,6 +160,18 @@ public final class ConfigLoader {
                 effective,
                 findings.warnings(),
                 kept);
+    }
+
+    private static Set<Trait> traitsOf(List<Named<?>> plugins, YamlNode root, Findings findings) {
+        Set<Trait> traits = EnumSet.noneOf(Trait.class);
+        for (Named<?> named : plugins) {
+            try {
+                traits.addAll(named.plugin().traits());
+            } catch (RuntimeException | LinkageError e) {
+                findings.error(root, "the plugin " + named.name() + " cannot give its traits: " + e);
+            }
+        }
+        return traits;
     }
 
     /** No field of a config refers to these, so they work once declared. One that also filters or scores must be listed. */

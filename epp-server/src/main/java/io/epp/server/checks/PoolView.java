@@ -46,8 +46,7 @@ public record PoolView(
 
     /** Whether any plugin in use declares that trait. */
     boolean uses(Trait trait) {
-        return policy.get().plugins().stream()
-                .anyMatch(named -> named.plugin().traits().contains(trait));
+        return policy.get().traits().contains(trait);
     }
 
     boolean uses(Class<? extends Plugin> kind) {

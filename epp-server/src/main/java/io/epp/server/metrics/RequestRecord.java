@@ -151,7 +151,7 @@ public final class RequestRecord {
         if (generated > 0) {
             metrics.normalizedTimePerToken.labelValues(labels()).observe(summary.seconds() / (double) generated);
         }
-        if (streaming && !Double.isNaN(summary.nanosPerToken())) {
+        if (!Double.isNaN(summary.nanosPerToken())) {
             metrics.timePerToken.labelValues(labels()).observe(summary.nanosPerToken() / 1e9);
         }
     }

@@ -213,6 +213,7 @@ public final class Exchange implements AutoCloseable {
         if (picked == null) {
             throw new CompletionException(explained(Objects.requireNonNull(fault)));
         }
+        progress.onTenant(Objects.requireNonNull(ticket).tenant());
         ticket = null;
         record.onRouted(picked.picks().get(0), parseNanos, picked.pickNanos());
         return routeOf(picked);
@@ -367,6 +368,7 @@ public final class Exchange implements AutoCloseable {
         // A ticket that is still queued could be picked for, and explained, on another thread.
         if (ticket != null) {
             services.admission().cancel(ticket);
+            progress.onTenant(ticket.tenant());
             ticket = null;
         }
         lease = null;

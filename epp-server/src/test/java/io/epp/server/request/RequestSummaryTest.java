@@ -41,13 +41,17 @@ class RequestSummaryTest {
     private final List<RequestSummary> summaries = new ArrayList<>();
 
     private PoolServices start(int ranks) throws Exception {
+        return start(ranks, "plugins: [{type: observer}]");
+    }
+
+    private PoolServices start(int ranks, String config) throws Exception {
         RequestObserver observer = (summary, cycle) -> {
             assertThat(cycle == null).isEqualTo(summary.targets().isEmpty());
             summaries.add(summary);
         };
         Datastore datastore = Pools.of(ranks);
         Policy policy = new ConfigLoader(1 << 20, PluginType.withoutParameters("observer", () -> observer))
-                .load("test", "{apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, plugins: [{type: observer}]}")
+                .load("test", "{apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, " + config + "}")
                 .policy();
         var scheduler = new Scheduler(policy, datastore, clock, new SplittableRandom(1), Telemetry.NONE);
         return new PoolServices(
@@ -104,6 +108,31 @@ class RequestSummaryTest {
             assertThat(summary.status()).isEqualTo(200);
             assertThat(summary.usage()).isEqualTo(new Usage(7, 3, -1));
         });
+    }
+
+    @Test
+    void answerThatIsNotStreamedHasNoTimePerToken() throws Exception {
+        Exchange exchange = start(1).begin(new Headers(Map.of(":path", "/v1/completions")));
+        exchange.appendBody(ByteString.copyFromUtf8("{\"model\":\"m\",\"prompt\":\"a\"}"));
+        exchange.route(true, null, false, Runnable::run).join();
+        exchange.onResponseHeaders(new Headers(Map.of(":status", "200", "content-type", "application/json")));
+        chunkAfter(5, exchange, "{\"usage\":{\"prompt_tokens\":7,\"completion_tokens\":200}}");
+        exchange.onResponseEnd();
+
+        assertThat(summaries.get(0).usage().completionTokens()).isEqualTo(200);
+        assertThat(summaries.get(0).nanosPerToken()).isNaN();
+    }
+
+    @Test
+    void tenantIsTheOneThatFlowControlQueuedItUnder() throws Exception {
+        PoolServices pool = start(
+                1,
+                "featureGates: [flowControl], plugins: [{type: observer}, {type: agent-identity, parameters: {additionalSessionHeaders: [x-mine]}}]");
+        try (Exchange exchange = pool.begin(new Headers(Map.of(":path", "/v1/completions", "x-mine", "agent-7")))) {
+            exchange.route(true, null, false, Runnable::run);
+        }
+
+        assertThat(summaries).extracting(RequestSummary::tenant).containsExactly("agent-7");
     }
 
     @Test

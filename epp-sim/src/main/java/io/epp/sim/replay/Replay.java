@@ -7,12 +7,15 @@ import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.TokenChain;
 import io.epp.scheduling.Lease;
+import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.RequestProgress;
 import io.epp.scheduling.admission.Admission;
+import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary.Ending;
 import io.epp.scheduling.api.TokenKeys;
@@ -28,6 +31,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -61,6 +65,9 @@ final class Replay {
     private long lastScrape = -1;
     private long lastDecisionAt;
     private int undecided;
+
+    /** The first throw from admitting or serving a request, which a future would otherwise swallow. */
+    private @Nullable Throwable fault;
 
     private Replay(Scenario scenario, Contender contender) {
         this.scenario = scenario;
@@ -124,12 +131,15 @@ final class Replay {
         for (int i = 0; i < arrivals.size(); i++) {
             moveQueuesUntil(arrivals.get(i).arrivalNanos());
             advanceTo(arrivals.get(i).arrivalNanos());
-            if (stopOnceMissed && !results.canMeetSlo()) {
+            if (fault == null && stopOnceMissed && !results.canMeetSlo()) {
                 return results;
             }
             send(i, arrivals.get(i).prompt(), arrivals.get(i).outputTokens());
         }
         moveQueuesUntil(Long.MAX_VALUE);
+        if (fault != null) {
+            throw new IllegalStateException("the replay failed: " + fault.getMessage(), fault);
+        }
         if (undecided > 0) {
             throw new IllegalArgumentException(
                     "flow control admits none of " + undecided + " requests to an idle pool, and has no TTL");
@@ -177,15 +187,24 @@ final class Replay {
         lastDecisionAt = undecided++ == 0 ? now : lastDecisionAt;
         var ticket = new Ticket(
                 (long) Prompt.BYTES_PER_TOKEN * request.prompt().tokens(), null, null, new Ticket.Observer() {});
-        var unused = picker.admission().submit(ticket, request, "").whenComplete((lease, refusal) -> {
-            undecided--;
-            lastDecisionAt = now;
-            if (refusal != null) {
-                results.add(index, progress.finish(Ending.REFUSED, null, refusal.getMessage(), now));
-            } else {
-                serve(index, lease, progress, text, outputTokens);
-            }
-        });
+        var unused = picker.admission()
+                .submit(ticket, request, "")
+                .handle((lease, failure) -> {
+                    undecided--;
+                    lastDecisionAt = now;
+                    progress.onTenant(ticket.tenant());
+                    if (failure == null) {
+                        serve(index, lease, progress, text, outputTokens);
+                    } else if (failure instanceof Overloaded
+                            || failure instanceof NoEndpointException
+                            || failure instanceof Refusal) {
+                        results.add(index, progress.finish(Ending.REFUSED, null, failure.getMessage(), now));
+                    } else {
+                        throw new CompletionException(failure);
+                    }
+                    return index;
+                })
+                .whenComplete((done, thrown) -> fault = fault == null ? thrown : fault);
     }
 
     private void serve(int index, Lease lease, RequestProgress progress, Text text, int outputTokens) {

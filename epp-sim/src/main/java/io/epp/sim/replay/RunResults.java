@@ -42,7 +42,6 @@ final class RunResults implements Telemetry {
             return;
         }
         double ttft = summary.nanosToFirstToken() / NANOS_PER_MILLI;
-        double tpot = summary.nanosPerToken() / NANOS_PER_MILLI;
         ttfts[request - warmUp] = ttft;
         Usage usage = summary.usage();
         if (usage == null) {
@@ -50,6 +49,12 @@ final class RunResults implements Telemetry {
             missedSlo++;
             return;
         }
+        // The SLO holds for a response that is not streamed too, since a replay knows when each token was made.
+        double tpot = usage.completionTokens() < 2
+                ? Double.NaN
+                : (double) (summary.lastTokenAt() - summary.firstTokenAt())
+                        / (double) (usage.completionTokens() - 1)
+                        / NANOS_PER_MILLI;
         byEngine[summary.targets().get(summary.targets().size() - 1).endpoint().slot()]++;
         promptTokens += usage.promptTokens();
         cachedTokens += usage.cachedTokens();

@@ -139,7 +139,24 @@ final class Forwarding implements Call {
     }
 
     void decodeAfterPrefill(@Nullable JsonObject transfer, long cachedTokens) {
-        resendDecode = () -> decodeAfterPrefill(transfer, cachedTokens);
+        resendDecode = () -> {
+            // The new pick may be the endpoint that did the prefill, and it must not fetch blocks from itself.
+            if (requireNonNull(plan).prefill() == null) {
+                decodeAlone();
+            } else {
+                sendDecode(transfer, cachedTokens);
+            }
+        };
+        sendDecode(transfer, cachedTokens);
+    }
+
+    /** Decode computes the prompt itself. If it cannot be reached, the request is planned anew. */
+    void decodeAlone() {
+        resendDecode = null;
+        sendDecode(null, Relay.NO_FIGURE);
+    }
+
+    private void sendDecode(@Nullable JsonObject transfer, long cachedTokens) {
         Target target = requireNonNull(plan).decode();
         unsentLegs = 1;
         decode = send(

@@ -143,7 +143,7 @@ public abstract class SequentialConnector extends Connector {
         public void onFailure(boolean reached, String cause) throws Rejection {
             forwarding.report(ProxyEvent.PREFILL_FAILED, "prefill at " + address + " failed: " + cause);
             if (reached || !forwarding.retried(address, cause)) {
-                forwarding.decodeAfterPrefill(null, Relay.NO_FIGURE);
+                forwarding.decodeAlone();
             }
         }
     }
