@@ -156,7 +156,7 @@ public final class Datastore {
     }
 
     /** What the other replicas have in flight there; negative if none is heard from. */
-    public void reportReplicaRequests(Endpoint endpoint, int count) {
+    public void reportPeerRequests(Endpoint endpoint, int count) {
         endpoint.setReplicaRequests(count);
     }
 

@@ -128,7 +128,7 @@ public final class ReplicaInbox {
                 sum += replica.requests.getOrDefault(key, 0);
             }
             if (endpoint != null) {
-                datastore.reportReplicaRequests(endpoint, (int) Math.min(sum, Integer.MAX_VALUE));
+                datastore.reportPeerRequests(endpoint, (int) Math.min(sum, Integer.MAX_VALUE));
             }
         }
         count = replicas.size();
