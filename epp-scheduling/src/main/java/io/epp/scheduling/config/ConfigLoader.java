@@ -141,7 +141,6 @@ public final class ConfigLoader {
         useUnlisted(plugins);
         List<Named<?>> inUse = plugins.finish();
         Set<Trait> traits = traitsOf(inUse, root, findings);
-        findings.throwIfErrors();
         var policy =
                 new Policy(Objects.requireNonNull(handler), profiles, Objects.requireNonNull(admitting), inUse, traits);
         if (previous == null) {
@@ -167,8 +166,9 @@ public final class ConfigLoader {
         for (Named<?> named : plugins) {
             try {
                 traits.addAll(named.plugin().traits());
-            } catch (RuntimeException | LinkageError e) {
-                findings.error(root, "the plugin " + named.name() + " cannot give its traits: " + e);
+            } catch (RuntimeException | LinkageError | StackOverflowError | AssertionError e) {
+                findings.warn(
+                        root, "the checks will overlook " + named.name() + ", which failed to give its traits: " + e);
             }
         }
         return traits;
