@@ -26,7 +26,7 @@ static_resources:
                         - match: {prefix: /}
                           route: {cluster: picked_endpoint, timeout: 0s}
                 http_filters:
-                  # The cluster dials whatever this header says, so a client's own value must never survive.
+                  # Envoy dials whatever this header says, so a client's own value must never survive.
                   - name: envoy.filters.http.header_mutation
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
@@ -47,11 +47,40 @@ static_resources:
                         response_header_mode: SEND
                         response_body_mode: FULL_DUPLEX_STREAMED
                         response_trailer_mode: SEND
+                      # These tell the picker whether Envoy itself answered, and how each attempt ended.
+                      response_attributes: [response.code_details, "metadata.filter_metadata['epp.retry'].attempts"]
                       metadata_options:
                         forwarding_namespaces:
                           untyped: [envoy.lb, envoy.lb.subset_hint]
                         receiving_namespaces:
-                          untyped: [envoy.lb]
+                          untyped: [envoy.lb, epp.retry]
+                  # Lists the addresses that the picker named, up to three, and allows one attempt at each.
+                  - name: plan_retries
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                      default_source_code:
+                        inline_string: |
+                          function envoy_on_request(request)
+                            local headers, metadata = request:headers(), request:streamInfo():dynamicMetadata()
+                            local retry = metadata:get("epp.retry") or {}
+                            local picked = headers:get("x-gateway-destination-endpoint") or ""
+                            local endpoints, seen = {}, {}
+                            for endpoint in (picked .. "," .. (retry.fallbacks or "")):gmatch("[^, ]+") do
+                              if not seen[endpoint] and #endpoints < 3 then table.insert(endpoints, endpoint) end
+                              seen[endpoint] = true
+                            end
+                            if #endpoints == 0 then return end
+                            metadata:set("epp.retry", "untried", endpoints)
+                            if #endpoints == 1 then return end
+                            -- Unless the picker says that the request may run twice, no work may have begun.
+                            local failures, statuses = "reset-before-request", "429,503"
+                            if retry.repeatable == true then
+                              failures, statuses = "reset", "429,500,502,503,504"
+                            end
+                            headers:replace("x-envoy-retry-on", "connect-failure,retriable-status-codes," .. failures)
+                            headers:replace("x-envoy-retriable-status-codes", statuses)
+                            headers:replace("x-envoy-max-retries", #endpoints - 1)
+                          end
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
@@ -60,12 +89,16 @@ static_resources:
       type: ORIGINAL_DST
       lb_policy: CLUSTER_PROVIDED
       original_dst_lb_config:
-        use_http_header: true
-        http_header_name: x-gateway-destination-endpoint
+        # Each attempt dials the first address of this list.
+        metadata_key: {key: epp.retry, path: [{key: untried}]}
       connect_timeout: 5s
-      circuit_breakers: &many_streams
+      circuit_breakers:
         thresholds:
-          - {max_connections: 40000, max_pending_requests: 40000, max_requests: 40000}
+          - max_connections: 40000
+            max_pending_requests: 40000
+            max_requests: 40000
+            # Unanswered retries are held to a fifth of the open requests, so they cannot feed an overload.
+            retry_budget: {budget_percent: {value: 20}, min_retry_concurrency: 10}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
@@ -73,10 +106,39 @@ static_resources:
           common_http_protocol_options: {idle_timeout: 4s}
           explicit_http_config:
             http_protocol_options: {}
+          http_filters:
+            # Runs once for each attempt. It takes the address off the list, and notes "address=status" for the picker.
+            - name: note_attempt
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                default_source_code:
+                  inline_string: |
+                    function envoy_on_request(request)
+                      local metadata = request:streamInfo():dynamicMetadata()
+                      local retry = metadata:get("epp.retry")
+                      local endpoint = table.remove(retry.untried, 1)
+                      metadata:set("epp.retry", "untried", retry.untried)
+                      local earlier = ""
+                      if retry.attempts then
+                        earlier = retry.attempts .. ","
+                        metadata:set("envoy.lb", "x-gateway-destination-endpoint-served", endpoint)
+                      end
+                      metadata:set("epp.retry", "attempts", earlier .. endpoint .. "=")
+                    end
+                    function envoy_on_response(response)
+                      local metadata = response:streamInfo():dynamicMetadata()
+                      local status = response:headers():get(":status")
+                      metadata:set("epp.retry", "attempts", metadata:get("epp.retry").attempts .. status)
+                    end
+            - name: envoy.filters.http.upstream_codec
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
     - name: picker
       type: STATIC
       connect_timeout: 5s
-      circuit_breakers: *many_streams
+      circuit_breakers:
+        thresholds:
+          - {max_connections: 40000, max_pending_requests: 40000, max_requests: 40000}
       load_assignment:
         cluster_name: picker
         endpoints:
