@@ -33,6 +33,7 @@ public final class Datastore {
     private final List<PortListener> portListeners = new CopyOnWriteArrayList<>();
     private final List<Runnable> loadWatchers = new CopyOnWriteArrayList<>();
     private final AtomicLong rankChanges = new AtomicLong();
+ private final HealthJudge judge = new HealthJudge(this);
     /** By id, in discovery's order. */
     private Map<String, Port> ports = new LinkedHashMap<>();
 
@@ -172,15 +173,35 @@ public final class Datastore {
         endpoint.health().onRequest(now);
     }
 
+    /** For a request that was sent just now. */
     public void noteOutcome(Endpoint endpoint, Health.Outcome outcome, long now) {
-        if (!endpoint.health().onOutcome(outcome, now)) {
-            return;
-        }
-        if (endpoint.health().isFailing()) {
-            LOG.warn("endpoint {} is failing requests ({}), so it now gets only probes", endpoint, outcome);
-        } else {
-            LOG.info("endpoint {} answers again", endpoint);
-        }
+        noteOutcome(endpoint, outcome, now, now);
+    }
+
+    public void noteOutcome(Endpoint endpoint, Health.Outcome outcome, long sentAt, long now) {
+        judge.onOutcome(endpoint, outcome, sentAt, now);
+    }
+
+    public void noteFirstOutput(Endpoint endpoint, long sentAt, long now) {
+        judge.onFirstOutput(endpoint, sentAt, now);
+    }
+
+    /** The endpoint has streamed a token. It takes no lock. */
+    public void noteToken(Endpoint endpoint, long now) {
+        endpoint.vitals().onToken(now);
+    }
+
+    /**
+     * Publishes the signs of life on the page that was just {@linkplain #report reported}.
+     *
+     * @param tokens the sum of the engine's token counters; NaN if it has none that moves with each step
+     */
+    public void noteVitals(Endpoint endpoint, double tokens, boolean isAsleep, long now) {
+        judge.onPage(endpoint, tokens, isAsleep, now);
+    }
+
+    public void noteNoPage(Endpoint endpoint, Vitals.Reach reach, long now) {
+        judge.onNoPage(endpoint, reach, now);
     }
 
     public void requestEnded(Endpoint endpoint) {

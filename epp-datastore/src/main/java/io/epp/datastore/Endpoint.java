@@ -28,6 +28,7 @@ public final class Endpoint {
 
     private final int slot;
     private final Health health = new Health();
+    private final Vitals vitals = new Vitals();
 
     /** A page may still show requests that ended while it was on its way, and those are not another sender's. */
     private final AtomicInteger peakSinceReport = new AtomicInteger();
@@ -81,7 +82,11 @@ public final class Endpoint {
         return health;
     }
 
-    /** Requests that this picker sent here and that have not ended. */
+    public Vitals vitals() {
+ return vitals;
+ }
+
+ /** Requests that this picker sent here and that have not ended. */
     public int inFlight() {
         return inFlight;
     }

@@ -46,6 +46,8 @@ public final class Explainer {
             this.invoker = invoker;
             this.profile = profile;
             this.eligible = eligible;
+            // A profile runs again on less healthy endpoints when its filters left nothing.
+            profiles.removeIf(earlier -> earlier.profile().equals(profile) && earlier.best().isEmpty());
         }
 
         void onFiltered(String filter, List<Endpoint> given, List<Endpoint> kept) {

@@ -1,5 +1,7 @@
 package io.epp.scheduling;
 
+import io.epp.scheduling.health.Attempt;
+import java.util.function.Consumer;
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
@@ -34,6 +36,12 @@ public final class Lease implements AutoCloseable {
     private final Cycle cycle;
     private final Placement placement;
     private final @Nullable SplitObstacle skippedSplit;
+    private final Attempt attempt;
+    private final List<Endpoint> standIns;
+
+    /** The endpoints whose credit for the prompt is settled, by their output or by its withdrawal. */
+    private List<Endpoint> settled = List.of();
+
     private Endpoint holder;
     private List<Stage> running;
     private long pickNanos;
@@ -45,8 +53,10 @@ public final class Lease implements AutoCloseable {
             Plugins plugins,
             Cycle cycle,
             Placement placement,
-            @Nullable SplitObstacle skippedSplit) {
-        this.skippedSplit = skippedSplit;
+            @Nullable SplitObstacle skippedSplit,
+ List<Endpoint> standIns) {
+ this.skippedSplit = skippedSplit;
+ this.standIns = standIns;
         this.scheduler = scheduler;
         datastore = scheduler.datastore;
         clock = scheduler.clock;
@@ -55,11 +65,17 @@ public final class Lease implements AutoCloseable {
         this.placement = placement;
         holder = placement.destinations().get(0);
         running = placement.stages();
+ attempt = new Attempt(scheduler.health(), cycle, holder);
     }
 
     /** The destination, then any fallbacks. */
     public List<Endpoint> picks() {
         return placement.destinations();
+    }
+
+    /** The next best endpoints for the last stage, at other addresses, for a gateway that retries. */
+    public List<Endpoint> standIns() {
+        return standIns;
     }
 
     public Request request() {
@@ -142,47 +158,99 @@ public final class Lease implements AutoCloseable {
                 return;
             }
             cycle.pool().endpoints().stream().filter(isServing).findFirst().ifPresent(serving -> {
-                release(holder);
-                holder = serving;
+                withdraw(holder);
+ release(holder);
+ attempt.moveTo(serving);
+ holder = serving;
                 claim(holder);
             });
         }
     }
 
-    /** A split request's server error may be any stage's, so it counts against none. */
-    public void onStatus(long status) {
+    /** The engines have the whole request. Calling it again does nothing. */
+    public void onSent() {
+        whileOpen(attempt::onSent);
+    }
+
+    /** The listener hears of an endpoint that keeps this request waiting and has stalled. It must not block. */
+    public void whenStuck(Consumer<Endpoint> listener) {
+        whileOpen(() -> attempt.whenStuck(listener));
+    }
+
+    /** Whether the request is split, and nothing has told how its prefill leg went. */
+    public boolean hidesPrefill() {
+        return attempt.hidesPrefill();
+    }
+
+    /** @param outcome null if the leg failed in a way that shows nothing of its engine */
+    public void onPrefillEnded(Health.@Nullable Outcome outcome) {
+        Endpoint prefill = placement.prefill();
+        if (prefill != null) {
+            whileOpen(() -> {
+                attempt.onPrefillEnded(outcome);
+                if (outcome == Health.Outcome.ANSWERED) {
+                    settle(prefill);
+                } else {
+                    withdraw(prefill);
+                    endEarlierStages();
+                }
+            });
+        }
+    }
+
+    /** The prefill leg ran under an earlier lease, which has judged it. */
+    void onPrefillKept() {
+        attempt.onPrefillEnded(null);
+        running.forEach(stage -> settle(stage.endpoint()));
+    }
+
+    /** Judges the endpoint that answers. Only the first call counts, and null stands for an answer that shows nothing. */
+    public void onDecodeEnded(Health.@Nullable Outcome outcome) {
+        whileOpen(() -> attempt.onDecodeEnded(outcome));
+    }
+
+    /** The request has been refused or has failed, so the endpoints that gave no output lose their credit for the prompt. */
+    public void onFailed() {
+        whileOpen(() -> targets().forEach(stage -> withdraw(stage.endpoint())));
+    }
+
+    /** A chunk of output has come. It takes no lock. */
+    public void onToken(long now) {
+        attempt.onToken(now);
+    }
+
+    private void whileOpen(Runnable step) {
         synchronized (scheduler.lock()) {
-            if (status < 500) {
-                datastore.noteOutcome(holder, Health.Outcome.ANSWERED, clock.nanos());
-                placement
-                        .stages()
-                        .forEach(stage ->
-                                datastore.noteOutcome(stage.endpoint(), Health.Outcome.ANSWERED, clock.nanos()));
-            } else if (placement.stages().isEmpty()) {
-                datastore.noteOutcome(holder, Health.Outcome.SERVER_ERROR, clock.nanos());
+            if (!closed) {
+                step.run();
             }
         }
     }
 
-    public void onUnreachable(Address address) {
-        synchronized (scheduler.lock()) {
-            cycle.pool().endpoints().stream()
-                    .filter(endpoint -> endpoint.address().equals(address))
-                    .forEach(endpoint -> datastore.noteOutcome(endpoint, Health.Outcome.UNREACHABLE, clock.nanos()));
+    private void withdraw(Endpoint endpoint) {
+        if (!settled.contains(endpoint)) {
+            settle(endpoint);
+            int cachedTokens = plugins.cachedTokens(cycle, endpoint);
+            plugins.tell(observer -> observer.onFailed(cycle, endpoint, cachedTokens));
         }
+    }
+
+    private void settle(Endpoint endpoint) {
+        settled = Stream.concat(settled.stream(), Stream.of(endpoint)).toList();
     }
 
     /** The first output has come, so the prompt has been prefilled. Call at most once. */
     public void onFirstChunk() {
-        synchronized (scheduler.lock()) {
-            if (closed) {
-                return;
+        whileOpen(() -> {
+            if (attempt.hidesPrefill()) {
+                onPrefillEnded(attempt.presumedPrefill());
             }
+            attempt.onFirstOutput();
             running.forEach(stage -> plugins.tell(observer -> observer.onFirstChunk(cycle, stage.endpoint())));
             endEarlierStages();
             plugins.tell(observer -> observer.onFirstChunk(cycle, holder));
             datastore.announceLoadChange();
-        }
+ });
     }
 
     /** Closing again does nothing. */
@@ -191,7 +259,8 @@ public final class Lease implements AutoCloseable {
         synchronized (scheduler.lock()) {
             if (!closed) {
                 closed = true;
-                endEarlierStages();
+ attempt.close();
+ endEarlierStages();
                 release(holder);
             }
         }
@@ -212,7 +281,9 @@ public final class Lease implements AutoCloseable {
     private void claim(Endpoint endpoint) {
         plugins.tell(observer -> observer.onPick(cycle, endpoint));
         datastore.requestStarted(endpoint);
-        datastore.notePick(endpoint, cycle.now());
+        if (request().handling().runsModel()) {
+ datastore.notePick(endpoint, cycle.now());
+ }
     }
 
     private void release(Endpoint endpoint) {

@@ -5,7 +5,8 @@ public final class NoEndpointException extends Exception {
     public enum Cause {
         EMPTY_POOL,
         EMPTY_SUBSET,
-        FILTERED_OUT
+        FILTERED_OUT,
+ ASLEEP
     }
 
     private final Cause why;

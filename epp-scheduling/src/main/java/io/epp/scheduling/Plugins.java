@@ -86,6 +86,15 @@ record Plugins(
         }
     }
 
+    /** The fewest tokens that any producer believed cached there before the pick. */
+    int cachedTokens(Cycle cycle, Endpoint endpoint) {
+        return prefixProducers.stream()
+                .mapToInt(producer ->
+                        invoker.ask(producer, () -> producer.plugin().match(cycle).matchedTokens(endpoint), () -> 0))
+                .min()
+                .orElse(0);
+    }
+
     /** Gives the tokens believed cached there: by the precise index if there is one, else the fewest by any. */
     int reportPrefixes(Cycle cycle, Endpoint picked) {
         int precise = -1;

@@ -1,5 +1,7 @@
 package io.epp.scheduling;
 
+import java.util.ArrayList;
+import java.util.function.Predicate;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Cycle;
@@ -21,8 +23,30 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
 
     public record WeightedScorer(Named<Scorer> scorer, double weight) {}
 
-    /** The picks, best first; none if a filter left nothing. The scheduler's own filters run after the profile's. */
-    List<Endpoint> run(
+    /** The picks, best first, and the totals of the candidates that passed the filters. */
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared or shared.
+    record Result(List<Endpoint> picks, List<Endpoint> candidates, double[] totals) {
+        /** The candidates with the highest totals, of those that fit. */
+        List<Endpoint> best(int count, Predicate<Endpoint> fits) {
+            List<Endpoint> best = new ArrayList<>(count);
+            while (best.size() < count) {
+                int next = -1;
+                for (int i = 0; i < totals.length; i++) {
+                    if ((next < 0 || totals[i] > totals[next]) && fits.test(candidates.get(i)) && !best.contains(candidates.get(i))) {
+                        next = i;
+                    }
+                }
+                if (next < 0) {
+                    break;
+                }
+                best.add(candidates.get(next));
+            }
+            return best;
+        }
+    }
+
+    /** There are no picks if a filter left nothing. The scheduler's own filters run after the profile's. */
+    Result run(
             Cycle cycle,
             List<Endpoint> eligible,
             List<Named<Filter>> ownFilters,
@@ -43,13 +67,13 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
                 explanation.onFiltered(filter.name(), given, candidates);
             }
             if (candidates.isEmpty()) {
-                return candidates;
-            }
-        }
-        return pickAmong(cycle, candidates, clock, invoker, explanation);
+                return new Result(candidates, candidates, new double[0]);
+ }
+ }
+ return pickAmong(cycle, candidates, clock, invoker, explanation);
     }
 
-    private List<Endpoint> pickAmong(
+    private Result pickAmong(
             Cycle cycle,
             List<Endpoint> candidates,
             Clock clock,
@@ -86,7 +110,7 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
         if (explanation != null) {
             explanation.onPicked(cycle, candidates, totals, picks);
         }
-        return picks;
+        return new Result(picks, candidates, totals);
     }
 
     private static List<Endpoint> bestOf(List<Endpoint> candidates, double[] totals) {

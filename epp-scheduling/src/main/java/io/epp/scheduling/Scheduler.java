@@ -1,5 +1,7 @@
 package io.epp.scheduling;
 
+import io.epp.scheduling.health.Candidates;
+import io.epp.scheduling.health.HealthMonitor;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
@@ -32,6 +34,7 @@ public final class Scheduler {
     final Clock clock;
     private final RandomGenerator random;
     private final PluginInvoker invoker;
+ private final HealthMonitor health;
     private final List<Named<LeaseObserver>> ownObservers = new ArrayList<>();
     private List<Named<Filter>> ownFilters = List.of();
     private volatile Plugins current;
@@ -42,6 +45,7 @@ public final class Scheduler {
         this.clock = clock;
         this.random = random;
         invoker = new PluginInvoker(telemetry);
+ health = new HealthMonitor(datastore, clock);
         current = new Plugins(policy, ownObservers, invoker);
     }
 
@@ -82,6 +86,26 @@ public final class Scheduler {
         }
     }
 
+    /** That endpoint has failed another replica's prompt, of which it held only the first {@code cachedTokens} before. */
+    public void onFailedAtReplica(Endpoint endpoint, Prompt.Sequence scoped, int cachedTokens) {
+        synchronized (lock) {
+            for (Named<PrefixProducer> producer : current.prefixProducers()) {
+                invoker.run(producer, () -> producer.plugin().onFailedAtReplica(datastore.snapshot(), endpoint, scoped, cachedTokens));
+            }
+        }
+    }
+
+    public HealthMonitor health() {
+        return health;
+    }
+
+    /** Looks for engines that have stalled. Call it several times a second. */
+    public void checkProgress(Duration stallTimeout) {
+        synchronized (lock) {
+            health.checkProgress(stallTimeout);
+        }
+    }
+
     /** Calls a plugin and reports its failure. Use it under the {@link #lock}. */
     public PluginInvoker invoker() {
         return invoker;
@@ -109,18 +133,21 @@ public final class Scheduler {
     }
 
     /**
-     * Closes a lease whose endpoint could not be reached, and picks again.
+     * Picks again for a request that has failed, and closes its lease. If nothing can be picked, that lease stays open.
      *
      * @param keepsStages whether the earlier stages have run, so that only the decode stage needs another endpoint
      */
     public Lease reschedule(Lease failed, boolean keepsStages, Predicate<Endpoint> subset, Explainer explainer)
             throws NoEndpointException {
-        failed.close();
-        return schedule(
-                failed.request(),
-                subset,
-                explainer,
-                keepsStages ? failed.placement().stages() : null);
+        synchronized (lock) {
+            failed.onFailed();
+            Lease next = schedule(failed.request(), subset, explainer, keepsStages ? failed.placement().stages() : null);
+            failed.close();
+            if (keepsStages) {
+                next.onPrefillKept();
+            }
+            return next;
+        }
     }
 
     void reportUnplaced(RequestSummary summary) {
@@ -135,32 +162,12 @@ public final class Scheduler {
             throws NoEndpointException {
         synchronized (lock) {
             PoolSnapshot pool = datastore.snapshot();
-            List<Endpoint> allowed = eligible(pool, subset);
-            List<Endpoint> eligible = withoutFailing(allowed);
             var cycle = new RequestCycle(request, pool, clock.nanos(), random);
+            Candidates candidates = health.sort(eligible(pool, subset), request, cycle.now());
             Plugins plugins = current;
             plugins.admit(cycle);
-            Placement placement = plugins.place(cycle, name -> {
-                Function<List<Endpoint>, List<Endpoint>> run = among -> plugins.profile(name)
-                        .run(
-                                cycle,
-                                among,
-                                ownFilters,
-                                clock,
-                                invoker,
-                                explainer == null ? null : explainer.new Run(name, among.size(), invoker));
-                List<Endpoint> picks = run.apply(eligible);
-                // If the filters want only failing endpoints, those are better than none. A later stage can be skipped.
-                return cycle.onPicked(
-                        name,
-                        picks.isEmpty() && eligible.size() < allowed.size() && cycle.pickCount() == 0
-                                ? run.apply(allowed)
-                                : picks);
-            });
-            if (placement.destinations().isEmpty()) {
-                throw new NoEndpointException(
-                        Cause.FILTERED_OUT, "the configured filters left none of " + eligible.size() + " endpoints");
-            }
+            var placer = new Placer(plugins, cycle, candidates, ownFilters, clock, explainer);
+            Placement placement = placer.place();
             SplitObstacle obstacle = PlacementRules.obstacleTo(placement, request.handling());
             if (obstacle != null) {
                 placement = PlacementRules.onDecodeAlone(placement);
@@ -172,7 +179,7 @@ public final class Scheduler {
                 placement = PlacementRules.afterStages(placement, stagesDone);
             }
             cycle.onPlaced(placement);
-            var lease = new Lease(this, plugins, cycle, placement, obstacle);
+            var lease = new Lease(this, plugins, cycle, placement, obstacle, placer.standInsFor(placement));
             lease.start();
 
             return lease;
@@ -193,21 +200,5 @@ public final class Scheduler {
                     "the gateway's subset hint matches none of the pool's " + all.size() + " endpoints");
         }
         return allowed;
-    }
-
-    /** If all are failing, none is locked out. */
-    private List<Endpoint> withoutFailing(List<Endpoint> endpoints) {
-        boolean anyIsFailing = false;
-        for (Endpoint endpoint : endpoints) {
-            anyIsFailing |= endpoint.health().isFailing();
-        }
-        if (!anyIsFailing) {
-            return endpoints;
-        }
-        long now = clock.nanos();
-        List<Endpoint> sound = endpoints.stream()
-                .filter(endpoint -> endpoint.health().takesRequest(now))
-                .toList();
-        return sound.isEmpty() ? endpoints : sound;
     }
 }

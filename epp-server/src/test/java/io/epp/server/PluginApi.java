@@ -16,7 +16,8 @@ final class PluginApi {
             "Port",
             "ScrapeNote",
             "Signal",
-            "SignalState");
+            "SignalState",
+"Vitals");
 
     private PluginApi() {}
 

@@ -77,6 +77,11 @@ final class Catalog {
         addValues(Quantity.DECODE_TRANSFER_QUEUE, sglang("num_decode_transfer_queue_reqs"));
         addValues(Quantity.PREFIX_HITS, PREFIX_HITS);
         addValues(Quantity.PREFIX_QUERIES, PREFIX_QUERIES);
+        addValues(Quantity.GENERATED_TOKENS, selectors("vllm:generation_tokens_total"));
+        addValues(Quantity.GENERATED_TOKENS, sglang("realtime_tokens_total{mode=decode}"));
+        addValues(Quantity.PREFILLED_TOKENS, selectors("vllm:prompt_tokens_total"));
+        addValues(Quantity.PREFILLED_TOKENS, sglang("realtime_tokens_total{mode=prefill_compute}"));
+        addValues(Quantity.AWAKE, selectors("vllm:engine_sleep_state{sleep_state=awake}"));
         if (!isSwitchedOff(configured, EngineMetric.CACHE_INFO)) {
             addSizeLabels(configured.getOrDefault(EngineMetric.CACHE_INFO, List.of()));
             addValues(Quantity.BLOCK_TOKENS, BLOCK_TOKENS);

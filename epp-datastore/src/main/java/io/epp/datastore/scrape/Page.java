@@ -99,14 +99,25 @@ record Page(
     }
 
     /** One engine's own figures, unknown if the page lacks it, and the page's LoRA data. */
-    EngineMetrics ofEngine(int engine) {
+    Page ofEngine(int engine) {
         String label = Integer.toString(engine);
         SortedMap<String, Rank> alone = new TreeMap<>();
         Rank rank = ranks.get(label);
         if (rank != null) {
             alone.put(label, rank);
         }
-        return new Page(alone, hasDpRanks, lora, namesRead).combined();
+        return new Page(alone, hasDpRanks, lora, namesRead);
+    }
+
+    /** The tokens generated and prefilled so far; NaN unless the generated ones are counted. */
+    double tokens() {
+        return sum(rank -> rank.get(Quantity.GENERATED_TOKENS)
+                + rank.values().getOrDefault(Quantity.PREFILLED_TOKENS, 0.0));
+    }
+
+    /** Whether every rank that says so is asleep. */
+    boolean isAsleep() {
+        return sum(rank -> rank.get(Quantity.AWAKE)) == 0;
     }
 
     private double sum(ToDoubleFunction<Rank> value) {

@@ -1,5 +1,6 @@
 package io.epp.datastore.scrape;
 
+import io.epp.datastore.Vitals;
 import static io.epp.datastore.EndpointSpec.WHOLE_PORT;
 
 import io.epp.datastore.Address;
@@ -128,11 +129,13 @@ final class PortPoller implements EngineConnection.Listener {
 
     private void report(Page page, EngineMetrics whole, long askedAt) {
         port.endpoints().forEach((engine, endpoint) -> {
-            EngineMetrics metrics = engine == WHOLE_PORT ? whole : page.ofEngine(engine);
+            Page own = engine == WHOLE_PORT ? page : page.ofEngine(engine);
+EngineMetrics metrics = engine == WHOLE_PORT ? whole : own.combined();
             if (engine == WHOLE_PORT) {
                 context.datastore().reportRanks(endpoint, page.rankNumbers());
             }
             context.datastore().report(endpoint, metrics, askedAt, freshUntil);
+context.datastore().noteVitals(endpoint, own.tokens(), own.isAsleep(), readAt);
             context.datastore().noteScrape(endpoint, new ScrapeNote(engineName, null));
         });
     }
@@ -161,11 +164,23 @@ final class PortPoller implements EngineConnection.Listener {
         backoff.onFailure();
         idleBackoff.onScraped(false);
         splitter.onFailure(port);
-        log.onFailure(url, detail, context.clock().nanos());
+        long now = context.clock().nanos();
+log.onFailure(url, detail, now);
         context.counts().addFailed(cause);
         var note = new ScrapeNote(engineName, "GET " + url + ": " + detail);
-        port.endpoints().values().forEach(endpoint -> context.datastore().noteScrape(endpoint, note));
+        for (Endpoint endpoint : port.endpoints().values()) {
+            context.datastore().noteScrape(endpoint, note);
+            context.datastore().noteNoPage(endpoint, reachAfter(cause), now);
+        }
         // The engine may have been replaced by one that does not have the remembered path.
         url = configuredUrl;
+    }
+
+    private Vitals.Reach reachAfter(ScrapeFailure cause) {
+        return switch (cause) {
+            case CONNECT -> url.address().equals(port.address()) ? Vitals.Reach.REFUSED : Vitals.Reach.SILENT;
+            case TIMEOUT -> Vitals.Reach.SILENT;
+            default -> Vitals.Reach.ANSWERS;
+        };
     }
 }

@@ -18,6 +18,11 @@ enum Quantity {
     DECODE_TRANSFER_QUEUE,
     PREFIX_HITS,
     PREFIX_QUERIES,
+    /** A counter that moves while an answer is generated, and not only when it ends. */
+    GENERATED_TOKENS,
+    PREFILLED_TOKENS,
+    /** 0 while the engine sleeps. */
+    AWAKE,
     /** One of any number that a config names. */
     CUSTOM,
     /** The only one that belongs to the whole page and not to a rank. */

@@ -33,8 +33,8 @@ class CapturedPagesTest {
         Page page = Pages.read(Captures.text("metrics-dp2.txt").replace("kv_cache_size_tokens", sizeLabel));
 
         assertThat(page.engines()).containsExactlyInAnyOrder(0, 1);
-        assertThat(page.ofEngine(0).cacheTokens()).isEqualTo(8512);
-        assertThat(page.ofEngine(1).cacheTokens()).isEqualTo(8512);
+        assertThat(page.ofEngine(0).combined().cacheTokens()).isEqualTo(8512);
+        assertThat(page.ofEngine(1).combined().cacheTokens()).isEqualTo(8512);
     }
 
     @Test

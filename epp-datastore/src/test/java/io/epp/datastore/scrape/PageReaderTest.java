@@ -61,7 +61,7 @@ class PageReaderTest {
         Page page = read(Pages.withRanks(2) + cacheInfo);
 
         assertThat(page.combined().cacheTokens()).isEqualTo(3200);
-        assertThat(page.ofEngine(1).cacheTokens()).isEqualTo(1600);
+        assertThat(page.ofEngine(1).combined().cacheTokens()).isEqualTo(1600);
     }
 
     @Test
@@ -79,9 +79,9 @@ class PageReaderTest {
     void queuesOfSplitSglangServersCountAsWaiting(String prefix) {
         Page page = read(SPLIT_SGLANG.replace("sglang:", prefix));
 
-        assertThat(page.ofEngine(0).waiting()).isEqualTo(7);
-        assertThat(page.ofEngine(1).waiting()).isEqualTo(24);
-        assertThat(page.ofEngine(2).waiting()).isNaN();
+        assertThat(page.ofEngine(0).combined().waiting()).isEqualTo(7);
+        assertThat(page.ofEngine(1).combined().waiting()).isEqualTo(24);
+        assertThat(page.ofEngine(2).combined().waiting()).isNaN();
         assertThat(page.combined().waiting()).isEqualTo(31);
     }
 

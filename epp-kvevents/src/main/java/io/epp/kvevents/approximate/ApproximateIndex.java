@@ -127,6 +127,23 @@ public final class ApproximateIndex {
         size += held.blocks().size();
     }
 
+    /**
+     * Takes back the chain's blocks from that one on. A longer prompt that was recorded meanwhile may match wrongly until it
+     * is recorded again or evicted.
+     */
+    public void withdraw(Endpoint endpoint, long[] chain, int from) {
+        Held held = heldBy(endpoint);
+        if (held == null) {
+            return;
+        }
+        size -= held.blocks().size();
+        LongConsumer onChange = togglerOf(held);
+        for (int block = from; block < chain.length; block++) {
+            held.blocks().remove(chain[block], onChange);
+        }
+        size += held.blocks().size();
+    }
+
     /** Blocks held, counted once for each endpoint that holds them. */
     public long size() {
         return size;

@@ -58,6 +58,25 @@ final class BlockLru {
         older[0] = entry;
     }
 
+    /** Drops the hash if it is there, and tells of that. */
+    void remove(long hash, LongConsumer onChange) {
+        int entry = table[cellOf(hash)];
+        if (entry == 0) {
+            return;
+        }
+        detach(entry, onChange);
+        // The last entry takes the freed number, so that the numbers in use stay 1 to size.
+        int last = size--;
+        if (last != entry) {
+            table[cellOf(hashes[last])] = entry;
+            hashes[entry] = hashes[last];
+            older[entry] = older[last];
+            newer[entry] = newer[last];
+            newer[older[entry]] = entry;
+            older[newer[entry]] = entry;
+        }
+    }
+
     /** A copy that keeps the newest hashes that fit. */
     BlockLru resized(int newCapacity) {
         var copy = new BlockLru(newCapacity);
@@ -102,11 +121,17 @@ final class BlockLru {
 
     private int evictOldest(LongConsumer onChange) {
         int oldest = newer[0];
-        onChange.accept(hashes[oldest]);
-        unlink(oldest);
+        detach(oldest, onChange);
+        return oldest;
+    }
+
+    /** Takes an entry out of the ring and the table. */
+    private void detach(int entry, LongConsumer onChange) {
+        onChange.accept(hashes[entry]);
+        unlink(entry);
         // Later members of the probe run move up into the gap, so no tombstones build up.
         int mask = table.length - 1;
-        int gap = cellOf(hashes[oldest]);
+        int gap = cellOf(hashes[entry]);
         for (int cell = (gap + 1) & mask; table[cell] != 0; cell = (cell + 1) & mask) {
             int displacement = (cell - home(hashes[table[cell]])) & mask;
             if (displacement >= ((cell - gap) & mask)) {
@@ -115,7 +140,6 @@ final class BlockLru {
             }
         }
         table[gap] = 0;
-        return oldest;
     }
 
     private void unlink(int entry) {

@@ -1,5 +1,7 @@
 package io.epp.scheduling.admission;
 
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.Health;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.scheduling.AdmissionPolicy;
@@ -170,10 +172,17 @@ public final class Admission {
             Named<SaturationDetector> detector = policy.detector();
             double saturation = invoker.ask(
                     detector,
-                    () -> detector.plugin().saturation(datastore.snapshot().endpoints(), clock.nanos(), queues != null),
+                    () -> detector.plugin().saturation(usableEndpoints(), clock.nanos(), queues != null),
                     () -> 0.0);
             return Double.isNaN(saturation) ? 0 : saturation;
         }
+    }
+
+    /** A broken engine looks idle, and would hide that the rest are full. */
+    private List<Endpoint> usableEndpoints() {
+        List<Endpoint> all = datastore.snapshot().endpoints();
+        List<Endpoint> usable = all.stream().filter(endpoint -> !endpoint.health().isFailing()).toList();
+        return usable.stream().anyMatch(Roles::decodes) ? usable : all;
     }
 
     /** Admits the waiting requests that may go now, and refuses those that have waited too long. */
@@ -303,8 +312,9 @@ public final class Admission {
         return ticket;
     }
 
-    /** A pool with only prefill endpoints counts as empty, because it can answer no request. */
+    /** A pool counts as empty while no endpoint that decodes is awake, because it can answer no request. */
     private boolean isPoolEmpty() {
-        return datastore.snapshot().endpoints().stream().noneMatch(Roles::decodes);
+        long now = clock.nanos();
+        return datastore.snapshot().endpoints().stream().noneMatch(endpoint -> Roles.decodes(endpoint) && endpoint.health().state(now) != Health.State.ASLEEP);
     }
 }

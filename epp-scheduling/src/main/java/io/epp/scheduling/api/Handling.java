@@ -8,9 +8,21 @@ import org.jspecify.annotations.Nullable;
  * @param splitObstacle null if the request may be split into prefill and decode
  * @param decodesAlone whether a decode engine can run a request with no prefill engine, which SGLang's cannot
  * @param ignoresRank whether a port with several ranks behind it chooses the rank itself, whatever it is told
+ * @param runsModel false for what the engine's API server answers alone, such as a model list or a token count
+ * @param isRepeatable whether it changes no state on the engine, and so may be run again
  */
 public record Handling(
-        ServedModel model, @Nullable SplitObstacle splitObstacle, boolean decodesAlone, boolean ignoresRank) {
+        ServedModel model,
+        @Nullable SplitObstacle splitObstacle,
+        boolean decodesAlone,
+        boolean ignoresRank,
+        boolean runsModel,
+        boolean isRepeatable) {
+
+    /** For a request that runs the model and stores nothing. */
+    public Handling(ServedModel model, @Nullable SplitObstacle splitObstacle, boolean decodesAlone, boolean ignoresRank) {
+        this(model, splitObstacle, decodesAlone, ignoresRank, true, true);
+    }
 
     /** For a request that is handled just as it asks. */
     public static Handling plain(String model) {

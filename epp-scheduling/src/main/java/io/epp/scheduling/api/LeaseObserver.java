@@ -14,5 +14,13 @@ public interface LeaseObserver extends Plugin {
     /** The first output has come. Keep-alives and events that precede the prefill do not count. At most once. */
     default void onFirstChunk(Cycle cycle, Endpoint endpoint) {}
 
+    /**
+     * The endpoint has refused or failed the request, so it should not be credited with the prompt. At most once, and before
+     * {@link #onEnd}.
+     *
+     * @param cachedTokens how much of the prompt it was believed to hold before the pick
+     */
+    default void onFailed(Cycle cycle, Endpoint endpoint, int cachedTokens) {}
+
     default void onEnd(Cycle cycle, Endpoint endpoint) {}
 }

@@ -17,6 +17,9 @@ public interface PrefixProducer extends Plugin {
     /** Another replica has sent a prompt there. Each hash is XORed with the request's cache scope. */
     default void onPlacedByPeer(PoolSnapshot pool, Endpoint endpoint, Prompt.Sequence scoped) {}
 
+    /** That endpoint has failed another replica's prompt, of which it held only the first {@code cachedTokens} before. */
+    default void onFailedAtReplica(PoolSnapshot pool, Endpoint endpoint, Prompt.Sequence scoped, int cachedTokens) {}
+
     /** Blocks in the index, counted once for each endpoint that holds them. */
     long indexedBlocks();
 }

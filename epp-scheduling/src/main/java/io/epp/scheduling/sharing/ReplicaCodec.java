@@ -1,5 +1,6 @@
 package io.epp.scheduling.sharing;
 
+import java.util.Arrays;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.dynatrace.hash4j.hashing.Hashing;
@@ -22,6 +23,9 @@ final class ReplicaCodec {
     static final byte WHOLE_LOAD = 2;
     static final byte CHANGED_LOAD = 3;
 
+    /** A placement that failed. It has a placement's fields, and then the tokens that were cached before it. */
+    static final byte WITHDRAWAL = 4;
+
     /** A million tokens. */
     static final int MAX_BLOCKS = 1 << 14;
 
@@ -38,14 +42,22 @@ final class ReplicaCodec {
     }
 
     static byte[] placement(long sender, Endpoint endpoint, long scope, Prompt.Sequence prompt) {
+        return withPrompt(PLACEMENT, sender, endpoint, scope, prompt).array();
+    }
+
+    static byte[] withdrawal(long sender, Endpoint endpoint, long scope, Prompt.Sequence prompt, int cachedTokens) {
+        return withPrompt(WITHDRAWAL, sender, endpoint, scope, prompt).putInt(cachedTokens).array();
+    }
+
+    private static ByteBuffer withPrompt(byte kind, long sender, Endpoint endpoint, long scope, Prompt.Sequence prompt) {
         int blocks = Math.min(prompt.blocks(), MAX_BLOCKS);
-        ByteBuffer message = begin(PLACEMENT, sender, COUNT_BYTES + blocks * Long.BYTES)
+        ByteBuffer message = begin(kind, sender, COUNT_BYTES + blocks * Long.BYTES + (kind == WITHDRAWAL ? Integer.BYTES : 0))
                 .putLong(keyOf(endpoint))
                 .putInt(blocks);
         for (int block = 0; block < blocks; block++) {
             message.putLong(scope ^ prompt.hash(block));
-        }
-        return message.array();
+ }
+ return message;
     }
 
     static byte[] load(byte kind, long sender, Collection<Endpoint> endpoints) {
@@ -62,7 +74,7 @@ final class ReplicaCodec {
             return null;
         }
         long[] hashes = new long[blocks];
-        message.asLongBuffer().get(hashes);
+        Arrays.setAll(hashes, block -> message.getLong());
         return Prompt.ofHashes(hashes, blocks * Prompt.BLOCK_TOKENS).sequences().get(0);
     }
 

@@ -21,7 +21,8 @@ public final class ReplicaInbox {
     /** What became of a message. */
     public enum Receipt {
         PLACEMENT,
-        LOAD,
+ WITHDRAWAL,
+ LOAD,
         OWN,
         UNKNOWN_ENDPOINT,
         UNKNOWN_KIND,
@@ -67,7 +68,7 @@ public final class ReplicaInbox {
                 return Receipt.OWN;
             }
             return switch (kind) {
-                case ReplicaCodec.PLACEMENT -> onPlacement(message);
+                case ReplicaCodec.PLACEMENT, ReplicaCodec.WITHDRAWAL -> onPlacement(kind, message);
                 case ReplicaCodec.WHOLE_LOAD, ReplicaCodec.CHANGED_LOAD ->
                     onLoad(sender, kind == ReplicaCodec.WHOLE_LOAD, message, now);
                 default -> Receipt.UNKNOWN_KIND;
@@ -85,11 +86,15 @@ public final class ReplicaInbox {
         }
     }
 
-    private Receipt onPlacement(ByteBuffer message) {
+    private Receipt onPlacement(byte kind, ByteBuffer message) {
         Endpoint endpoint = byKey.get(message.getLong());
         Prompt.Sequence hashes = ReplicaCodec.readHashes(message);
         if (hashes == null || endpoint == null) {
             return hashes == null ? Receipt.DAMAGED : Receipt.UNKNOWN_ENDPOINT;
+        }
+        if (kind == ReplicaCodec.WITHDRAWAL) {
+            scheduler.onFailedAtReplica(endpoint, hashes, Math.max(0, message.getInt()));
+            return Receipt.WITHDRAWAL;
         }
         scheduler.onPlacedByReplica(endpoint, hashes);
         return Receipt.PLACEMENT;

@@ -17,7 +17,14 @@ public final class ReplicaOutbox implements LeaseObserver {
     /** 8 MB of hashes. */
     private static final int MAX_WAITING_BLOCKS = 1 << 20;
 
-    private record Placed(Endpoint endpoint, long scope, Prompt.Sequence prompt) {}
+    /** A placement, or with {@code cachedTokens} its withdrawal. */
+    private record Placed(Endpoint endpoint, long scope, Prompt.Sequence prompt, @Nullable Integer cachedTokens) {
+        byte[] encode(long sender) {
+            return cachedTokens == null
+                    ? ReplicaCodec.placement(sender, endpoint, scope, prompt)
+                    : ReplicaCodec.withdrawal(sender, endpoint, scope, prompt, cachedTokens);
+        }
+    }
 
     private final long sender;
     private final Datastore datastore;
@@ -35,10 +42,19 @@ public final class ReplicaOutbox implements LeaseObserver {
     }
 
     @Override
-    public synchronized void onPick(Cycle cycle, Endpoint endpoint) {
+    public void onPick(Cycle cycle, Endpoint endpoint) {
+        add(cycle, endpoint, null);
+    }
+
+    @Override
+    public void onFailed(Cycle cycle, Endpoint endpoint, int cachedTokens) {
+        add(cycle, endpoint, cachedTokens);
+    }
+
+    private synchronized void add(Cycle cycle, Endpoint endpoint, @Nullable Integer cachedTokens) {
         for (Prompt.Sequence prompt : cycle.request().prompt().sequences()) {
             if (prompt.tokens() >= Prompt.MIN_USEFUL_TOKENS) {
-                placements.add(new Placed(endpoint, cycle.request().cacheScope(), prompt));
+                placements.add(new Placed(endpoint, cycle.request().cacheScope(), prompt, cachedTokens));
                 waitingBlocks += prompt.blocks();
             }
         }
@@ -65,7 +81,7 @@ public final class ReplicaOutbox implements LeaseObserver {
             waitingBlocks = 0;
         }
         return taken.stream()
-                .map(placed -> ReplicaCodec.placement(sender, placed.endpoint(), placed.scope(), placed.prompt()))
+                .map(placed -> placed.encode(sender))
                 .toList();
     }
 

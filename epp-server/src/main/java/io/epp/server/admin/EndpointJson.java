@@ -1,5 +1,6 @@
 package io.epp.server.admin;
 
+import io.epp.datastore.Health;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * An endpoint's state, as {@code /debug/endpoints} and the doctor give it.
  *
+ * @param healthCause left out while its health is {@code ok}, as is the same in words
  * @param models left out until the engine has listed them
  * @param cachedBlocks by tier; left out without a precise index
  * @param requests left out by the doctor, which sees no traffic, as are the two token counts
@@ -34,6 +36,8 @@ public record EndpointJson(
         @Nullable String role,
         @Nullable String engine,
         String health,
+ @JsonInclude(NON_NULL) @Nullable String healthCause,
+ @JsonInclude(NON_NULL) @Nullable String healthDetail,
         long inFlight,
         @Nullable String scrapeError,
         Map<String, SignalJson> signals,
@@ -73,14 +77,17 @@ public record EndpointJson(
         EngineModels served = view.models().catalog().listOf(spec.address());
         KvMetrics.Watched precise = view.precise().get();
         long now = view.clock().nanos();
-        return new EndpointJson(
+        Health.Cause cause = endpoint.health().cause(now);
+ return new EndpointJson(
                 spec.name(),
                 spec.namespace(),
                 spec.address().toString(),
                 spec.pod() == null ? spec.address().ip() : spec.pod().name(),
                 spec.labels().get(EndpointSpec.ROLE_LABEL),
                 note == null ? null : note.engine(),
-                endpoint.health().isFailing() ? "failing" : "ok",
+                Json.lowerCase(endpoint.health().state(now)),
+ cause == null ? null : Json.lowerCase(cause),
+ cause == null ? null : cause.wording(),
                 endpoint.inFlight(),
                 note == null ? null : note.failure(),
                 byName(

@@ -108,16 +108,9 @@ final class TrafficChecks {
                                         + "% of the cache hits that were predicted",
                                 "check that prefix caching is on, that the gateway obeys the pick, and that the index is not larger than the cache"));
             }
-            if (endpoint.health().isFailing()) {
-                findings.add(Finding.of(
-                        Check.FAILING_ENGINE,
-                        FAIL,
-                        endpoint,
-                        "it fails requests, and gets only probes",
-                        "read the engine's log"));
             }
-        }
-        return findings;
+ findings.addAll(HealthChecks.of(view));
+return findings;
     }
 
     private void checkPublisher(Endpoint endpoint, Watch watch, Traffic.Totals totals, List<Finding> findings) {

@@ -1,5 +1,7 @@
 package io.epp.server.cli;
 
+import io.epp.server.checks.HealthChecks;
+import java.util.ArrayList;
 import io.epp.datastore.Clock;
 import io.epp.server.admin.EndpointJson;
 import io.epp.server.admin.FindingJson;
@@ -55,7 +57,8 @@ final class DoctorCommand implements Callable<Integer>, FlagGroups {
         PoolSettings settings = options.settings().pool();
         try (var closer = new Closer()) {
             PoolView view = Pool.inspect(settings, closer);
-            List<Finding> findings = settle(new Preflight(view), view);
+            List<Finding> findings = new ArrayList<>(settle(new Preflight(view), view));
+ findings.addAll(HealthChecks.of(view));
             boolean passed = findings.stream().noneMatch(finding -> finding.status() == Status.FAIL);
             var report = new DoctorReport(passed, FindingJson.listOf(findings), EndpointJson.listOf(view, null));
             spec.commandLine().getOut().println(json ? Json.indented(report) : DoctorTable.of(report));

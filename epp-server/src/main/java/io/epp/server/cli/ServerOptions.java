@@ -1,5 +1,6 @@
 package io.epp.server.cli;
 
+import io.epp.scheduling.health.HealthMonitor;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.body.request.Dialect;
 import io.epp.server.cli.support.Converters;
@@ -94,6 +95,12 @@ public final class ServerOptions implements FlagGroups {
                 paramLabel = "DURATION",
                 description = "In which an endpoint that joins a busy pool grows to its full share. Default: 30s.")
         Duration warmUp = PoolSettings.DEFAULT_SLOW_START;
+
+        @Option(
+                names = "--stall-timeout",
+                paramLabel = "DURATION",
+                description = "For which an engine may keep requests waiting with no progress. Default: 10s.")
+        Duration stallTimeout = HealthMonitor.DEFAULT_STALL_TIMEOUT;
     }
 
     static final class Limits {
@@ -158,6 +165,7 @@ public final class ServerOptions implements FlagGroups {
                 new Interpreter.Settings(
                         new BodyParser(limits.jsonDepth), legs.dialect() == Dialect.SGLANG, serving.passSteeringFields),
                 scheduling.warmUp,
+ scheduling.stallTimeout,
                 insight.preflight,
                 engineKey(),
                 limits.labelValues);
@@ -190,6 +198,7 @@ public final class ServerOptions implements FlagGroups {
         Flags.requireRange("--max-held-bodies-size", limits.heldBodies, 1, HEAP);
         Flags.requireRange("--max-index-size", limits.index, 1, HEAP);
         Flags.requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
+ Flags.requireRange("--stall-timeout, in s,", scheduling.stallTimeout.toSeconds(), 1, 86_400);
         Flags.requireRange("--max-json-depth", limits.jsonDepth, 1, 10_000);
         Flags.requireRange("--max-label-values", limits.labelValues, 1, Integer.MAX_VALUE);
         if (scheduling.configFile != null && scheduling.configText != null) {

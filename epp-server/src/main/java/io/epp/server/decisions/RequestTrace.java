@@ -1,5 +1,6 @@
 package io.epp.server.decisions;
 
+import io.epp.datastore.Health;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Explanation;
@@ -42,12 +43,21 @@ public final class RequestTrace {
         request = parsed;
     }
 
+    /** The last pick is given up for another. */
+    public void onRetried(Health.Outcome why) {
+        if (decision != null) {
+            String error = switch (why) {
+                case UNREACHABLE -> "the endpoint could not be reached";
+                case BUSY -> "the endpoint was busy, so another was tried";
+                case STALLED -> "the endpoint made no progress, so another was tried";
+                default -> "the endpoint failed, so another was tried";
+            };
+            decision.outcome().set(new Decision.Outcome(0, error, null, (double) (decisions.clock.nanos() - startedAt) / 1e9));
+        }
+    }
+
     /** Gives the headers that carry the trace on to the engine. */
     public Map<String, String> onRouted(Lease lease, List<Explanation> profiles) {
-        if (decision != null) {
-            double seconds = (double) (decisions.clock.nanos() - startedAt) / 1e9;
-            decision.outcome().set(new Decision.Outcome(0, "the endpoint could not be reached", null, seconds));
-        }
         Endpoint pick = lease.picks().get(0);
         decisions.trafficOf(pick).onRequest();
         // A stage that was kept from the last attempt has been counted.

@@ -121,7 +121,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     private void leave(Open open) {
         stopTimer();
         open.response().onStreamEnded();
-        open.exchange().close();
+        open.exchange().onClosedByGateway();
         service.onRequestEnded();
     }
 
@@ -162,7 +162,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
                 open.response()
                         .onHeaders(
                                 Messages.headers(message.getResponseHeaders()),
-                                Messages.served(message),
+                                Messages.report(message),
                                 message.getResponseHeaders().getEndOfStream());
             case RESPONSE_BODY -> open.response().onBody(message.getResponseBody());
             case RESPONSE_TRAILERS -> open.response().onTrailers();

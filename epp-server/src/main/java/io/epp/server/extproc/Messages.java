@@ -1,5 +1,6 @@
 package io.epp.server.extproc;
 
+import io.epp.server.request.GatewayReport;
 import com.google.protobuf.Struct;
 import com.google.protobuf.Value;
 import io.envoyproxy.envoy.config.core.v3.HeaderValue;
@@ -17,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class Messages {
 
     private static final String SUBSET_NAMESPACE = "envoy.lb.subset_hint";
+ private static final String ATTEMPTS = "metadata.filter_metadata['" + ExtProcSettings.RETRY_NAMESPACE + "'].attempts";
 
     private Messages() {}
 
@@ -36,8 +38,13 @@ final class Messages {
         return endpointsIn(message, SUBSET_NAMESPACE, Headers.SUBSET);
     }
 
-    static @Nullable SubsetHint served(ProcessingRequest message) {
-        return endpointsIn(message, ExtProcSettings.LB_NAMESPACE, Headers.SERVED);
+    /** The attributes come under the name of the gateway's filter, which an operator may change. */
+    static GatewayReport report(ProcessingRequest message) {
+        Struct attributes = message.getAttributesMap().values().stream().findFirst().orElse(Struct.getDefaultInstance());
+        return new GatewayReport(
+                endpointsIn(message, ExtProcSettings.LB_NAMESPACE, Headers.SERVED),
+                attributes.getFieldsOrDefault(ATTEMPTS, Value.getDefaultInstance()).getStringValue(),
+                attributes.getFieldsOrDefault("response.code_details", Value.getDefaultInstance()).getStringValue());
     }
 
     private static @Nullable SubsetHint endpointsIn(ProcessingRequest message, String namespace, String key) {

@@ -47,10 +47,8 @@ final class Replies {
 
     private Replies() {}
 
-    static ProcessingResponse responseHeaders(Map<String, String> added, boolean lengthMayChange) {
-        return added.isEmpty() && !lengthMayChange
-                ? RESPONSE_HEADERS
-                : changingHeaders(added, lengthMayChange ? List.of("content-length") : List.of());
+    static ProcessingResponse responseHeaders(Map<String, String> added, List<String> removed) {
+        return added.isEmpty() && removed.isEmpty() ? RESPONSE_HEADERS : changingHeaders(added, removed);
     }
 
     /** Carries the Go pickers' marker, by which operators check that a response passed through the picker. */
@@ -88,7 +86,7 @@ final class Replies {
     static ProcessingResponse destination(
             Route route, CommonResponse.Builder answer, boolean answersBody, ExtProcSettings settings) {
         String destination =
-                route.destinations().stream().map(Address::toString).collect(Collectors.joining(","));
+                listOf(route.destinations());
         answer.setClearRouteCache(true)
                 .getHeaderMutationBuilder()
                 .mergeFrom(mutation(route.setHeaders(), route.removeHeaders()).build())
@@ -105,13 +103,27 @@ final class Replies {
                             Value.newBuilder().setNumberValue(score).build()));
             metadata.putFields(Headers.DESTINATION + "-scores", valueOf(scores));
         }
-        var reply = ProcessingResponse.newBuilder()
-                .setDynamicMetadata(Struct.newBuilder().putFields(settings.destinationNamespace(), valueOf(metadata)));
+        var namespaces = Struct.newBuilder().putFields(settings.destinationNamespace(), valueOf(metadata));
+        if (!route.standIns().isEmpty() || route.destinations().size() > 1) {
+            namespaces.putFields(ExtProcSettings.RETRY_NAMESPACE, valueOf(retryOf(route)));
+        }
+        var reply = ProcessingResponse.newBuilder().setDynamicMetadata(namespaces);
         return answersBody
                 ? reply.setRequestBody(BodyResponse.newBuilder().setResponse(answer))
                         .build()
                 : reply.setRequestHeaders(HeadersResponse.newBuilder().setResponse(answer))
                         .build();
+    }
+
+    /** What the shipped Envoy config needs to try other endpoints. */
+    private static Struct.Builder retryOf(Route route) {
+        return Struct.newBuilder()
+                .putFields("fallbacks", Value.newBuilder().setStringValue(listOf(route.standIns())).build())
+                .putFields("repeatable", Value.newBuilder().setBoolValue(route.isRepeatable()).build());
+    }
+
+    private static String listOf(List<Address> addresses) {
+        return addresses.stream().map(Address::toString).collect(Collectors.joining(","));
     }
 
     private static Value valueOf(Struct.Builder fields) {

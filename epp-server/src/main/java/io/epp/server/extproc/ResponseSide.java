@@ -1,5 +1,9 @@
 package io.epp.server.extproc;
 
+import io.epp.server.request.GatewayReport;
+import io.epp.server.request.PrefillReport;
+import java.util.ArrayList;
+import java.util.List;
 import com.google.protobuf.ByteString;
 import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
 import io.epp.server.request.Exchange;
@@ -25,14 +29,17 @@ final class ResponseSide {
         }
     }
 
-    void onHeaders(Headers headers, @Nullable SubsetHint served, boolean endOfStream) {
-        if (served != null) {
-            exchange.onServedBy(served);
+    void onHeaders(Headers headers, GatewayReport report, boolean endOfStream) {
+ begun = true;
+        mayChange = exchange.onResponseHeaders(headers, report) && !endOfStream && mode != BodyMode.NONE;
+        List<String> removed = new ArrayList<>(0);
+        if (mayChange) {
+            removed.add("content-length");
         }
-        begun = true;
-        exchange.onOutcome(headers.number(":status"));
-        mayChange = exchange.onResponseHeaders(headers) && !endOfStream && mode != BodyMode.NONE;
-        outbox.add(Replies.responseHeaders(exchange.addedResponseHeaders(), mayChange));
+        if (!headers.get(PrefillReport.HEADER).isEmpty()) {
+            removed.add(PrefillReport.HEADER);
+        }
+        outbox.add(Replies.responseHeaders(exchange.addedResponseHeaders(), removed));
         if (endOfStream) {
             var unused = end();
         }
@@ -70,6 +77,6 @@ final class ResponseSide {
 
     private ByteString end() {
         done = true;
-        return exchange.onResponseEnd();
+        return exchange.onResponseEnd(mode != BodyMode.NONE);
     }
 }

@@ -1,5 +1,7 @@
 package io.epp.server.http;
 
+import java.net.BindException;
+import io.netty.handler.codec.DecoderException;
 import io.epp.datastore.Address;
 import io.epp.datastore.net.Transport;
 import io.netty.bootstrap.Bootstrap;
@@ -88,7 +90,11 @@ final class EnginePool {
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-            onLost(cause instanceof IOException ? "it reset the connection" : cause.toString());
+            if (leg != null && !(cause instanceof IOException) && !(cause instanceof DecoderException)) {
+                leg.onOwnFault(cause);
+            } else {
+                onLost(cause instanceof IOException ? "it reset the connection" : cause.toString());
+            }
         }
 
         private void onLost(String cause) {
@@ -126,8 +132,10 @@ final class EnginePool {
                 var connection = new Connection(key, opening.channel());
                 opening.channel().pipeline().addLast(connection);
                 hand(connection, leg);
-            } else {
+            } else if (done.cause() instanceof IOException && !(done.cause() instanceof BindException)) {
                 leg.onUnreachable(String.valueOf(done.cause().getMessage()));
+            } else {
+                leg.onOwnFault(done.cause());
             }
         });
     }

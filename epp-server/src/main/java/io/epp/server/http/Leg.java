@@ -128,6 +128,16 @@ public final class Leg {
         fail(true, cause);
     }
 
+    /** This process has run out of something, such as sockets or buffers, for which no engine is to blame. */
+    void onOwnFault(Throwable cause) {
+        if (!over) {
+            cancel();
+            reply.attempt(() -> {
+                throw new IllegalStateException("a connection to an engine failed on this side", cause);
+            });
+        }
+    }
+
     void onPart(HttpObject part) {
         if (part.decoderResult().isFailure()) {
             onBroken("its answer is incomplete or not HTTP");

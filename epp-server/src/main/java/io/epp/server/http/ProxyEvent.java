@@ -16,5 +16,9 @@ public enum ProxyEvent {
     /** A connection to an engine could not be opened. */
     UNREACHABLE,
     /** An engine closed the connection before its answer was complete. */
-    BROKEN_OFF
+    BROKEN_OFF,
+    /** The front sent a request to another endpoint, after the first had refused, failed or stalled. */
+    RETRIED,
+    /** It would have, but the retry budget was spent. */
+    RETRY_DENIED
 }

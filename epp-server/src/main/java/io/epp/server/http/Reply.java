@@ -1,5 +1,6 @@
 package io.epp.server.http;
 
+import java.util.Map;
 import com.google.protobuf.ByteString;
 import io.epp.server.body.request.Api;
 import io.epp.server.request.Rejection;
@@ -33,7 +34,8 @@ public final class Reply {
     private final Api api;
     private final boolean chunksAllowed;
     private final Runnable onOver;
-    private Call call = UNBEGUN;
+    private Map<String, String> addedHeaders = Map.of();
+ private Call call = UNBEGUN;
     private boolean keepAlive;
     private boolean begun;
     private boolean over;
@@ -57,6 +59,11 @@ public final class Reply {
 
     public String ownIp() {
         return NetUtil.toAddressString(((InetSocketAddress) channel.localAddress()).getAddress());
+    }
+
+    /** Sets these on whichever answer is sent, an engine's or a refusal. */
+    public void addHeaders(Map<String, String> headers) {
+        addedHeaders = headers;
     }
 
     void belongsTo(Call handling) {
@@ -99,7 +106,8 @@ public final class Reply {
             return;
         }
         begun = true;
-        var response = new DefaultHttpResponse(HttpVersion.HTTP_1_1, status, headers);
+        addedHeaders.forEach(headers::set);
+ var response = new DefaultHttpResponse(HttpVersion.HTTP_1_1, status, headers);
         if (chunksAllowed && !HttpUtil.isContentLengthSet(response) && status.code() != 204 && status.code() != 304) {
             HttpUtil.setTransferEncodingChunked(response, true);
         }

@@ -1,5 +1,6 @@
 package io.epp.server.pool;
 
+import io.epp.datastore.Health;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.support.InvalidDocumentException;
@@ -62,6 +63,13 @@ public final class Pool implements AutoCloseable {
             connection = inputs.connection;
             var scheduler = new Scheduler(config.policy(), datastore, clock, shared.random(), metrics.plugins());
             scheduler.enableSlowStart(settings.slowStart());
+            closer.own(new StallWatch(scheduler, settings.stallTimeout(), clock));
+            metrics.counter(
+                    "epp_engine_outcomes_total",
+                    "What requests have shown of their engines",
+                    "outcome",
+                    Health.Outcome.class,
+                    scheduler.health().outcomes()::of);
             view = inputs.view(scheduler::policy, share(settings, scheduler, clock));
             // Queued bodies must leave room for those of the requests that go before them.
             long queuedBytes = shared.bodies().maxHeldBytes() / 2;

@@ -1,5 +1,6 @@
 package io.epp.server.pool;
 
+import io.epp.scheduling.health.HealthMonitor;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.checks.Watchdog;
 import io.epp.server.request.Interpreter;
@@ -10,6 +11,7 @@ import java.util.Objects;
  * All that one pool is built from.
  *
  * @param slowStart how long an endpoint that joins a busy pool takes to reach its full share
+ * @param stallTimeout how long an engine may keep requests waiting with no progress
  * @param engineKey the engines' API key; empty for none
  * @param maxLabelValues how many models and tenants get labels of their own
  */
@@ -21,6 +23,7 @@ public record PoolSettings(
         ReplicaSettings replicas,
         Interpreter.Settings bodies,
         Duration slowStart,
+ Duration stallTimeout,
         Watchdog.Mode preflight,
         String engineKey,
         int maxLabelValues) {
@@ -38,7 +41,8 @@ public record PoolSettings(
                 ReplicaSettings.ALONE,
                 new Interpreter.Settings(new BodyParser(BodyParser.DEFAULT_MAX_DEPTH), false, false),
                 DEFAULT_SLOW_START,
-                Watchdog.Mode.WARN,
+ HealthMonitor.DEFAULT_STALL_TIMEOUT,
+ Watchdog.Mode.WARN,
                 "",
                 DEFAULT_LABEL_VALUES);
     }

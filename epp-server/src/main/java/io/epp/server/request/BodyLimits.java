@@ -23,6 +23,11 @@ public final class BodyLimits {
         return held.get();
     }
 
+    /** Bodies that are kept only for a retry must leave room for those of new requests. */
+    boolean hasRoomToSpare() {
+        return held.get() <= maxHeldBytes / 4;
+    }
+
     /** The largest body that can ever be held. */
     int largestBody() {
         return (int) Math.min(maxBodyBytes, maxHeldBytes);

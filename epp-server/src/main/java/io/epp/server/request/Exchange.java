@@ -1,5 +1,7 @@
 package io.epp.server.request;
 
+import io.epp.datastore.Health;
+import java.util.function.Consumer;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Address;
@@ -56,14 +58,14 @@ public final class Exchange implements AutoCloseable {
     private boolean closed;
     private final RequestTrace trace;
     private Explainer explainer = new Explainer(false);
-    private @Nullable String servedBy;
+    
     private boolean seesFirstChunk = true;
     private boolean droppedFields;
 
     private ResponseTap.Expected expected = ResponseTap.Expected.NOTHING;
     private @Nullable ByteString changedBody;
     private @Nullable Lease lease;
-    private @Nullable ResponseTap response;
+    private @Nullable ResponseFollower response;
 
     Exchange(PoolServices services, Headers headers) {
         this.services = services;
@@ -134,6 +136,11 @@ public final class Exchange implements AutoCloseable {
         return changedBody != null ? changedBody : UnsafeByteOperations.unsafeWrap(body.bytes());
     }
 
+    /** Whether memory allows the body to be kept until the answer begins, for another attempt. */
+    public boolean mayKeepBody() {
+        return services.limits().hasRoomToSpare();
+    }
+
     public void releaseBody() {
         body.release();
         changedBody = null;
@@ -182,7 +189,7 @@ public final class Exchange implements AutoCloseable {
         Request request = reading.request();
         ParsedBody parsed = reading.parsed();
         expected = new ResponseTap.Expected(
-                request.streaming(), parsed != null && parsed.hidesReasoning(), reading.rewrite());
+                request.streaming(), parsed != null && parsed.hidesReasoning(), api.generates(), reading.rewrite());
         changedBody = reading.changedBody();
         droppedFields = reading.droppedFields();
         if (droppedFields) {
@@ -233,8 +240,21 @@ public final class Exchange implements AutoCloseable {
         return cause instanceof Overloaded overloaded ? Rejection.of(overloaded) : cause;
     }
 
-    public void onUnreachable(Address address) {
-        Objects.requireNonNull(lease).onUnreachable(address);
+    /** The engines have the whole request. */
+    public void onSent() {
+        if (lease != null) {
+            lease.onSent();
+        }
+    }
+
+    /** The listener hears, on any thread, of an endpoint that has stalled while the present pick waits on it. */
+    public void whenStuck(Consumer<Endpoint> listener) {
+        Objects.requireNonNull(lease).whenStuck(listener);
+    }
+
+    /** Whether the request may be run again. */
+    public boolean isRepeatable() {
+        return lease != null && lease.request().handling().isRepeatable();
     }
 
     /**
@@ -243,20 +263,22 @@ public final class Exchange implements AutoCloseable {
      * @param keepsStages whether its prefill has run, so that only decode needs another endpoint
      * @return null if no other endpoint can take it
      */
-    public @Nullable Route reroute(Predicate<Endpoint> subset, boolean keepsStages) {
-        explainer = new Explainer(false);
+    public @Nullable Route reroute(Predicate<Endpoint> subset, boolean keepsStages, Health.Outcome why) {
+        var again = new Explainer(false);
         try {
-            return routeOf(
-                    services.scheduler().reschedule(Objects.requireNonNull(lease), keepsStages, subset, explainer));
+            Lease next = services.scheduler().reschedule(Objects.requireNonNull(lease), keepsStages, subset, again);
+            explainer = again;
+            trace.onRetried(why);
+            return routeOf(next);
         } catch (NoEndpointException | Refusal e) {
-            record.onUnschedulable();
-            return null;
+ return null;
         }
     }
 
     private Route routeOf(Lease picked) {
         lease = picked;
-        progress.onPicked(picked);
+        response = new ResponseFollower(picked, expected, progress, record, services.clock());
+ progress.onPicked(picked);
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .addKeyValue("model", picked.request().model())
@@ -265,7 +287,7 @@ public final class Exchange implements AutoCloseable {
         record.onPlaced(picked.handler(), picked.placement().split(), picked.skippedSplit());
         Map<String, String> added = new HashMap<>(picked.requestHeaders());
         added.putAll(trace.onRouted(picked, explainer.profiles()));
-        return Route.of(picked.placement(), added, expected.rewrite() != null, changedBody != null, explainer.totals());
+        return Route.of(picked, added, expected.rewrite() != null, changedBody != null, explainer.totals());
     }
 
     /** Counts the rejection and ends the exchange. */
@@ -276,61 +298,58 @@ public final class Exchange implements AutoCloseable {
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .log("refused with {}: {}", rejection.status(), rejection.getMessage());
+        if (response != null) {
+            response.onFailure(null);
+        }
         end(rejection.ending(), null, rejection.getMessage());
     }
 
-    /** The gateway says which endpoint answered, which may be a fallback. */
-    public void onServedBy(SubsetHint served) {
-        servedBy = served.toString();
-        // Sent to its pod's primary port, a request is served by another rank than the gateway thinks.
-        if (lease != null && lease.placement().port() == 0) {
-            lease.servedBy(served.and(Route.standsInFor(lease.picks().get(0))));
+    public void onPrefill(PrefillReport report) {
+        if (response != null) {
+            response.onPrefill(report);
         }
     }
 
-    /** Counts for or against the engine's health, unless the exchange is over. */
-    public void onOutcome(long status) {
-        if (lease != null) {
-            lease.onStatus(status);
+    /** The front has seen the endpoint that should answer fail. */
+    public void onFailure(Health.Outcome outcome) {
+        if (response != null) {
+            response.onFailure(outcome);
         }
     }
 
     /** Says whether the body may change, and with it its length. */
-    public boolean onResponseHeaders(Headers headers) {
-        progress.onStatus(headers.number(":status"));
-        response = new ResponseTap(headers, expected, progress, record, services.clock());
-        return response.changesBody();
+    public boolean onResponseHeaders(Headers headers, GatewayReport gateway) {
+        return response != null && response.onHeaders(headers, gateway);
     }
 
     /** What the plugins add to the response. */
     public Map<String, String> addedResponseHeaders() {
-        return lease == null ? Map.of() : lease.responseHeaders(servedBy);
+        return response == null ? Map.of() : response.addedHeaders();
     }
 
     /** Gives the bytes to pass on. */
     public ByteString onResponseChunk(ByteString chunk) {
-        if (chunk.isEmpty() || lease == null) {
-            return chunk;
-        }
-        if (response().hasFirstOutput(chunk)) {
-            lease.onFirstChunk();
-        }
-        return response().pass(chunk);
+        return chunk.isEmpty() || response == null ? chunk : response.onChunk(chunk);
     }
 
-    /** The response is complete, which ends the exchange. Gives any bytes that are still to be passed on. */
-    public ByteString onResponseEnd() {
-        if (lease == null) {
+    /**
+     * The response is complete, which ends the exchange. Gives any bytes that are still to be passed on.
+     *
+     * @param seesBody false if the gateway shows no response bodies
+     */
+    public ByteString onResponseEnd(boolean seesBody) {
+        ResponseFollower ended = response;
+        if (ended == null || lease == null) {
             close();
             return ByteString.EMPTY;
         }
-        ResponseTap tap = response();
-        Usage usage = tap.finish();
+        ResponseFollower.End end = ended.onEnd(seesBody);
+        Usage usage = end.usage();
         if (usage != null && usage.promptTokens() > 0 && countsPromptOnce(lease.request())) {
             reportedTokens.complete(usage.promptTokens());
         }
-        end(Ending.COMPLETED, usage, null);
-        return tap.heldBack();
+        end(end.ending(), usage, end.error());
+        return ended.heldBack();
     }
 
     /** An engine may add up the prompts of several generations. */
@@ -339,18 +358,23 @@ public final class Exchange implements AutoCloseable {
         return obstacle != SplitObstacle.SERVER_TOOLS && obstacle != SplitObstacle.SEVERAL_SEQUENCES;
     }
 
-    private ResponseTap response() {
-        if (response == null) {
-            // The gateway withheld the headers, so their length cannot be corrected and the body must stay as it is.
-            response = new ResponseTap(
-                    new Headers(Map.of()), expected.withoutRewrite(), progress, record, services.clock());
-        }
-        return response;
+    /** The gateway has closed the stream, which it does both for a client that leaves and for an engine that breaks off. */
+    public void onClosedByGateway() {
+        close(true);
     }
 
     /** Frees everything, however far the exchange got. Closing again does nothing. */
     @Override
     public void close() {
+        close(false);
+    }
+
+    private void close(boolean mayBeEngines) {
+        if (response != null && response.isOver()) {
+            var unused = onResponseEnd(true);
+        } else if (response != null) {
+            response.onCutShort(mayBeEngines);
+        }
         end(Ending.CUT_SHORT, null, "the stream closed before the response had ended");
     }
 
@@ -358,7 +382,7 @@ public final class Exchange implements AutoCloseable {
     private void end(Ending ending, @Nullable Usage usage, @Nullable String error) {
         releaseBody();
         if (response != null) {
-            response.abandon();
+            response.close();
             response = null;
         }
         if (closed) {

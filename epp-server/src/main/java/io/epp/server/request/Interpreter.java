@@ -1,5 +1,6 @@
 package io.epp.server.request;
 
+import io.epp.server.body.request.Effects;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.PoolSnapshot;
@@ -114,7 +115,8 @@ public final class Interpreter {
             changed = parsed.withModel(target);
         }
 
-        var request = new Request(
+        var effects = Effects.of(headers.get(":method"), headers.path(), api, parsed);
+ var request = new Request(
                 target,
                 asked.cacheSalt(),
                 asked.prompt(),
@@ -129,7 +131,9 @@ public final class Interpreter {
                                 ? null
                                 : SplitGuard.obstacleIn(parsed.fields(), api, dialect),
                         dialect != Dialect.SGLANG,
-                        pool.hasSplitPorts() && !dialect.takesRankOn(api)));
+                        pool.hasSplitPorts() && !dialect.takesRankOn(api),
+ effects.runsModel(),
+ effects.isRepeatable()));
         return new Reading(request, parsed, changed, rewrite, droppedFields);
     }
 

@@ -30,7 +30,7 @@ public final class Rejection extends Exception {
 
         private final int status;
         private final String code;
-        private final String dropped;
+        final String dropped;
 
         Reason(int status, String code, String dropped) {
             this.status = status;
@@ -70,9 +70,7 @@ public final class Rejection extends Exception {
                 : RequestSummary.Ending.REFUSED;
     }
 
-    public boolean isEngineFault() {
-        return reason == Reason.BAD_GATEWAY;
-    }
+    
 
     static Rejection of(NoEndpointException e) {
         return new Rejection(

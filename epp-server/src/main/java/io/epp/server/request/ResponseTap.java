@@ -1,5 +1,7 @@
 package io.epp.server.request;
 
+import io.epp.server.body.response.StreamEnd;
+import java.util.Locale;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
 import io.epp.scheduling.RequestProgress;
@@ -15,33 +17,40 @@ final class ResponseTap {
     /** The model that the client named, and the one that the engine was asked for instead. */
     record Rewrite(String from, String to) {}
 
-    /** What the request says of its response. The rewrite is null if the model was left as it was. */
+    /**
+     * What the request says of its response.
+     *
+     * @param hasLastEvent whether its API closes a stream with a known event
+     * @param rewrite null if the model was left as it was
+     */
     record Expected(
             boolean streaming,
             boolean hidesReasoning,
+ boolean hasLastEvent,
             @Nullable Rewrite rewrite) {
-        static final Expected NOTHING = new Expected(false, false, null);
+        static final Expected NOTHING = new Expected(false, false, false, null);
 
         Expected withoutRewrite() {
-            return new Expected(streaming, hidesReasoning, null);
+            return new Expected(streaming, hidesReasoning, hasLastEvent, null);
         }
     }
 
     private final RequestProgress progress;
     private final RequestRecord record;
-    private final Clock clock;
+    private final boolean needsLastEvent;
     private final UsageReader usage;
     private final FirstOutput firstOutput;
     private final @Nullable ModelRestorer restorer;
 
-    ResponseTap(Headers response, Expected expected, RequestProgress progress, RequestRecord record, Clock clock) {
+    ResponseTap(Headers response, Expected expected, RequestProgress progress, RequestRecord record) {
         boolean streaming = expected.streaming();
         Rewrite rewrite = expected.rewrite();
         this.progress = progress;
         this.record = record;
-        this.clock = clock;
+        
         String type = response.get("content-type");
-        usage = UsageReader.of(type, response.get("content-encoding"), streaming);
+        needsLastEvent = expected.hasLastEvent() && type.toLowerCase(Locale.ROOT).contains("text/event-stream");
+ usage = UsageReader.of(type, response.get("content-encoding"), streaming);
         firstOutput = new FirstOutput(type, response.get("content-encoding"), expected.hidesReasoning());
         restorer = rewrite == null || response.isEncoded()
                 ? null
@@ -58,8 +67,7 @@ final class ResponseTap {
         return firstOutput.isIn(chunk);
     }
 
-    ByteString pass(ByteString chunk) {
-        long start = clock.nanos();
+    ByteString pass(ByteString chunk, long start) {
         usage.accept(chunk);
         ByteString passed = restorer == null ? chunk : restorer.accept(chunk);
         if (firstOutput.hasCome()) {
@@ -73,10 +81,29 @@ final class ResponseTap {
     @Nullable
     Usage finish() {
         Usage counts = usage.finish();
+        StreamEnd end = usage.streamEnd();
+        if (end != null) {
+            end.finish();
+        }
         if (usage.failed()) {
             record.onUnreadableUsage();
         }
         return counts;
+    }
+
+    /** Null unless there has been an error event. */
+    StreamEnd.@Nullable Fault fault() {
+        StreamEnd end = usage.streamEnd();
+        return end == null ? null : end.fault();
+    }
+
+    boolean hasLastEvent() {
+        StreamEnd end = usage.streamEnd();
+        return end != null && end.hasLastEvent();
+    }
+
+    boolean lacksLastEvent() {
+        return needsLastEvent && !usage.failed() && !hasLastEvent();
     }
 
     /** The bytes not yet passed on, which only a response cut off inside the model's name has. */

@@ -1,5 +1,6 @@
 package io.epp.server.request;
 
+import io.epp.scheduling.Lease;
 import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
@@ -13,24 +14,28 @@ import java.util.function.Predicate;
  * Where a request goes, and what must change in it besides the headers that are always removed.
  *
  * @param destinations the pick, then any fallbacks
+ * @param standIns where else a gateway that retries may send it
+ * @param isRepeatable whether it may be run again
  * @param bodyChanged whether {@link Exchange#body} differs from what the client sent
  * @param scores each candidate's total, by address; empty unless asked for
  */
 public record Route(
         Placement placement,
         List<Address> destinations,
-        Map<String, String> setHeaders,
+ List<Address> standIns,
+ boolean isRepeatable,
+ Map<String, String> setHeaders,
         List<String> removeHeaders,
         boolean bodyChanged,
         Map<Address, Double> scores) {
 
-    static Route of(
-            Placement placement,
+    static Route of(Lease lease,
             Map<String, String> fromPlugins,
             boolean modelRewritten,
             boolean bodyChanged,
             Map<Address, Double> scores) {
-        Endpoint pick = placement.destinations().get(0);
+        Placement placement = lease.placement();
+ Endpoint pick = placement.destinations().get(0);
         Endpoint prefill = placement.prefill();
         Map<String, String> headers = new HashMap<>(fromPlugins);
         putRank(headers, Headers.ENGINE_RANK, pick);
@@ -51,8 +56,10 @@ public record Route(
         // The client's model name could not be put back into a compressed response.
         return new Route(
                 placement,
-                destinations,
-                headers,
+ destinations,
+ placement.port() == 0 ? lease.standIns().stream().map(Endpoint::address).toList() : List.of(),
+ lease.request().handling().isRepeatable(),
+ headers,
                 modelRewritten ? List.of("accept-encoding") : List.of(),
                 bodyChanged,
                 scores);

@@ -82,7 +82,9 @@ function remember(current) {
 function stateOf(endpoint) {
   const weak = Object.entries(endpoint.signals).filter(([, signal]) => signal.state !== 'fresh');
   if (endpoint.health !== 'ok') {
-    return element('td', 'fail', endpoint.health);
+    const isBroken = endpoint.health === 'failing' || endpoint.health === 'asleep';
+    const cause = endpoint.health === 'failing' ? `: ${endpoint.healthDetail}` : '';
+    return element('td', isBroken ? 'fail' : 'warn', endpoint.health + cause);
   }
   if (weak.length) {
     return element('td', 'warn', `${weak.length === 3 ? 'metrics' : weak[0][0]} ${weak[0][1].state}`);

@@ -46,6 +46,7 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
     private final Parameters parameters;
     private final ApproximateIndex index;
     private final Cycle.Key<Lookup> lookup = new Cycle.Key<>(Lookup::new);
+ private long withdrawals;
 
     private ApproxPrefixCacheProducer(Parameters parameters, PluginContext context) {
         this.parameters = parameters;
@@ -75,6 +76,33 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
         }
     }
 
+    /** A request that failed meanwhile may have taken back blocks that this one shares with it. */
+    @Override
+    public void onFirstChunk(Cycle cycle, Endpoint endpoint) {
+        if (withdrawals != cycle.get(lookup).withdrawalsBefore) {
+            onPick(cycle, endpoint);
+        }
+    }
+
+    @Override
+    public void onFailed(Cycle cycle, Endpoint endpoint, int cachedTokens) {
+        Lookup found = cycle.get(lookup);
+        for (long[] chain : found.chains) {
+            withdraw(endpoint, chain, found.matchedBlocks(endpoint));
+        }
+    }
+
+    @Override
+    public void onFailedAtReplica(PoolSnapshot pool, Endpoint endpoint, Prompt.Sequence scoped, int cachedTokens) {
+        index.follow(pool);
+        withdraw(endpoint, chainOf(scoped, 0), -Math.floorDiv(-cachedTokens, parameters.blockSizeTokens()));
+    }
+
+    private void withdraw(Endpoint endpoint, long[] chain, int keptBlocks) {
+        withdrawals++;
+        index.withdraw(endpoint, chain, keptBlocks);
+    }
+
     @Override
     public void onPlacedByPeer(PoolSnapshot pool, Endpoint endpoint, Prompt.Sequence scoped) {
         index.follow(pool);
@@ -102,6 +130,7 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
         private final long[][] chains;
         private final int[] blocksBySlot;
         private final int promptTokens;
+ private final long withdrawalsBefore = withdrawals;
         private int totalBlocks;
 
         /** Only for a batch of prompts, since a request keeps its lookup for as long as it is open. */

@@ -154,6 +154,14 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         }
     }
 
+    @Override
+    public void onFailed(Cycle cycle, Endpoint endpoint, int cachedTokens) {
+        Sequence only = cycle.get(lookup).only;
+        if (speculation != null && only != null) {
+            speculation.withdraw(endpoint, only);
+        }
+    }
+
     /** Whether a rank has announced all of these tokens, or the removal of a part, which shows that they are its own. Any thread. */
     public boolean confirms(Request request, TokenKeys known, PoolSnapshot pool) {
         Matches matches = lookUp(request, false, known);

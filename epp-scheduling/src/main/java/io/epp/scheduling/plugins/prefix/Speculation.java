@@ -68,6 +68,10 @@ final class Speculation {
         }
     }
 
+    void withdraw(Endpoint endpoint, Sequence prompt) {
+        credits.getOrCreate(endpoint, ArrayDeque::new).removeIf(credit -> credit.prompt.equals(prompt));
+    }
+
     /** The most tokens that the prompt shares with one that the endpoint is still credited with. */
     int creditedTokens(Endpoint endpoint, Sequence prompt, long scope, long now) {
         ArrayDeque<Credit> open = credits.get(endpoint);

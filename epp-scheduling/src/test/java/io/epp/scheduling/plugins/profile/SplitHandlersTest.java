@@ -86,14 +86,13 @@ class SplitHandlersTest {
     }
 
     @Test
-    void prefillEndpointHealsByAnAnswerThatIsJudgedAfterItsFirstChunk() throws Exception {
+    void prefillEndpointHealsByTheFirstOutput() throws Exception {
         TestPool pool = byDefault("prefill", "decode");
         try (Lease lease = pool.start(request(1, 9000))) {
             pool.datastore.noteOutcome(pool.rank(0), Health.Outcome.UNREACHABLE, 0);
-            lease.onFirstChunk();
             assertThat(pool.rank(0).health().isFailing()).isTrue();
 
-            lease.onStatus(200);
+            lease.onFirstChunk();
         }
         assertThat(pool.rank(0).health().isFailing()).isFalse();
     }

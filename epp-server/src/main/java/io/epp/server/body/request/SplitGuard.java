@@ -22,17 +22,21 @@ public final class SplitGuard {
 
     /** Null if the request may be split. */
     public static @Nullable SplitObstacle obstacleIn(Fields body, Api api, Dialect dialect) {
-        if (api == Api.RESPONSES && (body.has(Key.PREVIOUS_RESPONSE_ID) || body.has(Key.CONVERSATION))) {
-            return SplitObstacle.STORED_STATE;
-        }
-        if (api == Api.RESPONSES
-                && body.get(Key.TOOLS)
-                        .elements()
-                        .anyMatch(tool ->
-                                SERVER_TOOLS.contains(tool.member(Key.TYPE).text()))) {
-            return SplitObstacle.SERVER_TOOLS;
+        SplitObstacle state = api == Api.RESPONSES ? stateIn(body) : null;
+        if (state != null) {
+            return state;
         }
         return dialect == Dialect.SGLANG ? forSglang(body, api) : forVllm(body, api);
+    }
+
+    /** What ties a request of the responses API to one engine; null if nothing does. */
+    static @Nullable SplitObstacle stateIn(Fields body) {
+        if (body.has(Key.PREVIOUS_RESPONSE_ID) || body.has(Key.CONVERSATION)) {
+            return SplitObstacle.STORED_STATE;
+        }
+        return body.get(Key.TOOLS).elements().anyMatch(tool -> SERVER_TOOLS.contains(tool.member(Key.TYPE).text()))
+                ? SplitObstacle.SERVER_TOOLS
+                : null;
     }
 
     /** How many prompts are given as a list, counted up to one past SGLang's limit; 0 for a single prompt. */

@@ -88,7 +88,7 @@ final class EventStreamDecoder implements ByteSink {
         matched = 0;
     }
 
-    private static int lineEnd(byte[] bytes, int from, int end) {
+    static int lineEnd(byte[] bytes, int from, int end) {
         int at = from;
         for (; at <= end - Long.BYTES; at += Long.BYTES) {
             long word = Words.get(bytes, at);

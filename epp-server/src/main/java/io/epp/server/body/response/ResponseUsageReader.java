@@ -16,6 +16,7 @@ final class ResponseUsageReader implements UsageReader {
     private final UsageCounts counts = new UsageCounts();
     private final @Nullable GzipDecoder gzip;
     private final ByteSink input;
+ private final @Nullable StreamEnd end;
     private final boolean unknownEncoding;
     private boolean finished;
 
@@ -23,7 +24,8 @@ final class ResponseUsageReader implements UsageReader {
         String type = contentType.toLowerCase(Locale.ROOT);
         boolean events = type.contains("text/event-stream") || (streamRequested && !type.contains("json"));
         var scanner = new ResponseScanner(counts, events);
-        ByteSink decoded = events ? new EventStreamDecoder(scanner, true) : scanner;
+        end = events ? new StreamEnd() : null;
+        ByteSink decoded = end == null ? scanner : both(new EventStreamDecoder(scanner, true), end);
 
         String encoding = contentEncoding.strip().toLowerCase(Locale.ROOT);
         gzip = encoding.equals("gzip") || encoding.equals("x-gzip") ? new GzipDecoder(decoded) : null;
@@ -50,6 +52,18 @@ final class ResponseUsageReader implements UsageReader {
             gzip.release();
         }
         return failed() ? null : counts.usage();
+    }
+
+    @Override
+    public @Nullable StreamEnd streamEnd() {
+        return failed() ? null : end;
+    }
+
+    private static ByteSink both(ByteSink first, ByteSink second) {
+        return (bytes, offset, length) -> {
+            first.write(bytes, offset, length);
+            second.write(bytes, offset, length);
+        };
     }
 
     @Override

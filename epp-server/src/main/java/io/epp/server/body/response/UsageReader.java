@@ -26,6 +26,10 @@ public interface UsageReader {
     @Nullable
     Usage finish();
 
+    /** How the stream has ended so far; null if the response is no event stream, or if it {@link #failed}. */
+    @Nullable
+    StreamEnd streamEnd();
+
     /** Whether it gave up: the encoding is unknown, or the gzip data is corrupt or inflates out of all proportion. */
     boolean failed();
 }

@@ -1,5 +1,8 @@
 package io.epp.server.http.disagg;
 
+import io.epp.server.request.Blame;
+import io.epp.server.request.PrefillReport;
+import io.epp.datastore.Health.Outcome;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
@@ -35,7 +38,7 @@ final class Forwarding implements Call {
     private final Reply reply;
     private final Routing routing;
 
-    /** Both are dropped once the legs are sent, because they hold the body. */
+    /** Both hold the body, and so are dropped once no leg can be sent again. */
     private @Nullable Plan plan;
 
     private @Nullable JsonObject original;
@@ -70,6 +73,7 @@ final class Forwarding implements Call {
 
     private void run(Plan next) throws Rejection {
         plan = next;
+        routing.whenStuck(address -> reply.loop().execute(() -> reply.attempt(() -> onStuck(address))));
         if (resendDecode != null) {
             next.headers().remove("accept-encoding");
             resendDecode.run();
@@ -104,7 +108,8 @@ final class Forwarding implements Call {
     }
 
     void sendPrefill(Target target, ByteString body, Leg.Listener listener) {
-        prefill = send(target, body, listener);
+        routing.onPrefill(PrefillReport.RUNNING);
+ prefill = send(target, body, listener);
     }
 
     /** Sends the same body to prefill and to decode. The listener must call {@link #onLegSent}. */
@@ -178,26 +183,62 @@ final class Forwarding implements Call {
     }
 
     void onLegSent() {
-        if (--unsentLegs == 0) {
-            plan = null;
-            original = null;
-            resendDecode = null;
-            routing.releaseBody();
+        // A decode engine that has the request may use up the hand-over, so a retry must prefill again.
+        resendDecode = null;
+        if (--unsentLegs == 0 && (hasBegun() || !routing.mayRetry())) {
+            dropBody();
         }
     }
 
+    private void onBegun() {
+        if (unsentLegs == 0) {
+            dropBody();
+        }
+    }
+
+    private void dropBody() {
+        plan = null;
+        original = null;
+        routing.releaseBody();
+    }
+
+    /** @param isFinal whether the client will be given that leg's failure, unless another plan takes over */
+    void onPrefillEnded(@Nullable Outcome outcome, boolean isFinal) {
+        routing.onPrefill(new PrefillReport(outcome, isFinal));
+    }
+
     /** Says whether another plan has taken over. */
-    boolean retried(Address unreachable, String cause) throws Rejection {
-        proxy.report(ProxyEvent.UNREACHABLE, "cannot connect to the engine at " + unreachable + ": " + cause);
-        Plan other = routing.planWithout(unreachable, resendDecode != null);
+    boolean retried(Address failed, Outcome outcome) throws Rejection {
+        Plan other = plan == null || hasBegun() ? null : routing.planWithout(failed, outcome, resendDecode != null);
         if (other != null) {
             run(other);
         }
         return other != null;
     }
 
+    /** Counts and logs a leg that got no whole answer, and says what that shows. */
+    Outcome outcomeOf(Address engine, boolean reached, String cause) {
+        if (reached) {
+            proxy.report(ProxyEvent.BROKEN_OFF, "the engine at " + engine + " did not finish an answer: " + cause);
+            return Outcome.BROKEN_OFF;
+        }
+        proxy.report(ProxyEvent.UNREACHABLE, "cannot connect to the engine at " + engine + ": " + cause);
+        return Outcome.UNREACHABLE;
+    }
+
+    /** The news may be of an earlier plan. */
+    private void onStuck(Address engine) throws Rejection {
+        if (plan != null
+                && (plan.decode().address().equals(engine)
+                        || (plan.prefill() != null && plan.prefill().address().equals(engine)))) {
+            resendDecode = null;
+            var unused = retried(engine, Outcome.STALLED);
+        }
+    }
+
     void relayPrefill(WholeAnswer answer) {
-        var own = new Relay(reply, routing, HttpResponseStatus.valueOf(answer.status), answer.headers, Relay.NO_FIGURE);
+        cancelLegs();
+        var own = new Relay(reply, routing, HttpResponseStatus.valueOf(answer.status), answer.headers, Relay.NO_FIGURE, this::onBegun);
         own.pass(answer.body);
         own.end();
     }
@@ -216,27 +257,39 @@ final class Forwarding implements Call {
             onLegSent();
         }
 
-        /** An engine that streams says 200 before it has the KV, so a split request's status waits for a first byte. */
+        /**
+         * An engine that streams says 200 before any work. The status therefore waits for a first byte in a split request, and
+         * for the first output in one that could still be run elsewhere.
+         */
         @Override
-        public void onHead(HttpResponseStatus status, HttpHeaders headers) {
-            relay = new Relay(reply, routing, status, headers, cachedTokens);
-            if (prefill == null) {
+        public void onHead(HttpResponseStatus status, HttpHeaders headers) throws Rejection {
+            Outcome refusal = Blame.ofStatus(status.code());
+            if (refusal != null && failedOver(refusal)) {
+                return;
+            }
+            relay = new Relay(reply, routing, status, headers, cachedTokens, Forwarding.this::onBegun);
+            if (relay.isSuccess() && plan != null && routing.mayRetry() && routing.isRepeatable()) {
+                relay.holdUntilOutput();
+            } else if (prefill == null) {
                 relay.begin();
             }
         }
 
         @Override
-        public void onChunk(ByteString chunk) {
+        public void onChunk(ByteString chunk) throws Rejection {
             Relay answer = requireNonNull(relay);
-            if (prefill != null) {
-                answer.watchForOutput(chunk);
+            Outcome failure = answer.watch(chunk, prefill != null);
+            if (failure == null || !failedOver(failure)) {
+                answer.pass(chunk);
             }
-            answer.pass(chunk);
         }
 
         @Override
-        public void onEnd() {
+        public void onEnd() throws Rejection {
             Relay answer = requireNonNull(relay);
+            if (answer.endsTooEarly() && failedOver(Outcome.BROKEN_OFF)) {
+                return;
+            }
             if (prefill != null && answer.isSuccess()) {
                 prefill.cancelAfter(PREFILL_DRAIN);
                 prefill = null;
@@ -246,13 +299,20 @@ final class Forwarding implements Call {
 
         @Override
         public void onFailure(boolean reached, String cause) throws Rejection {
-            if (reached) {
-                proxy.report(ProxyEvent.BROKEN_OFF, "the engine at " + address + " did not finish an answer: " + cause);
-                throw new Rejection(Reason.BAD_GATEWAY, "the engine did not answer: " + cause);
+            if (!failedOver(outcomeOf(address, reached, cause))) {
+                throw reached
+                        ? new Rejection(Reason.BAD_GATEWAY, "the engine did not answer: " + cause)
+                        : new Rejection(Reason.UNREACHABLE, "cannot connect to the engine at " + address);
             }
-            if (!retried(address, cause)) {
-                throw new Rejection(Reason.UNREACHABLE, "cannot connect to the engine at " + address);
+        }
+
+        /** Blames the engine, and says whether another plan has taken over. */
+        private boolean failedOver(Outcome outcome) throws Rejection {
+            routing.onDecodeFailed(outcome);
+            if (outcome != Outcome.UNREACHABLE) {
+                resendDecode = null;
             }
+            return retried(address, outcome);
         }
     }
 
@@ -279,9 +339,12 @@ final class Forwarding implements Call {
             prefill.cancel();
         }
         if (decode != null) {
-            decode.cancel();
-        }
-        prefill = null;
+ decode.cancel();
+ }
+ if (relay != null) {
+ relay.discard();
+ }
+ prefill = null;
         decode = null;
         relay = null;
     }

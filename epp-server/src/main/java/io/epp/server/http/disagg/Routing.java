@@ -1,5 +1,8 @@
 package io.epp.server.http.disagg;
 
+import io.epp.server.request.PrefillReport;
+import java.util.function.Consumer;
+import io.epp.datastore.Health.Outcome;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
 import io.epp.server.request.Rejection;
@@ -15,12 +18,31 @@ public interface Routing {
     /** Called once the body is whole. The result completes on the given loop, or fails with a {@link Rejection}. */
     CompletableFuture<Plan> plan(Executor loop) throws Rejection;
 
+    /** How the prefill leg has gone. It may be told again, with more. */
+    void onPrefill(PrefillReport report);
+
+    /** The endpoint that should answer has failed. */
+    default void onDecodeFailed(Outcome outcome) {}
+
+    /** Whether another plan could still follow once the legs are sent, so that the body is worth keeping. */
+    default boolean mayRetry() {
+        return false;
+    }
+
+    /** Whether the request may be run again after an engine has begun on it. */
+    default boolean isRepeatable() {
+        return false;
+    }
+
+    /** The listener hears, on any thread, of an engine that has stalled while the present plan waits on it. */
+    default void whenStuck(Consumer<Address> listener) {}
+
     /**
-     * Another plan, for when an engine cannot be reached. Null if there is none.
+     * Another plan, for when that engine has failed in that way. Null if there is none, or if none is allowed.
      *
-     * @param prefillHasRun whether only the decode leg is still to be sent
+     * @param keepsPrefill whether only the decode leg is still to be sent
      */
-    default @Nullable Plan planWithout(Address unreachable, boolean prefillHasRun) throws Rejection {
+    default @Nullable Plan planWithout(Address failed, Outcome outcome, boolean keepsPrefill) {
         return null;
     }
 

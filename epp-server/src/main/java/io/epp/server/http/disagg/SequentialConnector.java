@@ -1,5 +1,7 @@
 package io.epp.server.http.disagg;
 
+import io.epp.server.request.Blame;
+import io.epp.datastore.Health.Outcome;
 import static com.google.protobuf.ByteString.copyFromUtf8;
 
 import com.google.protobuf.ByteString;
@@ -104,14 +106,16 @@ public abstract class SequentialConnector extends Connector {
 
         @Override
         public void onEnd() throws Rejection {
+            Outcome refusal = Blame.ofStatus(status);
             if (isTooLarge) {
-                onFailure(true, "its answer is larger than " + MAX_BYTES + " bytes");
-            } else if (status / 100 == 4) {
-                forwarding.relayPrefill(this);
+                fail(Outcome.SERVER_ERROR, "its answer is larger than " + MAX_BYTES + " bytes");
             } else if (succeeded()) {
                 handOver();
+            } else if (refusal == null && status / 100 == 4) {
+                forwarding.onPrefillEnded(null, true);
+                forwarding.relayPrefill(this);
             } else {
-                onFailure(true, "it answered " + status);
+                fail(refusal, "it answered " + status);
             }
         }
 
@@ -122,8 +126,13 @@ public abstract class SequentialConnector extends Connector {
                         body, Reason.BAD_GATEWAY, "the prefill engine's answer is not a JSON object");
             } catch (Rejection notJson) {
                 forwarding.report(ProxyEvent.PREFILL_FAILED, "prefill at " + address + " answered with no JSON object");
+                forwarding.onPrefillEnded(Outcome.SERVER_ERROR, true);
+                if (forwarding.retried(address, Outcome.SERVER_ERROR)) {
+                    return;
+                }
                 throw notJson;
             }
+            forwarding.onPrefillEnded(Outcome.ANSWERED, false);
             JsonObject transfer = namesBlocks() ? answer.object(LegBodies.TRANSFER) : null;
             if (namesBlocks() && transfer == null) {
                 forwarding.report(
@@ -141,8 +150,14 @@ public abstract class SequentialConnector extends Connector {
 
         @Override
         public void onFailure(boolean reached, String cause) throws Rejection {
+            fail(forwarding.outcomeOf(address, reached, cause), cause);
+        }
+
+        /** Another prefill engine is tried only if this one did no work. */
+        private void fail(@Nullable Outcome outcome, String cause) throws Rejection {
             forwarding.report(ProxyEvent.PREFILL_FAILED, "prefill at " + address + " failed: " + cause);
-            if (reached || !forwarding.retried(address, cause)) {
+            forwarding.onPrefillEnded(outcome, false);
+            if ((outcome != Outcome.UNREACHABLE && outcome != Outcome.BUSY) || !forwarding.retried(address, outcome)) {
                 forwarding.decodeAlone();
             }
         }

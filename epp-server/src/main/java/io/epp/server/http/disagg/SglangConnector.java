@@ -1,5 +1,7 @@
 package io.epp.server.http.disagg;
 
+import io.epp.server.request.Blame;
+import io.epp.datastore.Health.Outcome;
 import static com.google.protobuf.ByteString.copyFromUtf8;
 
 import com.google.protobuf.ByteString;
@@ -110,26 +112,31 @@ public final class SglangConnector extends Connector {
 
         @Override
         public void onEnd() throws Rejection {
-            if (succeeded() || !stopsDecode("it answered " + status)) {
-                return;
+            if (succeeded()) {
+                forwarding.onPrefillEnded(Outcome.ANSWERED, false);
+            } else if (endsRequest(Blame.ofStatus(status), "it answered " + status)) {
+                if (forwarding.hasBegun()) {
+                    throw failure();
+                }
+                forwarding.relayPrefill(this);
             }
-            if (forwarding.hasBegun()) {
-                throw failure();
-            }
-            forwarding.relayPrefill(this);
         }
 
         @Override
         public void onFailure(boolean reached, String cause) throws Rejection {
-            if (stopsDecode(cause) && (reached || forwarding.hasBegun() || !forwarding.retried(address, cause))) {
+            if (endsRequest(forwarding.outcomeOf(address, reached, cause), cause)) {
                 throw failure();
             }
         }
 
         /** Once decode gives output it has its KV, whatever becomes of this leg. */
-        private boolean stopsDecode(String cause) {
+        private boolean endsRequest(@Nullable Outcome outcome, String cause) throws Rejection {
             forwarding.report(ProxyEvent.PREFILL_FAILED, "prefill at " + address + " failed: " + cause);
-            return !forwarding.hasOutput();
+            if (forwarding.hasOutput()) {
+                return false;
+            }
+            forwarding.onPrefillEnded(outcome, true);
+            return outcome == null || !forwarding.retried(address, outcome);
         }
 
         private static Rejection failure() {

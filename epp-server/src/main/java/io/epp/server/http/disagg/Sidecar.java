@@ -1,5 +1,6 @@
 package io.epp.server.http.disagg;
 
+import io.epp.server.request.PrefillReport;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Address;
@@ -84,6 +85,11 @@ public final class Sidecar extends Service {
                                 headers,
                                 forwarder.withoutSteering(
                                         body.bytes(), api, view, isMember(reply.clientIp()) ? reply.ownIp() : null));
+            }
+
+            @Override
+            public void onPrefill(PrefillReport report) {
+                reply.addHeaders(Map.of(PrefillReport.HEADER, report.toString()));
             }
 
             @Override

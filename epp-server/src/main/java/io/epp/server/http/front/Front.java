@@ -35,13 +35,14 @@ import org.jspecify.annotations.Nullable;
 
 /** The picker's own HTTP port: the request path of ext-proc, with the proxy in the gateway's place. */
 public final class Front extends Service {
-    private static final int MAX_UNREACHABLE = 8;
+    
 
     private final Forwarder forwarder;
     private final Proxy proxy;
     private final PoolServices services;
     private final Datastore datastore;
     private final BooleanSupplier ready;
+ private final RetryBudget retries;
 
     public Front(Forwarder forwarder, PoolServices services, Datastore datastore, BooleanSupplier ready) {
         this.forwarder = forwarder;
@@ -49,6 +50,7 @@ public final class Front extends Service {
         this.services = services;
         this.datastore = datastore;
         this.ready = ready;
+ retries = new RetryBudget(services.clock());
     }
 
     @Override
@@ -69,7 +71,8 @@ public final class Front extends Service {
             exchange.onRejected(rejection);
             throw rejection;
         }
-        return forwarder.forward(request, reply, new Picking(request, view, exchange));
+        retries.onRequest(proxy.openRequests());
+ return forwarder.forward(request, reply, new Picking(request, view, exchange, proxy, datastore, retries));
     }
 
     private void answerHealth(Reply reply) throws Rejection {
@@ -77,121 +80,5 @@ public final class Front extends Service {
             throw new Rejection(Rejection.Reason.NO_ENDPOINTS, "the picker is not ready, or its pool is empty");
         }
         reply.whole(200, new DefaultHttpHeaders(), ByteString.EMPTY);
-    }
-
-    private final class Picking implements Routing {
-        private final HttpRequest request;
-        private final Headers view;
-        private final Exchange exchange;
-        private final Set<Address> unreachable = new HashSet<>();
-        private @Nullable Placement placement;
-        private int engineStatus;
-
-        Picking(HttpRequest request, Headers view, Exchange exchange) {
-            this.request = request;
-            this.view = view;
-            this.exchange = exchange;
-        }
-
-        @Override
-        public void append(ByteString chunk) throws Rejection {
-            exchange.appendBody(chunk);
-        }
-
-        @Override
-        public CompletableFuture<Plan> plan(Executor loop) {
-            CompletableFuture<Route> route = exchange.route(true, null, false, loop);
-            if (exchange.droppedFields()) {
-                proxy.events().add(ProxyEvent.FIELDS_DROPPED);
-            }
-            return route.thenApply(this::planOf);
-        }
-
-        private Plan planOf(Route route) {
-            Placement placed = route.placement();
-            placement = placed;
-            HttpHeaders headers = HopHeaders.forEngines(request.headers(), view, exchange.requestId());
-            route.setHeaders().forEach(headers::set);
-            // The legs are run here, so nothing further on is to be steered.
-            new Headers(route.setHeaders()).toRemove().forEach(headers::remove);
-            route.removeHeaders().forEach(headers::remove);
-            Endpoint prefill = placed.prefill();
-            return new Plan(
-                    exchange.api(),
-                    Target.of(placed.destinations().get(0)),
-                    prefill == null ? null : Target.of(prefill),
-                    headers,
-                    exchange.body());
-        }
-
-        @Override
-        public @Nullable Plan planWithout(Address address, boolean prefillHasRun) throws Rejection {
-            unreachable.add(address);
-            exchange.onUnreachable(address);
-            boolean hasOther = datastore.snapshot().endpoints().stream().anyMatch(this::isUntried);
-            if (!hasOther || unreachable.size() >= MAX_UNREACHABLE) {
-                return null;
-            }
-            Route other = exchange.reroute(this::isUntried, prefillHasRun);
-            if (other == null) {
-                throw new Rejection(
-                        Rejection.Reason.UNREACHABLE,
-                        "cannot connect to the engine at " + address + ", and no other can take its place");
-            }
-            return planOf(other);
-        }
-
-        private boolean isUntried(Endpoint endpoint) {
-            return !unreachable.contains(endpoint.address());
-        }
-
-        @Override
-        public void releaseBody() {
-            exchange.releaseBody();
-        }
-
-        @Override
-        public boolean onResponseHead(int status, HttpHeaders headers) {
-            engineStatus = status;
-            Placement placed = requireNonNull(placement);
-            headers.set("x-epp-endpoint", placed.destinations().get(0).address().toString());
-            if (placed.prefill() != null) {
-                headers.set("x-epp-prefill-endpoint", placed.prefill().address().toString());
-            }
-            exchange.addedResponseHeaders().forEach(headers::set);
-            return exchange.onResponseHeaders(HopHeaders.viewOf(headers, Map.of(":status", Integer.toString(status))));
-        }
-
-        @Override
-        public ByteString onResponseChunk(ByteString chunk) {
-            return exchange.onResponseChunk(chunk);
-        }
-
-        @Override
-        public ByteString onResponseEnd() {
-            settle();
-            return exchange.onResponseEnd();
-        }
-
-        @Override
-        public void onRejected(Rejection rejection) {
-            if (rejection.isEngineFault()) {
-                exchange.onOutcome(rejection.status());
-            }
-            exchange.onRejected(rejection);
-        }
-
-        @Override
-        public void close() {
-            settle();
-            exchange.close();
-        }
-
-        /** Not at the head, since an engine can say 200 and then break off. */
-        private void settle() {
-            if (engineStatus != 0) {
-                exchange.onOutcome(engineStatus);
-            }
-        }
     }
 }

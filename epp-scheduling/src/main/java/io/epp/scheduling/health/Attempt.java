@@ -1,0 +1,179 @@
+package io.epp.scheduling.health;
+
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EngineMetrics;
+import io.epp.datastore.Vitals;
+import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Request;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import io.epp.datastore.Health.Outcome;
+/**
+ * What one pick of one request shows of its engines. Each stage is judged at most once. Call under the scheduler's lock,
+ * except for {@link #onToken}.
+ */
+public final class Attempt {
+    private final HealthMonitor monitor;
+    private final Cycle cycle;
+    private final @Nullable Endpoint prefill;
+    private Endpoint decode;
+    private @Nullable Consumer<Endpoint> onStuck;
+    private boolean isSent;
+    private boolean prefillHasEnded;
+    private boolean decodeIsJudged;
+    private long sentAt;
+
+    /** The endpoint that kept this request waiting at the last check, and since when. */
+    private @Nullable Endpoint debtor;
+
+    private long owedSince;
+
+    public Attempt(HealthMonitor monitor, Cycle cycle, Endpoint decode) {
+        this.monitor = monitor;
+        this.cycle = cycle;
+        this.decode = decode;
+        prefill = cycle.prefill();
+        prefillHasEnded = prefill == null;
+    }
+
+    /** The listener may be told more than once, on another thread and under the scheduler's lock. */
+    public void whenStuck(Consumer<Endpoint> listener) {
+        onStuck = listener;
+    }
+
+    /** The engines have the whole request, so from now on a silence is theirs and not the client's. */
+    public void onSent() {
+        if (!isSent) {
+            isSent = true;
+            sentAt = monitor.clock.nanos();
+            monitor.waiting.add(this);
+            owe(prefill == null ? decode : prefill, sentAt);
+        }
+    }
+
+    /** The gateway has used a fallback. */
+    public void moveTo(Endpoint serving) {
+        decode = serving;
+        decodeIsJudged = false;
+        if (prefillHasEnded) {
+            owe(serving, monitor.clock.nanos());
+        }
+    }
+
+    /** @param outcome null if the leg showed nothing of its engine */
+    public void onPrefillEnded(@Nullable Outcome outcome) {
+        if (prefillHasEnded || prefill == null) {
+            return;
+        }
+        prefillHasEnded = true;
+        owe(decode, monitor.clock.nanos());
+        if (outcome == Outcome.ANSWERED) {
+            monitor.silenceOf(prefill).onPrefilled(cycle.now());
+            monitor.datastore.noteToken(prefill, monitor.clock.nanos());
+        }
+        if (outcome != null) {
+            monitor.judge(cycle, prefill, outcome);
+        }
+    }
+
+    /**
+     * What output implies for a prefill leg of which no sidecar has told. Other sidecars decode alone when prefill is down,
+     * so a pod that refuses connections cannot have run it.
+     */
+    public Outcome presumedPrefill() {
+        return prefill != null && prefill.vitals().reach() == Vitals.Reach.REFUSED && monitor.reachesAnyEngine()
+                ? Outcome.UNREACHABLE
+                : Outcome.ANSWERED;
+    }
+
+    /** Whether an error could be either leg's, because no sidecar has told of prefill. */
+    public boolean hidesPrefill() {
+        return !prefillHasEnded;
+    }
+
+    public void onFirstOutput() {
+        onAnswering();
+        if (cycle.request().handling().runsModel()) {
+            long now = monitor.clock.nanos();
+            monitor.datastore.noteToken(decode, now);
+            monitor.datastore.noteFirstOutput(decode, cycle.now(), now);
+        }
+    }
+
+    /** On the request's own thread, with no lock. */
+    public void onToken(long now) {
+        if (cycle.request().handling().runsModel()) {
+            monitor.datastore.noteToken(decode, now);
+        }
+    }
+
+    /** @param outcome null if the answer showed nothing of its engine */
+    public void onDecodeEnded(@Nullable Outcome outcome) {
+        boolean showsNothing = outcome == null
+                || (!cycle.request().handling().runsModel()
+                        && (outcome == Outcome.ANSWERED || outcome == Outcome.CUT_SHORT));
+        if (outcome == Outcome.CUT_SHORT) {
+            close();
+        }
+        onAnswering();
+        if (!decodeIsJudged && outcome != null && !showsNothing) {
+            monitor.judge(cycle, decode, outcome);
+        }
+        decodeIsJudged = true;
+    }
+
+    private void onAnswering() {
+        isSent = true;
+        debtor = null;
+        monitor.waiting.remove(this);
+    }
+
+    /** A request that gives up still counts for the time that it waited. */
+    public void close() {
+        if (debtor != null && monitor.waiting.contains(this)) {
+            monitor.silenceOf(debtor).bank(owedSince, monitor.clock.nanos());
+        }
+        onAnswering();
+    }
+
+    void noteWait(long now) {
+        if (!prefillHasEnded && prefill != null) {
+            owe(debtorOfSplit(prefill, now), now);
+        }
+        if (debtor != null) {
+            monitor.silenceOf(debtor).owe(owedSince);
+        }
+    }
+
+    /** A gateway does not show when prefill ends. It owes some progress, and decode does once prefill is plainly through. */
+    private @Nullable Endpoint debtorOfSplit(Endpoint first, long now) {
+        if (first.vitals().quietSince(sentAt) == sentAt) {
+            return first;
+        }
+        EngineMetrics page = first.freshMetrics(now);
+        return page.running() + page.waiting() == 0 || monitor.silenceOf(first).hasPrefilledAfter(cycle.now())
+                ? decode
+                : null;
+    }
+
+    /** An engine may be fetching a client's slow URL, and a request whose rank it chose may be on another. */
+    private void owe(@Nullable Endpoint endpoint, long now) {
+        Request request = cycle.request();
+        boolean isEvidence = request.handling().runsModel()
+                && !request.handling().ignoresRank()
+                && !request.prompt().hasMedia();
+        if (isEvidence && !Objects.equals(endpoint, debtor)) {
+            debtor = endpoint;
+            owedSince = now;
+        }
+    }
+
+    void tellIfStuck(Set<Endpoint> stuck, long sentBefore) {
+        Endpoint awaited = !prefillHasEnded && prefill != null && stuck.contains(prefill) ? prefill : decode;
+        if (onStuck != null && sentAt - sentBefore <= 0 && stuck.contains(awaited)) {
+            onStuck.accept(awaited);
+        }
+    }
+}

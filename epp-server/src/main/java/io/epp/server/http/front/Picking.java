@@ -1,0 +1,179 @@
+package io.epp.server.http.front;
+
+import com.google.protobuf.ByteString;
+import io.epp.datastore.Address;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Placement;
+import io.epp.scheduling.plugins.profile.Roles;
+import io.epp.server.http.HopHeaders;
+import io.epp.server.http.Proxy;
+import io.epp.server.http.ProxyEvent;
+import io.epp.server.http.Target;
+import io.epp.server.http.disagg.Plan;
+import io.epp.server.http.disagg.Routing;
+import io.epp.server.request.Exchange;
+import io.epp.server.request.GatewayReport;
+import io.epp.server.request.Headers;
+import io.epp.server.request.PrefillReport;
+import io.epp.server.request.Rejection;
+import io.epp.server.request.Route;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpRequest;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+import io.epp.datastore.Health.Outcome;
+/** Plans one request of the front by picking for it, and picks again when an engine fails it. */
+final class Picking implements Routing {
+    private static final int MAX_ATTEMPTS = 8;
+
+    private final HttpRequest request;
+    private final Headers view;
+    private final Exchange exchange;
+    private final Proxy proxy;
+    private final Datastore datastore;
+    private final RetryBudget budget;
+    private final Set<Address> tried = new HashSet<>();
+    private @Nullable Placement placement;
+
+    /** A request that brings an engine down must not be taken round the pool, so it runs at most twice. */
+    private boolean hasRunBefore;
+
+    Picking(HttpRequest request, Headers view, Exchange exchange, Proxy proxy, Datastore datastore, RetryBudget budget) {
+        this.request = request;
+        this.view = view;
+        this.exchange = exchange;
+        this.proxy = proxy;
+        this.datastore = datastore;
+        this.budget = budget;
+    }
+
+    @Override
+    public void append(ByteString chunk) throws Rejection {
+        exchange.appendBody(chunk);
+    }
+
+    @Override
+    public CompletableFuture<Plan> plan(Executor loop) {
+        CompletableFuture<Route> route = exchange.route(true, null, false, loop);
+        if (exchange.droppedFields()) {
+            proxy.events().add(ProxyEvent.FIELDS_DROPPED);
+        }
+        return route.thenApply(this::planOf);
+    }
+
+    private Plan planOf(Route route) {
+        Placement placed = route.placement();
+        placement = placed;
+        exchange.onSent();
+        HttpHeaders headers = HopHeaders.forEngines(request.headers(), view, exchange.requestId());
+        route.setHeaders().forEach(headers::set);
+        // The legs are run here, so nothing further on is to be steered.
+        new Headers(route.setHeaders()).toRemove().forEach(headers::remove);
+        route.removeHeaders().forEach(headers::remove);
+        Endpoint prefill = placed.prefill();
+        return new Plan(
+                exchange.api(),
+                Target.of(placed.destinations().get(0)),
+                prefill == null ? null : Target.of(prefill),
+                headers,
+                exchange.body());
+    }
+
+    @Override
+    public void onPrefill(PrefillReport report) {
+        exchange.onPrefill(report);
+    }
+
+    @Override
+    public void onDecodeFailed(Outcome outcome) {
+        exchange.onFailure(outcome);
+    }
+
+    @Override
+    public boolean mayRetry() {
+        return datastore.snapshot().endpoints().size() > tried.size() + 1 && exchange.mayKeepBody();
+    }
+
+    @Override
+    public boolean isRepeatable() {
+        return exchange.isRepeatable() && !hasRunBefore;
+    }
+
+    @Override
+    public void whenStuck(Consumer<Address> listener) {
+        exchange.whenStuck(endpoint -> listener.accept(endpoint.address()));
+    }
+
+    /** A request that no engine received costs no budget, and may try even a failing one. */
+    @Override
+    public @Nullable Plan planWithout(Address failed, Outcome outcome, boolean keepsPrefill) {
+        boolean wasReceived = outcome != Outcome.UNREACHABLE;
+        boolean mayHaveRun = wasReceived && outcome != Outcome.BUSY;
+        tried.add(failed);
+        Predicate<Endpoint> fits = other -> !tried.contains(other.address()) && !(wasReceived && other.health().isFailing());
+        if (tried.size() >= MAX_ATTEMPTS
+                || (mayHaveRun && !isRepeatable())
+                || datastore.snapshot().endpoints().stream().noneMatch(fits.and(Roles::decodes))) {
+            return null;
+        }
+        if (wasReceived && !budget.spend()) {
+            proxy.report(ProxyEvent.RETRY_DENIED, "too many requests need a retry, so some are left with their first engine");
+            return null;
+        }
+        Route other = exchange.reroute(fits, keepsPrefill, outcome);
+        if (other == null) {
+ if (wasReceived) {
+ budget.refund();
+ }
+ return null;
+ }
+        hasRunBefore |= mayHaveRun;
+        proxy.events().add(ProxyEvent.RETRIED);
+        return planOf(other);
+    }
+
+    @Override
+    public void releaseBody() {
+        exchange.releaseBody();
+    }
+
+    @Override
+    public boolean onResponseHead(int status, HttpHeaders headers) {
+        Placement placed = requireNonNull(placement);
+        headers.set("x-epp-endpoint", placed.destinations().get(0).address().toString());
+        if (placed.prefill() != null) {
+            headers.set("x-epp-prefill-endpoint", placed.prefill().address().toString());
+        }
+        exchange.addedResponseHeaders().forEach(headers::set);
+        return exchange.onResponseHeaders(
+                HopHeaders.viewOf(headers, Map.of(":status", Integer.toString(status))), GatewayReport.NONE);
+    }
+
+    @Override
+    public ByteString onResponseChunk(ByteString chunk) {
+        return exchange.onResponseChunk(chunk);
+    }
+
+    @Override
+    public ByteString onResponseEnd() {
+        return exchange.onResponseEnd(true);
+    }
+
+    @Override
+    public void onRejected(Rejection rejection) {
+        exchange.onRejected(rejection);
+    }
+
+    @Override
+    public void close() {
+        exchange.close();
+    }
+}
