@@ -37,7 +37,7 @@ public record RequestSummary(
         COMPLETED,
         /** The picker turned it away. */
         REFUSED,
-        /** The picker's own front could not reach the engine, or the engine broke off. */
+        /** The engine could not be reached, broke off, or sent a server's error inside its stream. */
         ENGINE_FAILED,
         /** The client left. Behind a gateway, an engine that breaks off looks the same. */
         CUT_SHORT
