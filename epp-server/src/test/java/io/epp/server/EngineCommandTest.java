@@ -16,6 +16,8 @@ class EngineCommandTest {
             --kv-events-connect=tcp://127.0.0.1                   | is not ip:port
             --kv-events-port=65535 --ranks=2                      | KV events port must be between 0 and 65534
             --cpu-tokens=-1                                       | cpuTokens must be at least 64
+            --fault=slow                                          | the names are [none, server-error,
+            --fault-duration=5s                                   | --fault-duration needs --fault
             """)
     void wrongUsageNamesTheCause(String flags, String message) {
         var err = new StringWriter();

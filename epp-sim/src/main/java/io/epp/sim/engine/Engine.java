@@ -168,6 +168,15 @@ public final class Engine {
         return stepTokens;
     }
 
+    /**
+     * The KV usage without the blocks that a split prefill has reserved and not yet reached. This is what vLLM reports,
+     * and its rise is the only sign of progress during such a prefill.
+     */
+    public double filledKvUsage() {
+        int unreached = running.size() > decoding.size() ? running.getLast().unreachedBlocks() : 0;
+        return (double) (model.kvBlocks() - cache.available() - unreached) / model.kvBlocks();
+    }
+
     public EngineStats stats() {
         return new EngineStats(
                 waiting.size(),

@@ -61,6 +61,11 @@ public final class Job {
         return promptTokens + generated;
     }
 
+    /** The blocks that are reserved for the rest of its prefill. */
+    int unreachedBlocks() {
+        return blocksFor(knownTokens()) - blocksFor(computed);
+    }
+
     /** Pins the cached prefix and reserves blocks for the rest of the prefill, or takes nothing if they do not fit. */
     boolean tryAcquire(KvCache cache, CpuTier cpu) {
         // The last token is always computed, since that yields the next one.

@@ -4,6 +4,7 @@ import static io.epp.scheduling.api.Prompt.BLOCK_TOKENS;
 
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +18,7 @@ final class Answer {
     private final Leg leg;
     private final AnswerFormat format;
     private final int streamInterval;
+    private final Supplier<Fault> fault;
     private final List<Progress> choices;
 
     private int unfinished;
@@ -37,11 +39,12 @@ final class Answer {
         }
     }
 
-    Answer(GenerationRequest request, Reply reply, Leg leg, int streamInterval) {
+    Answer(GenerationRequest request, Reply reply, Leg leg, int streamInterval, Supplier<Fault> fault) {
         this.request = request;
         this.reply = reply;
         this.leg = leg;
         this.streamInterval = streamInterval;
+        this.fault = fault;
         format = AnswerFormat.of(request, reply);
         unfinished = request.choices();
         choices = Stream.generate(Progress::new).limit(unfinished).toList();
@@ -62,6 +65,9 @@ final class Answer {
 
     /** Tokens held back for a slow client cost no memory; they go out together later. */
     void onProgress(int index, int tokens) {
+        if (hasEnded() || showFault(index, tokens)) {
+            return;
+        }
         int sent = choices.get(index).tokens;
         if (request.stream() && (sent == 0 || tokens - sent >= streamInterval) && reply.isWritable()) {
             stream(index, tokens, null);
@@ -69,6 +75,9 @@ final class Answer {
     }
 
     void onFinished(int index, OutputPlan plan) {
+        if (hasEnded() || showFault(index, plan.tokens())) {
+            return;
+        }
         if (request.stream()) {
             stream(index, plan.tokens(), plan.finishReason());
         }
@@ -85,17 +94,40 @@ final class Answer {
         }
     }
 
-    /** Only the first call has an effect. */
-    void onEngineDied() {
-        if (unfinished == 0) {
+    boolean hasEnded() {
+        return unfinished == 0;
+    }
+
+    /** Has no effect once the answer has ended. */
+    void fail(ApiError error) {
+        if (hasEnded()) {
             return;
         }
         unfinished = 0;
         if (request.stream()) {
-            format.failStream(ApiError.engineDead());
+            format.failStream(error);
         } else {
-            reply.error(ApiError.engineDead(), request.api().path());
+            reply.error(error, request.api().path());
         }
+    }
+
+    /** Ends the answer if the current fault breaks answers, and says whether it did. */
+    private boolean showFault(int index, int tokens) {
+        switch (fault.get()) {
+            case ERROR_EVENT -> fail(ApiError.simulatedFailure());
+            case CUT_STREAM -> breakOff(index, tokens, request.stream() ? () -> reply.endEvents("") : reply::cut);
+            case RESET -> breakOff(index, tokens, reply::reset);
+            default -> {}
+        }
+        return hasEnded();
+    }
+
+    private void breakOff(int index, int tokens, Runnable ending) {
+        if (request.stream()) {
+            stream(index, tokens, null);
+        }
+        unfinished = 0;
+        ending.run();
     }
 
     private void stream(int index, int tokens, @Nullable String finishReason) {

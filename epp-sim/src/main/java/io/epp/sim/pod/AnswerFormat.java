@@ -63,9 +63,7 @@ abstract class AnswerFormat {
     abstract void endStream(Result result);
 
     /** Ends a stream whose engine has died. */
-    void failStream(ApiError error) {
-        reply.cut();
-    }
+    abstract void failStream(ApiError error);
 
     /** The body of an answer that is not streamed. */
     abstract String whole(Result result);

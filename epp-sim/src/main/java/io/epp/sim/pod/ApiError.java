@@ -26,6 +26,15 @@ final class ApiError extends Exception {
                 "The engine has died: a decode leg needed more blocks than its kv_transfer_params named.");
     }
 
+    static ApiError simulatedFailure() {
+        return new ApiError(HttpResponseStatus.INTERNAL_SERVER_ERROR, null, "The engine was told to fail.");
+    }
+
+    static ApiError busy() {
+        return new ApiError(
+                HttpResponseStatus.SERVICE_UNAVAILABLE, null, "The engine is busy and accepts no new requests.");
+    }
+
     HttpResponseStatus status() {
         return status;
     }
@@ -41,8 +50,12 @@ final class ApiError extends Exception {
     }
 
     String toAnthropicJson() {
+        return toAnthropicJson(type());
+    }
+
+    String toAnthropicJson(String type) {
         var body = JsonNodeFactory.instance.objectNode().put("type", "error");
-        body.putObject("error").put("type", type()).put("message", getMessage());
+        body.putObject("error").put("type", type).put("message", getMessage());
         return body.toString();
     }
 
@@ -50,6 +63,7 @@ final class ApiError extends Exception {
         return switch (status.code()) {
             case 403 -> "PermissionDeniedError";
             case 500 -> "InternalServerError";
+            case 503 -> status.reasonPhrase();
             default -> status.reasonPhrase().replace(" ", "") + "Error";
         };
     }

@@ -49,7 +49,7 @@ final class ApiHandler extends SimpleChannelInboundHandler<FullHttpRequest> {
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         if (latestReply != null) {
-            latestReply.disconnected();
+            routes.disconnected(latestReply);
         }
     }
 

@@ -33,6 +33,13 @@ final class MessagesFormat extends AnswerFormat {
         reply.endEvents("");
     }
 
+    /** vLLM gives every error in a stream this one type, and no status code. */
+    @Override
+    void failStream(ApiError error) {
+        reply.event("error", error.toAnthropicJson("internal_error"));
+        reply.endEvents("");
+    }
+
     @Override
     String whole(Result result) {
         String transfer = result.transferParams() == null ? "" : ",\"kv_transfer_params\":" + result.transferParams();

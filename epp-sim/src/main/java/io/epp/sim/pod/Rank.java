@@ -32,6 +32,10 @@ final class Rank {
     private final ForeignBlocks foreignBlocks;
     private final List<Choice> choices = new ArrayList<>();
 
+    private Fault fault = Fault.NONE;
+    /** The real time at which a fault stopped the simulated clock. */
+    private long stoppedAt;
+
     private boolean dead;
     private boolean stepping;
     private boolean timerSet;
@@ -77,7 +81,7 @@ final class Rank {
                 .map(ScopedPrompt::blocks)
                 .anyMatch(blocks -> leg.transfer(blocks, localBlocks(blocks)) == Leg.Transfer.TOO_FEW_BLOCKS);
         if (dead) {
-            answer.onEngineDied();
+            answer.fail(ApiError.engineDead());
             choices.forEach(Choice::fail);
             return () -> {};
         }
@@ -96,6 +100,17 @@ final class Rank {
         return () -> added.forEach(Choice::abort);
     }
 
+    /** A fault that stops the steps also stops the simulated clock, so that nothing is caught up afterwards. */
+    void setFault(Fault next) {
+        long now = Clock.SYSTEM.nanos();
+        if (fault.stopsSteps()) {
+            busySince += now - stoppedAt;
+        }
+        stoppedAt = now;
+        fault = next;
+        setTimer();
+    }
+
     boolean resetCache() {
         catchUp(simulatedNow());
         return engine.resetCache();
@@ -106,7 +121,7 @@ final class Rank {
     }
 
     void updateMetrics() {
-        metrics.update(engine.stats());
+        metrics.update(engine.stats(), engine.filledKvUsage(), fault == Fault.ASLEEP);
     }
 
     EngineStats statsFromAnyThread() {
@@ -121,7 +136,8 @@ final class Rank {
     }
 
     private long simulatedNow() {
-        return (long) ((double) (Clock.SYSTEM.nanos() - busySince) * settings.speed());
+        long now = fault.stopsSteps() ? stoppedAt : Clock.SYSTEM.nanos();
+        return (long) ((double) (now - busySince) * settings.speed());
     }
 
     private void beginStep() {
@@ -133,9 +149,10 @@ final class Rank {
     }
 
     private void catchUp(long now) {
-        while (stepping && stepEnd <= now) {
+        while (stepping && stepEnd <= now && !fault.stopsSteps()) {
+            long generatedBefore = engine.stats().generatedTokens();
             engine.endStep();
-            metrics.onStep(engine.stepTokens());
+            metrics.onStep(engine.stepTokens(), engine.stats().generatedTokens() > generatedBefore);
             choices.removeIf(choice -> choice.ended);
             choices.forEach(Choice::passTokensOn);
             beginStep();
@@ -144,7 +161,7 @@ final class Rank {
 
     @SuppressWarnings("FutureReturnValueIgnored") // The timer ends with the loop and is never cancelled.
     private void setTimer() {
-        if (stepping && !timerSet) {
+        if (stepping && !timerSet && !fault.stopsSteps()) {
             timerSet = true;
             long sleep = (long) ((double) (stepEnd - simulatedNow()) / settings.speed());
             loop.schedule(this::onTimer, Math.max(sleep, MIN_SLEEP_NANOS), TimeUnit.NANOSECONDS);
@@ -204,7 +221,7 @@ final class Rank {
         public void onFirstToken() {
             firstToken = stepEnd;
             leg.onPrefilled(blocks);
-            metrics.onFirstToken(admitted - arrival, firstToken - admitted);
+            metrics.onFirstToken(promptTokens, admitted - arrival, firstToken - admitted);
         }
 
         @Override
@@ -220,6 +237,9 @@ final class Rank {
                 countNewToken();
                 answer.onProgress(index, generated);
             }
+            if (answer.hasEnded()) {
+                abort();
+            }
         }
 
         void abort() {
@@ -230,7 +250,7 @@ final class Rank {
         void fail() {
             if (!ended) {
                 abort();
-                answer.onEngineDied();
+                answer.fail(ApiError.engineDead());
             }
         }
 

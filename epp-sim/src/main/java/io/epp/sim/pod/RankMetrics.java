@@ -39,6 +39,10 @@ final class RankMetrics {
     private final MetricsPage page;
     private final Map<String, String> labels;
     private EngineStats stats = new EngineStats(0, 0, 0, 0, 0, 0, 0, 0, 0);
+    private double kvUsage;
+    private boolean asleep;
+    private int uncountedStepTokens;
+    private long prefilledTokens;
     private long stoppedByThemselves;
 
     RankMetrics(int rank, PodSettings settings, MetricsPage page) {
@@ -76,8 +80,13 @@ final class RankMetrics {
                 () -> 1);
     }
 
-    void onStep(int tokens) {
-        stepTokens.observe(tokens);
+    /** As in vLLM, steps that yield no token are counted with the next one that does. */
+    void onStep(int tokens, boolean yieldedTokens) {
+        uncountedStepTokens += tokens;
+        if (yieldedTokens) {
+            stepTokens.observe(uncountedStepTokens);
+            uncountedStepTokens = 0;
+        }
     }
 
     void onAdmitted(int uncachedTokens, long queueNanos) {
@@ -85,7 +94,9 @@ final class RankMetrics {
         queueTime.observe(seconds(queueNanos));
     }
 
-    void onFirstToken(long queueNanos, long prefillNanos) {
+    /** As in vLLM, a prompt is counted only now, so the counter stands still through a long prefill. */
+    void onFirstToken(int prompt, long queueNanos, long prefillNanos) {
+        prefilledTokens += prompt;
         prefillTime.observe(seconds(prefillNanos));
         firstToken.observe(seconds(queueNanos + prefillNanos));
     }
@@ -107,8 +118,10 @@ final class RankMetrics {
     }
 
     /** Sets what the page will show next. */
-    void update(EngineStats current) {
+    void update(EngineStats current, double filledKvUsage, boolean isAsleep) {
         stats = current;
+        kvUsage = filledKvUsage;
+        asleep = isAsleep;
     }
 
     private void declareStates() {
@@ -122,20 +135,20 @@ final class RankMetrics {
         for (String state : List.of("awake", "weights_offloaded", "discard_all")) {
             page.gauge(
                     "vllm:engine_sleep_state",
-                    "Is 1 for the engine's state. A simulated engine never sleeps.",
+                    "Is 1 for the engine's state.",
                     MetricsPage.with(labels, "sleep_state", state),
-                    () -> state.equals("awake") ? 1 : 0);
+                    () -> state.equals(asleep ? "weights_offloaded" : "awake") ? 1 : 0);
         }
     }
 
     private void declareCache(KvUsageName name) {
         String usageHelp = "Share of the KV memory that running requests hold, from 0 to 1.";
         if (name == KvUsageName.OLD || name == KvUsageName.BOTH) {
-            gauge("gpu_cache_usage_perc", usageHelp, () -> stats.kvUsage());
+            gauge("gpu_cache_usage_perc", usageHelp, () -> kvUsage);
             declarePrefixCounters("gpu_prefix_cache");
         }
         if (name == KvUsageName.NEW || name == KvUsageName.BOTH) {
-            gauge("kv_cache_usage_perc", usageHelp, () -> stats.kvUsage());
+            gauge("kv_cache_usage_perc", usageHelp, () -> kvUsage);
         }
         if (name != KvUsageName.OLD) {
             declarePrefixCounters("prefix_cache");
@@ -149,7 +162,7 @@ final class RankMetrics {
 
     private void declareCounters() {
         counter("num_preemptions", "Times a running request gave up its KV memory.", () -> stats.preemptions());
-        counter("prompt_tokens", "Prompt tokens of admitted requests, cached or not.", () -> stats.promptTokens());
+        counter("prompt_tokens", "Prompt tokens of finished prefills, cached or not.", () -> prefilledTokens);
         counter("generation_tokens", "Tokens of all answers so far.", () -> stats.generatedTokens());
         page.counters(
                 "vllm:request_success",

@@ -5,6 +5,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpContent;
 import io.netty.handler.codec.http.DefaultHttpResponse;
@@ -127,6 +128,12 @@ final class Reply {
     @SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for it.
     void cut() {
         channel.close();
+    }
+
+    /** The same with a TCP reset, which a socket sends if it may not linger. */
+    void reset() {
+        channel.config().setOption(ChannelOption.SO_LINGER, 0);
+        cut();
     }
 
     private HttpResponse withHeaders(HttpResponse response, String contentType) {

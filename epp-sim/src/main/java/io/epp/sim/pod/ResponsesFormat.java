@@ -44,6 +44,12 @@ final class ResponsesFormat extends AnswerFormat {
         reply.endEvents("");
     }
 
+    /** vLLM sends no error event on this API when its engine dies. */
+    @Override
+    void failStream(ApiError error) {
+        reply.cut();
+    }
+
     @Override
     String whole(Result result) {
         Choice choice = result.choices().get(0);

@@ -9,6 +9,7 @@ import static io.netty.handler.codec.http.HttpResponseStatus.OK;
 import static io.netty.handler.codec.http.HttpResponseStatus.SERVICE_UNAVAILABLE;
 import static io.netty.handler.codec.http.HttpResponseStatus.UNAUTHORIZED;
 
+import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.FullHttpRequest;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -27,6 +28,7 @@ final class Routes {
     /** The API key guards only these, so anyone may tokenize, scrape and reset the cache. */
     private static final List<String> GUARDED_PREFIXES = List.of("/v1", "/v2", "/inference", "/cohere");
 
+    private static final String METRICS = "/metrics";
     private static final String BEARER = "Bearer ";
     private static final String RANK_HEADER = "x-data-parallel-rank";
 
@@ -38,11 +40,13 @@ final class Routes {
 
     private final PodSettings settings;
     private final RankGroup group;
+    private final FaultSwitch faults;
     private final Map<String, Route> byPath = new HashMap<>();
 
-    Routes(PodSettings settings, RankGroup group, Supplier<JsonNode> eventSources) {
+    Routes(PodSettings settings, RankGroup group, FaultSwitch faults, Supplier<JsonNode> eventSources) {
         this.settings = settings;
         this.group = group;
+        this.faults = faults;
         for (GenerationApi api : GenerationApi.values()) {
             add(POST, api.path(), (request, reply) -> generate(api, request, reply));
             add(POST, api.path() + "/render", (request, reply) -> reply.json(render(api, request)));
@@ -53,7 +57,8 @@ final class Routes {
         add(GET, "/v1/models", (request, reply) -> reply.json(OK, ModelList.of(settings)));
         add(GET, "/kv_event_sources", (request, reply) -> reply.json(eventSources.get()));
         add(GET, "/health", (request, reply) -> health(reply));
-        add(GET, "/metrics", (request, reply) -> metrics(reply));
+        add(GET, METRICS, (request, reply) -> metrics(reply));
+        add(POST, FaultRequest.PATH, this::switchFault);
     }
 
     void serve(FullHttpRequest request, Reply reply) {
@@ -61,7 +66,11 @@ final class Routes {
         String path = target.rawPath();
         Route route = byPath.get(path);
         try {
-            if (!isAuthorized(request, path)) {
+            if (hangs(path)) {
+                // The copy is on the heap, so it needs no release if the client leaves.
+                FullHttpRequest copy = request.replace(Unpooled.wrappedBuffer(ByteBufUtil.getBytes(request.content())));
+                faults.hold(reply, () -> serve(copy, reply));
+            } else if (!isAuthorized(request, path)) {
                 reply.json(UNAUTHORIZED, "{\"error\":\"Unauthorized\"}");
             } else if (route == null) {
                 redirectPastSlashes(request, target, reply);
@@ -75,8 +84,27 @@ final class Routes {
         }
     }
 
+    /** The client has gone. */
+    void disconnected(Reply reply) {
+        faults.forget(reply);
+        reply.disconnected();
+    }
+
     private void add(HttpMethod method, String path, Handler handler) {
         byPath.put(path, new Route(method, handler));
+    }
+
+    private boolean hangs(String path) {
+        return (faults.current() == Fault.FROZEN && !path.equals(FaultRequest.PATH))
+                || (faults.current() == Fault.METRICS_HANG && path.equals(METRICS));
+    }
+
+    /** The answer goes first, since the fault may close its connection. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Only a closed port takes time to change, and this one is open.
+    private void switchFault(FullHttpRequest http, Reply reply) throws ApiError {
+        var request = FaultRequest.parse(body(http));
+        reply.json(OK, "{\"fault\":\"" + request.fault().label() + "\"}");
+        faults.set(request.fault(), request.duration());
     }
 
     private boolean isAuthorized(FullHttpRequest request, String path) {
@@ -110,8 +138,14 @@ final class Routes {
         if (group.isDead()) {
             throw ApiError.engineDead();
         }
+        if (faults.current() == Fault.SERVER_ERROR) {
+            throw ApiError.simulatedFailure();
+        }
         JsonNode body = body(http);
         var asked = GenerationRequest.parse(api, body, settings);
+        if (faults.current() == Fault.BUSY) {
+            throw ApiError.busy();
+        }
         if (namesStoredResponse(api, body)) {
             throw new ApiError(NOT_FOUND, "response_id", "This engine stores no responses.");
         }
@@ -119,10 +153,18 @@ final class Routes {
         Leg leg = settings.connector().legOf(asked, body, reply.endpoint());
         GenerationRequest request = leg.isPrefillOnly() ? asked.limitedToOneToken() : asked;
         reply.servedBy(rank.number());
-        var answer = new Answer(request, reply, leg, settings.streamInterval());
+        var answer = new Answer(request, reply, leg, settings.streamInterval(), faults::current);
         answer.begin();
         reply.onDisconnect(leg::abandon);
-        reply.after(leg.ready(), () -> reply.onDisconnect(rank.submit(request, leg, answer)));
+        reply.after(leg.ready(), () -> onceStepping(reply, () -> reply.onDisconnect(rank.submit(request, leg, answer))));
+    }
+
+    private void onceStepping(Reply reply, Runnable task) {
+        if (faults.current().stopsSteps()) {
+            faults.hold(reply, () -> onceStepping(reply, task));
+        } else {
+            task.run();
+        }
     }
 
     private JsonNode render(GenerationApi api, FullHttpRequest request) throws ApiError {

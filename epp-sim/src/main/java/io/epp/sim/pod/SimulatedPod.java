@@ -4,19 +4,10 @@ import io.epp.datastore.Address;
 import io.epp.datastore.net.Transport;
 import io.epp.sim.engine.EngineStats;
 import io.epp.sim.events.EventPublisher;
-import io.netty.bootstrap.ServerBootstrap;
-import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelInitializer;
-import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
-import io.netty.handler.codec.http.HttpDecoderConfig;
-import io.netty.handler.codec.http.HttpObjectAggregator;
-import io.netty.handler.codec.http.HttpServerCodec;
-import io.netty.handler.codec.http.HttpServerKeepAliveHandler;
 import java.io.IOException;
-import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -37,11 +28,10 @@ public final class SimulatedPod implements AutoCloseable {
     public static final String WRONG_WORD = "bad ";
 
     static final int MAX_BODY_BYTES = 64 << 20;
-    private static final int MAX_HEADER_BYTES = 64 << 10;
 
     private final EventLoopGroup loops;
     private final List<Rank> ranks = new ArrayList<>();
-    private final List<Address> addresses = new ArrayList<>();
+    private final List<Port> ports = new ArrayList<>();
     /** Set after the ports are bound, since the topic may name the port that rank 0 got. */
     private volatile @Nullable EventPublisher events;
 
@@ -68,7 +58,7 @@ public final class SimulatedPod implements AutoCloseable {
 
     /** By rank, or the one address that all ranks share. */
     public List<Address> addresses() {
-        return List.copyOf(addresses);
+        return ports.stream().map(Port::address).toList();
     }
 
     /** The ports and subscribers of its KV events, if its settings have any. */
@@ -85,6 +75,16 @@ public final class SimulatedPod implements AutoCloseable {
         return ranks.stream().map(Rank::statsFromAnyThread).toList();
     }
 
+    /** Breaks every port of the pod in that way, or heals it with {@link Fault#NONE}. Returns once that shows. */
+    public void setFault(Fault fault) {
+        setFault(fault, null);
+    }
+
+    /** The same, but if there is a duration, the pod heals by itself after it. */
+    public void setFault(Fault fault, @Nullable Duration duration) {
+        ports.forEach(port -> port.setFault(fault, duration).join());
+    }
+
     /** Closes the ports and cuts the requests in progress. */
     @Override
     public void close() {
@@ -96,8 +96,6 @@ public final class SimulatedPod implements AutoCloseable {
 
     private void open(PodSettings settings) throws IOException {
         var random = new SplittableRandom(settings.seed());
-        String ip = settings.bindAddress();
-        var listeners = new ArrayList<Channel>();
         for (int first = 0; first < settings.ranks(); first += settings.ranksPerPort()) {
             EventLoop loop = loops.next();
             var group = new RankGroup(settings, loop);
@@ -108,27 +106,18 @@ public final class SimulatedPod implements AutoCloseable {
                         random.split(),
                         settings.events() == null ? null : batch -> events().publish(number, batch)));
             }
-            var routes = new Routes(settings, group, () -> eventSources(group));
             int port = settings.firstPort() == 0 ? 0 : settings.firstPort() + first;
-            ChannelFuture bound = listen(routes, loop, ip, port).awaitUninterruptibly();
-            if (!bound.isSuccess()) {
-                throw new IOException(
-                        "cannot listen on " + (port == 0 ? ip : new Address(ip, port)) + ": "
-                                + bound.cause().getMessage(),
-                        bound.cause());
-            }
-            listeners.add(bound.channel());
-            addresses.add(new Address(ip, localAddress(bound.channel()).port()));
+            ports.add(new Port(settings, port, loop, group, () -> eventSources(group)));
         }
         if (settings.events() != null) {
             events = EventPublisher.start(
                     settings.events(),
-                    addresses.get(0),
+                    ports.get(0).address(),
                     settings.ranks(),
                     settings.modelNames().get(0));
         }
         // Only now are connections accepted, so that no step runs without its publisher.
-        listeners.forEach(listener -> listener.config().setAutoRead(true));
+        ports.forEach(Port::accept);
     }
 
     private JsonNode eventSources(RankGroup group) {
@@ -137,32 +126,5 @@ public final class SimulatedPod implements AutoCloseable {
             group.ranks().forEach(rank -> sources.set(Integer.toString(rank.number()), events().source(rank.number())));
         }
         return sources;
-    }
-
-    /** A port's connections share the loop of its ranks, so nothing of a rank needs a lock. */
-    private static ChannelFuture listen(Routes routes, EventLoop loop, String ip, int port) {
-        return new ServerBootstrap()
-                .group(loop)
-                .channel(Transport.serverChannel())
-                .option(ChannelOption.AUTO_READ, false)
-                .childHandler(new ChannelInitializer<>() {
-                    @Override
-                    protected void initChannel(Channel channel) {
-                        channel.pipeline()
-                                .addLast(
-                                        new HttpServerCodec(new HttpDecoderConfig()
-                                                .setMaxHeaderSize(MAX_HEADER_BYTES)
-                                                .setMaxChunkSize(MAX_BODY_BYTES)),
-                                        new HttpServerKeepAliveHandler(),
-                                        new HttpObjectAggregator(MAX_BODY_BYTES),
-                                        new ApiHandler(routes, localAddress(channel)));
-                    }
-                })
-                .bind(ip, port);
-    }
-
-    private static Address localAddress(Channel channel) {
-        var local = (InetSocketAddress) channel.localAddress();
-        return new Address(local.getAddress().getHostAddress(), local.getPort());
     }
 }

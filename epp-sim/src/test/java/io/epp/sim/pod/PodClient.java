@@ -41,6 +41,10 @@ record PodClient(Address address, Map<String, String> headers) {
         return HTTP.send(request(path).build(), BodyHandlers.ofString());
     }
 
+    CompletableFuture<HttpResponse<String>> getAsync(String path) {
+        return HTTP.sendAsync(request(path).build(), BodyHandlers.ofString());
+    }
+
     /** Single quotes in the body stand for double ones. */
     HttpResponse<String> post(String path, String body) throws IOException, InterruptedException {
         return HTTP.send(posting(path, body), BodyHandlers.ofString());

@@ -92,6 +92,26 @@ class SimulatedPodTest {
     }
 
     @Test
+    void onlyKvUsageMovesDuringALongPrefill() throws Exception {
+        var blockByBlock = new EngineModel(5e6, 0, 0, 0, 1 << 22, 0, 1 << 22, 64, 1);
+        try (var pod = SimulatedPod.start(
+                PodSettings.builder().ranks(2).engineModel(blockByBlock).build())) {
+            var client = new PodClient(pod.addresses().get(1));
+            try (var unused = client.lines(COMPLETIONS, "{'stream':true,'prompt':'" + "word".repeat(1 << 20) + "'}")) {
+                eventually(() -> assertThat(kvUsage(client)).isPositive());
+                double earlier = kvUsage(client);
+
+                eventually(() -> assertThat(kvUsage(client)).isGreaterThan(earlier));
+                assertThat(client.get("/metrics").body().lines())
+                        .contains(
+                                "vllm:prompt_tokens_total" + LABELS + "0.0",
+                                "vllm:generation_tokens_total" + LABELS + "0.0",
+                                "vllm:iteration_tokens_total_count" + LABELS + "0.0");
+            }
+        }
+    }
+
+    @Test
     void streamIntervalGroupsTheTokensAfterTheFirst() throws Exception {
         try (var pod = SimulatedPod.start(fast().streamInterval(10).build())) {
             var response = new PodClient(pod.addresses().get(0)).post(COMPLETIONS, "{'prompt':'a','stream':true}");
@@ -141,6 +161,16 @@ class SimulatedPodTest {
                 fast().bindAddress("localhost"))) {
             assertThatIllegalArgumentException().isThrownBy(settings::build);
         }
+    }
+
+    private static double kvUsage(PodClient client) throws Exception {
+        String prefix = "vllm:kv_cache_usage_perc" + LABELS;
+        return client.get("/metrics")
+                .body()
+                .lines()
+                .filter(line -> line.startsWith(prefix))
+                .mapToDouble(line -> Double.parseDouble(line.substring(prefix.length())))
+                .sum();
     }
 
     private static PodSettings.Builder fast() {

@@ -6,11 +6,13 @@ import io.epp.server.log.Logging;
 import io.epp.server.support.SetupException;
 import io.epp.sim.events.EventEncoding;
 import io.epp.sim.events.EventSettings;
+import io.epp.sim.pod.Fault;
 import io.epp.sim.pod.KvConnector;
 import io.epp.sim.pod.KvUsageName;
 import io.epp.sim.pod.PodSettings;
 import io.epp.sim.pod.SimulatedPod;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
@@ -108,12 +110,29 @@ public final class EngineCommand implements Callable<Integer> {
             description = "map (default), or array as vLLM sent up to v0.23.")
     private @Nullable EventEncoding encoding;
 
+    @Option(
+            names = "--fault",
+            paramLabel = "NAME",
+            description = "Start broken: server-error, error-event, cut-stream, reset, paused, frozen, asleep, busy,"
+                    + " refusing or metrics-hang. POST /sim/fault changes it. Default: none.")
+    private String faultName = Fault.NONE.label();
+
+    @Option(
+            names = "--fault-duration",
+            paramLabel = "DURATION",
+            description = "Heal from --fault after this time, such as 30s. Default: never.")
+    private @Nullable Duration faultDuration;
+
     @Option(names = "--seed", paramLabel = "N", description = "For the noise in step times. Default: 0.")
     private long seed;
 
     @Override
     public Integer call() throws SetupException, InterruptedException {
         try {
+            Fault fault = Fault.named(faultName);
+            if (fault == Fault.NONE && faultDuration != null) {
+                throw SetupException.usage("--fault-duration needs --fault");
+            }
             EventSettings events = events();
             var settings = new PodSettings(
                     bindAddress,
@@ -134,6 +153,7 @@ public final class EngineCommand implements Callable<Integer> {
                     excludeTools);
             Logging.configure(0);
             SimulatedPod pod = SimulatedPod.start(settings);
+            pod.setFault(fault, faultDuration);
             Logger log = LoggerFactory.getLogger(EngineCommand.class);
             log.info("serving {} at {}", modelNames, pod.addresses());
             if (events != null) {
