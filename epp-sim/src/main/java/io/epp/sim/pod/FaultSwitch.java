@@ -34,9 +34,7 @@ final class FaultSwitch {
         if (healing != null) {
             healing.cancel(false);
         }
-        healing = duration == null
-                ? null
-                : loop.schedule(() -> set(Fault.NONE, null), duration.toNanos(), TimeUnit.NANOSECONDS);
+        healing = duration == null ? null : loop.schedule(this::heal, duration.toNanos(), TimeUnit.NANOSECONDS);
         current = fault;
         CompletableFuture<Void> applied = apply.apply(fault);
         List<Runnable> retries = List.copyOf(held.values());
@@ -54,5 +52,10 @@ final class FaultSwitch {
 
     void forget(Reply reply) {
         held.remove(reply);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // A port that cannot listen again logs that itself.
+    private void heal() {
+        set(Fault.NONE, null);
     }
 }

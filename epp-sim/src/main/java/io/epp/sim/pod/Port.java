@@ -46,8 +46,10 @@ final class Port {
         routes = new Routes(settings, group, faults, eventSources);
         connections = new DefaultChannelGroup(loop);
         String ip = settings.bindAddress();
-        ChannelFuture bound =
-                bootstrap().option(ChannelOption.AUTO_READ, false).bind(ip, port).awaitUninterruptibly();
+        ChannelFuture bound = bootstrap()
+                .option(ChannelOption.AUTO_READ, false)
+                .bind(ip, port)
+                .awaitUninterruptibly();
         if (!bound.isSuccess()) {
             throw new IOException(
                     "cannot listen on " + (port == 0 ? ip : new Address(ip, port)) + ": "
@@ -68,8 +70,7 @@ final class Port {
 
     /** Any thread may call it. The result completes once the fault shows. */
     CompletableFuture<Void> setFault(Fault fault, @Nullable Duration duration) {
-        return CompletableFuture.supplyAsync(() -> faults.set(fault, duration), loop)
-                .thenCompose(applied -> applied);
+        return CompletableFuture.completedFuture(fault).thenComposeAsync(next -> faults.set(next, duration), loop);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // On their own loop, channels close at once.
@@ -92,7 +93,10 @@ final class Port {
             if (done.isSuccess()) {
                 listening.complete(null);
             } else {
-                LOG.warn("Simulated engine {} cannot listen again: {}", address, done.cause().toString());
+                LOG.warn(
+                        "Simulated engine {} cannot listen again: {}",
+                        address,
+                        done.cause().toString());
                 listening.completeExceptionally(new IOException("cannot listen again on " + address, done.cause()));
             }
         });

@@ -156,7 +156,8 @@ final class Routes {
         var answer = new Answer(request, reply, leg, settings.streamInterval(), faults::current);
         answer.begin();
         reply.onDisconnect(leg::abandon);
-        reply.after(leg.ready(), () -> onceStepping(reply, () -> reply.onDisconnect(rank.submit(request, leg, answer))));
+        reply.after(
+                leg.ready(), () -> onceStepping(reply, () -> reply.onDisconnect(rank.submit(request, leg, answer))));
     }
 
     private void onceStepping(Reply reply, Runnable task) {

@@ -175,8 +175,8 @@ class FaultsTest {
     @Test
     void frozenPortAnswersNothingUntilHealed() throws Exception {
         client.ok("/sim/fault", "{'fault':'frozen'}");
-        var held = List.of(
-                client.getAsync("/metrics"), client.getAsync("/health"), client.postAsync(CHAT, body(2, true)));
+        var held =
+                List.of(client.getAsync("/metrics"), client.getAsync("/health"), client.postAsync(CHAT, body(2, true)));
 
         sibling.ok(CHAT, body(20, false));
         assertThat(held).allSatisfy(response -> assertThat(response).isNotDone());
