@@ -31,8 +31,13 @@ public record HttpCaller(int port) {
     }
 
     CompletableFuture<HttpResponse<String>> chatLater(String body) {
+        return postLater(GatewayStream.CHAT, body, BodyHandlers.ofString());
+    }
+
+    public <T> CompletableFuture<HttpResponse<T>> postLater(
+            String path, String body, HttpResponse.BodyHandler<T> handler) {
         return CLIENT.sendAsync(
-                request(GatewayStream.CHAT).POST(BodyPublishers.ofString(body)).build(), BodyHandlers.ofString());
+                request(path).POST(BodyPublishers.ofString(body)).build(), handler);
     }
 
     /** Writes the text on a connection of its own, which the caller reads and closes. */

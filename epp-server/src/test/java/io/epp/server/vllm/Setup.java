@@ -17,13 +17,16 @@ enum Setup {
     /** Two engines with neither the render routes nor a key. */
     PLAIN(2),
     /** One engine with two ranks behind its port, and the render routes. */
-    RANKS(1);
+    RANKS(1),
+    /** Four engines that refuse requests beyond {@link #QUEUE_LIMIT}. */
+    BREAKABLE(4);
 
     static final String MODEL = "smol";
     static final String ALIAS = "smol-alias";
     static final String ADAPTER = "tuned";
     static final String KEY = "key-of-the-suite";
     static final int BLOCK_TOKENS = 32;
+    static final int QUEUE_LIMIT = 32;
 
     private static final List<Engine> RUNNING = new ArrayList<>();
     private static Setup current;
@@ -102,6 +105,9 @@ enum Setup {
         if (this == RANKS) {
             flags.addAll(
                     List.of("--data-parallel-size=2", "--api-server-count=1", "--data-parallel-address=127.0.0.1"));
+        }
+        if (this == BREAKABLE) {
+            flags.add("--max-num-queued-reqs=" + QUEUE_LIMIT);
         }
         return flags;
     }
