@@ -106,8 +106,8 @@ static_resources:
           common_http_protocol_options: {idle_timeout: 4s}
           explicit_http_config:
             http_protocol_options: {}
-          http_filters:
-            # Runs once for each attempt. It takes the address off the list, and notes "address=status" for the picker.
+          http_filters: # These run once for each attempt.
+            # Takes the address off the list, and notes "address=status" for the picker.
             - name: note_attempt
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua

@@ -33,7 +33,7 @@ public final class Datastore {
     private final List<PortListener> portListeners = new CopyOnWriteArrayList<>();
     private final List<Runnable> loadWatchers = new CopyOnWriteArrayList<>();
     private final AtomicLong rankChanges = new AtomicLong();
- private final HealthJudge judge = new HealthJudge(this);
+    private final HealthJudge judge = new HealthJudge(this);
     /** By id, in discovery's order. */
     private Map<String, Port> ports = new LinkedHashMap<>();
 

@@ -83,10 +83,10 @@ public final class Endpoint {
     }
 
     public Vitals vitals() {
- return vitals;
- }
+        return vitals;
+    }
 
- /** Requests that this picker sent here and that have not ended. */
+    /** Requests that this picker sent here and that have not ended. */
     public int inFlight() {
         return inFlight;
     }

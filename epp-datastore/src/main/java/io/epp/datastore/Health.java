@@ -2,6 +2,7 @@ package io.epp.datastore;
 
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Whether an endpoint should get requests. A broken engine looks idle, and so would attract them. Any thread may read it.
  *

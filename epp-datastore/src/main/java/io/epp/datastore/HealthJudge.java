@@ -1,11 +1,12 @@
 package io.epp.datastore;
 
+import io.epp.datastore.Health.Cause;
+import io.epp.datastore.Health.Outcome;
+import io.epp.datastore.Health.State;
 import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import io.epp.datastore.Health.State;
-import io.epp.datastore.Health.Outcome;
-import io.epp.datastore.Health.Cause;
+
 /** Turns outcomes and scrapes into each endpoint's {@link Health}, and logs the changes. Any thread may call. */
 final class HealthJudge {
     private static final Logger LOG = LoggerFactory.getLogger(HealthJudge.class);
@@ -30,7 +31,8 @@ final class HealthJudge {
                 case BROKEN_OFF -> onError(endpoint, Cause.CUT_STREAMS, now);
                 case CUT_SHORT ->
                     // With no sibling to compare with, every cut is taken to be a client's.
-                    health.onCutShort(siblingsShare(endpoint, other -> other.cuts, 1), endpoint.inFlight(), sentAt, now);
+                    health.onCutShort(
+                            siblingsShare(endpoint, other -> other.cuts, 1), endpoint.inFlight(), sentAt, now);
                 case UNREACHABLE -> health.cutOff(Cause.UNREACHABLE, now);
                 case STALLED -> health.cutOff(Cause.NO_PROGRESS, now);
                 case BUSY -> health.onBusy(now);
@@ -69,7 +71,9 @@ final class HealthJudge {
     private double siblingsShare(Endpoint endpoint, Function<Health, FailureScore> score, double ifNone) {
         String role = roleOf(endpoint);
         double[] shares = datastore.snapshot().endpoints().stream()
-                .filter(other -> !other.equals(endpoint) && !other.health().isFailing() && roleOf(other).equals(role))
+                .filter(other -> !other.equals(endpoint)
+                        && !other.health().isFailing()
+                        && roleOf(other).equals(role))
                 .mapToDouble(other -> score.apply(other.health()).share())
                 .filter(share -> !Double.isNaN(share))
                 .limit(SIBLINGS)

@@ -1,6 +1,7 @@
 package io.epp.datastore;
 
 import java.time.Duration;
+
 /** The signs of life of one endpoint, from its metrics page and its answers. Any thread may read them. */
 public final class Vitals {
     /** A token moves the time of the last progress only this often, so that streams rarely write to shared memory. */
@@ -61,7 +62,7 @@ public final class Vitals {
     boolean onPage(double tokensNow, double kvUsageNow, long now) {
         boolean moved = Math.abs(tokensNow - tokens) > 0 || kvUsageNow > kvUsage;
         // A port that is back may be a new process, which has kept nobody waiting.
- if (moved || reach.isDown()) {
+        if (moved || reach.isDown()) {
             onProgress(now);
         }
         tokens = tokensNow;
@@ -73,7 +74,7 @@ public final class Vitals {
 
     void onNoPage(Reach how) {
         reach = how;
- tokens = Double.NaN;
+        tokens = Double.NaN;
     }
 
     private void onProgress(long now) {

@@ -47,7 +47,8 @@ public final class Explainer {
             this.profile = profile;
             this.eligible = eligible;
             // A profile runs again on less healthy endpoints when its filters left nothing.
-            profiles.removeIf(earlier -> earlier.profile().equals(profile) && earlier.best().isEmpty());
+            profiles.removeIf(earlier ->
+                    earlier.profile().equals(profile) && earlier.best().isEmpty());
         }
 
         void onFiltered(String filter, List<Endpoint> given, List<Endpoint> kept) {

@@ -1,8 +1,5 @@
 package io.epp.scheduling;
 
-import io.epp.scheduling.health.Attempt;
-import java.util.function.Consumer;
-import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
@@ -15,11 +12,13 @@ import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Stage;
+import io.epp.scheduling.health.Attempt;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -54,9 +53,9 @@ public final class Lease implements AutoCloseable {
             Cycle cycle,
             Placement placement,
             @Nullable SplitObstacle skippedSplit,
- List<Endpoint> standIns) {
- this.skippedSplit = skippedSplit;
- this.standIns = standIns;
+            List<Endpoint> standIns) {
+        this.skippedSplit = skippedSplit;
+        this.standIns = standIns;
         this.scheduler = scheduler;
         datastore = scheduler.datastore;
         clock = scheduler.clock;
@@ -65,7 +64,7 @@ public final class Lease implements AutoCloseable {
         this.placement = placement;
         holder = placement.destinations().get(0);
         running = placement.stages();
- attempt = new Attempt(scheduler.health(), cycle, holder);
+        attempt = new Attempt(scheduler.health(), cycle, holder);
     }
 
     /** The destination, then any fallbacks. */
@@ -159,9 +158,9 @@ public final class Lease implements AutoCloseable {
             }
             cycle.pool().endpoints().stream().filter(isServing).findFirst().ifPresent(serving -> {
                 withdraw(holder);
- release(holder);
- attempt.moveTo(serving);
- holder = serving;
+                release(holder);
+                attempt.moveTo(serving);
+                holder = serving;
                 claim(holder);
             });
         }
@@ -182,7 +181,7 @@ public final class Lease implements AutoCloseable {
         return attempt.hidesPrefill();
     }
 
-    /** @param outcome null if the leg failed in a way that shows nothing of its engine */
+    /** Judges the prefill endpoint. Null stands for a failure that shows nothing of its engine. */
     public void onPrefillEnded(Health.@Nullable Outcome outcome) {
         Endpoint prefill = placement.prefill();
         if (prefill != null) {
@@ -250,7 +249,7 @@ public final class Lease implements AutoCloseable {
             endEarlierStages();
             plugins.tell(observer -> observer.onFirstChunk(cycle, holder));
             datastore.announceLoadChange();
- });
+        });
     }
 
     /** Closing again does nothing. */
@@ -259,8 +258,8 @@ public final class Lease implements AutoCloseable {
         synchronized (scheduler.lock()) {
             if (!closed) {
                 closed = true;
- attempt.close();
- endEarlierStages();
+                attempt.close();
+                endEarlierStages();
                 release(holder);
             }
         }
@@ -282,8 +281,8 @@ public final class Lease implements AutoCloseable {
         plugins.tell(observer -> observer.onPick(cycle, endpoint));
         datastore.requestStarted(endpoint);
         if (request().handling().runsModel()) {
- datastore.notePick(endpoint, cycle.now());
- }
+            datastore.notePick(endpoint, cycle.now());
+        }
     }
 
     private void release(Endpoint endpoint) {

@@ -6,7 +6,7 @@ public final class NoEndpointException extends Exception {
         EMPTY_POOL,
         EMPTY_SUBSET,
         FILTERED_OUT,
- ASLEEP
+        ASLEEP
     }
 
     private final Cause why;

@@ -3,6 +3,7 @@ package io.epp.scheduling;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health;
+import io.epp.scheduling.NoEndpointException.Cause;
 import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Refusal;
@@ -12,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
-import io.epp.scheduling.NoEndpointException.Cause;
+
 /** Runs one request's profile handler, and each profile that it asks for on the healthiest endpoints that pass its filters. */
 final class Placer {
     private static final int STAND_INS = 2;
@@ -70,7 +71,13 @@ final class Placer {
     private List<Endpoint> run(String name, List<Endpoint> among) {
         PluginInvoker invoker = plugins.invoker();
         Profile.Result result = plugins.profile(name)
-                .run(cycle, among, ownFilters, clock, invoker, explainer == null ? null : explainer.new Run(name, among.size(), invoker));
+                .run(
+                        cycle,
+                        among,
+                        ownFilters,
+                        clock,
+                        invoker,
+                        explainer == null ? null : explainer.new Run(name, among.size(), invoker));
         results.put(name, result);
         return result.picks();
     }
@@ -78,10 +85,12 @@ final class Placer {
     /** The runners-up of the profile that chose the destination. A probe had no rivals, so that profile runs again for it. */
     List<Endpoint> standInsFor(Placement placement) {
         Endpoint pick = placement.destinations().get(0);
-        Predicate<Endpoint> fits = other -> other.spec().engineRank() == pick.spec().engineRank()
-                && other.health().state(cycle.now()) == Health.State.OK
-                && !other.address().equals(pick.address())
-                && placement.stages().stream().noneMatch(stage -> stage.endpoint().equals(other));
+        Predicate<Endpoint> fits =
+                other -> other.spec().engineRank() == pick.spec().engineRank()
+                        && other.health().state(cycle.now()) == Health.State.OK
+                        && !other.address().equals(pick.address())
+                        && placement.stages().stream()
+                                .noneMatch(stage -> stage.endpoint().equals(other));
         for (Map.Entry<String, Profile.Result> ran : results.entrySet()) {
             Profile.Result result = ran.getValue();
             if (result.picks().contains(pick)) {
@@ -99,7 +108,9 @@ final class Placer {
         try {
             return among.isEmpty()
                     ? among
-                    : plugins.profile(profile).run(cycle, among, ownFilters, clock, plugins.invoker(), null).best(STAND_INS, fits);
+                    : plugins.profile(profile)
+                            .run(cycle, among, ownFilters, clock, plugins.invoker(), null)
+                            .best(STAND_INS, fits);
         } catch (Refusal noRoom) {
             return List.of();
         }

@@ -89,8 +89,8 @@ record Plugins(
     /** The fewest tokens that any producer believed cached there before the pick. */
     int cachedTokens(Cycle cycle, Endpoint endpoint) {
         return prefixProducers.stream()
-                .mapToInt(producer ->
-                        invoker.ask(producer, () -> producer.plugin().match(cycle).matchedTokens(endpoint), () -> 0))
+                .mapToInt(producer -> invoker.ask(
+                        producer, () -> producer.plugin().match(cycle).matchedTokens(endpoint), () -> 0))
                 .min()
                 .orElse(0);
     }

@@ -1,16 +1,16 @@
 package io.epp.scheduling;
 
-import java.util.ArrayList;
-import java.util.function.Predicate;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.Picker;
 import io.epp.scheduling.api.Scorer;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -32,7 +32,9 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
             while (best.size() < count) {
                 int next = -1;
                 for (int i = 0; i < totals.length; i++) {
-                    if ((next < 0 || totals[i] > totals[next]) && fits.test(candidates.get(i)) && !best.contains(candidates.get(i))) {
+                    if ((next < 0 || totals[i] > totals[next])
+                            && fits.test(candidates.get(i))
+                            && !best.contains(candidates.get(i))) {
                         next = i;
                     }
                 }
@@ -68,9 +70,9 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
             }
             if (candidates.isEmpty()) {
                 return new Result(candidates, candidates, new double[0]);
- }
- }
- return pickAmong(cycle, candidates, clock, invoker, explanation);
+            }
+        }
+        return pickAmong(cycle, candidates, clock, invoker, explanation);
     }
 
     private Result pickAmong(

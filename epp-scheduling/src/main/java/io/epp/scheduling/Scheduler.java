@@ -1,7 +1,5 @@
 package io.epp.scheduling;
 
-import io.epp.scheduling.health.Candidates;
-import io.epp.scheduling.health.HealthMonitor;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
@@ -16,10 +14,11 @@ import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Stage;
+import io.epp.scheduling.health.Candidates;
+import io.epp.scheduling.health.HealthMonitor;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +33,7 @@ public final class Scheduler {
     final Clock clock;
     private final RandomGenerator random;
     private final PluginInvoker invoker;
- private final HealthMonitor health;
+    private final HealthMonitor health;
     private final List<Named<LeaseObserver>> ownObservers = new ArrayList<>();
     private List<Named<Filter>> ownFilters = List.of();
     private volatile Plugins current;
@@ -45,7 +44,7 @@ public final class Scheduler {
         this.clock = clock;
         this.random = random;
         invoker = new PluginInvoker(telemetry);
- health = new HealthMonitor(datastore, clock);
+        health = new HealthMonitor(datastore, clock);
         current = new Plugins(policy, ownObservers, invoker);
     }
 
@@ -90,7 +89,10 @@ public final class Scheduler {
     public void onFailedAtReplica(Endpoint endpoint, Prompt.Sequence scoped, int cachedTokens) {
         synchronized (lock) {
             for (Named<PrefixProducer> producer : current.prefixProducers()) {
-                invoker.run(producer, () -> producer.plugin().onFailedAtReplica(datastore.snapshot(), endpoint, scoped, cachedTokens));
+                invoker.run(
+                        producer,
+                        () -> producer.plugin()
+                                .onFailedAtReplica(datastore.snapshot(), endpoint, scoped, cachedTokens));
             }
         }
     }
@@ -141,7 +143,11 @@ public final class Scheduler {
             throws NoEndpointException {
         synchronized (lock) {
             failed.onFailed();
-            Lease next = schedule(failed.request(), subset, explainer, keepsStages ? failed.placement().stages() : null);
+            Lease next = schedule(
+                    failed.request(),
+                    subset,
+                    explainer,
+                    keepsStages ? failed.placement().stages() : null);
             failed.close();
             if (keepsStages) {
                 next.onPrefillKept();

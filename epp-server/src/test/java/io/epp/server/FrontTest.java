@@ -69,7 +69,7 @@ class FrontTest {
     }
 
     @Test
-    void triesAnotherEndpointOnlyIfNothingWasSent() throws Exception {
+    void triesOtherEndpointsUntilNoneIsLeft() throws Exception {
         start(3);
         first.close();
         picker.engines.get(1).close();
@@ -129,7 +129,7 @@ class FrontTest {
             picker.awaitIdle();
         }
         assertThat(first.seen).hasSize(3);
-        assertThat(picker.engines.get(1).seen).hasSize(27);
+        assertThat(picker.engines.get(1).seen).hasSize(when.equals("after a chunk") ? 27 : 30);
     }
 
     private void sendOnceASecond(int count) throws Exception {

@@ -231,10 +231,11 @@ class LegFailuresTest {
     }
 
     @Test
-    void prefillWithoutJsonIs502AndWithoutParametersIsCounted() throws Exception {
+    void prefillWithoutJsonOrParametersIsCountedAndDecodeRunsAlone() throws Exception {
         SplitRig rig = rig(Way.FRONT, "nixlv2");
         prefill.answer = exchange -> MockEngine.send(exchange, "<html>");
-        assertThat(rig.caller.chat(BODY).statusCode()).isEqualTo(502);
+        assertThat(rig.caller.chat(BODY).statusCode()).isEqualTo(200);
+        assertThat(rig.count(ProxyEvent.PREFILL_FAILED)).isOne();
 
         prefill.answer = exchange -> MockEngine.send(exchange, "{\"kv_transfer_params\":null}");
         assertThat(rig.caller.chat(longChat(2, "")).statusCode()).isEqualTo(200);

@@ -17,7 +17,7 @@ final class PluginApi {
             "ScrapeNote",
             "Signal",
             "SignalState",
-"Vitals");
+            "Vitals");
 
     private PluginApi() {}
 

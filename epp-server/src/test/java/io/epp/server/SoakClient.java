@@ -110,7 +110,10 @@ final class SoakClient implements AutoCloseable {
                         .build(),
                 BodyHandlers.ofInputStream());
         try (InputStream events = answer.body()) {
-            picked.set(answer.headers().firstValue("x-picked").orElse(""));
+            boolean wasRetried = answer.headers().firstValueAsLong("x-attempts").orElse(1) > 1;
+            picked.set(answer.headers()
+                    .firstValue(wasRetried ? "x-last-tried" : "x-picked")
+                    .orElse(""));
             expect(200, answer);
             assertThat(answer.headers().firstValue(SimulatedPod.ENDPOINT_HEADER))
                     .contains(picked.get());
@@ -126,8 +129,11 @@ final class SoakClient implements AutoCloseable {
     }
 
     /** An answer that ends without an error must be whole. */
-    private static void checkEvents(String text, int tokens) {
-        assertThat(text).endsWith("data: [DONE]\n\n").contains("\"completion_tokens\":" + tokens);
+    private static void checkEvents(String text, int tokens) throws IOException {
+        if (!text.endsWith("data: [DONE]\n\n") || text.contains("data: {\"error\"")) {
+            throw new IOException("the stream failed");
+        }
+        assertThat(text).contains("\"completion_tokens\":" + tokens);
         var words = new StringBuilder();
         assertThatCode(() -> text.lines()
                         .filter(line -> line.startsWith("data: {"))
@@ -166,7 +172,7 @@ final class SoakClient implements AutoCloseable {
                 .lines()
                 .takeWhile(line -> !line.isEmpty())
                 .toList();
-        head.stream().filter(line -> line.startsWith("x-picked: ")).forEach(line -> picked.set(line.split(" ")[1]));
+        head.stream().filter(line -> line.startsWith("x-last-tried: ")).forEach(line -> picked.set(line.split(" ")[1]));
         if (head.isEmpty() || !head.get(0).contains(" " + status + " ")) {
             throw new IOException("it answered " + head);
         }

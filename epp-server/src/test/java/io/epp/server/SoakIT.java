@@ -3,6 +3,7 @@ package io.epp.server;
 import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.sim.pod.Fault;
 import io.epp.testing.Eventually;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,8 +11,10 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -41,13 +44,18 @@ class SoakIT {
                     rig::killApiServer,
                     rig::killReplica));
             var random = new Random(1);
+            double sharedLoad = 0;
             long end = System.nanoTime() + Duration.ofMinutes(MINUTES).toNanos();
             do {
                 Collections.shuffle(faults, random);
+                var engineFaults = new FutureTask<>(() -> breakEngineInEveryWay(rig));
+                new Thread(engineFaults).start();
                 for (Eventually.Check fault : faults) {
                     Thread.sleep(MINUTES > 0 ? 10_000 : 3_000);
                     fault.run();
+                    sharedLoad += sharedLoadOf(rig.replicas.get(0));
                 }
+                engineFaults.get();
                 memoryByRound.add(mebibytes(rig.replicas.get(0), "VmRSS"));
             } while (System.nanoTime() - end < 0);
             client.stopSending();
@@ -63,6 +71,9 @@ class SoakIT {
                                     memoryByRound,
                                     mebibytes(rig.replicas.get(0), "VmHWM")));
             assertThat(client.sent).hasSize(7);
+            assertThat(sharedLoad)
+                    .as("load that one replica heard of from the other")
+                    .isPositive();
             assertThat(client.corruptions).isEmpty();
             assertThat(client.failures)
                     .isNotEmpty()
@@ -82,6 +93,22 @@ class SoakIT {
         }
     }
 
+    private static Void breakEngineInEveryWay(SoakRig rig) throws Exception {
+        for (Fault fault : EnumSet.complementOf(EnumSet.of(Fault.NONE))) {
+            rig.breakEngine(fault, Duration.ofSeconds(MINUTES > 0 ? 15 : 3));
+            Thread.sleep(MINUTES > 0 ? 20_000 : 1_000);
+        }
+        return null;
+    }
+
+    private static double sharedLoadOf(Jar replica) throws Exception {
+        return SoakRig.get(replica, "/metrics")
+                .lines()
+                .filter(line -> line.startsWith("epp_state_peer_requests "))
+                .mapToDouble(line -> Double.parseDouble(line.split(" ")[1]))
+                .sum();
+    }
+
     private static void assertRecovered(Jar replica) throws Exception {
         eventually(() -> {
             List<String> page = SoakRig.get(replica, "/metrics").lines().toList();
@@ -96,6 +123,7 @@ class SoakIT {
                     .contains(
                             "epp_state_store_connected 1.0",
                             "epp_state_peers 1.0",
+                            "epp_state_peer_requests 0.0",
                             "epp_kubernetes_connected 1.0",
                             "llm_d_epp_kv_cache_events_active_subscribers 4.0");
             assertThat(JsonMapper.shared()

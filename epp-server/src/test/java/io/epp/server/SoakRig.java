@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.server.support.Closer;
 import io.epp.sim.events.EventSettings;
+import io.epp.sim.pod.Fault;
 import io.epp.sim.pod.PodSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.ApiServer;
@@ -43,6 +44,9 @@ final class SoakRig implements AutoCloseable {
     private final int replayPort = RealParts.freePort();
     private final List<Integer> grpcPorts = List.of(RealParts.freePort(), RealParts.freePort());
     private final Deque<SimulatedPod> pods = new ArrayDeque<>();
+    /** It stays in the pool throughout, and shows the faults of an engine. */
+    private final SimulatedPod faulty;
+
     private int podsMade;
 
     SoakRig(Path folder) throws Exception {
@@ -52,6 +56,7 @@ final class SoakRig implements AutoCloseable {
             while (pods.size() < PODS) {
                 addPod();
             }
+            faulty = closer.own(pods.remove());
             replicas.addAll(List.of(startReplica(0), startReplica(1)));
             for (Jar replica : replicas) {
                 awaitReady(replica);
@@ -100,6 +105,18 @@ final class SoakRig implements AutoCloseable {
             delete(ip);
         }
         outages.add(new Outage(from, System.nanoTime(), ip));
+    }
+
+    /** It may run beside the other faults. */
+    void breakEngine(Fault fault, Duration duration) throws Exception {
+        long from = System.nanoTime();
+        faulty.setFault(fault);
+        Thread.sleep(duration.toMillis());
+        faulty.setFault(Fault.NONE);
+        if (fault != Fault.METRICS_HANG) {
+            outages.add(new Outage(
+                    from, System.nanoTime(), faulty.addresses().get(0).ip()));
+        }
     }
 
     void killStore() throws Exception {
@@ -195,7 +212,9 @@ final class SoakRig implements AutoCloseable {
                                 + grpcPorts.get(1) + "}}}\n")
                 .replace(
                         "route_config:\n",
-                        "route_config:\n                  response_headers_to_add: [{header: {key: x-picked, value: \"%REQ(x-gateway-destination-endpoint)%\"}}]\n");
+                        "route_config:\n                  response_headers_to_add: [{header: {key: x-picked, value: \"%REQ(x-gateway-destination-endpoint)%\"}},"
+                                + " {header: {key: x-last-tried, value: \"%UPSTREAM_REMOTE_ADDRESS%\"}},"
+                                + " {header: {key: x-attempts, value: \"%UPSTREAM_REQUEST_ATTEMPT_COUNT%\"}}]\n");
     }
 
     @Override

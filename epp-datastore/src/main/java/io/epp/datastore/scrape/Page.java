@@ -111,8 +111,8 @@ record Page(
 
     /** The tokens generated and prefilled so far; NaN unless the generated ones are counted. */
     double tokens() {
-        return sum(rank -> rank.get(Quantity.GENERATED_TOKENS)
-                + rank.values().getOrDefault(Quantity.PREFILLED_TOKENS, 0.0));
+        return sum(rank ->
+                rank.get(Quantity.GENERATED_TOKENS) + rank.values().getOrDefault(Quantity.PREFILLED_TOKENS, 0.0));
     }
 
     /** Whether every rank that says so is asleep. */

@@ -1,6 +1,5 @@
 package io.epp.datastore.scrape;
 
-import io.epp.datastore.Vitals;
 import static io.epp.datastore.EndpointSpec.WHOLE_PORT;
 
 import io.epp.datastore.Address;
@@ -8,6 +7,7 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.Port;
 import io.epp.datastore.ScrapeNote;
+import io.epp.datastore.Vitals;
 import java.time.Duration;
 
 /** Scrapes one port when it is given a turn, with at most one scrape outstanding. Has no timer. Scrape loop only. */
@@ -130,12 +130,12 @@ final class PortPoller implements EngineConnection.Listener {
     private void report(Page page, EngineMetrics whole, long askedAt) {
         port.endpoints().forEach((engine, endpoint) -> {
             Page own = engine == WHOLE_PORT ? page : page.ofEngine(engine);
-EngineMetrics metrics = engine == WHOLE_PORT ? whole : own.combined();
+            EngineMetrics metrics = engine == WHOLE_PORT ? whole : own.combined();
             if (engine == WHOLE_PORT) {
                 context.datastore().reportRanks(endpoint, page.rankNumbers());
             }
             context.datastore().report(endpoint, metrics, askedAt, freshUntil);
-context.datastore().noteVitals(endpoint, own.tokens(), own.isAsleep(), readAt);
+            context.datastore().noteVitals(endpoint, own.tokens(), own.isAsleep(), readAt);
             context.datastore().noteScrape(endpoint, new ScrapeNote(engineName, null));
         });
     }
@@ -165,7 +165,7 @@ context.datastore().noteVitals(endpoint, own.tokens(), own.isAsleep(), readAt);
         idleBackoff.onScraped(false);
         splitter.onFailure(port);
         long now = context.clock().nanos();
-log.onFailure(url, detail, now);
+        log.onFailure(url, detail, now);
         context.counts().addFailed(cause);
         var note = new ScrapeNote(engineName, "GET " + url + ": " + detail);
         for (Endpoint endpoint : port.endpoints().values()) {

@@ -1,9 +1,9 @@
 package io.epp.scheduling.admission;
 
-import io.epp.datastore.Endpoint;
-import io.epp.datastore.Health;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.Health;
 import io.epp.scheduling.AdmissionPolicy;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.Named;
@@ -181,7 +181,8 @@ public final class Admission {
     /** A broken engine looks idle, and would hide that the rest are full. */
     private List<Endpoint> usableEndpoints() {
         List<Endpoint> all = datastore.snapshot().endpoints();
-        List<Endpoint> usable = all.stream().filter(endpoint -> !endpoint.health().isFailing()).toList();
+        List<Endpoint> usable =
+                all.stream().filter(endpoint -> !endpoint.health().isFailing()).toList();
         return usable.stream().anyMatch(Roles::decodes) ? usable : all;
     }
 
@@ -315,6 +316,8 @@ public final class Admission {
     /** A pool counts as empty while no endpoint that decodes is awake, because it can answer no request. */
     private boolean isPoolEmpty() {
         long now = clock.nanos();
-        return datastore.snapshot().endpoints().stream().noneMatch(endpoint -> Roles.decodes(endpoint) && endpoint.health().state(now) != Health.State.ASLEEP);
+        return datastore.snapshot().endpoints().stream()
+                .noneMatch(
+                        endpoint -> Roles.decodes(endpoint) && endpoint.health().state(now) != Health.State.ASLEEP);
     }
 }

@@ -20,7 +20,8 @@ public record Handling(
         boolean isRepeatable) {
 
     /** For a request that runs the model and stores nothing. */
-    public Handling(ServedModel model, @Nullable SplitObstacle splitObstacle, boolean decodesAlone, boolean ignoresRank) {
+    public Handling(
+            ServedModel model, @Nullable SplitObstacle splitObstacle, boolean decodesAlone, boolean ignoresRank) {
         this(model, splitObstacle, decodesAlone, ignoresRank, true, true);
     }
 

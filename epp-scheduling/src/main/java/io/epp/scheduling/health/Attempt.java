@@ -2,6 +2,7 @@ package io.epp.scheduling.health;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics;
+import io.epp.datastore.Health.Outcome;
 import io.epp.datastore.Vitals;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Request;
@@ -9,7 +10,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import io.epp.datastore.Health.Outcome;
+
 /**
  * What one pick of one request shows of its engines. Each stage is judged at most once. Call under the scheduler's lock,
  * except for {@link #onToken}.
@@ -62,7 +63,7 @@ public final class Attempt {
         }
     }
 
-    /** @param outcome null if the leg showed nothing of its engine */
+    /** Judges the prefill endpoint, unless the outcome is null. */
     public void onPrefillEnded(@Nullable Outcome outcome) {
         if (prefillHasEnded || prefill == null) {
             return;
@@ -109,7 +110,7 @@ public final class Attempt {
         }
     }
 
-    /** @param outcome null if the answer showed nothing of its engine */
+    /** Judges the endpoint that answers, unless the outcome is null. */
     public void onDecodeEnded(@Nullable Outcome outcome) {
         boolean showsNothing = outcome == null
                 || (!cycle.request().handling().runsModel()

@@ -8,6 +8,7 @@ import io.epp.scheduling.api.SplitObstacle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
+
 /**
  * The endpoints that one request may go to, in tiers by health. A profile runs on the next tier only if its filters left
  * nothing of the last, so no part of a pool is locked out while it is the only one that can serve.
@@ -35,13 +36,16 @@ public final class Candidates {
     private void sort(Endpoint endpoint, Handling handling, boolean failedThere, long now) {
         Health health = endpoint.health();
         Health.State state = health.state(now);
-        boolean mayProbe = handling.runsModel() && handling.splitObstacle() != SplitObstacle.STORED_STATE && !failedThere;
+        boolean mayProbe =
+                handling.runsModel() && handling.splitObstacle() != SplitObstacle.STORED_STATE && !failedThere;
         if (mayProbe && health.isProbeOverdue(now)) {
             overdue.add(endpoint);
         }
         if (state == Health.State.ASLEEP && handling.runsModel()) {
             asleep++;
-        } else if (state == Health.State.OK ? !failedThere : mayProbe && handling.isRepeatable() && health.takesRequest(now)) {
+        } else if (state == Health.State.OK
+                ? !failedThere
+                : mayProbe && handling.isRepeatable() && health.takesRequest(now)) {
             sound.add(endpoint);
         } else {
             (health.isFailing() ? failing : passedOver).add(endpoint);
@@ -54,10 +58,10 @@ public final class Candidates {
     }
 
     public int size() {
- return sound.size() + passedOver.size() + failing.size();
- }
+        return sound.size() + passedOver.size() + failing.size();
+    }
 
- public boolean hasFailing() {
+    public boolean hasFailing() {
         return !failing.isEmpty();
     }
 

@@ -4,6 +4,7 @@ import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health;
+import io.epp.datastore.Health.Outcome;
 import io.epp.datastore.Vitals;
 import io.epp.datastore.support.Tally;
 import io.epp.scheduling.api.Cycle;
@@ -14,7 +15,7 @@ import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import io.epp.datastore.Health.Outcome;
+
 /**
  * One pool's evidence that spans requests: which prompts have just failed, and which engines keep requests waiting with no
  * progress. Call under the scheduler's lock, except where a method says otherwise.

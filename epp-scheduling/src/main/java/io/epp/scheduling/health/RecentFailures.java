@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+
 /**
  * Remembers where each prompt has just failed. A client's retry can then go elsewhere, and a prompt that fails everywhere
  * is not held against every engine. Call under the scheduler's lock.

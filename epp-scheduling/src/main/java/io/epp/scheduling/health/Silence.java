@@ -2,6 +2,7 @@ package io.epp.scheduling.health;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Vitals;
+
 /** How long one endpoint has kept requests waiting since its last progress. Call under the scheduler's lock. */
 final class Silence {
     private final Vitals vitals;
@@ -47,8 +48,8 @@ final class Silence {
     }
 
     /** Starts the count again. */
- void forgive(long now) {
- isOwed = false;
+    void forgive(long now) {
+        isOwed = false;
         bankedNanos = 0;
         bankedUntil = now;
     }

@@ -1,6 +1,5 @@
 package io.epp.scheduling.sharing;
 
-import java.util.Arrays;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.dynatrace.hash4j.hashing.Hashing;
@@ -8,6 +7,7 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.api.Prompt;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
@@ -46,18 +46,22 @@ final class ReplicaCodec {
     }
 
     static byte[] withdrawal(long sender, Endpoint endpoint, long scope, Prompt.Sequence prompt, int cachedTokens) {
-        return withPrompt(WITHDRAWAL, sender, endpoint, scope, prompt).putInt(cachedTokens).array();
+        return withPrompt(WITHDRAWAL, sender, endpoint, scope, prompt)
+                .putInt(cachedTokens)
+                .array();
     }
 
-    private static ByteBuffer withPrompt(byte kind, long sender, Endpoint endpoint, long scope, Prompt.Sequence prompt) {
+    private static ByteBuffer withPrompt(
+            byte kind, long sender, Endpoint endpoint, long scope, Prompt.Sequence prompt) {
         int blocks = Math.min(prompt.blocks(), MAX_BLOCKS);
-        ByteBuffer message = begin(kind, sender, COUNT_BYTES + blocks * Long.BYTES + (kind == WITHDRAWAL ? Integer.BYTES : 0))
+        ByteBuffer message = begin(
+                        kind, sender, COUNT_BYTES + blocks * Long.BYTES + (kind == WITHDRAWAL ? Integer.BYTES : 0))
                 .putLong(keyOf(endpoint))
                 .putInt(blocks);
         for (int block = 0; block < blocks; block++) {
             message.putLong(scope ^ prompt.hash(block));
- }
- return message;
+        }
+        return message;
     }
 
     static byte[] load(byte kind, long sender, Collection<Endpoint> endpoints) {

@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Applies the other replicas' messages. One thread uses it, except that any may call {@link #count}. */
+/** Applies the other replicas' messages. One thread uses it, except that any may call {@link #count} and {@link #requests}. */
 public final class ReplicaInbox {
     /** A replica reports each second, and is forgotten after three missed reports. */
     public static final Duration EXPIRY = Duration.ofSeconds(3);
@@ -21,8 +21,8 @@ public final class ReplicaInbox {
     /** What became of a message. */
     public enum Receipt {
         PLACEMENT,
- WITHDRAWAL,
- LOAD,
+        WITHDRAWAL,
+        LOAD,
         OWN,
         UNKNOWN_ENDPOINT,
         UNKNOWN_KIND,
@@ -42,6 +42,7 @@ public final class ReplicaInbox {
     private final Map<Long, Endpoint> byKey = new HashMap<>();
     private @Nullable PoolSnapshot pool;
     private volatile int count;
+    private volatile long requests;
 
     public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore) {
         this.self = self;
@@ -52,6 +53,11 @@ public final class ReplicaInbox {
     /** The number of replicas heard from lately. */
     public int count() {
         return count;
+    }
+
+    /** The requests that those replicas have in flight. */
+    public long requests() {
+        return requests;
     }
 
     /** Applies one message. Malformed bytes are safe to pass. */
@@ -137,5 +143,9 @@ public final class ReplicaInbox {
             }
         }
         count = replicas.size();
+        requests = replicas.values().stream()
+                .flatMap(replica -> replica.requests.values().stream())
+                .mapToLong(Integer::longValue)
+                .sum();
     }
 }

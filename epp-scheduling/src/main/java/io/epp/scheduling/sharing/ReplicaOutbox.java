@@ -18,7 +18,11 @@ public final class ReplicaOutbox implements LeaseObserver {
     private static final int MAX_WAITING_BLOCKS = 1 << 20;
 
     /** A placement, or with {@code cachedTokens} its withdrawal. */
-    private record Placed(Endpoint endpoint, long scope, Prompt.Sequence prompt, @Nullable Integer cachedTokens) {
+    private record Placed(
+            Endpoint endpoint,
+            long scope,
+            Prompt.Sequence prompt,
+            @Nullable Integer cachedTokens) {
         byte[] encode(long sender) {
             return cachedTokens == null
                     ? ReplicaCodec.placement(sender, endpoint, scope, prompt)
@@ -80,9 +84,7 @@ public final class ReplicaOutbox implements LeaseObserver {
             placements.clear();
             waitingBlocks = 0;
         }
-        return taken.stream()
-                .map(placed -> placed.encode(sender))
-                .toList();
+        return taken.stream().map(placed -> placed.encode(sender)).toList();
     }
 
     /**

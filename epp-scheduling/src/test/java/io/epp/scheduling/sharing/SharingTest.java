@@ -47,6 +47,16 @@ class SharingTest {
     }
 
     @Test
+    void failedPlacementIsTakenBackInOtherReplicasTooButNotWhatWasCachedBefore() throws Exception {
+        there.startOn(2, request(1, 1024)).close();
+        there.startOn(2, request(1, 1024, 2, 4096)).onFailed();
+
+        assertThat(outbox.takePlacements().stream().map(message -> inbox.receive(message, 0)))
+                .containsExactly(Receipt.PLACEMENT, Receipt.PLACEMENT, Receipt.WITHDRAWAL);
+        assertThat(here.startOn(2, request(1, 1024, 2, 4096)).predictedTokens()).isEqualTo(1024);
+    }
+
+    @Test
     void loadFollowsChangesHealsAfterALossAndExpires() throws Exception {
         Lease first = there.startOn(1, request(1, 1));
         there.startOn(2, request(1, 1));

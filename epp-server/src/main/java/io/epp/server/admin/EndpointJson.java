@@ -1,11 +1,11 @@
 package io.epp.server.admin;
 
-import io.epp.datastore.Health;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
+import io.epp.datastore.Health;
 import io.epp.datastore.ScrapeNote;
 import io.epp.datastore.Signal;
 import io.epp.kvevents.Tier;
@@ -36,8 +36,8 @@ public record EndpointJson(
         @Nullable String role,
         @Nullable String engine,
         String health,
- @JsonInclude(NON_NULL) @Nullable String healthCause,
- @JsonInclude(NON_NULL) @Nullable String healthDetail,
+        @JsonInclude(NON_NULL) @Nullable String healthCause,
+        @JsonInclude(NON_NULL) @Nullable String healthDetail,
         long inFlight,
         @Nullable String scrapeError,
         Map<String, SignalJson> signals,
@@ -78,7 +78,7 @@ public record EndpointJson(
         KvMetrics.Watched precise = view.precise().get();
         long now = view.clock().nanos();
         Health.Cause cause = endpoint.health().cause(now);
- return new EndpointJson(
+        return new EndpointJson(
                 spec.name(),
                 spec.namespace(),
                 spec.address().toString(),
@@ -86,8 +86,8 @@ public record EndpointJson(
                 spec.labels().get(EndpointSpec.ROLE_LABEL),
                 note == null ? null : note.engine(),
                 Json.lowerCase(endpoint.health().state(now)),
- cause == null ? null : Json.lowerCase(cause),
- cause == null ? null : cause.wording(),
+                cause == null ? null : Json.lowerCase(cause),
+                cause == null ? null : cause.wording(),
                 endpoint.inFlight(),
                 note == null ? null : note.failure(),
                 byName(

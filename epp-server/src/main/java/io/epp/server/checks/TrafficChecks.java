@@ -108,9 +108,9 @@ final class TrafficChecks {
                                         + "% of the cache hits that were predicted",
                                 "check that prefix caching is on, that the gateway obeys the pick, and that the index is not larger than the cache"));
             }
-            }
- findings.addAll(HealthChecks.of(view));
-return findings;
+        }
+        findings.addAll(HealthChecks.of(view));
+        return findings;
     }
 
     private void checkPublisher(Endpoint endpoint, Watch watch, Traffic.Totals totals, List<Finding> findings) {

@@ -1,7 +1,5 @@
 package io.epp.server.cli;
 
-import io.epp.server.checks.HealthChecks;
-import java.util.ArrayList;
 import io.epp.datastore.Clock;
 import io.epp.server.admin.EndpointJson;
 import io.epp.server.admin.FindingJson;
@@ -9,6 +7,7 @@ import io.epp.server.admin.Json;
 import io.epp.server.checks.Check;
 import io.epp.server.checks.Finding;
 import io.epp.server.checks.Finding.Status;
+import io.epp.server.checks.HealthChecks;
 import io.epp.server.checks.PoolView;
 import io.epp.server.checks.Preflight;
 import io.epp.server.cli.support.FlagGroups;
@@ -17,6 +16,7 @@ import io.epp.server.pool.PoolSettings;
 import io.epp.server.support.Closer;
 import io.epp.server.support.SetupException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -58,7 +58,7 @@ final class DoctorCommand implements Callable<Integer>, FlagGroups {
         try (var closer = new Closer()) {
             PoolView view = Pool.inspect(settings, closer);
             List<Finding> findings = new ArrayList<>(settle(new Preflight(view), view));
- findings.addAll(HealthChecks.of(view));
+            findings.addAll(HealthChecks.of(view));
             boolean passed = findings.stream().noneMatch(finding -> finding.status() == Status.FAIL);
             var report = new DoctorReport(passed, FindingJson.listOf(findings), EndpointJson.listOf(view, null));
             spec.commandLine().getOut().println(json ? Json.indented(report) : DoctorTable.of(report));

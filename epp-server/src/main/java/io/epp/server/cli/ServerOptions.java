@@ -165,7 +165,7 @@ public final class ServerOptions implements FlagGroups {
                 new Interpreter.Settings(
                         new BodyParser(limits.jsonDepth), legs.dialect() == Dialect.SGLANG, serving.passSteeringFields),
                 scheduling.warmUp,
- scheduling.stallTimeout,
+                scheduling.stallTimeout,
                 insight.preflight,
                 engineKey(),
                 limits.labelValues);
@@ -198,7 +198,7 @@ public final class ServerOptions implements FlagGroups {
         Flags.requireRange("--max-held-bodies-size", limits.heldBodies, 1, HEAP);
         Flags.requireRange("--max-index-size", limits.index, 1, HEAP);
         Flags.requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
- Flags.requireRange("--stall-timeout, in s,", scheduling.stallTimeout.toSeconds(), 1, 86_400);
+        Flags.requireRange("--stall-timeout, in s,", scheduling.stallTimeout.toSeconds(), 1, 86_400);
         Flags.requireRange("--max-json-depth", limits.jsonDepth, 1, 10_000);
         Flags.requireRange("--max-label-values", limits.labelValues, 1, Integer.MAX_VALUE);
         if (scheduling.configFile != null && scheduling.configText != null) {

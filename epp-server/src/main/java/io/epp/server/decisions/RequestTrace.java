@@ -1,7 +1,7 @@
 package io.epp.server.decisions;
 
-import io.epp.datastore.Health;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.Health;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Explanation;
 import io.epp.scheduling.Lease;
@@ -52,7 +52,8 @@ public final class RequestTrace {
                 case STALLED -> "the endpoint made no progress, so another was tried";
                 default -> "the endpoint failed, so another was tried";
             };
-            decision.outcome().set(new Decision.Outcome(0, error, null, (double) (decisions.clock.nanos() - startedAt) / 1e9));
+            decision.outcome()
+                    .set(new Decision.Outcome(0, error, null, (double) (decisions.clock.nanos() - startedAt) / 1e9));
         }
     }
 

@@ -18,7 +18,7 @@ public record ExtProcSettings(
         boolean honoursSubset,
         boolean emitsScores) {
     public static final String LB_NAMESPACE = "envoy.lb";
- static final String RETRY_NAMESPACE = "epp.retry";
+    static final String RETRY_NAMESPACE = "epp.retry";
 
     public static final ExtProcSettings DEFAULTS = new ExtProcSettings(
             BodyMode.DUPLEX, Duration.ofSeconds(10), Headers.DESTINATION, LB_NAMESPACE, true, false);

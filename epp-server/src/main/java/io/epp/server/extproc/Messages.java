@@ -1,11 +1,11 @@
 package io.epp.server.extproc;
 
-import io.epp.server.request.GatewayReport;
 import com.google.protobuf.Struct;
 import com.google.protobuf.Value;
 import io.envoyproxy.envoy.config.core.v3.HeaderValue;
 import io.envoyproxy.envoy.service.ext_proc.v3.HttpHeaders;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
+import io.epp.server.request.GatewayReport;
 import io.epp.server.request.Headers;
 import io.epp.server.request.SubsetHint;
 import java.util.HashMap;
@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 final class Messages {
 
     private static final String SUBSET_NAMESPACE = "envoy.lb.subset_hint";
- private static final String ATTEMPTS = "metadata.filter_metadata['" + ExtProcSettings.RETRY_NAMESPACE + "'].attempts";
+    private static final String ATTEMPTS =
+            "metadata.filter_metadata['" + ExtProcSettings.RETRY_NAMESPACE + "'].attempts";
 
     private Messages() {}
 
@@ -40,11 +41,16 @@ final class Messages {
 
     /** The attributes come under the name of the gateway's filter, which an operator may change. */
     static GatewayReport report(ProcessingRequest message) {
-        Struct attributes = message.getAttributesMap().values().stream().findFirst().orElse(Struct.getDefaultInstance());
+        Struct attributes =
+                message.getAttributesMap().values().stream().findFirst().orElse(Struct.getDefaultInstance());
         return new GatewayReport(
                 endpointsIn(message, ExtProcSettings.LB_NAMESPACE, Headers.SERVED),
-                attributes.getFieldsOrDefault(ATTEMPTS, Value.getDefaultInstance()).getStringValue(),
-                attributes.getFieldsOrDefault("response.code_details", Value.getDefaultInstance()).getStringValue());
+                attributes
+                        .getFieldsOrDefault(ATTEMPTS, Value.getDefaultInstance())
+                        .getStringValue(),
+                attributes
+                        .getFieldsOrDefault("response.code_details", Value.getDefaultInstance())
+                        .getStringValue());
     }
 
     private static @Nullable SubsetHint endpointsIn(ProcessingRequest message, String namespace, String key) {

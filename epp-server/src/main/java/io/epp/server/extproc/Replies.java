@@ -85,8 +85,7 @@ final class Replies {
     /** Names the destination both as a header and as metadata, in the answer to the headers or to the body. */
     static ProcessingResponse destination(
             Route route, CommonResponse.Builder answer, boolean answersBody, ExtProcSettings settings) {
-        String destination =
-                listOf(route.destinations());
+        String destination = listOf(route.destinations());
         answer.setClearRouteCache(true)
                 .getHeaderMutationBuilder()
                 .mergeFrom(mutation(route.setHeaders(), route.removeHeaders()).build())
@@ -118,8 +117,14 @@ final class Replies {
     /** What the shipped Envoy config needs to try other endpoints. */
     private static Struct.Builder retryOf(Route route) {
         return Struct.newBuilder()
-                .putFields("fallbacks", Value.newBuilder().setStringValue(listOf(route.standIns())).build())
-                .putFields("repeatable", Value.newBuilder().setBoolValue(route.isRepeatable()).build());
+                .putFields(
+                        "fallbacks",
+                        Value.newBuilder()
+                                .setStringValue(listOf(route.standIns()))
+                                .build())
+                .putFields(
+                        "repeatable",
+                        Value.newBuilder().setBoolValue(route.isRepeatable()).build());
     }
 
     private static String listOf(List<Address> addresses) {

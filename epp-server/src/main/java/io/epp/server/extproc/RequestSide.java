@@ -84,10 +84,10 @@ final class RequestSide {
             state = endOfStream ? State.DONE : State.RELAYING;
             waiter.resumeWith(route(endOfStream), route -> {
                 var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
- outbox.add(Replies.destination(route, answer, false, settings));
- if (endOfStream) {
- exchange.onSent();
- }
+                outbox.add(Replies.destination(route, answer, false, settings));
+                if (endOfStream) {
+                    exchange.onSent();
+                }
             });
             return;
         }
@@ -113,9 +113,9 @@ final class RequestSide {
             Replies.streamBack(chunk.getBody(), end, Replies::requestBody, outbox::add);
         }
         if (end) {
- state = State.DONE;
- exchange.onSent();
- }
+            state = State.DONE;
+            exchange.onSent();
+        }
     }
 
     void onTrailers() throws Rejection {
@@ -139,10 +139,10 @@ final class RequestSide {
         state = State.RELAYING;
         waiter.resumeWith(route(bodyIsWhole), route -> {
             answerWithBody(route, endOfStream);
- if (bodyIsWhole) {
- exchange.onSent();
- }
- if (trailersCame) {
+            if (bodyIsWhole) {
+                exchange.onSent();
+            }
+            if (trailersCame) {
                 outbox.add(Replies.REQUEST_TRAILERS_UNCHANGED);
             }
         });

@@ -1,15 +1,13 @@
 package io.epp.server.extproc;
 
-import io.epp.server.request.GatewayReport;
-import io.epp.server.request.PrefillReport;
-import java.util.ArrayList;
-import java.util.List;
 import com.google.protobuf.ByteString;
 import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
 import io.epp.server.request.Exchange;
+import io.epp.server.request.GatewayReport;
 import io.epp.server.request.Headers;
-import io.epp.server.request.SubsetHint;
-import org.jspecify.annotations.Nullable;
+import io.epp.server.request.PrefillReport;
+import java.util.ArrayList;
+import java.util.List;
 
 /** The response's half of a stream: every message is answered at once, until the end flag or trailers. */
 final class ResponseSide {
@@ -30,7 +28,7 @@ final class ResponseSide {
     }
 
     void onHeaders(Headers headers, GatewayReport report, boolean endOfStream) {
- begun = true;
+        begun = true;
         mayChange = exchange.onResponseHeaders(headers, report) && !endOfStream && mode != BodyMode.NONE;
         List<String> removed = new ArrayList<>(0);
         if (mayChange) {

@@ -1,7 +1,5 @@
 package io.epp.server.http;
 
-import java.net.BindException;
-import io.netty.handler.codec.DecoderException;
 import io.epp.datastore.Address;
 import io.epp.datastore.net.Transport;
 import io.netty.bootstrap.Bootstrap;
@@ -11,9 +9,11 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.http.HttpClientCodec;
 import io.netty.handler.codec.http.HttpObject;
 import java.io.IOException;
+import java.net.BindException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Map;

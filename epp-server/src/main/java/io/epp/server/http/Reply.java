@@ -1,6 +1,5 @@
 package io.epp.server.http;
 
-import java.util.Map;
 import com.google.protobuf.ByteString;
 import io.epp.server.body.request.Api;
 import io.epp.server.request.Rejection;
@@ -19,6 +18,7 @@ import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
+import java.util.Map;
 
 /** The one answer to a request. Once it is over, or the client has left, every method does nothing. */
 public final class Reply {
@@ -35,7 +35,7 @@ public final class Reply {
     private final boolean chunksAllowed;
     private final Runnable onOver;
     private Map<String, String> addedHeaders = Map.of();
- private Call call = UNBEGUN;
+    private Call call = UNBEGUN;
     private boolean keepAlive;
     private boolean begun;
     private boolean over;
@@ -107,7 +107,7 @@ public final class Reply {
         }
         begun = true;
         addedHeaders.forEach(headers::set);
- var response = new DefaultHttpResponse(HttpVersion.HTTP_1_1, status, headers);
+        var response = new DefaultHttpResponse(HttpVersion.HTTP_1_1, status, headers);
         if (chunksAllowed && !HttpUtil.isContentLengthSet(response) && status.code() != 204 && status.code() != 304) {
             HttpUtil.setTransferEncodingChunked(response, true);
         }

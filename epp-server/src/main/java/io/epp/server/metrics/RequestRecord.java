@@ -134,7 +134,7 @@ public final class RequestRecord {
         if (!summary.targets().isEmpty()) {
             metrics.running.labelValues(labels()).dec();
         }
-        if (summary.ending() != RequestSummary.Ending.COMPLETED) {
+        if (summary.ending() != RequestSummary.Ending.COMPLETED && summary.usage() == null) {
             return;
         }
         metrics.duration.labelValues(labels()).observe(summary.seconds());

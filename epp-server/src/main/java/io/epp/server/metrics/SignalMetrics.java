@@ -1,9 +1,9 @@
 package io.epp.server.metrics;
 
-import io.epp.datastore.Health;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.Health;
 import io.epp.datastore.Signal;
 import io.epp.datastore.SignalState;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -20,7 +20,7 @@ final class SignalMetrics {
     private final MultiGauge kvUsage;
     private final MultiGauge states;
     private final MultiGauge counts;
- private final MultiGauge health;
+    private final MultiGauge health;
 
     SignalMetrics(MeterRegistry meters, Datastore datastore, Clock clock) {
         this.datastore = datastore;
@@ -28,7 +28,10 @@ final class SignalMetrics {
         kvUsage = gauge(meters, "epp_endpoint_kv_cache_utilization", "Share of the engine's KV cache in use");
         states = gauge(meters, "epp_endpoint_signal", "1 for the state of each scraped signal: fresh, stale or absent");
         counts = gauge(meters, "epp_signal_endpoints", "Endpoints whose signal is in that state");
- health = gauge(meters, "epp_endpoint_unhealthy", "1 for each endpoint that is kept from its share, with its state and the cause");
+        health = gauge(
+                meters,
+                "epp_endpoint_unhealthy",
+                "1 for each endpoint that is kept from its share, with its state and the cause");
     }
 
     /** Replaces the rows with the pool's present values. Calls must not overlap. */
@@ -46,7 +49,8 @@ final class SignalMetrics {
             Health.State state = endpoint.health().state(now);
             Health.Cause cause = endpoint.health().cause(now);
             if (state != Health.State.OK && cause != null) {
-                rows.add(Row.of(labelsOf(endpoint).and("state", Series.lowerCase(state), "cause", Series.lowerCase(cause)), 1));
+                rows.add(Row.of(
+                        labelsOf(endpoint).and("state", Series.lowerCase(state), "cause", Series.lowerCase(cause)), 1));
             }
         }
         health.register(rows, false);

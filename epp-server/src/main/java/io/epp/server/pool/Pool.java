@@ -1,8 +1,8 @@
 package io.epp.server.pool;
 
-import io.epp.datastore.Health;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Health;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Admission;

@@ -23,7 +23,7 @@ public record PoolSettings(
         ReplicaSettings replicas,
         Interpreter.Settings bodies,
         Duration slowStart,
- Duration stallTimeout,
+        Duration stallTimeout,
         Watchdog.Mode preflight,
         String engineKey,
         int maxLabelValues) {
@@ -41,8 +41,8 @@ public record PoolSettings(
                 ReplicaSettings.ALONE,
                 new Interpreter.Settings(new BodyParser(BodyParser.DEFAULT_MAX_DEPTH), false, false),
                 DEFAULT_SLOW_START,
- HealthMonitor.DEFAULT_STALL_TIMEOUT,
- Watchdog.Mode.WARN,
+                HealthMonitor.DEFAULT_STALL_TIMEOUT,
+                Watchdog.Mode.WARN,
                 "",
                 DEFAULT_LABEL_VALUES);
     }

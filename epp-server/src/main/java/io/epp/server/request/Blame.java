@@ -1,8 +1,9 @@
 package io.epp.server.request;
 
+import io.epp.datastore.Health.Outcome;
 import io.epp.server.body.response.StreamEnd;
 import org.jspecify.annotations.Nullable;
-import io.epp.datastore.Health.Outcome;
+
 /** Says what an answer shows of the engine that gave it. Null stands for nothing, as with a client's error. */
 public final class Blame {
     private Blame() {}

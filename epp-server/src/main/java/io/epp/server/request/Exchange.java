@@ -1,11 +1,9 @@
 package io.epp.server.request;
 
-import io.epp.datastore.Health;
-import java.util.function.Consumer;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
-import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.Health;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
@@ -13,6 +11,7 @@ import io.epp.scheduling.RequestProgress;
 import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.admission.Ticket;
+import io.epp.scheduling.api.Handling;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
@@ -34,6 +33,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -58,7 +58,7 @@ public final class Exchange implements AutoCloseable {
     private boolean closed;
     private final RequestTrace trace;
     private Explainer explainer = new Explainer(false);
-    
+
     private boolean seesFirstChunk = true;
     private boolean droppedFields;
 
@@ -252,9 +252,9 @@ public final class Exchange implements AutoCloseable {
         Objects.requireNonNull(lease).whenStuck(listener);
     }
 
-    /** Whether the request may be run again. */
-    public boolean isRepeatable() {
-        return lease != null && lease.request().handling().isRepeatable();
+    /** It is known once the request has been routed. */
+    public Handling handling() {
+        return Objects.requireNonNull(lease).request().handling();
     }
 
     /**
@@ -271,14 +271,14 @@ public final class Exchange implements AutoCloseable {
             trace.onRetried(why);
             return routeOf(next);
         } catch (NoEndpointException | Refusal e) {
- return null;
+            return null;
         }
     }
 
     private Route routeOf(Lease picked) {
         lease = picked;
         response = new ResponseFollower(picked, expected, progress, record, services.clock());
- progress.onPicked(picked);
+        progress.onPicked(picked);
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .addKeyValue("model", picked.request().model())

@@ -1,9 +1,10 @@
 package io.epp.server.request;
 
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import com.google.common.primitives.Ints;
 import io.epp.datastore.Health.Outcome;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
 /**
  * What a gateway says with the response headers.
  *
@@ -20,7 +21,9 @@ public record GatewayReport(@Nullable SubsetHint served, String attempts, String
     /** Every attempt but the last, in order. */
     List<Failed> failedAttempts() {
         List<String> all = List.of(attempts.split(",", -1));
-        return all.subList(0, all.size() - 1).stream().map(GatewayReport::failed).toList();
+        return all.subList(0, all.size() - 1).stream()
+                .map(GatewayReport::failed)
+                .toList();
     }
 
     private static Failed failed(String attempt) {

@@ -1,6 +1,5 @@
 package io.epp.server.request;
 
-import io.epp.server.body.request.Effects;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.PoolSnapshot;
@@ -12,6 +11,7 @@ import io.epp.server.body.request.Api;
 import io.epp.server.body.request.BadBodyException;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.body.request.Dialect;
+import io.epp.server.body.request.Effects;
 import io.epp.server.body.request.ParsedBody;
 import io.epp.server.body.request.SplitGuard;
 import io.epp.server.body.request.SteeringFields;
@@ -116,7 +116,7 @@ public final class Interpreter {
         }
 
         var effects = Effects.of(headers.get(":method"), headers.path(), api, parsed);
- var request = new Request(
+        var request = new Request(
                 target,
                 asked.cacheSalt(),
                 asked.prompt(),
@@ -132,8 +132,8 @@ public final class Interpreter {
                                 : SplitGuard.obstacleIn(parsed.fields(), api, dialect),
                         dialect != Dialect.SGLANG,
                         pool.hasSplitPorts() && !dialect.takesRankOn(api),
- effects.runsModel(),
- effects.isRepeatable()));
+                        effects.runsModel(),
+                        effects.isRepeatable()));
         return new Reading(request, parsed, changed, rewrite, droppedFields);
     }
 

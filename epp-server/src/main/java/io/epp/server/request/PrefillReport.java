@@ -1,9 +1,10 @@
 package io.epp.server.request;
 
-import java.util.Locale;
-import org.jspecify.annotations.Nullable;
 import com.google.common.base.Enums;
 import io.epp.datastore.Health.Outcome;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
 /**
  * How a split request's prefill leg went. The sidecar sends it in a response header, which the picker removes.
  *

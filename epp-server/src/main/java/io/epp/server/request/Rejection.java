@@ -70,8 +70,6 @@ public final class Rejection extends Exception {
                 : RequestSummary.Ending.REFUSED;
     }
 
-    
-
     static Rejection of(NoEndpointException e) {
         return new Rejection(
                 e.why() == NoEndpointException.Cause.FILTERED_OUT ? Reason.SATURATED : Reason.NO_ENDPOINTS,

@@ -2,6 +2,7 @@ package io.epp.server.request;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
+import io.epp.datastore.Health.Outcome;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.RequestProgress;
 import io.epp.scheduling.api.RequestSummary.Ending;
@@ -10,11 +11,12 @@ import io.epp.server.body.response.StreamEnd;
 import io.epp.server.metrics.RequestRecord;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import io.epp.datastore.Health.Outcome;
+
 /** Follows the answer to one pick, and judges the engines by it. For one thread. */
 final class ResponseFollower {
     /** How the request ended, and what went wrong if anything did. */
-    record End(Ending ending, @Nullable Usage usage, @Nullable String error) {}
+    record End(
+            Ending ending, @Nullable Usage usage, @Nullable String error) {}
 
     private final Lease lease;
     private final ResponseTap.Expected expected;
@@ -26,7 +28,8 @@ final class ResponseFollower {
     private @Nullable PrefillReport prefill;
     private boolean hasErrorStatus;
 
-    ResponseFollower(Lease lease, ResponseTap.Expected expected, RequestProgress progress, RequestRecord record, Clock clock) {
+    ResponseFollower(
+            Lease lease, ResponseTap.Expected expected, RequestProgress progress, RequestRecord record, Clock clock) {
         this.lease = lease;
         this.expected = expected;
         this.progress = progress;
@@ -63,7 +66,8 @@ final class ResponseFollower {
         hasErrorStatus = status >= 400;
         if (hasErrorStatus) {
             Outcome outcome = Blame.ofResponse(headers, gateway.details());
-            boolean mayBePrefills = prefill == null ? lease.hidesPrefill() && outcome == Outcome.SERVER_ERROR : prefill.isFinal();
+            boolean mayBePrefills =
+                    prefill == null ? lease.hidesPrefill() && outcome == Outcome.SERVER_ERROR : prefill.isFinal();
             onFailure(mayBePrefills ? null : outcome);
         }
         tap = new ResponseTap(headers, expected, progress, record);
@@ -110,10 +114,18 @@ final class ResponseFollower {
         StreamEnd.Fault fault = tap().fault();
         if (fault != null) {
             Outcome outcome = Blame.ofEvent(fault, progress.hasOutput());
-            return fail(outcome, outcome == null ? Ending.COMPLETED : Ending.ENGINE_FAILED, "the engine sent an error event");
+            return fail(
+                    outcome,
+                    outcome == null ? Ending.COMPLETED : Ending.ENGINE_FAILED,
+                    usage,
+                    "the engine sent an error event");
         }
         if (seesBody && tap().lacksLastEvent()) {
-            return fail(Outcome.BROKEN_OFF, Ending.ENGINE_FAILED, "the engine's stream ended without its last event");
+            return fail(
+                    Outcome.BROKEN_OFF,
+                    Ending.ENGINE_FAILED,
+                    usage,
+                    "the engine's stream ended without its last event");
         }
         if (!seesBody) {
             lease.onFirstChunk();
@@ -122,10 +134,10 @@ final class ResponseFollower {
         return new End(Ending.COMPLETED, usage, null);
     }
 
-    private End fail(@Nullable Outcome outcome, Ending ending, String error) {
+    private End fail(@Nullable Outcome outcome, Ending ending, @Nullable Usage usage, String error) {
         record.onError("ModelServerError");
         onFailure(outcome);
-        return new End(ending, null, error);
+        return new End(ending, usage, error);
     }
 
     /** Whether all that counts has come. Many clients leave at the last event, without waiting for the end of the body. */

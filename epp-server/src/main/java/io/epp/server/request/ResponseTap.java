@@ -1,15 +1,14 @@
 package io.epp.server.request;
 
-import io.epp.server.body.response.StreamEnd;
-import java.util.Locale;
 import com.google.protobuf.ByteString;
-import io.epp.datastore.Clock;
 import io.epp.scheduling.RequestProgress;
 import io.epp.scheduling.api.Usage;
 import io.epp.server.body.response.FirstOutput;
 import io.epp.server.body.response.ModelRestorer;
+import io.epp.server.body.response.StreamEnd;
 import io.epp.server.body.response.UsageReader;
 import io.epp.server.metrics.RequestRecord;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a response as it passes, and puts the client's model name back after a rewrite. */
@@ -26,7 +25,7 @@ final class ResponseTap {
     record Expected(
             boolean streaming,
             boolean hidesReasoning,
- boolean hasLastEvent,
+            boolean hasLastEvent,
             @Nullable Rewrite rewrite) {
         static final Expected NOTHING = new Expected(false, false, false, null);
 
@@ -47,10 +46,11 @@ final class ResponseTap {
         Rewrite rewrite = expected.rewrite();
         this.progress = progress;
         this.record = record;
-        
+
         String type = response.get("content-type");
-        needsLastEvent = expected.hasLastEvent() && type.toLowerCase(Locale.ROOT).contains("text/event-stream");
- usage = UsageReader.of(type, response.get("content-encoding"), streaming);
+        needsLastEvent =
+                expected.hasLastEvent() && type.toLowerCase(Locale.ROOT).contains("text/event-stream");
+        usage = UsageReader.of(type, response.get("content-encoding"), streaming);
         firstOutput = new FirstOutput(type, response.get("content-encoding"), expected.hidesReasoning());
         restorer = rewrite == null || response.isEncoded()
                 ? null

@@ -1,9 +1,9 @@
 package io.epp.server.request;
 
-import io.epp.scheduling.Lease;
 import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
+import io.epp.scheduling.Lease;
 import io.epp.scheduling.api.Placement;
 import java.util.HashMap;
 import java.util.List;
@@ -22,20 +22,21 @@ import java.util.function.Predicate;
 public record Route(
         Placement placement,
         List<Address> destinations,
- List<Address> standIns,
- boolean isRepeatable,
- Map<String, String> setHeaders,
+        List<Address> standIns,
+        boolean isRepeatable,
+        Map<String, String> setHeaders,
         List<String> removeHeaders,
         boolean bodyChanged,
         Map<Address, Double> scores) {
 
-    static Route of(Lease lease,
+    static Route of(
+            Lease lease,
             Map<String, String> fromPlugins,
             boolean modelRewritten,
             boolean bodyChanged,
             Map<Address, Double> scores) {
         Placement placement = lease.placement();
- Endpoint pick = placement.destinations().get(0);
+        Endpoint pick = placement.destinations().get(0);
         Endpoint prefill = placement.prefill();
         Map<String, String> headers = new HashMap<>(fromPlugins);
         putRank(headers, Headers.ENGINE_RANK, pick);
@@ -56,10 +57,12 @@ public record Route(
         // The client's model name could not be put back into a compressed response.
         return new Route(
                 placement,
- destinations,
- placement.port() == 0 ? lease.standIns().stream().map(Endpoint::address).toList() : List.of(),
- lease.request().handling().isRepeatable(),
- headers,
+                destinations,
+                placement.port() == 0
+                        ? lease.standIns().stream().map(Endpoint::address).toList()
+                        : List.of(),
+                lease.request().handling().isRepeatable(),
+                headers,
                 modelRewritten ? List.of("accept-encoding") : List.of(),
                 bodyChanged,
                 scores);

@@ -91,6 +91,8 @@ public final class SharedState implements AutoCloseable {
         metrics.gauge(
                 "epp_state_store_connected", "0 while this replica goes on alone", () -> problem() == null ? 1 : 0);
         metrics.gauge("epp_state_peers", "Other replicas heard from lately", inbox::count);
+        metrics.gauge("epp_state_peer_requests", "Requests that those replicas have in flight", () ->
+                (double) inbox.requests());
         metrics.counter(
                 "epp_state_messages_total",
                 "Messages read from the store",

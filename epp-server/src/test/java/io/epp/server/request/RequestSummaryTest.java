@@ -88,10 +88,14 @@ class RequestSummaryTest {
         Exchange exchange = post(start(1));
         clock.advance(Duration.ofSeconds(1));
         Route route = exchange.route(true, null, false, Runnable::run).join();
-        exchange.onResponseHeaders(new Headers(Map.of(":status", "200", "content-type", "text/event-stream")), GatewayReport.NONE);
+        exchange.onResponseHeaders(
+                new Headers(Map.of(":status", "200", "content-type", "text/event-stream")), GatewayReport.NONE);
         chunkAfter(1, exchange, ": keep-alive\n\n");
         chunkAfter(1, exchange, TOKEN);
-        chunkAfter(4, exchange, TOKEN + "data: {\"usage\":{\"prompt_tokens\":7,\"completion_tokens\":3}}\n\ndata: [DONE]\n\n");
+        chunkAfter(
+                4,
+                exchange,
+                TOKEN + "data: {\"usage\":{\"prompt_tokens\":7,\"completion_tokens\":3}}\n\ndata: [DONE]\n\n");
         exchange.onResponseEnd(true);
         exchange.close();
 
@@ -115,7 +119,8 @@ class RequestSummaryTest {
         Exchange exchange = start(1).begin(new Headers(Map.of(":path", "/v1/completions")));
         exchange.appendBody(ByteString.copyFromUtf8("{\"model\":\"m\",\"prompt\":\"a\"}"));
         exchange.route(true, null, false, Runnable::run).join();
-        exchange.onResponseHeaders(new Headers(Map.of(":status", "200", "content-type", "application/json")), GatewayReport.NONE);
+        exchange.onResponseHeaders(
+                new Headers(Map.of(":status", "200", "content-type", "application/json")), GatewayReport.NONE);
         chunkAfter(5, exchange, "{\"usage\":{\"prompt_tokens\":7,\"completion_tokens\":200}}");
         exchange.onResponseEnd(true);
 

@@ -46,7 +46,7 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
     private final Parameters parameters;
     private final ApproximateIndex index;
     private final Cycle.Key<Lookup> lookup = new Cycle.Key<>(Lookup::new);
- private long withdrawals;
+    private long withdrawals;
 
     private ApproxPrefixCacheProducer(Parameters parameters, PluginContext context) {
         this.parameters = parameters;
@@ -130,7 +130,7 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
         private final long[][] chains;
         private final int[] blocksBySlot;
         private final int promptTokens;
- private final long withdrawalsBefore = withdrawals;
+        private final long withdrawalsBefore = withdrawals;
         private int totalBlocks;
 
         /** Only for a batch of prompts, since a request keeps its lookup for as long as it is open. */

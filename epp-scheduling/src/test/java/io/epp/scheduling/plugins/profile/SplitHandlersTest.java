@@ -89,7 +89,7 @@ class SplitHandlersTest {
     void prefillEndpointHealsByTheFirstOutput() throws Exception {
         TestPool pool = byDefault("prefill", "decode");
         try (Lease lease = pool.start(request(1, 9000))) {
-            pool.datastore.noteOutcome(pool.rank(0), Health.Outcome.UNREACHABLE, 0);
+            pool.datastore.noteOutcome(pool.rank(0), Health.Outcome.UNREACHABLE, pool.clock.nanos());
             assertThat(pool.rank(0).health().isFailing()).isTrue();
 
             lease.onFirstChunk();

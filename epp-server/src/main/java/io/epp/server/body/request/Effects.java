@@ -1,8 +1,9 @@
 package io.epp.server.body.request;
 
+import com.google.common.base.CharMatcher;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import com.google.common.base.CharMatcher;
+
 /**
  * What a request does on an engine.
  *
@@ -16,8 +17,18 @@ public record Effects(boolean runsModel, boolean isRepeatable) {
     private static final Set<String> LOOKUPS =
             Set.of("tokenize", "detokenize", "render", "derender", "count_tokens", "input_tokens", "ping");
     private static final Set<String> CONTROLS = Set.of(
-            "conversations", "items", "cancel", "load_lora_adapter", "unload_lora_adapter", "sleep", "wake_up", "pause",
-            "resume", "reset_prefix_cache", "flush_cache", "abort_request");
+            "conversations",
+            "items",
+            "cancel",
+            "load_lora_adapter",
+            "unload_lora_adapter",
+            "sleep",
+            "wake_up",
+            "pause",
+            "resume",
+            "reset_prefix_cache",
+            "flush_cache",
+            "abort_request");
     private static final Set<String> STATELESS =
             Set.of("score", "rerank", "classify", "pooling", "embed", "encode", "transcriptions", "translations");
 
@@ -30,12 +41,14 @@ public record Effects(boolean runsModel, boolean isRepeatable) {
         if (LOOKUPS.contains(last) || CONTROLS.contains(last)) {
             return new Effects(false, LOOKUPS.contains(last));
         }
-        return new Effects(true, switch (api) {
-            case UNKNOWN -> STATELESS.contains(last);
-            case RESPONSES -> body != null && storesNothing(body.fields());
-            case SGLANG_GENERATE -> body != null && !body.fields().has(Key.SESSION_PARAMS);
-            default -> true;
-        });
+        return new Effects(
+                true,
+                switch (api) {
+                    case UNKNOWN -> STATELESS.contains(last);
+                    case RESPONSES -> body != null && storesNothing(body.fields());
+                    case SGLANG_GENERATE -> body != null && !body.fields().has(Key.SESSION_PARAMS);
+                    default -> true;
+                });
     }
 
     /** A response is stored unless the client says otherwise, and the engine's own tools may do anything. */

@@ -34,7 +34,10 @@ public final class SplitGuard {
         if (body.has(Key.PREVIOUS_RESPONSE_ID) || body.has(Key.CONVERSATION)) {
             return SplitObstacle.STORED_STATE;
         }
-        return body.get(Key.TOOLS).elements().anyMatch(tool -> SERVER_TOOLS.contains(tool.member(Key.TYPE).text()))
+        return body.get(Key.TOOLS)
+                        .elements()
+                        .anyMatch(tool ->
+                                SERVER_TOOLS.contains(tool.member(Key.TYPE).text()))
                 ? SplitObstacle.SERVER_TOOLS
                 : null;
     }

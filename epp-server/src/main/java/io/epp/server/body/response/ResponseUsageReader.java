@@ -16,7 +16,7 @@ final class ResponseUsageReader implements UsageReader {
     private final UsageCounts counts = new UsageCounts();
     private final @Nullable GzipDecoder gzip;
     private final ByteSink input;
- private final @Nullable StreamEnd end;
+    private final @Nullable StreamEnd end;
     private final boolean unknownEncoding;
     private boolean finished;
 

@@ -1,16 +1,18 @@
 package io.epp.server.body.response;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.epp.server.body.ByteSink;
 import java.io.ByteArrayOutputStream;
 import java.util.Arrays;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
 import tools.jackson.databind.json.JsonMapper;
+
 /**
  * Finds how an event stream ends: with its last event, with an error event, or with neither. It looks only at the start of
  * each line, and keeps no more unless that shows an error. For one thread; it never throws.
@@ -43,8 +45,8 @@ public final class StreamEnd implements ByteSink {
             "data:{\"type\":\"error\"",
             "data:{\"type\":\"response.failed\"");
     private static final byte[][] DATA = starts("data:");
-    private static final Pattern CLIENT_WORDS =
-            Pattern.compile("(?i)invalid|bad_?request|not_?found|not_?implemented|authentication|permission|too_large|context_length");
+    private static final Pattern CLIENT_WORDS = Pattern.compile(
+            "(?i)invalid|bad_?request|not_?found|not_?implemented|authentication|permission|too_large|context_length");
     private static final Pattern BUSY_WORDS = Pattern.compile("(?i)overloaded|rate_?limit");
 
     private final byte[] head = new byte[HEAD_BYTES];
@@ -142,7 +144,9 @@ public final class StreamEnd implements ByteSink {
                     if (value.matches("[45]\\d\\d")) {
                         return faultOf(Integer.parseInt(value));
                     }
-                    named = CLIENT_WORDS.matcher(value).find() ? Fault.CLIENT : BUSY_WORDS.matcher(value).find() ? Fault.BUSY : named;
+                    named = CLIENT_WORDS.matcher(value).find()
+                            ? Fault.CLIENT
+                            : BUSY_WORDS.matcher(value).find() ? Fault.BUSY : named;
                 }
             }
         } catch (JacksonException cutShort) {

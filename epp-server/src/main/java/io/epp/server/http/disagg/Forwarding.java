@@ -1,12 +1,10 @@
 package io.epp.server.http.disagg;
 
-import io.epp.server.request.Blame;
-import io.epp.server.request.PrefillReport;
-import io.epp.datastore.Health.Outcome;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
+import io.epp.datastore.Health.Outcome;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.server.body.request.BadBodyException;
 import io.epp.server.body.request.Dialect;
@@ -19,6 +17,8 @@ import io.epp.server.http.ProxyEvent;
 import io.epp.server.http.Reply;
 import io.epp.server.http.Target;
 import io.epp.server.http.WholeAnswer;
+import io.epp.server.request.Blame;
+import io.epp.server.request.PrefillReport;
 import io.epp.server.request.Rejection;
 import io.epp.server.request.Rejection.Reason;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -109,7 +109,7 @@ final class Forwarding implements Call {
 
     void sendPrefill(Target target, ByteString body, Leg.Listener listener) {
         routing.onPrefill(PrefillReport.RUNNING);
- prefill = send(target, body, listener);
+        prefill = send(target, body, listener);
     }
 
     /** Sends the same body to prefill and to decode. The listener must call {@link #onLegSent}. */
@@ -238,7 +238,13 @@ final class Forwarding implements Call {
 
     void relayPrefill(WholeAnswer answer) {
         cancelLegs();
-        var own = new Relay(reply, routing, HttpResponseStatus.valueOf(answer.status), answer.headers, Relay.NO_FIGURE, this::onBegun);
+        var own = new Relay(
+                reply,
+                routing,
+                HttpResponseStatus.valueOf(answer.status),
+                answer.headers,
+                Relay.NO_FIGURE,
+                this::onBegun);
         own.pass(answer.body);
         own.end();
     }
@@ -339,12 +345,12 @@ final class Forwarding implements Call {
             prefill.cancel();
         }
         if (decode != null) {
- decode.cancel();
- }
- if (relay != null) {
- relay.discard();
- }
- prefill = null;
+            decode.cancel();
+        }
+        if (relay != null) {
+            relay.discard();
+        }
+        prefill = null;
         decode = null;
         relay = null;
     }

@@ -1,18 +1,18 @@
 package io.epp.server.http.disagg;
 
-import io.epp.server.body.response.StreamEnd;
-import io.epp.server.body.response.UsageReader;
-import io.epp.server.request.Blame;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.Future;
-import io.epp.datastore.Health.Outcome;
 import com.google.protobuf.ByteString;
+import io.epp.datastore.Health.Outcome;
 import io.epp.server.body.response.CachedTokensEditor;
 import io.epp.server.body.response.FirstOutput;
+import io.epp.server.body.response.StreamEnd;
+import io.epp.server.body.response.UsageReader;
 import io.epp.server.http.Reply;
+import io.epp.server.request.Blame;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpStatusClass;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Passes an engine's answer to the client. It can hold back the start, so that a failure there can still be retried. */
@@ -38,7 +38,13 @@ final class Relay {
     private boolean begun;
 
     /** Decode counts what it was handed as cached, so a figure of prefill's that is not negative replaces its own. */
-    Relay(Reply reply, Routing routing, HttpResponseStatus status, HttpHeaders headers, long prefillCachedTokens, Runnable onBegun) {
+    Relay(
+            Reply reply,
+            Routing routing,
+            HttpResponseStatus status,
+            HttpHeaders headers,
+            long prefillCachedTokens,
+            Runnable onBegun) {
         this.reply = reply;
         this.routing = routing;
         this.status = status;
@@ -47,7 +53,8 @@ final class Relay {
         firstOutput = new FirstOutput(headers.get("content-type", ""), headers.get("content-encoding", ""));
         cachedTokens = prefillCachedTokens < 0 || headers.contains("content-encoding")
                 ? null
-                : new CachedTokensEditor(prefillCachedTokens, headers.get("content-type", "").contains("text/event-stream"));
+                : new CachedTokensEditor(
+                        prefillCachedTokens, headers.get("content-type", "").contains("text/event-stream"));
     }
 
     void holdUntilOutput() {

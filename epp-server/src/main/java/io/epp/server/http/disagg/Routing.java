@@ -1,14 +1,14 @@
 package io.epp.server.http.disagg;
 
-import io.epp.server.request.PrefillReport;
-import java.util.function.Consumer;
-import io.epp.datastore.Health.Outcome;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
+import io.epp.datastore.Health.Outcome;
+import io.epp.server.request.PrefillReport;
 import io.epp.server.request.Rejection;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** What the front and the sidecar each decide about one request. */

@@ -1,11 +1,10 @@
 package io.epp.server.http.disagg;
 
-import io.epp.server.request.Blame;
-import io.epp.datastore.Health.Outcome;
 import static com.google.protobuf.ByteString.copyFromUtf8;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
+import io.epp.datastore.Health.Outcome;
 import io.epp.scheduling.api.Usage;
 import io.epp.server.body.request.Api;
 import io.epp.server.body.request.Dialect;
@@ -14,6 +13,7 @@ import io.epp.server.body.response.UsageReader;
 import io.epp.server.http.ProxyEvent;
 import io.epp.server.http.Target;
 import io.epp.server.http.WholeAnswer;
+import io.epp.server.request.Blame;
 import io.epp.server.request.Rejection;
 import io.epp.server.request.Rejection.Reason;
 import java.util.HashMap;

@@ -1,6 +1,5 @@
 package io.epp.server.http.disagg;
 
-import io.epp.server.request.PrefillReport;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Address;
@@ -17,6 +16,7 @@ import io.epp.server.request.BodyLimits;
 import io.epp.server.request.Exchange;
 import io.epp.server.request.Headers;
 import io.epp.server.request.HeldBody;
+import io.epp.server.request.PrefillReport;
 import io.epp.server.request.Rejection;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;

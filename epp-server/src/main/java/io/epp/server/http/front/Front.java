@@ -1,48 +1,31 @@
 package io.epp.server.http.front;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.protobuf.ByteString;
-import io.epp.datastore.Address;
 import io.epp.datastore.Datastore;
-import io.epp.datastore.Endpoint;
-import io.epp.scheduling.api.Placement;
 import io.epp.server.http.Call;
 import io.epp.server.http.HopHeaders;
 import io.epp.server.http.Proxy;
-import io.epp.server.http.ProxyEvent;
 import io.epp.server.http.Reply;
 import io.epp.server.http.Service;
-import io.epp.server.http.Target;
 import io.epp.server.http.disagg.Forwarder;
-import io.epp.server.http.disagg.Plan;
-import io.epp.server.http.disagg.Routing;
 import io.epp.server.request.Exchange;
 import io.epp.server.request.Headers;
 import io.epp.server.request.PoolServices;
 import io.epp.server.request.Rejection;
-import io.epp.server.request.Route;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
-import java.util.HashSet;
-import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
-import org.jspecify.annotations.Nullable;
 
 /** The picker's own HTTP port: the request path of ext-proc, with the proxy in the gateway's place. */
 public final class Front extends Service {
-    
 
     private final Forwarder forwarder;
     private final Proxy proxy;
     private final PoolServices services;
     private final Datastore datastore;
     private final BooleanSupplier ready;
- private final RetryBudget retries;
+    private final RetryBudget retries;
 
     public Front(Forwarder forwarder, PoolServices services, Datastore datastore, BooleanSupplier ready) {
         this.forwarder = forwarder;
@@ -50,7 +33,7 @@ public final class Front extends Service {
         this.services = services;
         this.datastore = datastore;
         this.ready = ready;
- retries = new RetryBudget(services.clock());
+        retries = new RetryBudget(services.clock());
     }
 
     @Override
@@ -72,7 +55,7 @@ public final class Front extends Service {
             throw rejection;
         }
         retries.onRequest(proxy.openRequests());
- return forwarder.forward(request, reply, new Picking(request, view, exchange, proxy, datastore, retries));
+        return forwarder.forward(request, reply, new Picking(request, view, exchange, proxy, datastore, retries));
     }
 
     private void answerHealth(Reply reply) throws Rejection {

@@ -1,9 +1,12 @@
 package io.epp.server.http.front;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.Health.Outcome;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.plugins.profile.Roles;
 import io.epp.server.http.HopHeaders;
@@ -21,6 +24,7 @@ import io.epp.server.request.Route;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -28,8 +32,7 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
-import io.epp.datastore.Health.Outcome;
+
 /** Plans one request of the front by picking for it, and picks again when an engine fails it. */
 final class Picking implements Routing {
     private static final int MAX_ATTEMPTS = 8;
@@ -46,7 +49,13 @@ final class Picking implements Routing {
     /** A request that brings an engine down must not be taken round the pool, so it runs at most twice. */
     private boolean hasRunBefore;
 
-    Picking(HttpRequest request, Headers view, Exchange exchange, Proxy proxy, Datastore datastore, RetryBudget budget) {
+    Picking(
+            HttpRequest request,
+            Headers view,
+            Exchange exchange,
+            Proxy proxy,
+            Datastore datastore,
+            RetryBudget budget) {
         this.request = request;
         this.view = view;
         this.exchange = exchange;
@@ -104,7 +113,7 @@ final class Picking implements Routing {
 
     @Override
     public boolean isRepeatable() {
-        return exchange.isRepeatable() && !hasRunBefore;
+        return exchange.handling().isRepeatable() && !hasRunBefore;
     }
 
     @Override
@@ -118,26 +127,36 @@ final class Picking implements Routing {
         boolean wasReceived = outcome != Outcome.UNREACHABLE;
         boolean mayHaveRun = wasReceived && outcome != Outcome.BUSY;
         tried.add(failed);
-        Predicate<Endpoint> fits = other -> !tried.contains(other.address()) && !(wasReceived && other.health().isFailing());
-        if (tried.size() >= MAX_ATTEMPTS
-                || (mayHaveRun && !isRepeatable())
-                || datastore.snapshot().endpoints().stream().noneMatch(fits.and(Roles::decodes))) {
+        Predicate<Endpoint> fits = other -> !tried.contains(other.address())
+                && !(wasReceived && other.health().isFailing());
+        if (tried.size() >= MAX_ATTEMPTS || (mayHaveRun && !isRepeatable()) || !canServe(fits)) {
             return null;
         }
         if (wasReceived && !budget.spend()) {
-            proxy.report(ProxyEvent.RETRY_DENIED, "too many requests need a retry, so some are left with their first engine");
+            proxy.report(
+                    ProxyEvent.RETRY_DENIED,
+                    "too many requests need a retry, so some are left with their first engine");
             return null;
         }
         Route other = exchange.reroute(fits, keepsPrefill, outcome);
         if (other == null) {
- if (wasReceived) {
- budget.refund();
- }
- return null;
- }
+            if (wasReceived) {
+                budget.refund();
+            }
+            return null;
+        }
         hasRunBefore |= mayHaveRun;
         proxy.events().add(ProxyEvent.RETRIED);
         return planOf(other);
+    }
+
+    private boolean canServe(Predicate<Endpoint> fits) {
+        List<Endpoint> left =
+                datastore.snapshot().endpoints().stream().filter(fits).toList();
+        boolean needsPrefill =
+                !exchange.handling().decodesAlone() && requireNonNull(placement).prefill() != null;
+        return left.stream().anyMatch(Roles::decodes)
+                && (!needsPrefill || left.stream().anyMatch(Roles::prefills));
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.epp.server.http.front;
 
 import io.epp.datastore.Clock;
+
 /**
  * Keeps retries to a share of the requests, so that they cannot feed an overload. Each request earns a part of a retry. The
  * savings are capped by the open requests, which is as many as one engine's death can fail at once. Any thread may call.
@@ -39,11 +40,11 @@ final class RetryBudget {
     }
 
     /** The retry that was paid for has found no endpoint. */
- synchronized void refund() {
- earn(1);
- }
+    synchronized void refund() {
+        earn(1);
+    }
 
- private void earn(double amount) {
+    private void earn(double amount) {
         long now = clock.nanos();
         saved = Math.min(cap, saved + amount + EARNED_IN_A_SECOND * (double) (now - earnedAt) / 1e9);
         earnedAt = now;
