@@ -30,6 +30,11 @@ public final class Words {
         return (difference - LOW_BITS) & ~difference & HIGH_BITS;
     }
 
+    /** Like {@link #find}, for any byte below a space. */
+    public static long findControl(long word) {
+        return (word - LOW_BITS * ' ') & ~word & HIGH_BITS;
+    }
+
     /** How many bytes come before the first match in a result of {@link #find}. */
     public static int bytesBefore(long matches) {
         return Long.numberOfTrailingZeros(matches) / Byte.SIZE;

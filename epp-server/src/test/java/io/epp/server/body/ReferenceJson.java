@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.regex.Pattern;
 
-/** JSON's grammar, with Python's three extra numbers, as rewrite rules: slow, but it shares nothing with Jackson. */
+/** JSON's grammar, with Python's three extra numbers, as rewrite rules: slow, but it shares nothing with the parser. */
 public final class ReferenceJson {
     private static final Pattern TOKEN = Pattern.compile("(?<space>[ \\t\\r\\n]+)"
             + "|(?<string>\"(?:[^\"\\\\\\x00-\\x1f]|\\\\[\"\\\\/bfnrt]|\\\\u\\p{XDigit}{4})*+\")"

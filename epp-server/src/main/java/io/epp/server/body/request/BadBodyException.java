@@ -2,14 +2,14 @@ package io.epp.server.body.request;
 
 /**
  * A request body that is not JSON, or is nested too deeply. The message is safe to log and to return: it never quotes
- * the body. For the same reason it has no cause, since the JSON library's messages do.
+ * the body.
  */
 public final class BadBodyException extends Exception {
     private BadBodyException(String message) {
         super(message, null, false, false);
     }
 
-    static BadBodyException brokenJson(long offset) {
+    static BadBodyException brokenJson(int offset) {
         return new BadBodyException("request body has broken JSON near byte " + offset);
     }
 
@@ -28,9 +28,5 @@ public final class BadBodyException extends Exception {
     static BadBodyException tooDeep(int limit, int offset) {
         return new BadBodyException("request body is nested deeper than " + limit + " levels at byte " + offset
                 + "; --max-json-depth sets the limit");
-    }
-
-    static BadBodyException keyTooLong(int limit, long offset) {
-        return new BadBodyException("request body has a JSON key longer than " + limit + " bytes near byte " + offset);
     }
 }

@@ -54,6 +54,14 @@ public final class BodyParser {
         return read(api, body, Dialect.VLLM);
     }
 
+    /** The most heap that reading a body of that size takes at once, besides the body. Nothing is shared between reads. */
+    public static long peakBytes(long bodyBytes) {
+        // Each medium stands for thousands of tokens, so a small body may need far more hashes than it has bytes.
+        long ofSmall = 8 * bodyBytes + Math.min(100 * bodyBytes, 512 << 10) + (16 << 10);
+        // A larger body is bounded by the slots that its size allows it, and the largest by the most that any may have.
+        return Math.min(ofSmall, Math.min(bodyBytes + (7 << 20), bodyBytes / 4 + (26 << 20)));
+    }
+
     /** Null if the bytes are JSON, but no object. */
     public @Nullable JsonObject object(byte[] body) throws BadBodyException {
         Outline outline = OutlineReader.read(body, maxDepth);

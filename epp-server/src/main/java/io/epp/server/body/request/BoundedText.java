@@ -6,6 +6,7 @@ import com.dynatrace.hash4j.hashing.HashStream64;
 import com.dynatrace.hash4j.hashing.Hashing;
 import io.epp.server.body.ByteSink;
 import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
 import java.util.HexFormat;
 
 /** Decodes a string that a client chose. A long one is cut and ends in a hash of the whole, so it stays distinct. */
@@ -19,6 +20,23 @@ public final class BoundedText implements ByteSink {
     private BoundedText() {}
 
     static String of(byte[] body, int quote) {
+        // A body may hold millions of short strings, and a hash stream for each would cost far more than reading it.
+        int end = quote + 1;
+        while (body[end] != '"' && end - quote <= MAX_BYTES) {
+            end += body[end] == '\\' ? 2 : 1;
+        }
+        return end - quote <= MAX_BYTES ? whole(body, quote, end - quote) : bounded(body, quote);
+    }
+
+    private static String whole(byte[] body, int quote, int mostBytes) {
+        var text = ByteBuffer.allocate(mostBytes);
+        var writer = new TextWriter(body, text::put, mostBytes);
+        writer.string(quote);
+        writer.flush();
+        return new String(text.array(), 0, text.position(), UTF_8);
+    }
+
+    private static String bounded(byte[] body, int quote) {
         var text = new BoundedText();
         var writer = new TextWriter(body, text);
         writer.string(quote);

@@ -85,7 +85,7 @@ final class ContentWriter {
             for (int part = outline.firstElement(node); part != NONE; part = outline.nextElement(part)) {
                 add(part, nesting + 1);
             }
-        } else if (nesting >= MAX_NESTING || kind != Kind.OBJECT || !addPart(node, nesting)) {
+        } else if (nesting >= MAX_NESTING || kind != Kind.OBJECT || outline.isEmpty(node) || !addPart(node, nesting)) {
             writer.value(node);
         }
     }

@@ -6,7 +6,7 @@ import java.util.Arrays;
  * Valid JSON, and where its long values end. The {@link Outline} notes those ends while the body is parsed, so stepping
  * over a prompt does not read it again. Short and deeply nested values are stepped over byte by byte.
  *
- * <p>This is the part of an outline that outlives the parse. The rest can be several times the size of the body, which
+ * <p>This is the part of an outline that outlives the parse. The rest can take megabytes, which
  * is too much to hold while a request waits, and it is incomplete for a body with millions of values.
  */
 final class JsonText {

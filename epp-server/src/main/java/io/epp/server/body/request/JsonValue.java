@@ -2,6 +2,7 @@ package io.epp.server.body.request;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.dynatrace.hash4j.hashing.HashStream64;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import java.util.Objects;
@@ -92,6 +93,12 @@ final class JsonValue {
 
     ByteString bytes() {
         return UnsafeByteOperations.unsafeWrap(json, start, end() - start);
+    }
+
+    /** Hashes the value as it was written, and its length, without copying it. */
+    void addTo(HashStream64 hash) {
+        int length = end() - start;
+        hash.putBytes(json, start, length).putInt(length);
     }
 
     /** The offset of the value's first byte. */

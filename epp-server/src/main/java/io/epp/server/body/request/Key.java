@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** The member names that mean something in a request body. In JSON each is spelled in lower case. */
 enum Key {
@@ -113,12 +114,50 @@ enum Key {
 
     static final int COUNT = BY_NAME.size();
 
+    /** No key is longer, even with every character escaped. */
+    private static final int MAX_SPELLED_BYTES = 256;
+
+    /** The keys by the length of their names, so that a name is matched without being decoded. */
+    private static final Key[][] BY_LENGTH = IntStream.rangeClosed(0, MAX_SPELLED_BYTES)
+            .mapToObj(length -> Arrays.stream(values())
+                    .filter(key -> key.jsonName.length() == length)
+                    .toArray(Key[]::new))
+            .toArray(Key[][]::new);
+
+    private final String jsonName = name().toLowerCase(Locale.ROOT);
+
     static Key of(String name) {
         return BY_NAME.getOrDefault(name, OTHER);
     }
 
+    /** The key that a valid JSON string names. The string runs from its opening quote to just before {@code end}. */
+    static Key of(byte[] json, int quote, int end, boolean hasEscape) {
+        int length = end - quote - 2;
+        if (length > MAX_SPELLED_BYTES) {
+            return OTHER;
+        }
+        if (hasEscape) {
+            return of(BoundedText.of(json, quote));
+        }
+        for (Key key : BY_LENGTH[length]) {
+            if (key.isAt(json, quote + 1)) {
+                return key;
+            }
+        }
+        return OTHER;
+    }
+
+    private boolean isAt(byte[] json, int start) {
+        for (int i = 0; i < jsonName.length(); i++) {
+            if (json[start + i] != jsonName.charAt(i)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     String jsonName() {
-        return name().toLowerCase(Locale.ROOT);
+        return jsonName;
     }
 
     /** A number below {@link #COUNT}, for use in arrays of ints. */

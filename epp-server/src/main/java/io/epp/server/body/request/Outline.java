@@ -7,7 +7,7 @@ import java.util.Set;
 /**
  * Where the tokens of a valid JSON body start, so that its parts can be read in any order without parsing it again.
  *
- * <p>The tokens lie in one array of ints, in the order of the body, and a <em>node</em> is an index into it:
+ * <p>The tokens lie in one list of ints, in the order of the body, and a <em>node</em> is an index into it:
  *
  * <pre>
  * scalar, closing bracket   byte offset
@@ -25,6 +25,12 @@ final class Outline {
     /** 16 MiB: room for four million token ids, while a body of nothing but brackets cannot fill the heap. */
     static final int MAX_SLOTS = 1 << 22;
 
+    /**
+     * Any body may have this many slots, and one more for each eight of its bytes. So the slots take at most half of a
+     * body's size and 4 MiB, and only a body of very short values runs out before {@link #MAX_SLOTS}.
+     */
+    static final int FREE_SLOTS = 1 << 20;
+
     enum Kind {
         NONE,
         OBJECT,
@@ -40,8 +46,8 @@ final class Outline {
     private final int[] topLevel = new int[Key.COUNT];
 
     private final Set<Key> keys = EnumSet.noneOf(Key.class);
-    private int[] slots = new int[128];
-    private int size;
+    private final PagedInts slots = new PagedInts();
+    private final int maxSlots;
     private long[] longValues = new long[8];
     private int longValueCount;
     private int innermostOpen = NONE;
@@ -49,38 +55,39 @@ final class Outline {
 
     Outline(byte[] body) {
         this.body = body;
+        maxSlots = Math.min(MAX_SLOTS, FREE_SLOTS + body.length / 8);
     }
 
     void addScalar(int offset) {
         if (hasRoom()) {
-            slots[size++] = offset;
+            slots.add(offset);
         }
     }
 
     void addName(int offset, Key key) {
         keys.add(key);
         if (hasRoom()) {
-            slots[size++] = ~offset;
-            slots[size++] = key.index();
+            slots.add(~offset);
+            slots.add(key.index());
         }
     }
 
     /** Until the bracket closes, its second slot points at the bracket around it, which saves a stack. */
     void open(int offset) {
         if (hasRoom()) {
-            slots[size] = offset;
-            slots[size + 1] = innermostOpen;
-            innermostOpen = size;
-            size += 2;
+            int node = slots.size();
+            slots.add(offset);
+            slots.add(innermostOpen);
+            innermostOpen = node;
         }
     }
 
     void close(int offset) {
         if (hasRoom()) {
-            int outer = slots[innermostOpen + 1];
-            slots[innermostOpen + 1] = size;
+            int outer = slots.get(innermostOpen + 1);
+            slots.set(innermostOpen + 1, slots.size());
             innermostOpen = outer;
-            slots[size++] = offset;
+            slots.add(offset);
         }
     }
 
@@ -96,13 +103,7 @@ final class Outline {
     }
 
     private boolean hasRoom() {
-        if (size + 2 > slots.length) {
-            if (slots.length < MAX_SLOTS) {
-                slots = Arrays.copyOf(slots, slots.length * 2);
-            } else {
-                complete = false;
-            }
-        }
+        complete &= slots.size() + 2 <= maxSlots;
         return complete;
     }
 
@@ -143,17 +144,17 @@ final class Outline {
     }
 
     int offset(int node) {
-        return slots[node] < 0 ? ~slots[node] : slots[node];
+        return slots.get(node) < 0 ? ~slots.get(node) : slots.get(node);
     }
 
     Kind kind(int node) {
         if (node == NONE) {
             return Kind.NONE;
         }
-        if (slots[node] < 0) {
+        if (slots.get(node) < 0) {
             return Kind.NAME;
         }
-        return switch (body[slots[node]]) {
+        return switch (body[slots.get(node)]) {
             case '{' -> Kind.OBJECT;
             case '[' -> Kind.ARRAY;
             case '}', ']' -> Kind.CLOSE;
@@ -163,7 +164,7 @@ final class Outline {
     }
 
     boolean isName(int node, Key key) {
-        return slots[node] < 0 && slots[node + 1] == key.index();
+        return slots.get(node) < 0 && slots.get(node + 1) == key.index();
     }
 
     /** Whether it is missing, {@code []} or <code>{}</code>. */
@@ -178,16 +179,17 @@ final class Outline {
 
     /** The last value under that key, as in Python; {@link #NONE} also if the node is not an object. */
     int member(int object, Key key) {
-        if (kind(object) != Kind.OBJECT) {
+        if (!keys.contains(key) || kind(object) != Kind.OBJECT) {
             return NONE;
         }
         int found = NONE;
-        for (int name = object + 2; name < slots[object + 1]; name = after(name + 2)) {
+        int close = slots.get(object + 1);
+        for (int name = object + 2; name < close; name = after(name + 2)) {
             if (isName(name, key)) {
                 found = name + 2;
             }
         }
-        return found == NONE || body[slots[found]] == 'n' ? NONE : found;
+        return found == NONE || body[slots.get(found)] == 'n' ? NONE : found;
     }
 
     int firstElement(int array) {
@@ -200,16 +202,16 @@ final class Outline {
 
     /** The next token in the body, even one inside this value. */
     int nextToken(int node) {
-        return slots[node] < 0 || isContainer(node) ? node + 2 : node + 1;
+        return slots.get(node) < 0 || isContainer(node) ? node + 2 : node + 1;
     }
 
     /** The first token after the whole of this value. */
     int after(int value) {
-        return (isContainer(value) ? slots[value + 1] : value) + 1;
+        return (isContainer(value) ? slots.get(value + 1) : value) + 1;
     }
 
     private boolean isContainer(int value) {
-        byte first = body[slots[value]];
+        byte first = body[slots.get(value)];
         return first == '{' || first == '[';
     }
 

@@ -5,8 +5,7 @@ import static io.epp.server.body.request.Outline.ROOT;
 
 import io.epp.scheduling.api.Prompt;
 import io.epp.server.body.request.Outline.Kind;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Arrays;
 
 /** Reads a prompt that has no chat template: text, token ids, or a batch of either. For one use. */
 final class PlainPrompt {
@@ -15,18 +14,17 @@ final class PlainPrompt {
 
     private final Outline outline;
     private final PromptWriter writer;
-    private final List<Long> mediaDigests = new ArrayList<>();
+    private final long[] mediaDigests;
 
     /** The prompt holds only placeholders for what is under {@code mediaKeys}, so their digests go before it. */
     PlainPrompt(Outline outline, Key... mediaKeys) {
         this.outline = outline;
         writer = new PromptWriter(outline);
-        for (Key key : mediaKeys) {
-            int media = outline.member(ROOT, key);
-            if (!outline.isEmpty(media)) {
-                mediaDigests.add(writer.digest(media));
-            }
-        }
+        mediaDigests = Arrays.stream(mediaKeys)
+                .mapToInt(key -> outline.member(ROOT, key))
+                .filter(media -> !outline.isEmpty(media))
+                .mapToLong(writer::digest)
+                .toArray();
     }
 
     Prompt of(Key key) {

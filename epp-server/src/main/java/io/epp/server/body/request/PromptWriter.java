@@ -9,6 +9,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.scheduling.api.Prompt;
 import io.epp.server.body.JsonString;
+import io.epp.server.body.Words;
 
 /** Adds nodes of an outline to a prompt: at their full length, or as a digest where length would mislead. */
 final class PromptWriter {
@@ -19,6 +20,7 @@ final class PromptWriter {
     private final HashStream64 digest = HASHER.hashStream();
     private final TextWriter toPrompt;
     private final TextWriter toDigest;
+    private final byte[] standIns = new byte[Prompt.BLOCK_TOKENS * Prompt.BYTES_PER_TOKEN];
 
     PromptWriter(Outline outline) {
         this.outline = outline;
@@ -65,8 +67,13 @@ final class PromptWriter {
 
     /** Adds that many tokens, which differ for different digests. */
     void standIn(long digest, int tokens) {
-        for (int i = 0; i < tokens; i++) {
-            prompt.token((int) (i % 2 == 0 ? digest : digest >>> Integer.SIZE));
+        // Whole blocks at a time, because a few bytes of body can stand for thousands of tokens.
+        int bytes = tokens * Prompt.BYTES_PER_TOKEN;
+        for (int at = 0; at < Math.min(bytes, standIns.length); at += Long.BYTES) {
+            Words.set(standIns, at, digest);
+        }
+        for (int left = bytes; left > 0; left -= standIns.length) {
+            prompt.text(standIns, 0, Math.min(left, standIns.length));
         }
     }
 

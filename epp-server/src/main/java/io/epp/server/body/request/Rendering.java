@@ -91,7 +91,7 @@ public final class Rendering {
     /** Two requests with the same prompt hashes have the same tokens only if this is the same too. */
     public long settingsHash() {
         HashStream64 hash = Hashing.xxh3_64().hashStream().putString(path());
-        UNHASHED.forEach(key -> hash.putByteArray(fields.get(key).bytes().toByteArray()));
+        UNHASHED.forEach(key -> fields.get(key).addTo(hash));
         return hash.getAsLong();
     }
 

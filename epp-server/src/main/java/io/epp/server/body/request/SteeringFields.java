@@ -25,8 +25,8 @@ public enum SteeringFields {
             Key.KV_ROUTER_HINT,
             Key.ENCODER_URLS);
     private static final List<Key> CONNECTORS = List.of(Key.KV_TRANSFER_PARAMS, Key.EC_TRANSFER_PARAMS);
-    private static final Pattern ADDRESS_NAME =
-            Pattern.compile("host|addr|url|endpoint|rank|peer|remote_(?!decode|prefill)");
+    private static final List<String> ADDRESS_WORDS = List.of("host", "addr", "url", "endpoint", "rank", "peer");
+    private static final Pattern REMOTE = Pattern.compile("remote_(?!decode|prefill)");
 
     /** Parameters that nest deeper are not searched, and count as naming a host. */
     private static final int MAX_DEPTH = 4;
@@ -94,9 +94,20 @@ public enum SteeringFields {
         }
         return object == null
                 ? value.elements().anyMatch(element -> namesHost(element, depth + 1))
-                : object.anyMember((name, member) -> (member.isPresent()
-                                && !name.startsWith("lmcache.")
-                                && ADDRESS_NAME.matcher(name).find())
-                        || namesHost(member, depth + 1));
+                : object.anyMember(
+                        (name, member) -> (member.isPresent() && isOfAddress(name)) || namesHost(member, depth + 1));
+    }
+
+    /** One pattern for all the words would take many times as long as parsing the name did. */
+    private static boolean isOfAddress(String name) {
+        if (name.startsWith("lmcache.")) {
+            return false;
+        }
+        for (String word : ADDRESS_WORDS) {
+            if (name.contains(word)) {
+                return true;
+            }
+        }
+        return name.contains("remote_") && REMOTE.matcher(name).find();
     }
 }

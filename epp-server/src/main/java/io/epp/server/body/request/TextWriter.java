@@ -13,10 +13,15 @@ final class TextWriter {
 
     private final byte[] body;
     private final ByteSink sink;
-    private final byte[] buffer = new byte[BUFFER_BYTES];
+    private final byte[] buffer;
     private int filled;
 
     TextWriter(byte[] body, ByteSink sink) {
+        this(body, sink, BUFFER_BYTES);
+    }
+
+    TextWriter(byte[] body, ByteSink sink, int bufferBytes) {
+        buffer = new byte[bufferBytes];
         this.body = body;
         this.sink = sink;
     }
@@ -84,7 +89,7 @@ final class TextWriter {
     /** Copies up to a quote or a backslash, or while whole words fit the body and the buffer; returns where it stopped. */
     private int copyPlain(int from) {
         int to = filled;
-        int room = Math.min(body.length - from, BUFFER_BYTES - to);
+        int room = Math.min(body.length - from, buffer.length - to);
         int copied = 0;
         for (; copied <= room - Long.BYTES; copied += Long.BYTES) {
             long word = Words.get(body, from + copied);
@@ -169,7 +174,7 @@ final class TextWriter {
     }
 
     private void put(int value) {
-        if (filled == BUFFER_BYTES) {
+        if (filled == buffer.length) {
             flush();
         }
         buffer[filled++] = (byte) value;

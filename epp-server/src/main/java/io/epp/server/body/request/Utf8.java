@@ -2,7 +2,7 @@ package io.epp.server.body.request;
 
 import io.epp.server.body.Words;
 
-/** Checks UTF-8 strictly. Jackson does not: in a string that it skips, overlong and out-of-range forms pass. */
+/** Checks UTF-8 strictly, without decoding it. */
 final class Utf8 {
     private Utf8() {}
 

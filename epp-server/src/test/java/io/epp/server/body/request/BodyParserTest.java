@@ -59,11 +59,10 @@ class BodyParserTest {
     }
 
     @Test
-    void keyOver1MiBIsRefusedByName() {
-        byte[] body = ("{\"" + "n".repeat(2 << 20) + "\":1}").getBytes(ISO_8859_1);
+    void keysMayBeOfAnyLengthAndHoldAnyEscape() {
+        var request = parse(Api.COMPLETIONS, "{'" + "n".repeat(2 << 20) + "':1,'\\ud83d':2,'model':'m'}");
 
-        assertThatThrownBy(() -> new BodyParser(10).read(Api.COMPLETIONS, body))
-                .hasMessageContaining("a JSON key longer than 1048576 bytes");
+        assertThat(request.model()).isEqualTo("m");
     }
 
     @Test
