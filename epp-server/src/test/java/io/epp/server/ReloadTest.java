@@ -6,6 +6,7 @@ import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.scheduling.config.ConfigLoader;
+import io.epp.scheduling.config.KeptState;
 import io.epp.sim.events.EventSettings;
 import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.CapturedLog;
@@ -77,7 +78,12 @@ class ReloadTest {
             assertThat(picker.sum("epp_config_refused")).isOne();
             assertThat(picker.serve(CHAT, LONG)).isEqualTo(rank);
 
+            change(picker, plugins(""), "refused");
+            change(picker, plugins("{type: queue-scorer}"), "applied");
             change(picker, ConfigLoader.defaultText(), "applied");
+            assertThat(picker.serve(CHAT, LONG)).isEqualTo(rank);
+            assertThat(picker.sum("llm_d_epp_prefix_indexer_hit_ratio_sum")).isEqualTo(3);
+            assertThat(log.warnings()).anyMatch(line -> line.contains("lists no plugin"));
             eventually(() -> assertThat(picker.sum("epp_config_refused")).isZero());
             open.finish();
             picker.awaitIdle();
@@ -122,8 +128,14 @@ class ReloadTest {
             pool.awaitBlocks(78);
 
             change(pool.picker, ConfigLoader.defaultText(), "applied");
-            assertThat(pool.picker.sum("llm_d_epp_kv_cache_events_active_subscribers"))
-                    .isZero();
+            pool.send(pod.addresses().get(0), CHAT, chat("text ".repeat(2000)));
+            change(pool.picker, precise, "applied");
+            pool.awaitBlocks(117);
+
+            change(pool.picker, ConfigLoader.defaultText(), "applied");
+            pool.picker.clock.advance(KeptState.GRACE);
+            eventually(() -> assertThat(pool.picker.sum("llm_d_epp_kv_cache_events_active_subscribers"))
+                    .isZero());
             change(pool.picker, precise, "applied");
             pool.awaitSubscribed();
         }

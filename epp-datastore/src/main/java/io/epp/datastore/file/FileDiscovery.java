@@ -5,6 +5,7 @@ import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.support.FileWatch;
 import io.epp.datastore.support.Findings;
 import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.datastore.support.Truncation;
 import io.epp.datastore.support.YamlReader;
 import java.nio.file.Path;
 import java.util.List;
@@ -18,6 +19,7 @@ public final class FileDiscovery implements AutoCloseable {
     private final Path file;
     private final Datastore datastore;
     private final FileWatch watch;
+    private String appliedText = "";
 
     private FileDiscovery(Path file, Datastore datastore) {
         this.file = file;
@@ -28,7 +30,8 @@ public final class FileDiscovery implements AutoCloseable {
     public static FileDiscovery start(Path file, boolean watched, Datastore datastore) throws InvalidDocumentException {
         var discovery = new FileDiscovery(file, datastore);
         var findings = new Findings(file.toString());
-        List<EndpointSpec> specs = EndpointsFile.parse(YamlReader.textOf(file), findings);
+        discovery.appliedText = YamlReader.textOf(file);
+        List<EndpointSpec> specs = EndpointsFile.parse(discovery.appliedText, findings);
         findings.throwIfErrors();
         discovery.apply(specs, findings, "listed in " + file);
         if (watched) {
@@ -40,7 +43,10 @@ public final class FileDiscovery implements AutoCloseable {
     void reload() {
         var findings = new Findings(file.toString());
         try {
-            List<EndpointSpec> specs = EndpointsFile.parse(YamlReader.textOf(file), findings);
+            String text = YamlReader.textOf(file);
+            Truncation.refuseIfCutInLine(file, appliedText, text);
+            List<EndpointSpec> specs = EndpointsFile.parse(text, findings);
+            appliedText = text;
             findings.errors().forEach(error -> LOG.warn("skipping an endpoint: {}", error));
             apply(specs, findings, file + " changed");
         } catch (InvalidDocumentException e) {

@@ -37,8 +37,12 @@ public final class FileWatch implements AutoCloseable {
 
     /** Calls back on the watch's own thread. */
     public void start(Runnable onChange) {
-        var unused =
-                timer.scheduleWithFixedDelay(() -> poll(onChange), POLL_MILLIS, POLL_MILLIS, TimeUnit.MILLISECONDS);
+        repeat(() -> poll(onChange));
+    }
+
+    /** Runs a task at each poll, on the watch's own thread. */
+    public void repeat(Runnable task) {
+        var unused = timer.scheduleWithFixedDelay(task, POLL_MILLIS, POLL_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     public void poll(Runnable onChange) {

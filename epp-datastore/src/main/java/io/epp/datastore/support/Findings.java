@@ -12,6 +12,7 @@ public final class Findings {
     private final String source;
     private final List<Finding> errors = new ArrayList<>();
     private final List<Finding> warnings = new ArrayList<>();
+    private final List<Finding> suspects = new ArrayList<>();
 
     /** The source is the file's path, or whatever else the user knows the document by. */
     public Findings(String source) {
@@ -24,6 +25,12 @@ public final class Findings {
 
     public void warn(YamlNode at, String message) {
         warnings.add(finding(at, message));
+    }
+
+    /** A warning that is also shown with the errors, if there are any, because it may be their cause. */
+    void suspect(YamlNode at, String message) {
+        warn(at, message);
+        suspects.add(finding(at, message));
     }
 
     /** "unknown KIND "name"", with the nearest valid name. */
@@ -50,7 +57,9 @@ public final class Findings {
     }
 
     public InvalidDocumentException failure() {
-        return new InvalidDocumentException(String.join("\n", errors()));
+        List<Finding> all = new ArrayList<>(suspects);
+        all.addAll(errors);
+        return new InvalidDocumentException(String.join("\n", inLineOrder(all)));
     }
 
     private Finding finding(YamlNode at, String message) {

@@ -79,6 +79,7 @@ public final class YamlReader {
     }
 
     private List<YamlNode> readDocuments(String text) throws InvalidDocumentException {
+        LookAlikes.report(text, findings);
         var options = new LoaderOptions();
         options.setMaxAliasesForCollections(MAX_VALUES);
         options.setNestingDepthLimit(MAX_DEPTH);

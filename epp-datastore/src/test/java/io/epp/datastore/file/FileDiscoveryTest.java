@@ -96,6 +96,17 @@ class FileDiscoveryTest {
     }
 
     @Test
+    void fileCutInsideAPortLeavesThePoolAsItWas() throws Exception {
+        String whole = "endpoints:\n  - address: 127.0.0.1\n    port: 8000\n";
+        try (var discovery = FileDiscovery.start(write(whole), false, datastore)) {
+            write(whole.substring(0, whole.length() - 3));
+            discovery.reload();
+
+            assertThat(names()).containsExactly("127.0.0.1:8000");
+        }
+    }
+
+    @Test
     void followsASymlinkSwap() throws Exception {
         Files.writeString(folder.resolve("v1"), "endpoints: [" + A + "]");
         Files.writeString(folder.resolve("v2"), "endpoints: [" + B + "]");

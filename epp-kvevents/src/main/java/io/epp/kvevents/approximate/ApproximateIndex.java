@@ -47,8 +47,7 @@ public final class ApproximateIndex {
             holders = new BlockHolders();
             Arrays.stream(bySlot).filter(Objects::nonNull).forEach(this::toggleAll);
         }
-        long share =
-                bytes / members / (BlockLru.BYTES_PER_BLOCK + (holders == null ? 0 : BlockHolders.BYTES_PER_BLOCK));
+        long share = bytes / members / bytesPerBlock();
         // A power of two, so that a pool that grows one pod at a time is not copied each time.
         fairShare = Integer.highestOneBit((int) Math.max(1, Math.min(share, MAX_BLOCKS_PER_ENDPOINT)));
         @Nullable Held[] kept = new Held[latest.slots()];
@@ -130,6 +129,15 @@ public final class ApproximateIndex {
     /** Blocks held, counted once for each endpoint that holds them. */
     public long size() {
         return size;
+    }
+
+    /** What counts against the limit: the most that the blocks held can take. */
+    public long bytes() {
+        return size * bytesPerBlock();
+    }
+
+    private int bytesPerBlock() {
+        return BlockLru.BYTES_PER_BLOCK + (holders == null ? 0 : BlockHolders.BYTES_PER_BLOCK);
     }
 
     private @Nullable Held heldBy(Endpoint endpoint) {

@@ -35,7 +35,8 @@ public interface PluginContext {
 
     /**
      * State that outlives a reload of the config. The plugin gets what its type had under an equal key in the last config, or
-     * else a fresh value. Requests that began before the reload still end in the old plugin, so it must not be changed here.
+     * in one of the last ten minutes, or else a fresh value.
+     * Requests that began before the reload still end in the old plugin, so it must not be changed here.
      */
     <T> T keep(Object key, Supplier<T> fresh);
 

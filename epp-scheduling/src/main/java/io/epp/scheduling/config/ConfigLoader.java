@@ -95,14 +95,20 @@ public final class ConfigLoader {
         return load(source, text, null);
     }
 
-    /** The plugins share the indexes and counts of the previous config, which is left in working order. */
+    /**
+     * The plugins share the indexes and counts of the previous config, which is left in working order. A config that
+     * follows another must list a plugin.
+     */
     public Config load(String source, String text, @Nullable Config previous) throws InvalidDocumentException {
         var findings = new Findings(source);
         YamlNode root = YamlReader.read(text, findings);
         Document document = readDocument(root, findings);
+        if (previous != null && document.plugins().isEmpty() && findings.errorCount() == 0) {
+            findings.error(root.field("plugins"), "the config lists no plugin; is the file cut short?");
+        }
         Boolean gate = IgnoredSettings.readGates(document, findings);
         boolean gated = gate != null ? gate : LegacyFlowControl.isOn(environment);
-        var kept = new KeptState(previous == null ? null : previous.kept());
+        var kept = new KeptState(indexBytes, previous == null ? null : previous.kept());
 
         List<ProfileEntry> declared = document.schedulingProfiles();
         List<String> profileNames = declared.isEmpty()
@@ -113,8 +119,7 @@ public final class ConfigLoader {
                         .toList();
         // The oldest generation ignored parameters that it did not know, so its configs may carry some.
         boolean strict = !document.apiVersion().value().equals(Schema.OLDEST_VERSION);
-        var plugins = new PluginSet(
-                types, profileNames, indexBytes, kept, findings, new Binder(findings, "parameter", strict));
+        var plugins = new PluginSet(types, profileNames, kept, findings, new Binder(findings, "parameter", strict));
         plugins.declare(LegacyPlugins.translate(document.plugins(), findings));
 
         Map<String, Profile> profiles = new LinkedHashMap<>();
@@ -144,7 +149,7 @@ public final class ConfigLoader {
         var policy =
                 new Policy(Objects.requireNonNull(handler), profiles, Objects.requireNonNull(admitting), inUse, traits);
         if (previous == null) {
-            kept.takeOver();
+            kept.takeOver(0);
         }
         Map<String, Object> effective = describe(plugins, profiles, discovery);
         effective.put(AdmissionAssembler.GATE, admission.describe());

@@ -79,20 +79,17 @@ final class PluginSet {
     private final List<String> profileNames;
     private final Findings findings;
     private final Binder binder;
-    private final long indexBytes;
     private final KeptState kept;
 
     PluginSet(
             Map<String, PluginType<?>> types,
             List<String> profileNames,
-            long indexBytes,
             KeptState kept,
             Findings findings,
             Binder binder) {
         this.kept = kept;
         this.types = types;
         this.profileNames = profileNames;
-        this.indexBytes = indexBytes;
         this.findings = findings;
         this.binder = binder;
     }
@@ -260,12 +257,12 @@ final class PluginSet {
 
         @Override
         public LongSupplier claimIndexBytes() {
-            return kept.claimShareOf(indexBytes);
+            return kept.claimShare(owner);
         }
 
         @Override
         public <T> T keep(Object key, Supplier<T> fresh) {
-            return kept.keep(List.of(owner.entry.type().value(), key), fresh);
+            return kept.keep(owner, List.of(owner.entry.type().value(), key), fresh);
         }
 
         @Override

@@ -28,7 +28,7 @@ public final class KvMetrics {
     private final Datastore datastore;
     private final Supplier<@Nullable Watched> current;
 
-    /** Everything reads 0 once a reload has removed the precise index. */
+    /** Everything reads 0 once a reload has removed the precise index and its subscription has ended. */
     public KvMetrics(Metrics metrics, Datastore datastore, Supplier<@Nullable Watched> current) {
         this.metrics = metrics;
         this.datastore = datastore;

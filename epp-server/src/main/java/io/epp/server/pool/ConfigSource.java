@@ -1,11 +1,14 @@
 package io.epp.server.pool;
 
+import io.epp.datastore.Clock;
 import io.epp.datastore.support.FileWatch;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.datastore.support.Tally;
+import io.epp.datastore.support.Truncation;
 import io.epp.datastore.support.YamlReader;
 import io.epp.scheduling.config.Config;
 import io.epp.scheduling.config.ConfigLoader;
+import io.epp.scheduling.config.KeptState;
 import io.epp.scheduling.config.legacy.Environment;
 import io.epp.scheduling.config.legacy.LegacyEnvConfig;
 import io.epp.server.metrics.Metrics;
@@ -34,6 +37,7 @@ final class ConfigSource implements AutoCloseable {
     }
 
     private final ConfigLoader loader;
+    private final Clock clock;
     private final @Nullable Path file;
     private final @Nullable FileWatch watch;
     private final Tally<Reload> reloads = new Tally<>(Reload.class);
@@ -42,7 +46,9 @@ final class ConfigSource implements AutoCloseable {
     private volatile Config current;
     private volatile boolean fileIsRefused;
 
-    ConfigSource(ConfigSettings settings, KvEventSettings kvEvents) throws SetupException, InvalidDocumentException {
+    ConfigSource(ConfigSettings settings, KvEventSettings kvEvents, Clock clock)
+            throws SetupException, InvalidDocumentException {
+        this.clock = clock;
         var environment = new Environment(settings.environment());
         loader = PluginJars.newLoader(settings.pluginDir(), settings.indexBytes(), environment);
         file = settings.file();
@@ -80,6 +86,7 @@ final class ConfigSource implements AutoCloseable {
         Path watched = file;
         if (watch != null && watched != null) {
             watch.start(() -> reload(watched, applier));
+            watch.repeat(() -> current.kept().expire(clock.nanos()));
         }
     }
 
@@ -87,12 +94,19 @@ final class ConfigSource implements AutoCloseable {
         try {
             String changed = YamlReader.textOf(watched);
             if (!changed.equals(text)) {
+                Truncation.refuseIfCutInLine(watched, text, changed);
                 Config next = loader.load(watched.toString(), changed, current);
                 if (!Objects.equals(next.discovery(), current.discovery())) {
                     throw SetupException.usage("it changes where the endpoints come from, which needs a restart");
                 }
                 applier.apply(next);
-                next.kept().takeOver();
+                next.kept().takeOver(clock.nanos());
+                if (Truncation.lacksEnd(text, changed)) {
+                    LOG.warn(
+                            "{} has lost its last lines, and what is left is applied; if it was cut short, restore it within {} minutes to keep the indexes",
+                            watched,
+                            KeptState.GRACE.toMinutes());
+                }
                 current = next;
                 text = changed;
                 announce(next);

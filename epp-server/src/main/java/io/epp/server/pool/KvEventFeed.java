@@ -9,22 +9,35 @@ import io.epp.kvevents.Subscription;
 import io.epp.kvevents.zmq.KvEventSubscriber;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.config.KeptState;
 import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
 import io.epp.server.kvevents.EventSources;
 import io.epp.server.metrics.KvMetrics;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.support.SetupException;
 import io.epp.server.tokens.Tokenizing;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What feeds the precise index, if the config has one: the engines' events, and tokens for text. */
+/**
+ * What feeds the precise index, if the config has one: the engines' events, and tokens for text. When a reload removes the
+ * index, it is fed for as long as {@link KeptState} keeps it, so that it is still true if the next config claims it.
+ */
 final class KvEventFeed implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(KvEventFeed.class);
 
+    private static final long EXPIRY_POLL_MILLIS = 200;
+
+    private final ScheduledExecutorService timer =
+            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("kv-feed-expiry", true));
     private final KvEventSettings settings;
     private final boolean hasPeers;
     private final boolean onlyLooks;
@@ -36,6 +49,9 @@ final class KvEventFeed implements AutoCloseable {
     private boolean isWatched;
     private volatile KvMetrics.@Nullable Watched running;
     private volatile @Nullable EventSources sources;
+
+    /** Null unless the subscription runs for an index that the config in use does not read. */
+    private volatile @Nullable Future<?> expiry;
 
     /** A subscription outlives a reload that leaves it as it is, and so do the blocks that it brought. */
     private static final class Feed implements EventSink {
@@ -76,26 +92,30 @@ final class KvEventFeed implements AutoCloseable {
     /** Any thread. */
     @Nullable
     Tokenizing tokens() {
-        KvMetrics.Watched now = running;
+        KvMetrics.Watched now = running();
         return now == null ? null : now.tokens();
     }
 
     /** Any thread. */
     KvMetrics.@Nullable Watched running() {
-        return running;
+        return expiry == null ? running : null;
     }
 
     /** Null while the engines are not asked where they publish. Any thread. */
     @Nullable
     EventSources sources() {
-        return sources;
+        return expiry == null ? sources : null;
     }
 
     /** If the new socket cannot be bound, the old subscription is started again. */
     synchronized void apply(Policy policy) throws SetupException {
         var declared = policy.ofKind(PrecisePrefixCacheProducer.class);
         if (declared.isEmpty()) {
-            close();
+            if (running != null && expiry == null) {
+                long deadline = clock.nanos() + KeptState.GRACE.toNanos();
+                expiry = timer.scheduleWithFixedDelay(
+                        () -> stopIfPast(deadline), EXPIRY_POLL_MILLIS, EXPIRY_POLL_MILLIS, TimeUnit.MILLISECONDS);
+            }
             if (onlyLooks) {
                 // The doctor also tells of events that nothing listens to.
                 sources = new EventSources(datastore, clock, null);
@@ -116,6 +136,22 @@ final class KvEventFeed implements AutoCloseable {
             }
             throw e;
         }
+        cancelExpiry();
+    }
+
+    private synchronized void stopIfPast(long deadline) {
+        if (expiry != null && clock.nanos() - deadline >= 0) {
+            stop();
+            cancelExpiry();
+        }
+    }
+
+    private void cancelExpiry() {
+        Future<?> pending = expiry;
+        expiry = null;
+        if (pending != null) {
+            pending.cancel(false);
+        }
     }
 
     private void run(PrecisePrefixCacheProducer producer) throws SetupException {
@@ -124,14 +160,17 @@ final class KvEventFeed implements AutoCloseable {
             subscription = subscription.withoutBinding();
         }
         KvMetrics.Watched before = running;
-        if (before != null && feed != null && feed.subscription.equals(subscription)) {
+        if (before != null
+                && feed != null
+                && feed.subscription.equals(subscription)
+                && feed.producer.index().equals(producer.index())) {
             feed.producer = producer;
             boolean sameTokens = producer.tokens().isSetLike(before.producer().tokens());
             running = new KvMetrics.Watched(
                     producer, before.events(), sameTokens ? before.tokens() : tokensFor(producer, before.events()));
             return;
         }
-        close();
+        stop();
         var sink = new Feed(subscription, producer);
         try {
             var events = KvEventSubscriber.start(
@@ -159,6 +198,11 @@ final class KvEventFeed implements AutoCloseable {
 
     @Override
     public synchronized void close() {
+        timer.shutdown();
+        stop();
+    }
+
+    private void stop() {
         KvMetrics.Watched last = running;
         running = null;
         feed = null;

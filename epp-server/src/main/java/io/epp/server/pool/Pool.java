@@ -55,7 +55,7 @@ public final class Pool implements AutoCloseable {
         Clock clock = shared.clock();
         metrics = new Metrics(datastore, clock, settings.name(), settings.maxLabelValues(), Version.CURRENT);
         try {
-            var configs = new ConfigSource(settings.config(), settings.kvEvents());
+            var configs = new ConfigSource(settings.config(), settings.kvEvents(), clock);
             configs.notices().forEach(LOG::warn);
             Config config = configs.current();
             var inputs = new PoolInputs(settings, false, config, datastore, metrics, clock, closer);
@@ -106,7 +106,7 @@ public final class Pool implements AutoCloseable {
      */
     public static PoolView inspect(PoolSettings settings, Closer closer) throws SetupException {
         try {
-            Config config = closer.own(new ConfigSource(settings.config(), settings.kvEvents()))
+            Config config = closer.own(new ConfigSource(settings.config(), settings.kvEvents(), Clock.SYSTEM))
                     .current();
             var datastore = new Datastore();
             var metrics = new Metrics(datastore, Clock.SYSTEM, "", 1, "");
