@@ -41,6 +41,9 @@ class FlowControlTest {
                             : picker.server.httpPort());
             var release = new CountDownLatch(1);
             MockEngine engine = picker.engines.get(0);
+            assertThat(caller.chat(chat("gives the model its series")).statusCode())
+                    .isEqualTo(200);
+            engine.seen.clear();
             engine.answer = exchange -> {
                 MockEngine.await(exchange.getRequestMethod().equals("GET") ? new CountDownLatch(0) : release);
                 MockEngine.send(exchange, "{}");

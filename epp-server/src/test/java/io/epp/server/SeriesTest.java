@@ -1,11 +1,13 @@
 package io.epp.server;
 
 import static io.epp.server.GatewayStream.COMPLETIONS;
+import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.testing.RealParts;
 import java.nio.file.Files;
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** What the picker exports to Prometheus. */
@@ -79,6 +81,25 @@ class SeriesTest {
                     .isEqualTo(4);
             assertThat(picker.samples("fake_total")).isEmpty();
             assertThat(picker.metricsPage()).contains("model_name=\"a\\\"} 9\\nfake_total 1\"");
+        }
+    }
+
+    @Test
+    void listedModelHasItsSeriesBeforeAnyAnswer() throws Exception {
+        try (var picker = new TestPicker(1)) {
+            picker.engines.get(0).models = exchange -> MockEngine.send(exchange, "{\"data\":[{\"id\":\"listed\"}]}");
+
+            eventually(() -> {
+                picker.clock.advance(Duration.ofSeconds(30));
+                for (String model : List.of("listed", "made-up")) {
+                    GatewayStream stream = picker.post(COMPLETIONS, "{\"model\":\"" + model + "\"}");
+                    stream.destination();
+                    stream.finish();
+                }
+                assertThat(picker.metricsPage())
+                        .contains("model_name=\"listed\"")
+                        .doesNotContain("made-up");
+            });
         }
     }
 

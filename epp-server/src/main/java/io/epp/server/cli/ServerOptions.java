@@ -7,6 +7,7 @@ import io.epp.server.cli.support.FlagGroups;
 import io.epp.server.cli.support.Flags;
 import io.epp.server.http.disagg.Connector;
 import io.epp.server.log.Logging;
+import io.epp.server.metrics.LabelLimits;
 import io.epp.server.pool.ConfigSettings;
 import io.epp.server.pool.PoolSettings;
 import io.epp.server.process.ServerSettings;
@@ -124,8 +125,21 @@ public final class ServerOptions implements FlagGroups {
         @Option(
                 names = "--max-label-values",
                 paramLabel = "N",
-                description = "Further models and tenants are labelled \"other\". Default: 1000.")
-        int labelValues = PoolSettings.DEFAULT_LABEL_VALUES;
+                description = "Further models are labelled \"other\" in metrics. Default: 1000.")
+        @Nullable
+        Integer labelValues;
+
+        @Option(
+                names = "--max-tenant-labels",
+                paramLabel = "N",
+                description = "Likewise for tenants. Default: --max-label-values if that is given, else 100.")
+        @Nullable
+        Integer tenantLabels;
+
+        LabelLimits labels() {
+            LabelLimits given = labelValues == null ? LabelLimits.DEFAULT : new LabelLimits(labelValues, labelValues);
+            return tenantLabels == null ? given : new LabelLimits(given.models(), tenantLabels);
+        }
     }
 
     @Override
@@ -160,7 +174,7 @@ public final class ServerOptions implements FlagGroups {
                 scheduling.warmUp,
                 insight.preflight,
                 engineKey(),
-                limits.labelValues);
+                limits.labels());
         List<String> notices = notices();
         Map<String, String> tracing = insight.tracing(environment, notices::add);
         return new ServerSettings(
@@ -191,7 +205,8 @@ public final class ServerOptions implements FlagGroups {
         Flags.requireRange("--max-index-size", limits.index, 1, HEAP);
         Flags.requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
         Flags.requireRange("--max-json-depth", limits.jsonDepth, 1, 10_000);
-        Flags.requireRange("--max-label-values", limits.labelValues, 1, Integer.MAX_VALUE);
+        Flags.requireRange("--max-label-values", limits.labels().models(), 1, Integer.MAX_VALUE);
+        Flags.requireRange("--max-tenant-labels", limits.labels().tenants(), 0, Integer.MAX_VALUE);
         if (scheduling.configFile != null && scheduling.configText != null) {
             throw SetupException.usage("give --config-file or --config-text, not both");
         }

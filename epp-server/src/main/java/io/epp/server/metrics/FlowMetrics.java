@@ -8,6 +8,7 @@ import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
+import org.jspecify.annotations.Nullable;
 
 /** Flow control's series, under the Go pickers' names. */
 public final class FlowMetrics {
@@ -68,40 +69,48 @@ public final class FlowMetrics {
         cycles.observe(RequestRecord.seconds(clock.nanos() - start));
     }
 
-    /** The labels are the request's model, target model, fairness id and priority. */
-    Ticket.Observer observerOf(String[] request, long bodyBytes) {
-        String[] labels = RequestMetrics.with(request, pool);
+    Ticket.Observer observerOf(RequestLabels request, long bodyBytes) {
         return new Ticket.Observer() {
-            private boolean queued;
+            /** The labels under which the request is in the gauges; null unless it has been queued. */
+            private String @Nullable [] queuedAs;
 
             @Override
             public void onQueued(long tookNanos) {
-                queued = true;
-                count(1);
-                timeEnqueuing("NotYetFinalized", tookNanos);
+                String[] labels = request.current();
+                queuedAs = labels;
+                count(labels, 1);
+                request.onceSettled(settled -> timeEnqueuing(settled, "NotYetFinalized", tookNanos));
             }
 
             @Override
             public void onLeft(Outcome outcome, long waitedNanos) {
                 String name = nameOf(outcome);
-                // Adding 0 still creates the series, which an autoscaler would otherwise find missing.
-                count(queued ? -1 : 0);
-                if (!queued) {
-                    timeEnqueuing(name, waitedNanos);
+                boolean wasQueued = queuedAs != null;
+                if (queuedAs != null) {
+                    count(queuedAs, -1);
                 }
-                waited.labelValues(RequestMetrics.with(labels, name)).observe(RequestRecord.seconds(waitedNanos));
-                outcomes.labelValues(name, request[3], pool).inc();
+                request.onceSettled(labels -> {
+                    // Adding 0 still creates the series, which an autoscaler would otherwise find missing.
+                    count(labels, 0);
+                    if (!wasQueued) {
+                        timeEnqueuing(labels, name, waitedNanos);
+                    }
+                    waited.labelValues(RequestMetrics.with(RequestMetrics.with(labels, pool), name))
+                            .observe(RequestRecord.seconds(waitedNanos));
+                    outcomes.labelValues(name, labels[3], pool).inc();
+                });
             }
 
-            private void count(int change) {
-                size.labelValues(labels).inc(change);
-                bytes.labelValues(labels).inc((double) (change * bodyBytes));
-            }
-
-            private void timeEnqueuing(String outcome, long nanos) {
-                enqueuing.labelValues(request[2], request[3], outcome).observe(RequestRecord.seconds(nanos));
+            private void count(String[] labels, int change) {
+                String[] inPool = RequestMetrics.with(labels, pool);
+                size.labelValues(inPool).inc(change);
+                bytes.labelValues(inPool).inc((double) (change * bodyBytes));
             }
         };
+    }
+
+    private void timeEnqueuing(String[] labels, String outcome, long nanos) {
+        enqueuing.labelValues(labels[2], labels[3], outcome).observe(RequestRecord.seconds(nanos));
     }
 
     private static String nameOf(Outcome outcome) {

@@ -21,8 +21,12 @@ public final class Metrics extends MetricsPage {
     private final SignalMetrics signals;
 
     public Metrics(Datastore datastore, Clock clock, String poolName, int maxLabelValues, String version) {
-        var series = new Series(registry, meters);
-        var attempts = new Attempts();
+        this(datastore, clock, poolName, new LabelLimits(maxLabelValues, maxLabelValues), version);
+    }
+
+    public Metrics(Datastore datastore, Clock clock, String poolName, LabelLimits labels, String version) {
+        var series = new Series(registry, meters, histograms);
+        var attempts = new Attempts(clock);
         datastore.subscribe(attempts);
         registry.register(attempts);
         registry.register(new PoolMetrics(datastore, clock, poolName));
@@ -30,7 +34,7 @@ public final class Metrics extends MetricsPage {
         requests = new RequestMetrics(
                 series,
                 clock,
-                new ClientLabels(maxLabelValues),
+                new ClientLabels(labels, clock),
                 attempts,
                 new FlowMetrics(series, clock, poolName),
                 skippedSplits());

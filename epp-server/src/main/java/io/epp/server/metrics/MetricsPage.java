@@ -9,6 +9,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
 import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
@@ -31,6 +32,9 @@ import java.util.function.ToLongFunction;
 public class MetricsPage {
     final PrometheusRegistry registry = new PrometheusRegistry();
     final MeterRegistry meters = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT, registry, Clock.SYSTEM);
+
+    /** These are most of the page. They are not in the registry, which would copy them all at once for each scrape. */
+    final List<Histogram> histograms = new CopyOnWriteArrayList<>();
 
     /** Micrometer holds a counter's function weakly, and the count would freeze once that was collected. */
     private final List<LongSupplier> counts = new CopyOnWriteArrayList<>();
@@ -96,19 +100,26 @@ public class MetricsPage {
                 .register(meters);
     }
 
-    /** Reads every series. */
+    /** Reads every series but the histograms. */
     MetricSnapshots scrape() {
         return registry.scrape();
     }
 
     /** Writes Prometheus's text format a family at a time: at the label limit, the page is tens of megabytes. */
     public void writePage(OutputStream out) throws IOException {
-        var writer = PrometheusTextFormatWriter.create();
         for (MetricSnapshot family : scrape()) {
-            writer.write(out, MetricSnapshots.of(family));
-            for (MetricSnapshot old : LegacySeries.of(family)) {
-                writer.write(out, MetricSnapshots.of(old));
-            }
+            write(family, out);
+        }
+        for (Histogram histogram : histograms) {
+            write(histogram.collect(), out);
+        }
+    }
+
+    private static void write(MetricSnapshot family, OutputStream out) throws IOException {
+        var writer = PrometheusTextFormatWriter.create();
+        writer.write(out, MetricSnapshots.of(family));
+        for (MetricSnapshot old : LegacySeries.of(family)) {
+            writer.write(out, MetricSnapshots.of(old));
         }
     }
 }

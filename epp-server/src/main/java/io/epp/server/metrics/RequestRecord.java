@@ -9,6 +9,7 @@ import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Usage;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
+import io.prometheus.metrics.core.datapoints.GaugeDataPoint;
 import io.prometheus.metrics.core.metrics.Histogram;
 import org.jspecify.annotations.Nullable;
 
@@ -17,11 +18,8 @@ public final class RequestRecord {
 
     private final RequestMetrics metrics;
     private final String fairnessId;
-    private String model = "";
-    private String targetModel = "";
-    private int priority;
-    private String @Nullable [] labels;
-    private boolean isConfigured;
+    private @Nullable RequestLabels labels;
+    private @Nullable GaugeDataPoint running;
     private boolean streaming;
     private boolean hasPrompt;
     private boolean engineFailed;
@@ -41,21 +39,16 @@ public final class RequestRecord {
      * @param rule the object that chose the target, or empty
      * @param bodyBytes negative if unknown
      */
-    public void onParsed(Request request, String target, int objectivePriority, String rule, long bodyBytes) {
-        model = request.model();
-        targetModel = target;
-        priority = objectivePriority;
+    public void onParsed(
+            Request request, ModelName model, ModelName target, int priority, String rule, long bodyBytes) {
+        labels = new RequestLabels(metrics.clientLabels, new ClientLabels.Asked(model, target, fairnessId, priority));
         streaming = request.streaming();
         hasPrompt = request.prompt().tokens() > 0;
         requestBytes = bodyBytes;
         if (!rule.isEmpty()) {
-            metrics.rewrites.labelValues(rule, labels()[0], labels()[1]).inc();
+            labels().onceSettled(values ->
+                    metrics.rewrites.labelValues(rule, values[0], values[1]).inc());
         }
-    }
-
-    /** Its label is kept however many other names clients have sent. Call before {@link #onParsed}. */
-    public void onConfiguredModel() {
-        isConfigured = true;
     }
 
     public Ticket.Observer inFlowControl(long bodyBytes) {
@@ -65,10 +58,12 @@ public final class RequestRecord {
     public void onRouted(Endpoint endpoint, long parseNanos, long scheduleNanos) {
         metrics.scheduling.observe(seconds(scheduleNanos));
         metrics.requestProcessing.observe(seconds(parseNanos + scheduleNanos));
-        metrics.attempts.succeeded(labels()[1], endpoint);
-        metrics.total.labelValues(labels()).inc();
-        metrics.running.labelValues(labels()).inc();
-        observeIfKnown(metrics.requestSize, requestBytes);
+        runAs(labels().current());
+        labels().onceSettled(values -> {
+            metrics.attempts.succeeded(values[1], endpoint);
+            metrics.total.labelValues(values).inc();
+            observeIfKnown(metrics.requestSize, requestBytes);
+        });
         if (!hasPrompt) {
             metrics.withoutPrompt.increment();
         }
@@ -81,28 +76,30 @@ public final class RequestRecord {
         if (split == Placement.Split.NOT_ASKED) {
             return;
         }
-        String[] values = {
-            handler.name(),
-            handler.type(),
-            labels()[1],
-            split == Placement.Split.PREFILL_DECODE ? "prefill-decode" : "decode-only"
-        };
-        metrics.splits.labelValues(values).inc();
-        metrics.oldSplits.labelValues(values).inc();
+        String decision = split == Placement.Split.PREFILL_DECODE ? "prefill-decode" : "decode-only";
+        labels().onceSettled(request -> {
+            String[] values = {handler.name(), handler.type(), request[1], decision};
+            metrics.splits.labelValues(values).inc();
+            metrics.oldSplits.labelValues(values).inc();
+        });
         if (split == Placement.Split.NO_PREFILL_ENDPOINT) {
             metrics.withoutPrefill.increment();
         }
     }
 
     public void onUnschedulable() {
-        metrics.attempts.failed(labels()[1]);
+        labels().onceSettled(values -> metrics.attempts.failed(values[1]));
     }
 
     public void onError(String code) {
-        metrics.errors.labelValues(RequestMetrics.with(labels(), code)).inc();
+        labels().onceSettled(values ->
+                metrics.errors.labelValues(RequestMetrics.with(values, code)).inc());
     }
 
     public void onResponseStatus(long status) {
+        if (running != null && status >= 200 && status < 300 && labels().onServed()) {
+            runAs(labels().current());
+        }
         if (status >= 400) {
             engineFailed = true;
             onError("ModelServerError");
@@ -113,9 +110,9 @@ public final class RequestRecord {
     public void onOutput(boolean isFirst, long waitedNanos) {
         if (isFirst && !engineFailed) {
             metrics.timeToFirstToken
-                    .labelValues(RequestMetrics.with(labels(), Boolean.toString(streaming)))
+                    .labelValues(RequestMetrics.with(labels().settle(), Boolean.toString(streaming)))
                     .observe(seconds(waitedNanos));
-            interTokenLatency = streaming ? metrics.interTokenLatency.labelValues(labels()) : null;
+            interTokenLatency = streaming ? metrics.interTokenLatency.labelValues(labels().settle()) : null;
         } else if (interTokenLatency != null) {
             interTokenLatency.observe(seconds(waitedNanos));
         }
@@ -131,13 +128,12 @@ public final class RequestRecord {
     }
 
     public void onFinished(RequestSummary summary) {
-        if (!summary.targets().isEmpty()) {
-            metrics.running.labelValues(labels()).dec();
-        }
+        String[] values = labels().settle();
+        stopRunning();
         if (summary.ending() != RequestSummary.Ending.COMPLETED) {
             return;
         }
-        metrics.duration.labelValues(labels()).observe(summary.seconds());
+        metrics.duration.labelValues(values).observe(summary.seconds());
         metrics.responseProcessing.observe(seconds(responseWorkNanos));
         observeIfKnown(metrics.responseSize, responseBytes);
         Usage usage = summary.usage();
@@ -149,24 +145,39 @@ public final class RequestRecord {
         observeIfKnown(metrics.outputTokens, generated);
         observeIfKnown(metrics.cachedTokens, usage.cachedTokens());
         if (generated > 0) {
-            metrics.normalizedTimePerToken.labelValues(labels()).observe(summary.seconds() / (double) generated);
+            metrics.normalizedTimePerToken.labelValues(values).observe(summary.seconds() / (double) generated);
         }
         if (!Double.isNaN(summary.nanosPerToken())) {
-            metrics.timePerToken.labelValues(labels()).observe(summary.nanosPerToken() / 1e9);
+            metrics.timePerToken.labelValues(values).observe(summary.nanosPerToken() / 1e9);
         }
     }
 
     private void observeIfKnown(Histogram histogram, long value) {
         if (value >= 0) {
-            histogram.labelValues(labels()).observe((double) value);
+            histogram.labelValues(labels().current()).observe((double) value);
         }
     }
 
-    private String[] labels() {
+    /** The gauge that was raised is the one that is lowered, whatever becomes of the labels in between. */
+    private void runAs(String[] values) {
+        stopRunning();
+        GaugeDataPoint gauge = metrics.running.labelValues(values);
+        gauge.inc();
+        running = gauge;
+    }
+
+    private void stopRunning() {
+        if (running != null) {
+            running.dec();
+            running = null;
+        }
+    }
+
+    /** A request that ends before it is parsed names no model. */
+    private RequestLabels labels() {
         if (labels == null) {
-            ClientLabels.Values values = metrics.clientLabels.admit(model, targetModel, fairnessId, isConfigured);
-            labels = new String[] {values.model(), values.targetModel(), values.fairnessId(), Integer.toString(priority)
-            };
+            labels = new RequestLabels(
+                    metrics.clientLabels, new ClientLabels.Asked(ModelName.NONE, ModelName.NONE, fairnessId, 0));
         }
         return labels;
     }

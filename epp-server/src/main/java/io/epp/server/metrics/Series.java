@@ -5,10 +5,11 @@ import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.util.List;
 import java.util.Locale;
 
 /** Registers the series that are written as things happen, rather than read at each scrape. */
-record Series(PrometheusRegistry registry, MeterRegistry meters) {
+record Series(PrometheusRegistry registry, MeterRegistry meters, List<Histogram> histograms) {
     /** The prefix of the Go pickers' current names. */
     static final String GO_PREFIX = "llm_d_epp_";
 
@@ -44,13 +45,15 @@ record Series(PrometheusRegistry registry, MeterRegistry meters) {
     }
 
     Histogram histogram(String name, String help, double[] bounds, String... labels) {
-        return Histogram.builder()
+        Histogram histogram = Histogram.builder()
                 .name(name)
                 .help(help)
                 .labelNames(labels)
                 .classicOnly()
                 .classicUpperBounds(bounds)
                 .withoutExemplars()
-                .register(registry);
+                .build();
+        histograms.add(histogram);
+        return histogram;
     }
 }

@@ -102,6 +102,11 @@ public final class ModelCatalog {
         return base == null ? null : base.name();
     }
 
+    /** Whether any engine lists that name. */
+    public boolean lists(String name) {
+        return byName.containsKey(name);
+    }
+
     /** Whether the engine has listed its models, and that one is not among them. */
     public boolean lacks(Address engine, String name) {
         EngineModels list = lists.get(engine);

@@ -53,7 +53,7 @@ public final class Pool implements AutoCloseable {
     /** A pool on Kubernetes may still be loading on return. */
     public Pool(PoolSettings settings, Shared shared) throws SetupException {
         Clock clock = shared.clock();
-        metrics = new Metrics(datastore, clock, settings.name(), settings.maxLabelValues(), Version.CURRENT);
+        metrics = new Metrics(datastore, clock, settings.name(), settings.labels(), Version.CURRENT);
         try {
             var configs = new ConfigSource(settings.config(), settings.kvEvents(), clock);
             configs.notices().forEach(LOG::warn);

@@ -2,6 +2,7 @@ package io.epp.server.pool;
 
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.checks.Watchdog;
+import io.epp.server.metrics.LabelLimits;
 import io.epp.server.request.Interpreter;
 import java.time.Duration;
 import java.util.Objects;
@@ -11,7 +12,6 @@ import java.util.Objects;
  *
  * @param slowStart how long an endpoint that joins a busy pool takes to reach its full share
  * @param engineKey the engines' API key; empty for none
- * @param maxLabelValues how many models and tenants get labels of their own
  */
 public record PoolSettings(
         DiscoverySettings discovery,
@@ -23,10 +23,9 @@ public record PoolSettings(
         Duration slowStart,
         Watchdog.Mode preflight,
         String engineKey,
-        int maxLabelValues) {
+        LabelLimits labels) {
 
     public static final Duration DEFAULT_SLOW_START = Duration.ofSeconds(30);
-    public static final int DEFAULT_LABEL_VALUES = 1000;
 
     /** A pool with the defaults for everything else. */
     public static PoolSettings of(DiscoverySettings discovery, ConfigSettings config, KvEventSettings kvEvents) {
@@ -40,7 +39,7 @@ public record PoolSettings(
                 DEFAULT_SLOW_START,
                 Watchdog.Mode.WARN,
                 "",
-                DEFAULT_LABEL_VALUES);
+                LabelLimits.DEFAULT);
     }
 
     /** The pool's name in metrics. */

@@ -14,6 +14,7 @@ import io.epp.server.body.request.Dialect;
 import io.epp.server.body.request.ParsedBody;
 import io.epp.server.body.request.SplitGuard;
 import io.epp.server.body.request.SteeringFields;
+import io.epp.server.metrics.ModelName;
 import io.epp.server.metrics.RequestRecord;
 import io.epp.server.models.ModelCatalog;
 import io.epp.server.request.Rejection.Reason;
@@ -91,19 +92,15 @@ public final class Interpreter {
 
         Request asked = parsed == null ? Request.OPAQUE : parsed.request();
         ModelRules current = rules.get();
-        if (current.names(asked.model())) {
-            record.onConfiguredModel();
-        }
         ModelRules.Resolution resolved =
                 current.resolve(asked.model(), headers.objective(), headers.modelRewrite(), random);
         boolean namesModel = parsed != null && parsed.namesModel();
         String target = namesModel ? resolved.targetModel() : asked.model();
-        record.onParsed(
-                asked,
-                target == null ? "" : target,
-                resolved.priority(),
-                namesModel ? resolved.ruleName() : "",
-                bodyBytes);
+        String rule = namesModel ? resolved.ruleName() : "";
+        ModelName targetName = target == null || !rule.isEmpty()
+                ? new ModelName(target == null ? "" : target, ModelName.Source.RULE)
+                : nameOf(target, current);
+        record.onParsed(asked, nameOf(asked.model(), current), targetName, resolved.priority(), rule, bodyBytes);
         if (target == null) {
             throw new Rejection(
                     Reason.BAD_REQUEST, "the model matches a rule of " + resolved.ruleName() + " that has no targets");
@@ -131,6 +128,13 @@ public final class Interpreter {
                         dialect != Dialect.SGLANG,
                         pool.hasSplitPorts() && !dialect.takesRankOn(api)));
         return new Reading(request, parsed, changed, rewrite, droppedFields);
+    }
+
+    private ModelName nameOf(String model, ModelRules current) {
+        if (current.names(model)) {
+            return new ModelName(model, ModelName.Source.RULE);
+        }
+        return new ModelName(model, models.get().lists(model) ? ModelName.Source.LIST : ModelName.Source.CLIENT);
     }
 
     private boolean trustsCallers() {
