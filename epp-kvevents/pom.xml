@@ -27,6 +27,7 @@
     <dependency>
       <groupId>org.zeromq</groupId>
       <artifactId>jeromq</artifactId>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.epp</groupId>

@@ -1,4 +1,5 @@
 package io.epp.server;
+import io.lettuce.core.RedisClient;
 
 import static io.epp.server.GatewayStream.CHAT;
 import static io.epp.server.GatewayStream.chat;
@@ -123,6 +124,27 @@ class ReplicasTest {
         eventually(() -> assertThat(reader.sum("epp_state_messages_total", "placement")
                         + writer.sum("epp_state_dropped_placements_total"))
                 .isEqualTo(placements));
+    }
+
+    @Test
+    void entryTooLargeToReadIsSkippedAndTheHistoryAfterItIsRead() throws Exception {
+        Valkey store = closer.own(new Valkey());
+        RedisClient client = RedisClient.create("redis://127.0.0.1:" + store.port);
+        closer.own((AutoCloseable) () -> client.shutdown(Duration.ZERO, Duration.ofSeconds(5)));
+        var commands = client.connect().sync();
+        String key = "epp:default/default:placements";
+        commands.xadd(key, "m", "x".repeat(4 << 20));
+        for (int i = 0; i < 20; i++) {
+            commands.xadd(key, "before", "m", "m", "x".repeat(128 << 10), "after", "");
+        }
+        commands.xadd(key, "other", "field");
+
+        TestPicker replica = replica(store.flag());
+
+        eventually(() -> assertThat(replica.sum("epp_state_messages_total", "damaged")).isOne());
+        assertThat(replica.sum("epp_state_messages_total", "other_version")).isEqualTo(20);
+        assertThat(replica.sum("epp_state_oversize_entries_total")).isOne();
+        assertThat(log.warnings()).anyMatch(warning -> warning.contains("an entry is over 524288 bytes"));
     }
 
     @Test

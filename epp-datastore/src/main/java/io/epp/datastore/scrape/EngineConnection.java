@@ -1,4 +1,5 @@
 package io.epp.datastore.scrape;
+import io.epp.datastore.EngineMetrics;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.net.Transport;
@@ -58,6 +59,10 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
     private @Nullable PageReader reader;
 
     private long pageBytes;
+ /** What the reader is counted with in the scrapes' memory. */
+ private long heldBytes;
+
+ private @Nullable Address address;
     private boolean keepAlive;
 
     EngineConnection(ScrapeContext context, Listener listener) {
@@ -67,8 +72,7 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
 
     /** Connects on first use. Every URL must have the same origin. */
     void fetch(PageUrl url) {
-        fetching = true;
-        if (channel == null) {
+        fetching = true; address = url.address(); if (channel == null) {
             connect(url);
         } else {
             reused = true;
@@ -83,8 +87,7 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
     @SuppressWarnings("FutureReturnValueIgnored") // Nothing can be done about a close that fails.
     void close() {
         closed = true;
-        fetching = false;
-        reader = null;
+        endFetch();
         if (channel != null) {
             channel.close();
         }
@@ -187,6 +190,10 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
         pageReader.feed(content.content());
         if (content instanceof LastHttpContent) {
             onEnd(pageReader.finish());
+        } else if (context.memory().tryGrow(heldBytes, pageReader.bytes())) {
+            heldBytes = pageReader.bytes();
+        } else {
+            fail(ScrapeFailure.TOO_LARGE, "the page does not fit in the " + context.memory().limitBytes() + " bytes that unfinished pages share");
         }
     }
 
@@ -195,12 +202,20 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
             fail(ScrapeFailure.TOO_LARGE, "the page has more than " + PageReader.MAX_RANKS + " ranks");
             return;
         }
-        fetching = false;
-        reader = null;
+        endFetch();
         if (!keepAlive) {
             close();
         }
-        listener.onPage(page);
+        EngineMetrics.Lora lora = page.lora();
+        boolean fits = lora == null || context.memory().hasRoomFor(lora, Objects.requireNonNull(address));
+        listener.onPage(fits ? page : new Page(page.ranks(), page.hasDpRanks(), null, page.namesRead()));
+    }
+
+    private void endFetch() {
+        fetching = false;
+        reader = null;
+        context.memory().giveBack(heldBytes);
+        heldBytes = 0;
     }
 
     @Override

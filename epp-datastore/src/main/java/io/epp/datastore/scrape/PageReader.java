@@ -17,12 +17,15 @@ import org.jspecify.annotations.Nullable;
 final class PageReader {
     static final int MAX_RANKS = 1024;
 
+ /** A map's entry with its key and value, apart from the key's letters. */
+ private static final int BYTES_PER_VALUE = 112;
+
     private final Catalog catalog;
     private final SampleScanner scanner;
     private final Set<String> ranksSeen = new HashSet<>();
     private final IdentityHashMap<SeriesReader, Map<String, Double>> valuesByRank = new IdentityHashMap<>();
     private final IdentityHashMap<SeriesReader, LoraSeries> newestLora = new IdentityHashMap<>();
-    private boolean hasDpRanks;
+    private boolean hasDpRanks; private long valueBytes;
 
     PageReader(Catalog catalog) {
         this.catalog = catalog;
@@ -31,6 +34,15 @@ final class PageReader {
 
     void feed(ByteBuf chunk) {
         scanner.feed(chunk);
+    }
+
+    /** About what has been gathered so far. */
+    long bytes() {
+        long bytes = scanner.bufferBytes() + valueBytes;
+        for (LoraSeries series : newestLora.values()) {
+            bytes += series.running().length() + series.waiting().length();
+        }
+        return bytes;
     }
 
     /** Null if the page has more than {@link #MAX_RANKS} ranks: a sum over some of them would understate the load. */
@@ -137,7 +149,9 @@ final class PageReader {
         }
         ranksSeen.add(rank);
         // Several series of one rank (per TP or PP worker, or per API server pid) are views of the same state.
-        valuesByRank.computeIfAbsent(source, unused -> new HashMap<>()).merge(rank, value, Math::max);
+        Map<String, Double> values = valuesByRank.computeIfAbsent(source, unused -> new HashMap<>());
+        valueBytes += values.containsKey(rank) ? 0 : BYTES_PER_VALUE + rank.length();
+        values.merge(rank, value, Math::max);
     }
 
     private static String rankOf(Sample sample) {

@@ -42,7 +42,9 @@ final class SampleScanner {
         partialName = wantedNames;
     }
 
-    /** Neither keeps nor changes the chunk. */
+    int bufferBytes() { return afterName.length; }
+
+ /** Neither keeps nor changes the chunk. */
     void feed(ByteBuf chunk) {
         byte[] window = WINDOW.get();
         for (int at = chunk.readerIndex(); at < chunk.writerIndex(); at += window.length) {

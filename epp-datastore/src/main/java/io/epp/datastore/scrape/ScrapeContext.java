@@ -19,4 +19,4 @@ record ScrapeContext(
         Catalog catalog,
         EventLoop loop,
         @Nullable SslContext tls,
-        ScrapeCounts counts) {}
+        ScrapeCounts counts, ScrapeMemory memory) {}

@@ -1,4 +1,5 @@
 package io.epp.datastore.scrape;
+import io.epp.datastore.support.HeapShare;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
@@ -24,18 +25,16 @@ public final class Scraper implements AutoCloseable {
 
     private boolean closed;
 
-    private Scraper(Datastore datastore, ScrapeSettings settings, Clock clock) {
+    private Scraper(Datastore datastore, ScrapeSettings settings, Clock clock, long pageBytes, long adapterBytes) { var budget = new ScrapeBudget(settings);
         SslContext tls = settings.https() ? clientTls(settings.verifyCertificate()) : null;
         loops = Transport.newLoops("epp-scrape", 1);
         context = new ScrapeContext(
                 datastore,
-                settings,
-                new ScrapeBudget(settings),
-                clock,
+                settings, budget, clock,
                 new Catalog(settings.names(), settings.custom()),
                 loops.next(),
                 tls,
-                new ScrapeCounts());
+                new ScrapeCounts(), new ScrapeMemory(pageBytes, adapterBytes, budget, clock));
         pool = new PoolPoller(context);
         listener = (added, removed) -> onLoop(() -> pool.change(added, removed));
     }
@@ -46,7 +45,11 @@ public final class Scraper implements AutoCloseable {
      * @param clock measures freshness and the timeout; the interval passes in real time
      */
     public static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock) {
-        Scraper scraper = new Scraper(datastore, settings, clock);
+        return start(datastore, settings, clock, HeapShare.METRICS_PAGES.bytes(), HeapShare.ADAPTER_NAMES.bytes());
+    }
+
+    static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock, long pageBytes, long adapterBytes) {
+        Scraper scraper = new Scraper(datastore, settings, clock, pageBytes, adapterBytes);
         scraper.onLoop(scraper.pool::start);
         datastore.subscribeToPorts(scraper.listener);
         return scraper;
@@ -57,7 +60,9 @@ public final class Scraper implements AutoCloseable {
         return context.budget().interval();
     }
 
-    public ScrapeSettings settings() {
+    public ScrapeMemory memory() { return context.memory(); }
+
+ public ScrapeSettings settings() {
         return context.settings();
     }
 

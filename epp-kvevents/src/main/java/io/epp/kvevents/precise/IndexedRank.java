@@ -1,4 +1,5 @@
 package io.epp.kvevents.precise;
+import java.util.function.IntSupplier;
 
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.KvEvent.Place;
@@ -38,10 +39,10 @@ final class IndexedRank {
             PreciseIndex.Shape shape) {}
 
     private static final Set<String> FULL_ATTENTION = Set.of("full_attention", "mla_attention", "sink_full_attention");
-    private static final int MAX_ADAPTERS = 1024;
+    
 
     private final RankBlocks blocks;
-    private final BooleanSupplier makeRoom;
+    private final BooleanSupplier makeRoom; private final IntSupplier maxAdapters;
     private final AtomicLongArray skipped;
     private final StateGroups states;
     private final Repeats repeats;
@@ -59,7 +60,7 @@ final class IndexedRank {
     private int blockSize;
 
     /** @param makeRoom may evict from any rank, this one too, and tells whether another block fits */
-    IndexedRank(RankBlocks blocks, BooleanSupplier makeRoom, AtomicLongArray skipped) {
+    IndexedRank(RankBlocks blocks, BooleanSupplier makeRoom, IntSupplier maxAdapters, AtomicLongArray skipped) { this.maxAdapters = maxAdapters;
         this.blocks = blocks;
         this.makeRoom = makeRoom;
         this.skipped = skipped;
@@ -256,7 +257,7 @@ final class IndexedRank {
         String name = store.loraName();
         if (name != null) {
             long adapter = TokenChain.root(name, "");
-            if (adapters.size() == MAX_ADAPTERS && !adapters.contains(adapter)) {
+            if (adapters.size() + (adapters.contains(adapter) ? 0 : 1) > maxAdapters.getAsInt()) {
                 adapters.clear();
             }
             adapters.add(adapter);

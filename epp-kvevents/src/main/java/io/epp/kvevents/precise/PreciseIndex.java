@@ -97,6 +97,17 @@ public final class PreciseIndex implements EventSink {
 
     private static final Logger LOG = LoggerFactory.getLogger(PreciseIndex.class);
 
+    /** What a rank's tables take before they hold a block. Only a large pool's are worth counting. */
+    private static final int BYTES_PER_RANK = 10 << 10;
+
+    private static final int UNCOUNTED_RANKS = 64;
+
+    /** Adapters' names are remembered for each rank. The pool's number is divided among them, within these bounds. */
+    private static final int ADAPTERS_OF_POOL = 16_384;
+
+    private static final int MOST_ADAPTERS = 1024;
+    private static final int FEWEST_ADAPTERS = 16;
+
     private final LongSupplier maxBytes;
     private final MemoryBudget budget = new MemoryBudget();
     private final KeyHolders holders = new KeyHolders(budget);
@@ -109,7 +120,7 @@ public final class PreciseIndex implements EventSink {
     private volatile Map<Endpoint, IndexedRank> ranks = Map.of();
 
     private volatile long bytes;
-    private boolean hasBeenFull;
+    private boolean hasBeenFull; private boolean hasRefusedRank;
 
     /** At the limit, the rank with the most blocks loses its oldest tails. */
     public PreciseIndex(LongSupplier maxBytes) {
@@ -118,11 +129,15 @@ public final class PreciseIndex implements EventSink {
 
     @Override
     public synchronized void apply(Endpoint rank, String model, List<KvEvent> events) {
-        budget.limitTo(maxBytes.getAsLong());
         IndexedRank indexed = ranks.get(rank);
+        if (indexed == null && bytesOfRanks(ranks.size() + 1) > maxBytes() / 2) {
+            refuse(events);
+            return;
+        }
         if (indexed == null) {
             indexed = join(rank, model);
         }
+        budget.limitTo(maxBytes() - bytesOfRanks(ranks.size()));
         boolean wasNoted = indexed.hasOnlyOtherAttention();
         indexed.apply(model, events);
         if (!wasNoted && indexed.hasOnlyOtherAttention()) {
@@ -185,7 +200,7 @@ public final class PreciseIndex implements EventSink {
         return ranks.values().stream().mapToLong(rank -> rank.status().size()).sum();
     }
 
-    /** What counts against the limit: the most that the blocks held can take. */
+    /** What counts against the limit: the most that the blocks held can take, and a large pool's tables. */
     public long bytes() {
         return bytes;
     }
@@ -210,9 +225,30 @@ public final class PreciseIndex implements EventSink {
         return skipped.get(reason.ordinal());
     }
 
+    private static long bytesOfRanks(int count) {
+        return (long) BYTES_PER_RANK * Math.max(0, count - UNCOUNTED_RANKS);
+    }
+
+    private int maxAdapters() {
+        return Math.max(FEWEST_ADAPTERS, Math.min(MOST_ADAPTERS, ADAPTERS_OF_POOL / Math.max(1, ranks.size())));
+    }
+
+    /** The rank stays silent, so its prompts are matched approximately. */
+    private void refuse(List<KvEvent> events) {
+        for (KvEvent event : events) {
+            if (event instanceof KvEvent.Stored store) {
+                skipped.addAndGet(Skip.MEMORY.ordinal(), store.hashes().length);
+            }
+        }
+        if (!hasRefusedRank) {
+            hasRefusedRank = true;
+            LOG.warn("the precise index has room for only {} ranks in {} bytes, and the others are matched approximately; raise --max-index-size", ranks.size(), maxBytes());
+        }
+    }
+
     private IndexedRank join(Endpoint rank, String model) {
         var blocks = new RankBlocks(numbersInUse.nextClearBit(0), holders, budget, hits, removals);
-        var indexed = new IndexedRank(blocks, this::makeRoom, skipped);
+        var indexed = new IndexedRank(blocks, this::makeRoom, this::maxAdapters, skipped);
         numbersInUse.set(indexed.number());
         indexed.apply(model, List.of());
         Map<Endpoint, IndexedRank> all = new HashMap<>(ranks);
@@ -242,7 +278,7 @@ public final class PreciseIndex implements EventSink {
 
     private void finishChanges() {
         holders.flush();
-        bytes = budget.used();
+        bytes = budget.used() + bytesOfRanks(ranks.size());
     }
 
     private boolean isNamedAdapter(String model) {

@@ -15,9 +15,6 @@ import org.msgpack.value.ValueType;
 
 /** A place in a payload. Each read checks the value's type, and each declared length against the bytes left. */
 final class Cursor {
-    /** One byte on the wire can stand for a whole object, so a payload's size alone is a poor bound. */
-    private static final long MAX_DECODED_BYTES = 128L << 20;
-
     private static final int OBJECT_BYTES = 64;
 
     /** By first byte, the length of an unsigned integer of up to 32 bits; 0 for any other value. */
@@ -32,11 +29,14 @@ final class Cursor {
 
     private final byte[] payload;
     private final ByteBuffer bigEndian;
-    private MessageUnpacker in;
+    /** One byte on the wire can stand for a whole object, so a payload's size alone is a poor bound. */
+ private final long maxDecodedBytes;
+
+ private MessageUnpacker in;
     private int origin;
     private long decodedBytes;
 
-    Cursor(byte[] payload) {
+    Cursor(byte[] payload, long maxDecodedBytes) { this.maxDecodedBytes = maxDecodedBytes;
         this.payload = payload;
         bigEndian = ByteBuffer.wrap(payload);
         in = MessagePack.newDefaultUnpacker(payload);
@@ -77,7 +77,9 @@ final class Cursor {
     String text(String what) throws IOException, DamagedPayloadException {
         expect(ValueType.STRING, what);
         int length = in.unpackRawStringHeader();
-        return new String(payload, pass(length, what), length, UTF_8);
+        int from = pass(length, what);
+ requireRoom(2L * length);
+ return new String(payload, from, length, UTF_8);
     }
 
     /** Text that outlives the decoding, or null for nil. */
@@ -197,8 +199,16 @@ final class Cursor {
     /** Accounts for an object with this much content, before it is kept. */
     void reserve(long bytes) throws DamagedPayloadException {
         decodedBytes += OBJECT_BYTES + bytes;
-        if (decodedBytes > MAX_DECODED_BYTES) {
-            throw damage("the events would take more than " + (MAX_DECODED_BYTES >> 20) + " MiB");
+requireRoom(0);
+    }
+
+    long decodedBytes() {
+        return decodedBytes;
+    }
+
+    private void requireRoom(long more) throws DamagedPayloadException {
+        if (decodedBytes + more > maxDecodedBytes) {
+            throw damage("the events would take more than " + maxDecodedBytes + " bytes of memory");
         }
     }
 

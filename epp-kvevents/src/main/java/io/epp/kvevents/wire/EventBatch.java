@@ -11,10 +11,11 @@ import org.jspecify.annotations.Nullable;
  * @param rank the global data-parallel rank, if the engine sends it
  * @param unknownTypes the tag of each event that was skipped, as sent
  * @param unknownFields keys and slots that were skipped, in the batch and its known events
+ * @param bytes about what the events take on the heap
  */
 public record EventBatch(
         @Nullable Double timestamp,
         @Nullable Integer rank,
         List<KvEvent> events,
         List<String> unknownTypes,
-        int unknownFields) {}
+        int unknownFields, long bytes) {}

@@ -23,13 +23,16 @@ public final class EventDecoder {
     private boolean hasEvents;
     private int unknownFields;
 
-    private EventDecoder(byte[] payload) {
-        in = new Cursor(payload);
+    private EventDecoder(byte[] payload, long maxBytes) { in = new Cursor(payload, maxBytes);
     }
 
-    /** All of the payload or nothing. Any thread. */
+    /** With room for 128 MiB of events. */
     public static EventBatch decode(byte[] payload) throws DamagedPayloadException {
-        var decoder = new EventDecoder(payload);
+        return decode(payload, 128L << 20);
+    }
+
+    /** All of the payload, or nothing if it is damaged or its events would take more than that many bytes. Any thread. */
+    public static EventBatch decode(byte[] payload, long maxBytes) throws DamagedPayloadException { var decoder = new EventDecoder(payload, maxBytes);
         try {
             return decoder.readPayload();
         } catch (MessageInsufficientBufferException e) {
@@ -50,7 +53,7 @@ public final class EventDecoder {
         if (in.bytesLeft() > 0) {
             throw in.damage("more bytes follow the batch");
         }
-        return new EventBatch(timestamp, rank, events, unknownTypes, unknownFields);
+        return new EventBatch(timestamp, rank, events, unknownTypes, unknownFields, in.decodedBytes());
     }
 
     private void readTopArray() throws IOException, DamagedPayloadException {

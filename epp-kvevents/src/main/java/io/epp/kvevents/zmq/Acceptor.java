@@ -1,4 +1,7 @@
 package io.epp.kvevents.zmq;
+import java.nio.channels.SocketChannel;
+import java.net.Inet6Address;
+import java.util.Arrays;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -6,46 +9,54 @@ import io.epp.kvevents.wire.EventBatch;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import zmq.SocketBase;
-import zmq.ZMQ;
 
 /** Listens for engines that connect, and credits each message to the rank that its topic and batch name. */
 final class Acceptor {
     private static final Pattern TCP = Pattern.compile("tcp://(\\*|[\\w.-]+|\\[[\\p{XDigit}:.]+]):(\\d{1,5})");
     private static final int MAX_PORT = 65535;
     private static final int MAX_RANK = 1024;
-    private static final int QUEUED_MESSAGES = 64;
+    /** Beyond two for each endpoint, its own and its successor's. Engines connect before they join the pool. */
+    static final int SPARE_CONNECTIONS = 256;
 
-    private static final class Connection {
+    /** One engine's connection. */
+    private final class Peer implements Connection.Listener {
         final String ip;
         /** The batches' rank, or -1, for each stream fed. There are several only behind a forwarder. */
         final Map<RankStream, Integer> fed = new HashMap<>();
 
-        Connection(String remote) {
-            ip = remote.substring(0, remote.lastIndexOf(':'));
+        Peer(String ip) {
+            this.ip = ip;
+        }
+
+        @Override
+        public void onMessage(Frames frames) {
+            byte[] topic = frames.parts().get(0);
+            if (Arrays.equals(topic, 0, Math.min(topic.length, filter.length), filter, 0, filter.length)) {
+                receive(this, frames);
+            }
+        }
+
+        @Override
+        public void onEnded(Connection.State reached, String cause) {
+            connections--;
+            fed.keySet().forEach(stream -> stream.onDisconnected(this));
         }
     }
 
     private final Sockets sockets;
     private final SubscriberStats stats;
     private final Streams streams;
-    private final SocketBase socket;
-    /** Written on JeroMQ's thread, so that nothing is applied from a connection whose end has been handled. */
-    private final Map<String, Connection> connections = new ConcurrentHashMap<>();
-
+private final byte[] filter;
     private final Set<Integer> boundRanks = new HashSet<>(Set.of(0));
     private final String host;
-    private final int port;
+    private final int port; private int connections;
 
     Acceptor(String endpoint, String topicFilter, Sockets sockets, SubscriberStats stats, Streams streams)
             throws IOException {
@@ -57,12 +68,9 @@ final class Acceptor {
         this.sockets = sockets;
         this.stats = stats;
         this.streams = streams;
-        socket = sockets.open(ZMQ.ZMQ_SUB, QUEUED_MESSAGES, this::onMessage, this::onEvent);
-        socket.setSocketOpt(ZMQ.ZMQ_SUBSCRIBE, topicFilter.getBytes(UTF_8));
+filter = topicFilter.getBytes(UTF_8);
         host = parts.group(1);
-        bind(Integer.parseInt(parts.group(2)));
-        String bound = (String) socket.getSocketOptx(ZMQ.ZMQ_LAST_ENDPOINT);
-        port = Integer.parseInt(bound.substring(bound.lastIndexOf(':') + 1));
+        port = bind(Integer.parseInt(parts.group(2)));
     }
 
     int port() {
@@ -80,83 +88,63 @@ final class Acceptor {
         }
     }
 
-    private void bind(int wanted) throws IOException {
-        String endpoint = "tcp://" + host + ":" + wanted;
+private int bind(int wanted) throws IOException {
         try {
-            String ip;
-            // JeroMQ calls every failure "address in use", and takes the wildcard for IPv6 even where there is none.
-            try (var probe = new ServerSocket()) {
-                probe.setReuseAddress(true);
-                probe.bind(new InetSocketAddress(host.equals("*") ? null : InetAddress.getByName(host), wanted));
-                ip = probe.getInetAddress().getHostAddress();
-            }
-            if (!socket.bind("tcp://" + ip + ":" + wanted)) {
-                throw new IOException("Address already in use");
-            }
+            return sockets.listen(new InetSocketAddress(host.equals("*") ? null : InetAddress.getByName(host), wanted), this::onAccepted);
         } catch (IOException e) {
-            throw new IOException("cannot listen for KV events on " + endpoint + ": " + e.getMessage(), e);
+            throw new IOException("cannot listen for KV events on tcp://" + host + ":" + wanted + ": " + e.getMessage(), e);
         }
     }
 
-    private void onEvent(ZMQ.Event event, boolean oversize) {
-        String remote = Sockets.remoteOf(event);
-        if (remote == null) {
+    private void onAccepted(SocketChannel channel) {
+        InetAddress remote = channel.socket().getInetAddress();
+        int limit = 2 * streams.directory().publishers().size() + SPARE_CONNECTIONS;
+        if (connections >= limit) {
+            stats.count(EventCounter.REFUSED_CONNECTIONS);
+            stats.logOnce("the pool", Fault.REFUSED, "a connection from " + remote.getHostAddress() + " is refused, since " + limit + " are open");
+            Sockets.closeQuietly(channel);
             return;
         }
-        if (event.event == ZMQ.ZMQ_EVENT_ACCEPTED) {
-            connections.put(remote, new Connection(remote));
-            return;
-        }
-        Connection ended = connections.remove(remote);
-        if (ended != null) {
-            sockets.later(() -> onEnded(ended, oversize ? sockets.oversizeCause() : null));
+        String ip = remote instanceof Inet6Address ? "[" + remote.getHostAddress() + "]" : remote.getHostAddress();
+        try {
+            sockets.adopt(channel, Zmtp.Role.SUB, Zmtp.subscription(filter), new Peer(ip));
+            connections++;
+        } catch (IOException e) {
+            stats.logOnce(ip, Fault.DISCONNECTED, "the connection was lost: " + e.getMessage());
         }
     }
 
-    private void onEnded(Connection connection, @Nullable String oversize) {
-        if (oversize != null && connection.fed.isEmpty()) {
-            stats.count(EventCounter.OVERSIZE_MESSAGES);
-            stats.logOnce(connection.ip, Fault.OVERSIZE, oversize);
-        }
-        connection.fed.keySet().forEach(stream -> stream.onDisconnected(connection, oversize));
-    }
-
-    private void onMessage(String remote, List<byte[]> frames) {
+    private void receive(Peer peer, Frames frames) {
         stats.count(EventCounter.MESSAGES);
-        Connection connection = connections.get(remote);
-        if (connection == null) {
-            return;
-        }
         Message message = Message.ofLive(frames);
         EventBatch batch = message == null ? null : message.batch();
         if (message != null && batch != null) {
-            credit(connection, message, batch.rank());
+            credit(peer, message, batch.rank());
         } else if (message != null
-                && connection.fed.size() == 1
-                && sole(connection).isFedBy(connection)) {
-            sole(connection).onLive(message);
-        } else {
-            stats.count(EventCounter.DECODE_ERRORS);
-            stats.logOnce(connection.ip, Fault.UNDECODABLE, message == null ? Message.LIVE_FRAMES : message.damage());
+                && peer.fed.size() == 1
+                && sole(peer).isFedBy(peer)) {
+            sole(peer).onLive(message);
+        } else if (message != null && message.isOversize()) { stats.logOnce(peer.ip, Fault.OVERSIZE, message.damage()); } else { stats.count(EventCounter.DECODE_ERRORS);
+            stats.logOnce(peer.ip, Fault.UNDECODABLE, message == null ? Message.LIVE_FRAMES : message.damage());
         }
     }
 
-    private static RankStream sole(Connection connection) {
-        return connection.fed.keySet().iterator().next();
+    private static RankStream sole(Peer peer) {
+        return peer.fed.keySet().iterator().next();
     }
 
-    private void credit(Connection connection, Message message, @Nullable Integer batchRank) {
+    private void credit(Peer peer, Message message, @Nullable Integer batchRank) {
         String named = message.topic().publisher();
-        String publisher = named.isEmpty() ? connection.ip : named;
+        String publisher = named.isEmpty() ? peer.ip : named;
         RankStream stream = streams.attribute(publisher, batchRank);
         int rank = batchRank == null ? -1 : batchRank;
-        if (stream != null && (stream.isFedBy(connection) || takeOver(stream, connection, rank))) {
+        if (stream != null && (stream.isFedBy(peer) || takeOver(stream, peer, rank))) {
             stream.onLive(message);
             return;
         }
         stats.count(EventCounter.UNATTRIBUTED_MESSAGES);
         stats.logOnce(
-                connection.ip,
+                peer.ip,
                 Fault.UNATTRIBUTED,
                 "messages from " + SubscriberStats.quoted(publisher) + (rank < 0 ? "" : ", rank " + rank + ",")
                         + (stream == null
@@ -165,20 +153,20 @@ final class Acceptor {
     }
 
     /** A restarted engine may be back before its old connection is known to be dead, which then is heard no more. */
-    private static boolean takeOver(RankStream stream, Connection connection, int rank) {
+    private static boolean takeOver(RankStream stream, Peer peer, int rank) {
         Object current = stream.connection();
         if (current != null) {
-            boolean successor = current instanceof Connection old
+            boolean successor = current instanceof Peer old
                     && old.fed.getOrDefault(stream, -1) == rank
-                    && !connection.fed.containsKey(stream);
+                    && !peer.fed.containsKey(stream);
             if (!successor) {
                 return false;
             }
-            stream.onDisconnected(current, null);
+            stream.onDisconnected(current);
         }
-        connection.fed.keySet().removeIf(RankStream::isClosed);
-        connection.fed.put(stream, rank);
-        stream.onConnected(connection);
+        peer.fed.keySet().removeIf(RankStream::isClosed);
+        peer.fed.put(stream, rank);
+        stream.onConnected(peer);
         return true;
     }
 }

@@ -19,5 +19,11 @@ public enum EventCounter {
     REPLAYS_OK,
     REPLAYS_FAILED,
     /** Messages on the bound socket that belong to no single endpoint of the pool. */
-    UNATTRIBUTED_MESSAGES
+    UNATTRIBUTED_MESSAGES,
+    /** Live messages that found no room to wait for a replay, and are left for a replay to fetch. */
+    DEFERRED_MESSAGES,
+    /** Messages that arrived so slowly, while others waited for their memory, that their connection was closed. */
+    STALLED_MESSAGES,
+    /** Connections to the bound socket past the limit on their number. */
+    REFUSED_CONNECTIONS
 }

@@ -52,7 +52,7 @@ public final class KvEventSubscriber implements AutoCloseable {
         dialler = new Dialler(sockets, stats, realTime);
         replays = new Replays(sockets, stats, clock);
         streams = new Streams(
-                datastore, subscription, dialler, publisher -> new RankStream(publisher, sink, stats, clock, replays));
+                datastore, subscription, dialler, publisher -> new RankStream(publisher, sink, stats, clock, replays, sockets.memory().held()));
         String bind = subscription.bindEndpoint();
         acceptor = bind == null ? null : new Acceptor(bind, subscription.topicFilter(), sockets, stats, streams);
     }
@@ -62,6 +62,8 @@ public final class KvEventSubscriber implements AutoCloseable {
      *
      * @param clock dates messages and measures deadlines
      * @param realTime paces the thread and the pauses between connections, so it must advance by itself
+     * @param maxMessageBytes is lowered to what the memory can hold
+     * @param memoryBytes for all messages that are being read or decoded, or that wait for a replay
      * @throws IOException if the subscription's endpoint cannot be bound; the message names it and the cause
      */
     public static KvEventSubscriber start(
@@ -70,14 +72,13 @@ public final class KvEventSubscriber implements AutoCloseable {
             EventSink sink,
             Clock clock,
             Clock realTime,
-            int maxMessageBytes)
-            throws IOException {
+            int maxMessageBytes, long memoryBytes) throws IOException {
         if (maxMessageBytes < 1) {
             throw new IllegalArgumentException(
                     "the limit on a KV-event message must be positive, got " + maxMessageBytes);
         }
         var stats = new SubscriberStats();
-        var sockets = new Sockets(maxMessageBytes, stats);
+        var sockets = new Sockets(new EventMemory(memoryBytes, maxMessageBytes), stats, clock, realTime);
         try {
             var subscriber = new KvEventSubscriber(datastore, subscription, sink, clock, realTime, stats, sockets);
             subscriber.thread.setDaemon(true);
@@ -95,6 +96,19 @@ public final class KvEventSubscriber implements AutoCloseable {
      */
     public void advertise(Set<Endpoint> asked, Map<Endpoint, AdvertisedPorts> ports) {
         streams.advertise(asked, ports);
+    }
+
+    /** The limit on one message that is in force. */
+    public int maxMessageBytes() {
+        return sockets.memory().maxMessageBytes();
+    }
+
+    public long usedBytes() {
+        return sockets.memory().used();
+    }
+
+    public long limitBytes() {
+        return sockets.memory().limit();
     }
 
     public long count(EventCounter counter) {
@@ -121,7 +135,7 @@ public final class KvEventSubscriber implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        sockets.later(() -> {});
+        sockets.wakeUp();
         try {
             thread.join(LONGEST_CLOSE.toMillis());
         } catch (InterruptedException e) {

@@ -7,62 +7,69 @@ import io.epp.kvevents.wire.DamagedPayloadException;
 import io.epp.kvevents.wire.EventBatch;
 import io.epp.kvevents.wire.EventDecoder;
 import java.nio.ByteBuffer;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One numbered batch, live or replayed.
  *
  * @param digest of the payload, which holds a timestamp and so tells two runs of an engine apart
+ * @param bytes about what it takes on the heap
  * @param batch null if the payload is damaged
  * @param damage why; otherwise empty
+ * @param isOversize whether the only damage is that the payload was too large to read
  */
 record Message(
         Topic topic,
         long sequence,
         long digest,
-        int bytes,
+        long bytes,
         @Nullable EventBatch batch,
-        String damage) {
+        String damage, boolean isOversize) {
     static final String LIVE_FRAMES = "a message is not the three frames of topic, 8-byte sequence and payload";
 
-    private static final int MAX_TOPIC_BYTES = 1024;
+    private static final int OWN_BYTES = 256;
 
     /** Null if the frames are not a publisher's. */
-    static @Nullable Message ofLive(List<byte[]> frames) {
-        return frames.size() == 3 ? of(frames.get(0), frames) : null;
+    static @Nullable Message ofLive(Frames frames) {
+        return frames.parts().size() == 3 ? of(frames) : null;
     }
 
     /** After the empty first frame, older engines send no topic. Null if the frames are not a replayed batch. */
-    static @Nullable Message ofReplayed(List<byte[]> frames) {
-        return isReply(frames) ? of(frames.get(frames.size() - 3), frames) : null;
+    static @Nullable Message ofReplayed(Frames frames) {
+        return isReply(frames) ? of(frames) : null;
     }
 
-    static boolean isEndOfReplay(List<byte[]> frames) {
-        return isReply(frames) && frames.get(frames.size() - 2).length == Long.BYTES && sequenceOf(frames) == -1;
+    static boolean isEndOfReplay(Frames frames) {
+        return isReply(frames) && frames.fromEnd(2).length == Long.BYTES && sequenceOf(frames) == -1;
     }
 
-    private static boolean isReply(List<byte[]> frames) {
-        return frames.size() == 3 || frames.size() == 4;
+    private static boolean isReply(Frames frames) {
+        return frames.parts().size() == 3 || frames.parts().size() == 4;
     }
 
-    private static long sequenceOf(List<byte[]> frames) {
-        byte[] sequence = frames.get(frames.size() - 2);
+    private static long sequenceOf(Frames frames) {
+        byte[] sequence = frames.fromEnd(2);
         return sequence.length == Long.BYTES ? ByteBuffer.wrap(sequence).getLong() : -1;
     }
 
-    private static @Nullable Message of(byte[] topicBytes, List<byte[]> frames) {
+    private static @Nullable Message of(Frames frames) {
         long sequence = sequenceOf(frames);
         if (sequence < 0 || sequence == Long.MAX_VALUE) {
             return null;
         }
-        var topic = Topic.parse(new String(topicBytes, 0, Math.min(topicBytes.length, MAX_TOPIC_BYTES), UTF_8));
-        byte[] payload = frames.get(frames.size() - 1);
+        var topic = Topic.parse(new String(frames.fromEnd(3), UTF_8));
+        long bytes = OWN_BYTES + 2L * frames.fromEnd(3).length;
+        if (frames.isOversize()) {
+            String cause = "a message is larger than the limit of " + frames.memory().maxMessageBytes() + " bytes, and was dropped";
+            return new Message(topic, sequence, 0, bytes, null, cause, true);
+        }
+        byte[] payload = frames.fromEnd(1);
         long digest = Hashing.xxh3_64().hashBytesToLong(payload);
         try {
-            return new Message(topic, sequence, digest, payload.length, EventDecoder.decode(payload), "");
+            EventBatch batch = EventDecoder.decode(payload, frames.memory().maxDecodedBytes());
+            return new Message(topic, sequence, digest, bytes + batch.bytes(), batch, "", false);
         } catch (DamagedPayloadException damage) {
-            return new Message(topic, sequence, digest, payload.length, null, String.valueOf(damage.getMessage()));
+            return new Message(topic, sequence, digest, bytes, null, String.valueOf(damage.getMessage()), false);
         }
     }
 }

@@ -1,4 +1,5 @@
 package io.epp.kvevents.zmq;
+import io.epp.datastore.support.ByteQuota;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
@@ -25,12 +26,12 @@ final class RankStream implements Sequencer.Output {
     private volatile @Nullable String lastError;
     private volatile @Nullable String unreadable;
 
-    RankStream(Publisher publisher, EventSink sink, SubscriberStats stats, Clock clock, Replays replays) {
+    RankStream(Publisher publisher, EventSink sink, SubscriberStats stats, Clock clock, Replays replays, ByteQuota heldQuota) {
         this.publisher = publisher;
         this.sink = sink;
         this.stats = stats;
         this.clock = clock;
-        sequencer = new Sequencer(this, stats, replays, publisher.replay());
+        sequencer = new Sequencer(this, stats, replays, heldQuota, publisher.replay());
     }
 
     /** Whether the same publisher, reached the same way, is still this endpoint's. */
@@ -84,18 +85,11 @@ final class RankStream implements Sequencer.Output {
         connection = opened;
     }
 
-    /** If a message's size ended the connection, {@code oversize} says so. */
-    void onDisconnected(Object ended, @Nullable String oversize) {
+void onDisconnected(Object ended) {
         if (!isFedBy(ended)) {
             return;
         }
-        if (oversize == null) {
-            report(Fault.DISCONNECTED, "the connection was lost");
-        } else {
-            stats.count(EventCounter.OVERSIZE_MESSAGES);
-            report(Fault.OVERSIZE, oversize);
-            sequencer.startOver();
-        }
+        report(Fault.DISCONNECTED, "the connection was lost");
         sequencer.onDisconnected(clock.nanos());
         connection = null;
     }
@@ -129,7 +123,8 @@ final class RankStream implements Sequencer.Output {
 
     @Override
     public boolean apply(Message message) {
-        EventBatch batch = message.batch();
+        if (message.isOversize()) { report(Fault.OVERSIZE, message.damage()); return false; }
+ EventBatch batch = message.batch();
         if (batch == null) {
             stats.count(EventCounter.DECODE_ERRORS);
             report(Fault.UNDECODABLE, "batch " + message.sequence() + " cannot be read: " + message.damage());

@@ -1,24 +1,25 @@
 package io.epp.kvevents.zmq;
+import java.io.IOException;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import zmq.Msg;
-import zmq.SocketBase;
-import zmq.ZMQ;
 
-/** Asks engines for batches again, a few at a time. Each request has its own socket, so no late reply can mislead. */
+/** Asks engines for batches again, a few at a time. Each request has its own connection, so no late reply can mislead. */
 final class Replays {
     static final Duration TIMEOUT = Duration.ofSeconds(5);
 
+    /**
+     * An engine queues 1,000 replies and drops the rest, end marker and all. So a replay that has begun and then stays
+     * silent for this long is over, and the rest must be asked for.
+     */
+    static final Duration SILENCE = Duration.ofSeconds(1);
+
     private static final int AT_ONCE = 32;
-    /** An engine drops the replies that wait too long, so more of them are let in than of live messages. */
-    private static final int QUEUED_MESSAGES = 1000;
 
     interface Listener {
         void onReplayed(Message message);
@@ -27,14 +28,13 @@ final class Replays {
         void onReplayEnded(@Nullable String failure);
     }
 
-    final class Request {
+    final class Request implements Connection.Listener {
         private final Address address;
         private final long from;
         private final Listener listener;
-        private @Nullable SocketBase socket;
-        private boolean handshaken;
-        private boolean redialling;
+private @Nullable Connection connection;
         private long newest;
+ private boolean hasAdvanced;
         private long advancedAt;
 
         private Request(Address address, long from, Listener listener) {
@@ -45,51 +45,66 @@ final class Replays {
         }
 
         boolean isRunning() {
-            return socket != null;
+            return running.contains(this);
         }
 
         /** The listener hears no more. */
         void cancel() {
             waiting.remove(this);
-            if (socket != null) {
-                sockets.close(socket);
-                socket = null;
-                running.remove(this);
+if (connection != null) {
+                connection.close();
+                connection = null;
+            }
+            if (running.remove(this)) {
                 sockets.later(Replays.this::startWaiting);
             }
         }
 
         private void start() {
             advancedAt = clock.nanos();
-            SocketBase dealer = sockets.open(
-                    ZMQ.ZMQ_DEALER,
-                    QUEUED_MESSAGES,
-                    (remote, frames) -> onReply(frames),
-                    (event, oversize) -> sockets.later(() -> onEvent(event, oversize)));
-            socket = dealer;
             running.add(this);
-            dealer.connect(Sockets.urlOf(address));
-            dealer.send(new Msg(), ZMQ.ZMQ_SNDMORE | ZMQ.ZMQ_DONTWAIT);
-            dealer.send(new Msg(ByteBuffer.allocate(Long.BYTES).putLong(from).array()), ZMQ.ZMQ_DONTWAIT);
+            dial();
         }
 
-        private void onEvent(ZMQ.Event event, boolean oversize) {
-            if (event.event == ZMQ.ZMQ_EVENT_HANDSHAKE_PROTOCOL) {
-                handshaken = true;
-            } else if (oversize) {
-                stats.count(EventCounter.OVERSIZE_MESSAGES);
-                end(sockets.oversizeCause());
-            } else if (handshaken) {
-                end("the connection was closed");
-            } else if (event.event == ZMQ.ZMQ_EVENT_DISCONNECTED) {
-                // The request has not left yet, and goes with the next connection.
-                redialling = true;
-            } else if (!redialling) {
+        private void dial() {
+            try {
+                connection = sockets.dial(address, Zmtp.Role.DEALER, Zmtp.replayRequest(from), this);
+            } catch (IOException e) {
+                end("cannot connect: " + e.getMessage());
+            }
+        }
+
+        private void tick(long now) {
+            if (connection != null && isOverdue(now)) {
+                // The delay may have been the picker's own.
+                connection.serve();
+            }
+            if (connection != null && connection.isWaitingForMemory()) {
+                advancedAt = now;
+            } else if (isOverdue(now)) {
+                end("no reply for " + TIMEOUT.toSeconds() + " s");
+            } else if (connection == null && isRunning()) {
+                dial();
+            }
+        }
+
+        private boolean isOverdue(long now) {
+            return now - advancedAt >= (hasAdvanced ? SILENCE : TIMEOUT).toNanos();
+        }
+
+        @Override
+        public void onEnded(Connection.State reached, String cause) {
+            // If the handshake failed, the request has not left yet, and goes with the next tick's connection.
+            connection = null;
+            if (reached == Connection.State.OPEN) {
+                end(cause);
+            } else if (reached == Connection.State.CONNECTING) {
                 end("nothing accepts connections there");
             }
         }
 
-        private void onReply(List<byte[]> frames) {
+        @Override
+        public void onMessage(Frames frames) {
             if (Message.isEndOfReplay(frames)) {
                 end(null);
                 return;
@@ -101,6 +116,8 @@ final class Replays {
                 end("a reply does not end in an 8-byte sequence and a payload");
             } else if (message.sequence() > newest) {
                 newest = message.sequence();
+ // The first reply may only prove that the engine is the same.
+ hasAdvanced = newest > from;
                 advancedAt = clock.nanos();
                 listener.onReplayed(message);
             }
@@ -135,23 +152,14 @@ final class Replays {
     }
 
     void tick(long now) {
-        for (Request request : List.copyOf(running)) {
-            if (now - request.advancedAt >= TIMEOUT.toNanos()) {
-                request.end("no reply for " + TIMEOUT.toSeconds() + " s");
-            }
-        }
+List.copyOf(running).forEach(request -> request.tick(now));
     }
 
     private void startWaiting() {
         while (running.size() < AT_ONCE && !waiting.isEmpty()) {
             Request request = waiting.iterator().next();
             waiting.remove(request);
-            try {
-                request.start();
-            } catch (RuntimeException noSocket) {
-                request.cancel();
-                request.listener.onReplayEnded("cannot open a socket: " + noSocket.getMessage());
-            }
-        }
-    }
+request.start();
+}
+}
 }

@@ -1,4 +1,5 @@
 package io.epp.kvevents.zmq;
+import io.epp.datastore.support.ByteQuota;
 
 import io.epp.datastore.Address;
 import java.time.Duration;
@@ -15,11 +16,11 @@ final class Sequencer implements Replays.Listener {
     /** How long a rank that can prove its continuity keeps its blocks without a connection. */
     static final Duration GRACE = Duration.ofSeconds(5);
 
-    /** Live messages wait for a replay. Past these sizes the oldest go, since a replay can fetch them too. */
+    /** Live messages wait for a replay. Past these sizes, or the pool's quota, the oldest go, since a replay can fetch them too. */
     private static final int HELD_BYTES_WHILE_RUNNING = 4 << 20;
 
     private static final int HELD_BYTES_WHILE_WAITING = 64 << 10;
-    private static final int MESSAGE_OVERHEAD = 256;
+    
     private static final long ANY = -1;
     private static final String FORGOTTEN = "; its blocks are forgotten";
 
@@ -38,7 +39,7 @@ final class Sequencer implements Replays.Listener {
 
     private final Output output;
     private final SubscriberStats stats;
-    private final Replays replays;
+    private final Replays replays; private final ByteQuota heldQuota;
     private final @Nullable Address replayAddress;
     private final Deque<Message> held = new ArrayDeque<>();
     private long heldBytes;
@@ -60,10 +61,10 @@ final class Sequencer implements Replays.Listener {
     private boolean replayAdvanced;
     private boolean replayFailed;
 
-    Sequencer(Output output, SubscriberStats stats, Replays replays, @Nullable Address replayAddress) {
+    Sequencer(Output output, SubscriberStats stats, Replays replays, ByteQuota heldQuota, @Nullable Address replayAddress) {
         this.output = output;
         this.stats = stats;
-        this.replays = replays;
+        this.replays = replays; this.heldQuota = heldQuota;
         this.replayAddress = replayAddress;
     }
 
@@ -99,7 +100,7 @@ final class Sequencer implements Replays.Listener {
 
     void stop() {
         cancelReplay();
-        held.clear();
+        held.clear(); heldQuota.giveBack(heldBytes);
         heldBytes = 0;
     }
 
@@ -190,6 +191,10 @@ final class Sequencer implements Replays.Listener {
             stop();
             released.forEach(this::offer);
         }
+        if (replay == null && next != ANY && lastLive >= next) {
+            // The newest live batches were not held, and an idle engine would send no other to show that.
+            ask(next, true);
+        }
     }
 
     private void prove(boolean continues) {
@@ -232,11 +237,30 @@ final class Sequencer implements Replays.Listener {
     }
 
     private void hold(Message message, int limit) {
-        held.add(message);
-        heldBytes += message.bytes() + (long) MESSAGE_OVERHEAD;
-        while (heldBytes > limit && held.size() > 1) {
-            heldBytes -= held.remove().bytes() + (long) MESSAGE_OVERHEAD;
+while (!held.isEmpty() && heldBytes + message.bytes() > limit) {
+            dropOldestHeld();
         }
+        while (!heldQuota.tryTake(message.bytes())) {
+            if (held.isEmpty()) {
+                onDeferred();
+                return;
+            }
+            dropOldestHeld();
+        }
+        held.add(message);
+        heldBytes += message.bytes();
+    }
+
+    private void dropOldestHeld() {
+        long bytes = held.remove().bytes();
+        heldBytes -= bytes;
+        heldQuota.giveBack(bytes);
+        onDeferred();
+    }
+
+    private void onDeferred() {
+        stats.count(EventCounter.DEFERRED_MESSAGES);
+        stats.logOnce("the pool", Fault.DEFERRED, "live batches have no room to wait for a replay, so they are fetched again after it");
     }
 
     private void apply(Message message) {

@@ -1,223 +1,208 @@
 package io.epp.kvevents.zmq;
+import java.util.ArrayList;
 
 import io.epp.datastore.Address;
+import io.epp.datastore.Clock;
+import java.io.Closeable;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.channels.ClosedChannelException;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
+import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
-import java.util.ArrayList;
-import java.util.Arrays;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import org.jspecify.annotations.Nullable;
-import zmq.Ctx;
-import zmq.Mailbox;
-import zmq.Msg;
-import zmq.SocketBase;
-import zmq.ZError;
-import zmq.ZMQ;
-import zmq.io.Metadata;
-import zmq.msg.MsgAllocatorHeap;
-import zmq.util.Errno;
+import java.util.function.Consumer;
+import jdk.net.ExtendedSocketOptions;
 
 /**
- * Lets one thread wait on all sockets, and hides what is peculiar to JeroMQ. It uses the library's lower layer, the only
- * one that shows a connection's own channel and the reason for its end.
+ * Lets one thread wait on all connections and read them itself, so that TCP holds back whatever that thread is not ready
+ * for. ZeroMQ's libraries cannot do this: they read ahead on a thread of their own, and limit only the number of messages
+ * for each connection.
  */
 final class Sockets implements AutoCloseable {
-    private static final int HANDSHAKE_MILLIS = 2000;
+    private static final Duration HANDSHAKE = Duration.ofSeconds(2);
+    private static final int BACKLOG = 1024;
+    /** The kernel's buffers count against a container's memory too, and would grow to megabytes each. */
+    private static final int RECEIVE_BUFFER_BYTES = 64 << 10;
 
-    private static final int MAX_FRAMES = 5;
-    private static final int MESSAGES_PER_TURN = 64;
+    private final EventMemory memory;
+    private final SubscriberStats stats;
+    private final Clock clock;
+    private final Clock realTime;
+    private final Selector selector = Selector.open();
+    private final ByteBuffer scratch = ByteBuffer.allocateDirect(RECEIVE_BUFFER_BYTES);
+    private final Queue<Runnable> tasks = new ArrayDeque<>();
+    private final Map<Connection, Long> handshakingSince = new HashMap<>();
+ private final List<SelectionKey> pausedListeners = new ArrayList<>();
 
-    interface Receiver {
-        /** {@code remote} is the address of the connection's other end, spelt as {@link #remoteOf} does. */
-        void onMessage(String remote, List<byte[]> frames);
+    Sockets(EventMemory memory, SubscriberStats stats, Clock clock, Clock realTime) throws IOException {
+        this.memory = memory;
+        this.stats = stats;
+        this.clock = clock;
+        this.realTime = realTime;
     }
 
-    /** Called on JeroMQ's thread, and for an event that precedes a message, before that is received. */
-    interface Watcher {
-        void onEvent(ZMQ.Event event, boolean oversize);
+    EventMemory memory() {
+        return memory;
     }
 
-    private record Open(SocketBase socket, Receiver receiver) {}
+    SubscriberStats stats() {
+        return stats;
+    }
 
-    private final Ctx context = ZMQ.createContext();
-    private final LostConnections lostConnections = new LostConnections(context);
-    private final Selector selector;
-    private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
-    private final List<Open> open = new ArrayList<>();
-    private final int maxMessageBytes;
+    Clock clock() {
+        return clock;
+    }
 
-    Sockets(int maxMessageBytes, SubscriberStats stats) {
-        this.maxMessageBytes = maxMessageBytes;
-        context.setUncaughtExceptionHandler((thread, defect) -> stats.logOnce(thread.getName(), defect));
-        context.setNotificationExceptionHandler((thread, defect) -> {
-            if (!isLateWakeUp(defect)) {
-                stats.logOnce(thread.getName(), defect);
+    /** The one buffer that all connections read through, empty and with room for at most that many bytes. */
+    ByteBuffer scratch(long most) {
+        return scratch.clear().limit((int) Math.min(most, scratch.capacity()));
+    }
+
+    /** @param opening is sent once the handshake is done */
+    Connection dial(Address address, Zmtp.Role role, byte[] opening, Connection.Listener listener) throws IOException {
+        SocketChannel channel = SocketChannel.open();
+        Connection connection = adopt(channel, role, opening, listener);
+        try {
+            channel.connect(address.toSocketAddress());
+        } catch (IOException | RuntimeException e) {
+            connection.close();
+            throw new IOException(e.getMessage(), e);
+        }
+        return connection;
+    }
+
+    /** Takes over a channel that is connected or is about to be, and closes it on failure. */
+    Connection adopt(SocketChannel channel, Zmtp.Role role, byte[] opening, Connection.Listener listener)
+            throws IOException {
+        try {
+            channel.configureBlocking(false);
+            channel.setOption(StandardSocketOptions.SO_RCVBUF, RECEIVE_BUFFER_BYTES);
+            channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+            // Publishers have no heartbeat, and a subscriber never writes, so nothing else would notice a lost node.
+            channel.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
+            channel.setOption(ExtendedSocketOptions.TCP_KEEPIDLE, 15);
+            channel.setOption(ExtendedSocketOptions.TCP_KEEPINTERVAL, 5);
+            channel.setOption(ExtendedSocketOptions.TCP_KEEPCOUNT, 3);
+            SelectionKey key = channel.register(selector, SelectionKey.OP_CONNECT);
+            var connection = new Connection(this, key, role, opening, listener);
+            key.attach((Runnable) connection::serve);
+            // The selector does not report a connection that was made at once.
+            later(connection::serve);
+            return connection;
+        } catch (IOException e) {
+            closeQuietly(channel);
+            throw e;
+        }
+    }
+
+    /** Returns the port that was bound. */
+    int listen(InetSocketAddress address, Consumer<SocketChannel> onAccepted) throws IOException {
+        ServerSocketChannel server = ServerSocketChannel.open();
+        try {
+            server.setOption(StandardSocketOptions.SO_REUSEADDR, true);
+            server.setOption(StandardSocketOptions.SO_RCVBUF, RECEIVE_BUFFER_BYTES);
+            server.bind(address, BACKLOG).configureBlocking(false);
+            SelectionKey key = server.register(selector, SelectionKey.OP_ACCEPT);
+            key.attach((Runnable) () -> accept(server, key, onAccepted));
+            return server.socket().getLocalPort();
+        } catch (IOException e) {
+            closeQuietly(server);
+            throw e;
+        }
+    }
+
+    private void accept(ServerSocketChannel server, SelectionKey key, Consumer<SocketChannel> onAccepted) {
+        try {
+            SocketChannel channel = server.accept();
+            if (channel != null) {
+                onAccepted.accept(channel);
             }
-        });
-        try {
-            selector = Selector.open();
         } catch (IOException e) {
-            throw new UncheckedIOException("cannot wait for KV events: " + e.getMessage(), e);
+            stats.logOnce("the pool", Fault.REFUSED, "cannot accept a connection: " + e.getMessage());
+            // With no file descriptor left, trying again at once would spin.
+            key.interestOps(0);
+            pausedListeners.add(key);
         }
     }
 
-    /** JeroMQ 0.6.0 wakes a socket after handing it a command, by when the socket may have acted on it and closed. */
-    static boolean isLateWakeUp(Throwable defect) {
-        return defect.getCause() instanceof ClosedChannelException
-                && Arrays.stream(defect.getStackTrace())
-                        .anyMatch(frame -> frame.getClassName().equals(Mailbox.class.getName()));
+    void awaitHandshake(Connection connection) {
+        handshakingSince.put(connection, realTime.nanos());
     }
 
-    /** At most {@code queued} messages of each connection wait to be read; then TCP holds it back. */
-    SocketBase open(int type, int queued, Receiver receiver, Watcher watcher) {
-        SocketBase socket = context.createSocket(type);
-        socket.setSocketOpt(ZMQ.ZMQ_LINGER, 0);
-        socket.setSocketOpt(ZMQ.ZMQ_IPV6, true);
-        socket.setSocketOpt(ZMQ.ZMQ_RCVHWM, queued);
-        socket.setSocketOpt(ZMQ.ZMQ_MAXMSGSIZE, (long) maxMessageBytes);
-        socket.setSocketOpt(ZMQ.ZMQ_MSG_ALLOCATOR, new MsgAllocatorHeap());
-        socket.setSocketOpt(ZMQ.ZMQ_HANDSHAKE_IVL, HANDSHAKE_MILLIS);
-        socket.setSocketOpt(ZMQ.ZMQ_BACKLOG, 1024);
-        socket.setSocketOpt(ZMQ.ZMQ_RECONNECT_IVL, 250);
-        socket.setSocketOpt(ZMQ.ZMQ_RECONNECT_IVL_MAX, 10_000);
-        // Publishers have no heartbeat, and a subscriber never writes, so nothing else would notice a lost node.
-        socket.setSocketOpt(ZMQ.ZMQ_TCP_KEEPALIVE, 1);
-        socket.setSocketOpt(ZMQ.ZMQ_TCP_KEEPALIVE_IDLE, 15);
-        socket.setSocketOpt(ZMQ.ZMQ_TCP_KEEPALIVE_INTVL, 5);
-        socket.setSocketOpt(ZMQ.ZMQ_TCP_KEEPALIVE_CNT, 3);
-        socket.setEventHook(
-                event -> {
-                    if (event.event == ZMQ.ZMQ_EVENT_CONNECTED) {
-                        lostConnections.onConnected((SocketChannel) event.arg);
-                    } else {
-                        watcher.onEvent(event, takeOversize());
-                    }
-                },
-                ZMQ.ZMQ_EVENT_ACCEPTED
-                        | ZMQ.ZMQ_EVENT_CONNECTED
-                        | ZMQ.ZMQ_EVENT_HANDSHAKE_PROTOCOL
-                        | ZMQ.ZMQ_EVENT_CONNECT_RETRIED
-                        | ZMQ.ZMQ_EVENT_DISCONNECTED);
-        try {
-            socket.getFD().register(selector, SelectionKey.OP_READ);
-        } catch (IOException e) {
-            socket.close();
-            throw new UncheckedIOException(e);
-        }
-        open.add(new Open(socket, receiver));
-        return socket;
-    }
-
-    void close(SocketBase socket) {
-        open.removeIf(each -> each.socket().equals(socket));
-        socket.getFD().keyFor(selector).cancel();
-        socket.close();
+    /** The connection's handshake is over, one way or the other. */
+    void forget(Connection connection) {
+        handshakingSince.remove(connection);
     }
 
     void tick() {
-        lostConnections.recover();
+        pausedListeners.forEach(key -> key.interestOps(SelectionKey.OP_ACCEPT));
+        pausedListeners.clear();
+        memory.tick(clock.nanos());
+        long now = realTime.nanos();
+        Map.copyOf(handshakingSince).forEach((connection, since) -> {
+            if (now - since >= HANDSHAKE.toNanos()) {
+                expire(connection);
+            }
+        });
     }
 
-    /** Runs the task in the next turn. Any thread. */
+    /** If the peer turns out to have answered, the delay was the picker's own. */
+    private void expire(Connection connection) {
+        Connection.State before = connection.state();
+        connection.serve();
+        if (connection.state() == before) {
+            connection.fail("no handshake in " + HANDSHAKE.toSeconds() + " s");
+        } else {
+            handshakingSince.replace(connection, realTime.nanos());
+        }
+    }
+
+    /** Runs the task in the next turn. */
     void later(Runnable task) {
         tasks.add(task);
+    }
+
+    /** Ends the wait of the present or the next turn. Any thread. */
+    void wakeUp() {
         selector.wakeup();
     }
 
-    /** Runs tasks and receivers, or, if there is nothing to do, waits at most that long for something. */
+    /** Runs tasks and serves connections, or, if there is nothing to do, waits at most that long for something. */
     void turn(long waitMillis) throws IOException {
-        boolean busy = runTasks();
-        for (Open each : List.copyOf(open)) {
-            for (int left = MESSAGES_PER_TURN; left > 0 && open.contains(each) && receive(each); left--) {
-                busy = true;
-            }
+        for (int left = tasks.size(); left > 0; left--) {
+            tasks.remove().run();
         }
-        // A socket signals only what has arrived since it was last found empty, so a turn that did anything is followed
-        // by another.
-        if (busy) {
-            selector.selectNow();
-        } else {
+        memory.serveWaiting();
+        if (tasks.isEmpty()) {
             selector.select(waitMillis);
+        } else {
+            selector.selectNow();
         }
+        List<SelectionKey> ready = List.copyOf(selector.selectedKeys());
         selector.selectedKeys().clear();
+        ready.forEach(key -> ((Runnable) key.attachment()).run());
     }
 
-    private boolean runTasks() {
-        boolean ran = false;
-        for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
-            task.run();
-            ran = true;
+    @SuppressWarnings("EmptyCatch") // Nothing can be done about a close that fails.
+    static void closeQuietly(Closeable channel) {
+        try {
+            channel.close();
+        } catch (IOException ignored) {
+            // The descriptor is released all the same.
         }
-        return ran;
-    }
-
-    String oversizeCause() {
-        return "a message is larger than the limit of " + maxMessageBytes + " bytes, and was dropped";
-    }
-
-    static String urlOf(Address address) {
-        return "tcp://" + address;
-    }
-
-    static String remoteOf(Address address) {
-        return new zmq.io.net.Address(address.toSocketAddress()).address();
-    }
-
-    /** JeroMQ takes any greeting that it does not know for the protocol's first version. */
-    static boolean isZeroMq(ZMQ.Event handshake) {
-        return handshake.arg instanceof Integer version && version >= 3;
-    }
-
-    /** The address that was dialled, for an event of a socket that dials. */
-    static Address dialledOf(ZMQ.Event event) {
-        return Address.parse(event.addr.substring("tcp://".length()));
-    }
-
-    /** The remote address, for an event that carries a channel; null if that is not connected. */
-    static @Nullable String remoteOf(ZMQ.Event event) {
-        var remote =
-                event.arg instanceof SocketChannel channel ? channel.socket().getRemoteSocketAddress() : null;
-        return remote == null ? null : new zmq.io.net.Address(remote).address();
     }
 
     @Override
     public void close() throws IOException {
+        selector.keys().forEach(key -> closeQuietly(key.channel()));
         selector.close();
-        open.forEach(each -> each.socket().close());
-        context.terminate();
-    }
-
-    /** The event for a frame that is too long is like any other end of a connection, but for its thread's error number. */
-    private static boolean takeOversize() {
-        var errno = new Errno();
-        boolean oversize = errno.is(ZError.EMSGSIZE);
-        if (oversize) {
-            errno.set(0);
-        }
-        return oversize;
-    }
-
-    private static boolean receive(Open from) {
-        Msg frame = from.socket().recv(ZMQ.ZMQ_DONTWAIT);
-        if (frame == null) {
-            return false;
-        }
-        Metadata metadata = frame.getMetadata();
-        String remote = metadata == null ? null : metadata.get(Metadata.PEER_ADDRESS);
-        List<byte[]> frames = new ArrayList<>(MAX_FRAMES);
-        while (frame != null) {
-            if (frames.size() < MAX_FRAMES) {
-                frames.add(frame.data());
-            }
-            frame = frame.hasMore() ? from.socket().recv(ZMQ.ZMQ_DONTWAIT) : null;
-        }
-        from.receiver().onMessage(remote == null ? "" : remote, frames);
-        return true;
     }
 }

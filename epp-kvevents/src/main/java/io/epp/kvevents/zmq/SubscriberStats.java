@@ -1,4 +1,5 @@
 package io.epp.kvevents.zmq;
+import com.dynatrace.hash4j.hashing.Hashing;
 
 import java.util.Iterator;
 import java.util.LinkedHashSet;
@@ -10,13 +11,14 @@ import org.slf4j.LoggerFactory;
 /** The subscriber's counters and its log. Any thread may call. */
 final class SubscriberStats {
     private static final Logger LOG = LoggerFactory.getLogger(KvEventSubscriber.class);
-    private static final int REMEMBERED_FAULTS = 50_000;
+    private static final int REMEMBERED_FAULTS = 16_384;
     private static final int MAX_QUOTED = 100;
 
-    private record Logged(String publisher, Fault fault) {}
+    
 
     private final AtomicLongArray counts = new AtomicLongArray(EventCounter.values().length);
-    private final Set<Logged> logged = new LinkedHashSet<>();
+    /** A hash of each publisher and fault. */
+ private final Set<Long> logged = new LinkedHashSet<>();
 
     void count(EventCounter counter) {
         count(counter, 1);
@@ -53,9 +55,9 @@ final class SubscriberStats {
     }
 
     private synchronized boolean isNew(String publisher, Fault fault) {
-        boolean added = logged.add(new Logged(publisher, fault));
+        boolean added = logged.add(Hashing.xxh3_64().hashCharsToLong(publisher + fault));
         if (logged.size() > REMEMBERED_FAULTS) {
-            Iterator<Logged> oldest = logged.iterator();
+            Iterator<Long> oldest = logged.iterator();
             oldest.next();
             oldest.remove();
         }

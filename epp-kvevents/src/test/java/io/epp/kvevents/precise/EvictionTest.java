@@ -1,4 +1,5 @@
 package io.epp.kvevents.precise;
+import io.epp.testing.Pools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -182,5 +183,20 @@ class EvictionTest extends IndexFixture {
                         .mapToLong(i -> Math.max(0, lookup(prompts.get(i)).run(rank) - shared[i]))
                         .sum())
                 .isEqualTo(index.size());
+    }
+
+@Test
+    void tablesOfALargePoolCountAndRanksPastHalfTheLimitStaySilent() {
+        List<Endpoint> ranks = Pools.of(70).snapshot().endpoints();
+
+        ranks.forEach(each -> publish(each, prompt().stored()));
+
+        // 64 ranks are not counted, and four more fit in half of the limit.
+        assertThat(lookup(PROMPT).run(ranks.get(67))).isEqualTo(8);
+        assertThat(lookup(PROMPT).coverage(ranks.get(68))).isEqualTo(PreciseIndex.Coverage.SILENT);
+        assertThat(index.skipped(Skip.MEMORY)).isEqualTo(16);
+        assertThat(index.bytes()).isBetween(40_960L, LIMIT);
+        ranks.forEach(index::forget);
+        assertThat(index.bytes()).isZero();
     }
 }

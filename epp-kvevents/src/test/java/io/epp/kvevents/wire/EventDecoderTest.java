@@ -89,7 +89,7 @@ class EventDecoderTest {
             entries.forEach(entry -> event.put(entry.getKey(), entry.getValue()));
 
             assertThat(EventDecoder.decode(pack(asList(null, List.of(event)))))
-                    .usingRecursiveComparison()
+                    .usingRecursiveComparison().ignoringFields("bytes")
                     .isEqualTo(expected);
         }
     }
@@ -128,7 +128,7 @@ class EventDecoderTest {
             payload.put((byte) 0x91).put((byte) 0xa0);
         }
 
-        assertThatThrownBy(() -> EventDecoder.decode(payload.array())).hasMessageContaining("more than 128 MiB");
+        assertThatThrownBy(() -> EventDecoder.decode(payload.array())).hasMessageContaining("more than 134217728 bytes");
     }
 
     @Test

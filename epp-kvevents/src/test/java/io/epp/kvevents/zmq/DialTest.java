@@ -185,7 +185,7 @@ class DialTest {
         rig.awaitCalls(endpoint, "0");
 
         publisher.publish(1, new byte[MAX_MESSAGE_BYTES + 1]);
-        publisher.awaitSubscriber().publish(2);
+        publisher.publish(2);
 
         rig.awaitCalls(endpoint, "0 forget 2");
         rig.awaitCount(OVERSIZE_MESSAGES, 1);

@@ -126,8 +126,7 @@ class ReplayTest {
         engine.reply(2, 3);
         rig.awaitCalls(endpoint, "0 1 2 3");
 
-        rig.clock.advance(Replays.TIMEOUT);
-        engine.replay(4, 4, 5, 6);
+        rig.clock.advance(Replays.SILENCE); engine.replay(4, 4, 5, 6);
 
         rig.awaitCalls(endpoint, "0 1 2 3 4 5 6");
         rig.awaitCount(REPLAYS_OK, 1);
@@ -161,15 +160,16 @@ class ReplayTest {
     }
 
     @Test
-    void oversizeReplyFailsTheReplay() throws Exception {
+void oversizeReplyCostsOnlyTheBatchesUpToIt() throws Exception {
         engine.awaitReplayRequest();
+        engine.reply(0);
+        engine.reply("", 1, new byte[MAX_MESSAGE_BYTES + 1]);
+        engine.reply(2);
+        engine.reply("", -1, new byte[0]);
 
-        engine.reply("", 0, new byte[MAX_MESSAGE_BYTES + 1]);
-        engine.publish(1);
-
-        rig.awaitCalls(endpoint, "1");
+        rig.awaitCalls(endpoint, "0 forget 2");
         rig.awaitCount(OVERSIZE_MESSAGES, 1);
-        rig.awaitCount(REPLAYS_FAILED, 1);
+        rig.awaitCount(REPLAYS_OK, 1);
     }
 
     @Test

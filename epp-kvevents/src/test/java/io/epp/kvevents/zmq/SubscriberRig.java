@@ -42,7 +42,7 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
     final List<Endpoint> late = new CopyOnWriteArrayList<>();
     volatile String model;
     volatile boolean failing;
-    KvEventSubscriber subscriber;
+    KvEventSubscriber subscriber; int maxMessageBytes = MAX_MESSAGE_BYTES; long memoryBytes = 14 << 20;
 
     private final Map<Endpoint, List<String>> calls = new ConcurrentHashMap<>();
     private final List<FakePublisher> publishers = new ArrayList<>();
@@ -61,7 +61,7 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
     }
 
     void start(Subscription subscription) throws IOException {
-        subscriber = KvEventSubscriber.start(datastore, subscription, this, clock, Clock.SYSTEM, MAX_MESSAGE_BYTES);
+        subscriber = KvEventSubscriber.start(datastore, subscription, this, clock, Clock.SYSTEM, maxMessageBytes, memoryBytes);
     }
 
     void dial() throws IOException {

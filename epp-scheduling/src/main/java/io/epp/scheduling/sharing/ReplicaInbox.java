@@ -13,20 +13,23 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Applies the other replicas' messages. One thread uses it, except that any may call {@link #count}. */
+/** Applies the other replicas' messages. One thread uses it, except that any may call {@link #count} and {@link #bytes}. */
 public final class ReplicaInbox {
     /** A replica reports each second, and is forgotten after three missed reports. */
     public static final Duration EXPIRY = Duration.ofSeconds(3);
 
-    /** What became of a message. */
+    private static final int BYTES_PER_COUNT = 64;
+ /** Far more than a replica takes, so that their number, by which the work for a message grows, stays small. */
+ private static final int BYTES_PER_REPLICA = 16 << 10;
+
+ /** What became of a message. */
     public enum Receipt {
         PLACEMENT,
         LOAD,
         OWN,
         UNKNOWN_ENDPOINT,
         UNKNOWN_KIND,
-        OTHER_VERSION,
-        DAMAGED
+        OTHER_VERSION, DAMAGED, NO_ROOM
     }
 
     private static final class Replica {
@@ -40,10 +43,12 @@ public final class ReplicaInbox {
     private final Map<Long, Replica> replicas = new HashMap<>();
     private final Map<Long, Endpoint> byKey = new HashMap<>();
     private @Nullable PoolSnapshot pool;
-    private volatile int count;
+    private volatile int count; private final long maxBytes; private volatile long bytes;
 
-    public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore) {
-        this.self = self;
+    public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore) { this(self, scheduler, datastore, Long.MAX_VALUE); }
+
+ /** The same, with room for that many bytes of the others' load. */
+ public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore, long maxBytes) { this.maxBytes = maxBytes; this.self = self;
         this.scheduler = scheduler;
         this.datastore = datastore;
     }
@@ -53,7 +58,10 @@ public final class ReplicaInbox {
         return count;
     }
 
-    /** Applies one message. Malformed bytes are safe to pass. */
+    /** What their load counts for against the limit. */
+ public long bytes() { return bytes; }
+
+ /** Applies one message. Malformed bytes are safe to pass. */
     public Receipt receive(byte[] bytes, long now) {
         followPool();
         ByteBuffer message = ByteBuffer.wrap(bytes);
@@ -100,6 +108,11 @@ public final class ReplicaInbox {
         if (counts == null) {
             return Receipt.DAMAGED;
         }
+        Replica known = replicas.get(sender);
+        long more = counts.size() - (known != null && isWhole ? known.requests.size() : 0);
+        if (bytes + more * BYTES_PER_COUNT + (known == null ? BYTES_PER_REPLICA : 0) > maxBytes) {
+            return Receipt.NO_ROOM;
+        }
         Replica replica = replicas.computeIfAbsent(sender, first -> new Replica());
         replica.heardAt = now;
         if (isWhole) {
@@ -132,5 +145,6 @@ public final class ReplicaInbox {
             }
         }
         count = replicas.size();
+ bytes = replicas.values().stream().mapToLong(replica -> BYTES_PER_REPLICA + (long) BYTES_PER_COUNT * replica.requests.size()).sum();
     }
 }

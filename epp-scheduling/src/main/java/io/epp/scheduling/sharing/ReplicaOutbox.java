@@ -14,8 +14,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Gathers the placements and counts that this replica sends to the others. The request path only notes it; one other thread takes and encodes it. */
 public final class ReplicaOutbox implements LeaseObserver {
-    /** 8 MB of hashes. */
-    private static final int MAX_WAITING_BLOCKS = 1 << 20;
+    private static final long MAX_WAITING_BYTES = 8 << 20;
+    /** A short prompt counts as this much, for the objects that carry it to the store. */
+    private static final int LEAST_BYTES = 512;
 
     private record Placed(Endpoint endpoint, long scope, Prompt.Sequence prompt) {}
 
@@ -24,12 +25,14 @@ public final class ReplicaOutbox implements LeaseObserver {
     private final Runnable wake;
     private final Queue<Placed> placements = new ArrayDeque<>();
     private Set<Endpoint> changed = new HashSet<>();
-    private long waitingBlocks;
+    private final long maxBytes; private long waitingBytes;
     private long dropped;
 
     /** {@code wake} runs under the scheduler's lock, when there is something to take after there was nothing. */
-    public ReplicaOutbox(long sender, Datastore datastore, Runnable wake) {
-        this.sender = sender;
+    public ReplicaOutbox(long sender, Datastore datastore, Runnable wake) { this(sender, datastore, wake, MAX_WAITING_BYTES); }
+
+ /** The same, with room for at most that many bytes of placements. */
+ public ReplicaOutbox(long sender, Datastore datastore, Runnable wake, long maxBytes) { this.maxBytes = Math.min(maxBytes, MAX_WAITING_BYTES); this.sender = sender;
         this.datastore = datastore;
         this.wake = wake;
     }
@@ -39,11 +42,11 @@ public final class ReplicaOutbox implements LeaseObserver {
         for (Prompt.Sequence prompt : cycle.request().prompt().sequences()) {
             if (prompt.tokens() >= Prompt.MIN_USEFUL_TOKENS) {
                 placements.add(new Placed(endpoint, cycle.request().cacheScope(), prompt));
-                waitingBlocks += prompt.blocks();
+                waitingBytes += bytesOf(prompt);
             }
         }
-        while (waitingBlocks > MAX_WAITING_BLOCKS) {
-            waitingBlocks -= placements.remove().prompt().blocks();
+        while (waitingBytes > maxBytes) {
+            waitingBytes -= bytesOf(placements.remove().prompt());
             dropped++;
         }
         onEnd(cycle, endpoint);
@@ -62,7 +65,7 @@ public final class ReplicaOutbox implements LeaseObserver {
         synchronized (this) {
             taken = List.copyOf(placements);
             placements.clear();
-            waitingBlocks = 0;
+            waitingBytes = 0;
         }
         return taken.stream()
                 .map(placed -> ReplicaCodec.placement(sender, placed.endpoint(), placed.scope(), placed.prompt()))
@@ -94,5 +97,13 @@ public final class ReplicaOutbox implements LeaseObserver {
     /** Placements that were pushed out before they were taken. */
     public synchronized long dropped() {
         return dropped;
+    }
+
+public synchronized long waitingBytes() {
+        return waitingBytes;
+    }
+
+    private static long bytesOf(Prompt.Sequence prompt) {
+        return Math.max(LEAST_BYTES, (long) Long.BYTES * prompt.blocks());
     }
 }

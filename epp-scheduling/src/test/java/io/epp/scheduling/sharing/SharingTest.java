@@ -1,4 +1,5 @@
 package io.epp.scheduling.sharing;
+import io.epp.datastore.Endpoint;
 
 import static io.epp.scheduling.TestPool.request;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -126,5 +127,32 @@ class SharingTest {
         message[random.nextInt(message.length)] = (byte) random.nextInt();
         inbox.receive(message, 0);
         assertThat(foreign()).noneMatch(count -> count < 0);
+    }
+
+@Test
+    void shortPromptsCountForMoreThanTheirHashes() throws Exception {
+        var small = new ReplicaOutbox(1, there.datastore, () -> {}, 1024);
+        there.scheduler.observe("small", small);
+        for (int i = 0; i < 5; i++) {
+            there.serve(request(i, 256));
+        }
+
+        assertThat(small.waitingBytes()).isEqualTo(1024);
+        assertThat(small.dropped()).isEqualTo(3);
+    }
+
+    @Test
+    void loadOfMoreReplicasOrKeysThanFitIsSkippedUntilOthersExpire() {
+        var small = new ReplicaInbox(2, here.scheduler, here.datastore, 2 * 16_384 + 3 * 64);
+        List<Endpoint> ranks = there.datastore.snapshot().endpoints();
+
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 10, ranks), 0)).isEqualTo(Receipt.LOAD);
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 11, ranks), 0)).isEqualTo(Receipt.NO_ROOM);
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 11, List.of()), 0)).isEqualTo(Receipt.LOAD);
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 12, List.of()), 0)).isEqualTo(Receipt.NO_ROOM);
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 10, ranks), 0)).isEqualTo(Receipt.LOAD);
+
+        small.expire(ReplicaInbox.EXPIRY.toNanos());
+        assertThat(small.bytes()).isZero();
     }
 }

@@ -1,6 +1,5 @@
 package io.epp.server.cli;
 
-import io.epp.kvevents.zmq.KvEventSubscriber;
 import io.epp.server.cli.support.Converters;
 import io.epp.server.cli.support.Flags;
 import io.epp.server.pool.KvEventSettings;
@@ -34,16 +33,16 @@ final class KvEventOptions {
             names = "--max-kv-event-size",
             paramLabel = "SIZE",
             converter = Converters.Bytes.class,
-            description = "A larger message is dropped and counted. Default: 64MiB.")
-    private long maxMessage = KvEventSubscriber.DEFAULT_MAX_MESSAGE_BYTES;
+            description = "A larger message is dropped and counted. Default: 64MiB, or less if the heap is small.")
+    private @Nullable Long maxMessage;
 
     void validate() throws SetupException {
         Flags.requireRange("--kv-events-port", Objects.requireNonNullElse(port, 1), 1, 65_535);
         Flags.requireRange("--kv-events-replay-port", Objects.requireNonNullElse(replayPort, 1), 1, 65_535);
-        Flags.requireRange("--max-kv-event-size", maxMessage, 1, 1 << 30);
+        Flags.requireRange("--max-kv-event-size", Objects.requireNonNullElse(maxMessage, 1L), 1, 1 << 30);
     }
 
     KvEventSettings settings(@Nullable String bindAddress) {
-        return new KvEventSettings(isOn, port, replayPort, (int) maxMessage, bindAddress);
+        return new KvEventSettings(isOn, port, replayPort, maxMessage == null ? null : Integer.valueOf(maxMessage.intValue()), bindAddress);
     }
 }

@@ -1,4 +1,11 @@
 package io.epp.server.kvevents;
+import java.util.concurrent.atomic.AtomicLong;
+import com.google.protobuf.ByteString;
+import io.epp.datastore.support.Throttle;
+import io.epp.datastore.support.HeapShare;
+import io.epp.datastore.support.ByteQuota;
+import io.epp.server.support.Reservation;
+import io.epp.server.support.SideCalls;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
@@ -8,11 +15,8 @@ import io.epp.kvevents.zmq.AdvertisedPorts;
 import io.epp.kvevents.zmq.KvEventSubscriber;
 import io.epp.kvevents.zmq.PublisherStatus;
 import io.netty.util.concurrent.DefaultThreadFactory;
-import java.io.ByteArrayOutputStream;
 import java.net.URI;
-import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -39,7 +43,10 @@ public final class EventSources implements AutoCloseable {
     private static final Duration FIRST_PAUSE = Duration.ofSeconds(2);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(30);
     private static final int CALLS_AT_ONCE = 32;
-    private static final int MAX_REPLY_BYTES = 1 << 20;
+    private static final int MAX_REPLY_BYTES = 256 << 10;
+ private static final int MAX_BYTES_IN_CALLS = 512 << 10;
+ private static final int BYTES_PER_RANK = 128;
+ private static final int RANKS_ALWAYS_KEPT = 16;
 
     /** One serving port. */
     private static final class Engine {
@@ -59,10 +66,9 @@ public final class EventSources implements AutoCloseable {
     private final @Nullable KvEventSubscriber events;
     private final Map<Address, Engine> engines = new ConcurrentHashMap<>();
     private final Semaphore calls = new Semaphore(CALLS_AT_ONCE);
-    private final HttpClient http = HttpClient.newBuilder()
-            .version(HttpClient.Version.HTTP_1_1)
-            .proxy(HttpClient.Builder.NO_PROXY)
-            .build();
+private final ByteQuota replyBytes = new ByteQuota(MAX_BYTES_IN_CALLS);
+ private final AtomicLong droppedReplies = new AtomicLong();
+ private final Throttle warnings;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("epp-kv-sources", true));
 
@@ -71,7 +77,7 @@ public final class EventSources implements AutoCloseable {
     public EventSources(Datastore datastore, Clock clock, @Nullable KvEventSubscriber events) {
         this.datastore = datastore;
         this.clock = clock;
-        this.events = events;
+        this.events = events; warnings = new Throttle(clock, Duration.ofMinutes(10));
         thread.scheduleWithFixedDelay(this::roundGuarded, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
 
@@ -87,8 +93,10 @@ public final class EventSources implements AutoCloseable {
         return engine != null && engine.hasBeenAsked;
     }
 
-    @Override
-    public void close() {
+    /** Replies that were given up for their size. Any thread. */
+ public long droppedReplies() { return droppedReplies.get(); }
+
+ @Override public void close() {
         thread.shutdownNow();
     }
 
@@ -143,27 +151,37 @@ public final class EventSources implements AutoCloseable {
 
     @SuppressWarnings("FutureReturnValueIgnored") // A failed call leaves the last reply, and is made again.
     private void ask(Address address, Engine engine) {
-        var body = new ByteArrayOutputStream();
-        var exchange = http.sendAsync(
-                HttpRequest.newBuilder(URI.create("http://" + address + "/kv_event_sources"))
-                        .build(),
-                HttpResponse.BodyHandlers.ofByteArrayConsumer(part -> {
-                    if (body.size() <= MAX_REPLY_BYTES) {
-                        part.ifPresent(body::writeBytes);
-                    }
-                }));
-        exchange.copy().orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS).whenComplete((response, fault) -> {
-            if (fault != null) {
-                exchange.cancel(true);
-            } else if (response.statusCode() < 500) {
-                engine.reply = response.statusCode() == 200
-                        ? EventSourcesReply.parse(body.toByteArray())
-                        : EventSourcesReply.NONE;
+var memory = new Reservation(replyBytes);
+        var request = HttpRequest.newBuilder(URI.create("http://" + address + "/kv_event_sources")).build();
+        SideCalls.send(request, TIMEOUT, MAX_REPLY_BYTES, memory).whenComplete((reply, fault) -> {
+            if (fault == null && reply.status() < 500) {
+                engine.reply = reply.status() == 200 ? read(address, reply.body()) : EventSourcesReply.NONE;
                 engine.isCurrent = true;
+            } else if (fault != null && fault.getCause() instanceof SideCalls.TooLargeException tooLarge) {
+                onDropped(address, String.valueOf(tooLarge.getMessage()));
             }
+            memory.close();
             calls.release();
             engine.hasBeenAsked = true;
             engine.isBeingAsked = false;
         });
+    }
+
+    /** The reply is kept for as long as its port, so each port gets an equal part of the memory. */
+    private EventSourcesReply read(Address address, ByteString body) {
+        EventSourcesReply reply = EventSourcesReply.parse(body.toByteArray());
+        long allowed = Math.max(RANKS_ALWAYS_KEPT, HeapShare.EVENT_PORTS.bytes() / BYTES_PER_RANK / Math.max(1, engines.size()));
+        if (reply.byRank().size() <= allowed) {
+            return reply;
+        }
+        onDropped(address, "it lists " + reply.byRank().size() + " ranks, and a port has room for " + allowed);
+        return EventSourcesReply.NONE;
+    }
+
+    private void onDropped(Address address, String cause) {
+        droppedReplies.incrementAndGet();
+        if (warnings.allows("dropped")) {
+            LOG.warn("GET http://{}/kv_event_sources is ignored: {}", address, cause);
+        }
     }
 }

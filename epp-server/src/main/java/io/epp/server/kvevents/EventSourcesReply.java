@@ -1,4 +1,7 @@
 package io.epp.server.kvevents;
+import tools.jackson.core.StreamReadConstraints;
+import tools.jackson.core.TokenStreamFactory;
+import tools.jackson.core.json.JsonFactory;
 
 import io.epp.kvevents.zmq.AdvertisedPorts;
 import java.util.HashMap;
@@ -20,11 +23,17 @@ record EventSourcesReply(Map<Integer, AdvertisedPorts> byRank) {
     private static final Pattern TCP = Pattern.compile("tcp://([\\w.*:\\[\\]-]{1,255}):(\\d{1,5})");
     private static final int MAX_PORT = 65_535;
 
+    /** A tree takes many times its text. This is enough for 1,024 ranks. */
+    private static final JsonMapper JSON = new JsonMapper(JsonFactory.builder()
+            .disable(TokenStreamFactory.Feature.CANONICALIZE_PROPERTY_NAMES)
+            .streamReadConstraints(StreamReadConstraints.builder().maxTokenCount(24_000).build())
+            .build());
+
     /** Whatever is not a rank with a ZeroMQ publisher is passed over, since any server may answer on that path. */
     static EventSourcesReply parse(byte[] body) {
         JsonNode ranks;
         try {
-            ranks = JsonMapper.shared().readTree(body);
+            ranks = JSON.readTree(body);
         } catch (JacksonException notJson) {
             return NONE;
         }

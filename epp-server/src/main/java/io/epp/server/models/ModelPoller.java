@@ -1,7 +1,6 @@
 package io.epp.server.models;
+import io.epp.datastore.support.HeapShare;
 
-import com.google.common.collect.Interner;
-import com.google.common.collect.Interners;
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
@@ -43,7 +42,7 @@ public final class ModelPoller implements AutoCloseable {
     private static final long ROUND_MILLIS = 100;
     private static final int CALLS_AT_ONCE = 4;
     private static final int TIMEOUT_MILLIS = 3000;
-    private static final int MAX_REPLY_BYTES = 4 << 20;
+    
 
     /** One port's state. It is guarded by the poller. */
     private static final class Engine {
@@ -67,13 +66,11 @@ public final class ModelPoller implements AutoCloseable {
     private final ScheduledExecutorService threads =
             Executors.newScheduledThreadPool(CALLS_AT_ONCE + 1, new DefaultThreadFactory("epp-models", true));
 
-    /** Most engines of a pool give the same list. */
-    private final Interner<EngineModels> lists = Interners.newWeakInterner();
-
+private final KeptLists lists = new KeptLists(HeapShare.MODEL_LISTS.bytes());
     private final Queue<Address> due = new ArrayDeque<>();
     private Map<Address, Engine> engines = Map.of();
     private @Nullable PoolSnapshot followed;
-    private int callers;
+    private int callers; private long failedCalls;
     private boolean hasChanged;
     private volatile ModelCatalog catalog = ModelCatalog.EMPTY;
 
@@ -89,6 +86,20 @@ public final class ModelPoller implements AutoCloseable {
 
     public ModelCatalog catalog() {
         return catalog;
+    }
+
+    /** What the lists that are kept take. */
+    public synchronized long usedBytes() {
+        return lists.bytes();
+    }
+
+    public long limitBytes() {
+        return lists.limit();
+    }
+
+    /** Calls that brought no list, or one that did not fit. */
+    public synchronized long failedCalls() {
+        return failedCalls;
     }
 
     /** Whether the engine's last answer was a refusal for want of the right key. */
@@ -138,7 +149,7 @@ public final class ModelPoller implements AutoCloseable {
         for (Endpoint endpoint : pool.endpoints()) {
             present.computeIfAbsent(endpoint.address(), address -> engines.getOrDefault(address, new Engine(now)));
         }
-        engines = present;
+        engines.forEach((address, engine) -> lists.remove(present.containsKey(address) ? null : engine.list)); engines = present;
         followed = pool;
         due.retainAll(present.keySet());
         hasChanged = true;
@@ -181,22 +192,16 @@ public final class ModelPoller implements AutoCloseable {
         return call;
     }
 
-    private static EngineModels read(HttpURLConnection call, int status) throws IOException {
+    private EngineModels read(HttpURLConnection call, int status) throws IOException {
         if (status != 200) {
             throw new IOException("it answered " + status);
         }
-        byte[] reply = call.getInputStream().readNBytes(MAX_REPLY_BYTES + 1);
-        if (reply.length > MAX_REPLY_BYTES) {
-            throw new IOException("its reply is over " + MAX_REPLY_BYTES + " bytes");
-        }
-        return EngineModels.parse(reply);
-    }
+return EngineModels.parse(call.getInputStream(), lists.limit());
+}
 
-    private synchronized void onList(Address address, EngineModels list) {
-        Engine engine = engines.get(address);
+    private synchronized void onList(Address address, EngineModels list) throws IOException { Engine engine = engines.get(address);
         if (engine != null) {
-            hasChanged |= !list.equals(engine.list);
-            engine.list = lists.intern(list);
+            EngineModels kept = lists.replace(engine.list, list); hasChanged |= !kept.equals(engine.list); engine.list = kept;
             engine.failures = 0;
             engine.wantsKey = false;
             askAgain(engine, refreshNanos());
@@ -208,7 +213,7 @@ public final class ModelPoller implements AutoCloseable {
         if (engine == null || threads.isShutdown()) {
             return;
         }
-        engine.wantsKey = status == 401 || status == 403;
+        failedCalls++; engine.wantsKey = status == 401 || status == 403;
         askAgain(engine, Math.min(refreshNanos(), FIRST_RETRY.toNanos() << Math.min(engine.failures++, 20)));
         if (warnings.allows(Integer.toString(status))) {
             LOG.info(

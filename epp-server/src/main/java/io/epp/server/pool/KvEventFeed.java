@@ -1,4 +1,5 @@
 package io.epp.server.pool;
+import io.epp.datastore.support.HeapShare;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
@@ -135,7 +136,10 @@ final class KvEventFeed implements AutoCloseable {
         var sink = new Feed(subscription, producer);
         try {
             var events = KvEventSubscriber.start(
-                    datastore, subscription, sink, clock, Clock.SYSTEM, settings.maxMessageBytes());
+                    datastore, subscription, sink, clock, Clock.SYSTEM, settings.wantedMessageBytes(), HeapShare.KV_EVENTS.bytes());
+            if (settings.isMessageSizeGiven() && events.maxMessageBytes() < settings.wantedMessageBytes()) {
+                LOG.warn("--max-kv-event-size is {} bytes, but this heap has room for messages of only {} bytes; raise the memory limit for more", settings.wantedMessageBytes(), events.maxMessageBytes());
+            }
             feed = sink;
             sources = new EventSources(datastore, clock, events);
             running = new KvMetrics.Watched(producer, events, tokensFor(producer, events));

@@ -12,17 +12,18 @@ import org.jspecify.annotations.Nullable;
  *
  * @param isOn whether the shipped config that runs by default is the one with the precise index; a port implies it
  * @param port rank 0's event port; null to leave it to the config or the engines, as for {@code replayPort}
+ * @param maxMessageBytes null for the default
  * @param bindAddress what a socket for every interface binds to instead
  */
 public record KvEventSettings(
         boolean isOn,
         @Nullable Integer port,
         @Nullable Integer replayPort,
-        int maxMessageBytes,
+        @Nullable Integer maxMessageBytes,
         @Nullable String bindAddress) {
     /** With no port, there are no events. */
     public static KvEventSettings onPort(@Nullable Integer port, String bindAddress) {
-        return new KvEventSettings(false, port, null, KvEventSubscriber.DEFAULT_MAX_MESSAGE_BYTES, bindAddress);
+        return new KvEventSettings(false, port, null, null, bindAddress);
     }
 
     /** The shipped config that runs if none is given. */
@@ -35,8 +36,11 @@ public record KvEventSettings(
     }
 
     boolean isAnyGiven() {
-        return wantsIndex() || replayPort != null || maxMessageBytes != KvEventSubscriber.DEFAULT_MAX_MESSAGE_BYTES;
-    }
+        return wantsIndex() || replayPort != null || isMessageSizeGiven(); }
+
+ boolean isMessageSizeGiven() { return maxMessageBytes != null; }
+
+ int wantedMessageBytes() { return Objects.requireNonNullElse(maxMessageBytes, KvEventSubscriber.DEFAULT_MAX_MESSAGE_BYTES); }
 
     /** The config's subscription with these settings applied. */
     Subscription over(Subscription configured) {

@@ -1,4 +1,5 @@
 package io.epp.server.state;
+import io.epp.datastore.support.HeapShare;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.epp.datastore.Clock;
@@ -10,10 +11,7 @@ import io.epp.scheduling.sharing.ReplicaInbox;
 import io.epp.scheduling.sharing.ReplicaOutbox;
 import io.epp.server.metrics.MetricsPage;
 import io.lettuce.core.LettuceFutures;
-import io.lettuce.core.Limit;
-import io.lettuce.core.Range;
 import io.lettuce.core.RedisFuture;
-import io.lettuce.core.StreamMessage;
 import io.lettuce.core.XAddArgs;
 import io.lettuce.core.XReadArgs;
 import io.lettuce.core.api.StatefulRedisConnection;
@@ -41,10 +39,10 @@ public final class SharedState implements AutoCloseable {
     public static final String STARTING = "it has not answered yet";
 
     private static final Logger LOG = LoggerFactory.getLogger(SharedState.class);
-    private static final String FIELD = "m";
+    
     private static final int KEPT_PLACEMENTS = 10_000;
     private static final int KEPT_LOADS = 1_000;
-    private static final int READ_AT_ONCE = 100;
+    
     private static final long BEAT_MILLIS = 1000;
     private static final Duration KEY_LIFE = Duration.ofHours(1);
 
@@ -58,7 +56,7 @@ public final class SharedState implements AutoCloseable {
     private final Datastore datastore;
     private final Semaphore hasNews = new Semaphore(0);
     private final ReplicaOutbox outbox;
-    private final ReplicaInbox inbox;
+    private final ReplicaInbox inbox; private final StreamReader loadStream; private final StreamReader placementStream;
     private final Tally<ReplicaInbox.Receipt> receipts = new Tally<>(ReplicaInbox.Receipt.class);
     private final Throttle warnings;
     private final Link writer = new Link("epp-state-out", this::write);
@@ -66,8 +64,8 @@ public final class SharedState implements AutoCloseable {
     private final Link placementReader = new Link("epp-state-placements", this::readPlacements);
     private final List<Link> links = List.of(loadReader, placementReader, writer);
     private final AtomicLong lost = new AtomicLong();
-    private int unconfirmed;
-    private String lastPlacement = "0-0";
+    private int unconfirmed; private long reportedDrops;
+    
     private volatile boolean closed;
 
     /** Placements are read once the pool is loaded, since those of unknown endpoints are skipped. */
@@ -85,8 +83,11 @@ public final class SharedState implements AutoCloseable {
         loadKey = StoreClient.keyOf(pool, StoreClient.LOAD);
         warnings = new Throttle(clock, Duration.ofMinutes(5));
         long self = new SecureRandom().nextLong();
-        outbox = new ReplicaOutbox(self, datastore, hasNews::release);
-        inbox = new ReplicaInbox(self, scheduler, datastore);
+        // Placements that are being written exist three times: as hashes, as messages and in the connection's buffer.
+        outbox = new ReplicaOutbox(self, datastore, hasNews::release, HeapShare.PLACEMENTS.bytes() / 3);
+        inbox = new ReplicaInbox(self, scheduler, datastore, HeapShare.PEER_LOAD.bytes());
+        loadStream = new StreamReader(loadKey, this::apply);
+        placementStream = new StreamReader(placementsKey, this::apply);
         scheduler.observe("shared-state", outbox);
         metrics.gauge(
                 "epp_state_store_connected", "0 while this replica goes on alone", () -> problem() == null ? 1 : 0);
@@ -101,7 +102,17 @@ public final class SharedState implements AutoCloseable {
                 "epp_state_dropped_placements_total",
                 "Placements given up, because the store was down or slow",
                 () -> outbox.dropped() + lost.get());
+        metrics.counter("epp_state_oversize_entries_total", "Entries in the store that were too large to read", client::oversizeEntries);
         links.forEach(link -> link.thread.start());
+    }
+
+    /** The placements that wait to be written, and the other replicas' load. */
+    public long usedBytes() {
+        return outbox.waitingBytes() + inbox.bytes();
+    }
+
+    public long limitBytes() {
+        return HeapShare.PLACEMENTS.bytes() + HeapShare.PEER_LOAD.bytes();
     }
 
     /** Why nothing is shared; null while all is well. */
@@ -126,14 +137,14 @@ public final class SharedState implements AutoCloseable {
             byte[] load = outbox.takeLoad(isBeat);
             if (load != null) {
                 replies.add(commands.xadd(
-                        loadKey, XAddArgs.Builder.maxlen(KEPT_LOADS).approximateTrimming(), Map.of(FIELD, load)));
+                        loadKey, XAddArgs.Builder.maxlen(KEPT_LOADS).approximateTrimming(), Map.of(StreamReader.FIELD, load)));
             }
             List<byte[]> placements = outbox.takePlacements();
             for (byte[] placement : placements) {
                 replies.add(commands.xadd(
                         placementsKey,
                         XAddArgs.Builder.maxlen(KEPT_PLACEMENTS).approximateTrimming(),
-                        Map.of(FIELD, placement)));
+                        Map.of(StreamReader.FIELD, placement)));
             }
             if (isBeat) {
                 nextBeat = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(BEAT_MILLIS);
@@ -146,6 +157,10 @@ public final class SharedState implements AutoCloseable {
             }
             unconfirmed = 0;
             writer.onWorking();
+            if (outbox.dropped() > reportedDrops && warnings.allows("dropped")) {
+                reportedDrops = outbox.dropped();
+                LOG.warn("{} placements have found no room to wait for the state store, and were given up", reportedDrops);
+            }
             if (hasNews.tryAcquire(nextBeat - System.nanoTime(), TimeUnit.NANOSECONDS)) {
                 Thread.sleep(GATHER_MILLIS);
             }
@@ -154,13 +169,10 @@ public final class SharedState implements AutoCloseable {
 
     private void readLoad(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
         // Load from before now may be a dead replica's, and the living repeat theirs within a second.
-        String last = connection.sync().xrevrange(loadKey, Range.unbounded(), Limit.from(1)).stream()
-                .findFirst()
-                .map(StreamMessage::getId)
-                .orElse("0-0");
+loadStream.skipToEnd(connection);
         awaitPool(connection, loadKey, loadReader);
         while (!closed) {
-            last = readAfter(last, loadKey, connection);
+            loadStream.readNext(connection);
             expirePeers();
         }
     }
@@ -168,7 +180,7 @@ public final class SharedState implements AutoCloseable {
     private void readPlacements(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
         awaitPool(connection, placementsKey, placementReader);
         while (!closed) {
-            lastPlacement = readAfter(lastPlacement, placementsKey, connection);
+            placementStream.readNext(connection);
         }
     }
 
@@ -183,21 +195,6 @@ public final class SharedState implements AutoCloseable {
         }
     }
 
-    /** Applies the stream's next entries, and gives the id of the last one. */
-    @SuppressWarnings("unchecked") // Lettuce takes the offsets as generic varargs.
-    private String readAfter(String id, String key, StatefulRedisConnection<String, byte[]> connection) {
-        String last = id;
-        for (StreamMessage<String, byte[]> entry : connection
-                .sync()
-                .xread(
-                        XReadArgs.Builder.block(BEAT_MILLIS / 2).count(READ_AT_ONCE),
-                        XReadArgs.StreamOffset.from(key, id))) {
-            last = entry.getId();
-            apply(entry.getBody().getOrDefault(FIELD, new byte[0]));
-        }
-        return last;
-    }
-
     private synchronized void expirePeers() {
         inbox.expire(clock.nanos());
     }
@@ -205,6 +202,9 @@ public final class SharedState implements AutoCloseable {
     private synchronized void apply(byte[] message) {
         ReplicaInbox.Receipt receipt = inbox.receive(message, clock.nanos());
         receipts.add(receipt);
+        if (receipt == ReplicaInbox.Receipt.NO_ROOM && warnings.allows(receipt.name())) {
+            LOG.warn("the load of {} other replicas fills its {} bytes, so a message is skipped; its sender's load is still seen in scrapes", inbox.count(), HeapShare.PEER_LOAD.bytes());
+        }
         if ((receipt == ReplicaInbox.Receipt.OTHER_VERSION || receipt == ReplicaInbox.Receipt.DAMAGED)
                 && warnings.allows(receipt.name())) {
             LOG.warn(

@@ -31,6 +31,7 @@ public final class StoreClient implements AutoCloseable {
 
     static final String PLACEMENTS = "placements";
     static final String LOAD = "load";
+ static final RedisCodec<String, byte[]> CODEC = RedisCodec.of(StringCodec.UTF8, ByteArrayCodec.INSTANCE);
 
     /** Asked at each connection, so that a rotated password is picked up. Empty for none. */
     public interface Password {
@@ -41,7 +42,7 @@ public final class StoreClient implements AutoCloseable {
     private final String user;
     private final Password password;
     private final ClientResources resources;
-    private final RedisClient client;
+    private final RedisClient client; private final EntryLimit entryLimit = new EntryLimit();
 
     /** @param trusted the CA of a {@code rediss} address; null for the JVM's */
     public StoreClient(URI url, String user, Password password, @Nullable Path trusted) {
@@ -58,7 +59,7 @@ public final class StoreClient implements AutoCloseable {
         client = RedisClient.create(resources);
         SslOptions.Builder tls = SslOptions.builder().jdkSslProvider();
         client.setOptions(ClientOptions.builder()
-                .autoReconnect(false)
+                .autoReconnect(false).decodeBufferPolicy(entryLimit)
                 .socketOptions(SocketOptions.builder().connectTimeout(TIMEOUT).build())
                 .sslOptions((trusted == null ? tls : tls.trustManager(trusted.toFile())).build())
                 .build());
@@ -83,7 +84,9 @@ public final class StoreClient implements AutoCloseable {
         }
     }
 
-    static String keyOf(String pool, String stream) {
+    long oversizeEntries() { return entryLimit.timesExceeded(); }
+
+ static String keyOf(String pool, String stream) {
         return "epp:" + pool + ":" + stream;
     }
 
@@ -98,7 +101,7 @@ public final class StoreClient implements AutoCloseable {
                     ? uri.withPassword(secret.toCharArray())
                     : uri.withAuthentication(user, secret.toCharArray());
         }
-        return client.connect(RedisCodec.of(StringCodec.UTF8, ByteArrayCodec.INSTANCE), uri.build());
+        return client.connect(CODEC, uri.build());
     }
 
     String describe(Exception fault) {

@@ -1,9 +1,11 @@
 package io.epp.server.tokens;
+import tools.jackson.core.StreamReadConstraints;
+import tools.jackson.core.TokenStreamFactory;
+import com.google.protobuf.ByteString;
 
 import io.epp.kvevents.TokenChain;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,22 +18,42 @@ import tools.jackson.core.json.JsonFactory;
 
 /** Reads the reply of {@code /tokenize} or of a render route. For one use. */
 final class TokenReply {
-    private static final JsonFactory JSON = new JsonFactory();
+    private static final int MAX_MEDIA_VALUES = 8192;
+    /** Of the strings that are read, which are names and media ids. Others are passed over at any length. */
+ private static final int MAX_TEXT_LENGTH = 64 << 10;
+
+    /** A reply may echo a client's field names, which a table of names would keep. */
+    private static final JsonFactory JSON = JsonFactory.builder()
+            .disable(TokenStreamFactory.Feature.CANONICALIZE_PROPERTY_NAMES)
+            .streamReadConstraints(StreamReadConstraints.builder().maxStringLength(MAX_TEXT_LENGTH).build()).build();
 
     private final JsonParser json;
+    private final Map<Integer, String> mediaAt;
     private final Map<String, List<String>> mediaIds = new HashMap<>();
     private final Map<String, List<Integer>> mediaOffsets = new HashMap<>();
-    private int[] tokens = new int[1024];
+    private int mediaValues;
+    private TokenChain chain = new TokenChain();
     private int count = -1;
 
-    private TokenReply(JsonParser json) {
+    private TokenReply(JsonParser json, Map<Integer, String> mediaAt) {
         this.json = json;
+        this.mediaAt = mediaAt;
     }
 
-    /** @throws IOException with a message that quotes nothing, since a reply may echo the prompt */
-    static TokenReply of(byte[] reply) throws IOException {
-        try (JsonParser json = JSON.createParser(ObjectReadContext.empty(), reply)) {
-            return new TokenReply(json).read();
+    /**
+     * Tokens are hashed as they are read, and not kept. Media may be listed after them, and then it takes a second pass.
+     *
+     * @throws IOException with a message that quotes nothing, since a reply may echo the prompt
+     */
+    static TokenReply of(ByteString reply) throws IOException {
+        TokenReply first = of(reply, Map.of());
+        Map<Integer, String> media = first.mediaByOffset();
+        return media.isEmpty() ? first : of(reply, media);
+    }
+
+    private static TokenReply of(ByteString reply, Map<Integer, String> mediaAt) throws IOException {
+        try (JsonParser json = JSON.createParser(ObjectReadContext.empty(), reply.newInput())) {
+            return new TokenReply(json, mediaAt).read();
         } catch (JacksonException e) {
             throw new IOException("its reply is not the JSON that vLLM gives");
         }
@@ -44,7 +66,7 @@ final class TokenReply {
         }
         members(name -> {
             if ((name.equals("tokens") || name.equals("token_ids")) && json.hasToken(JsonToken.START_ARRAY)) {
-                count = 0;
+                count = 0; chain = new TokenChain();
                 elements(this::addTokens);
             } else if (name.equals("features")) {
                 members(this::readFeature);
@@ -66,20 +88,22 @@ final class TokenReply {
     }
 
     private void addToken() {
-        if (count == tokens.length) {
-            tokens = Arrays.copyOf(tokens, count * 2);
+String media = mediaAt.isEmpty() ? null : mediaAt.get(count);
+        if (media != null) {
+            chain.beginMedia(media);
         }
         // Ids are unsigned, and some simulators use all 32 bits.
-        tokens[count++] = (int) json.getLongValue();
+        chain.add((int) json.getLongValue());
+        count++;
     }
 
     private void readFeature(String feature) {
         if (feature.equals("mm_hashes")) {
-            members(modality -> elements(() -> listOf(mediaIds, modality).add(json.getString())));
+            members(modality -> elements(() -> note(mediaIds, modality, json.getString())));
         } else if (feature.equals("mm_placeholders")) {
             members(modality -> elements(() -> members(field -> {
                 if (field.equals("offset")) {
-                    listOf(mediaOffsets, modality).add(json.getIntValue());
+                    note(mediaOffsets, modality, json.getIntValue());
                 }
             })));
         }
@@ -89,24 +113,17 @@ final class TokenReply {
         return count;
     }
 
-    long[] keys() {
-        Map<Integer, String> mediaAt = new HashMap<>();
+    long[] keys() { return chain.keys(); }
+
+ private Map<Integer, String> mediaByOffset() { Map<Integer, String> media = new HashMap<>();
         mediaIds.forEach((modality, ids) -> {
-            List<Integer> offsets = listOf(mediaOffsets, modality);
+            List<Integer> offsets = mediaOffsets.getOrDefault(modality, List.of());
             for (int i = 0; i < Math.min(ids.size(), offsets.size()); i++) {
-                mediaAt.put(offsets.get(i), ids.get(i));
+                media.put(offsets.get(i), ids.get(i));
             }
         });
-        var chain = new TokenChain();
-        for (int at = 0; at < count; at++) {
-            String id = mediaAt.isEmpty() ? null : mediaAt.get(at);
-            if (id != null) {
-                chain.beginMedia(id);
-            }
-            chain.add(tokens[at]);
-        }
-        return chain.keys();
-    }
+return media;
+}
 
     /** Stands the parser on each member's value in turn, and skips what the reader leaves. */
     private void members(Consumer<String> reader) {
@@ -128,7 +145,10 @@ final class TokenReply {
         }
     }
 
-    private static <T> List<T> listOf(Map<String, List<T>> lists, String modality) {
-        return lists.computeIfAbsent(modality, first -> new ArrayList<>());
+/** Media past the limit go unnamed, so the prompt matches nothing from there on. */
+    private <T> void note(Map<String, List<T>> lists, String modality, T value) {
+        if (mediaValues++ < MAX_MEDIA_VALUES) {
+            lists.computeIfAbsent(modality, first -> new ArrayList<>()).add(value);
+        }
     }
 }

@@ -1,7 +1,9 @@
 package io.epp.server.tokens;
+import io.epp.datastore.support.ByteQuota;
+import io.epp.server.support.Reservation;
+import io.epp.server.support.SideCalls.Reply;
+import io.epp.server.support.SideCalls;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
@@ -13,13 +15,10 @@ import io.epp.server.body.request.Rendering;
 import io.epp.server.tokens.Tokenizers.Target;
 import io.epp.server.tokens.Tokenizers.Tokenizer;
 import io.epp.server.tokens.Tokens.Fidelity;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.URI;
-import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -30,7 +29,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -46,7 +44,8 @@ final class TokenizerClient {
     /** Room for a million tokens several times over, and for the tensors that come with rendered media. */
     private static final int MAX_REPLY_BYTES = 32 << 20;
 
-    private static final Duration LONGEST_PROBE = Duration.ofSeconds(5);
+    private static final int MAX_PROBE_REPLY_BYTES = 64 << 10;
+ private static final Duration LONGEST_PROBE = Duration.ofSeconds(5);
     private static final int TELLING_REFUSALS = 20;
     private static final long EVIDENCE_NANOS = Duration.ofMinutes(30).toNanos();
 
@@ -58,10 +57,11 @@ final class TokenizerClient {
      *
      * @param model the name to give a render route; null if none is known
      * @param clientKey the client's authorization header, which only an engine may see
+     * @param memory counts the replies
      */
-    record Question(Rendering request, @Nullable String model, String clientKey, boolean hasMedia) {}
+    record Question(Rendering request, @Nullable String model, String clientKey, boolean hasMedia, Reservation memory) {}
 
-    private record Reply(int status, ByteArrayOutputStream body) {}
+    
 
     private record Gap(String cause, long seenAt) {}
 
@@ -71,10 +71,6 @@ final class TokenizerClient {
     private final Clock clock;
     private final Tally<Tokenizing.Call> calls;
     private final Throttle refusals;
-    private final HttpClient http = HttpClient.newBuilder()
-            .version(HttpClient.Version.HTTP_1_1)
-            .proxy(HttpClient.Builder.NO_PROXY)
-            .build();
     private final AtomicLong refusedInARow = new AtomicLong();
     private final Map<Api, Gap> gaps = new ConcurrentHashMap<>();
     private volatile @Nullable String lastRefusal;
@@ -106,14 +102,14 @@ final class TokenizerClient {
     }
 
     /** Gives what is wrong with the tokenizer. */
-    CompletableFuture<Optional<String>> probe(Tokenizer tokenizer) {
+    CompletableFuture<Optional<String>> probe(Tokenizer tokenizer) { var memory = new Reservation(new ByteQuota(MAX_PROBE_REPLY_BYTES));
         ObjectNode body = JsonMapper.shared().createObjectNode().put("prompt", "Is anyone there?");
         if (!tokenizer.isEngine && settings.modelName() != null) {
             body.put("model", settings.modelName());
         }
         String url = tokenizer.url + (tokenizer.isEngine ? "/tokenize" : "/v1/completions/render");
         Duration timeout = Collections.min(List.of(settings.timeout(false), LONGEST_PROBE));
-        return post(url, ByteString.copyFromUtf8(body.toString()), ownKey, timeout)
+        return post(url, ByteString.copyFromUtf8(body.toString()), ownKey, timeout, memory)
                 .thenAccept(reply -> tokensIn(reply, url, Fidelity.TOKENIZED))
                 .handle((done, fault) ->
                         Optional.ofNullable(fault).map(cause -> "POST " + url + ": " + describe(cause, timeout)));
@@ -123,7 +119,7 @@ final class TokenizerClient {
     CompletableFuture<Optional<Tokens>> call(Target target, Question question) {
         Tokenizer tokenizer = target.tokenizer();
         return (target.tryRender() ? render(tokenizer, question) : tokenize(tokenizer, question))
-                .exceptionally(fault -> failed(tokenizer, describe(fault, settings.timeout(question.hasMedia()))));
+                .exceptionally(fault -> fault.getCause() instanceof SideCalls.NoRoomException noRoom ? dropped(tokenizer, noRoom) : failed(tokenizer, describe(fault, settings.timeout(question.hasMedia()))));
     }
 
     private CompletableFuture<Optional<Tokens>> render(Tokenizer tokenizer, Question question) {
@@ -133,8 +129,7 @@ final class TokenizerClient {
                         url,
                         request.forRenderRoute(question.model()),
                         keyFor(tokenizer, question),
-                        settings.timeout(question.hasMedia()))
-                .thenCompose(reply -> {
+                        settings.timeout(question.hasMedia()), question.memory()).thenCompose(reply -> {
                     // A render service is there for chat and completions, so for those a missing route is a failure.
                     boolean isOptional = tokenizer.isEngine || !request.suitsTokenize();
                     if (isOptional && (reply.status() == 401 || lacksRoute(reply))) {
@@ -153,10 +148,20 @@ final class TokenizerClient {
     private static boolean lacksRoute(Reply reply) {
         return switch (reply.status()) {
             case 403, 405 -> true;
-            case 404 -> !reply.body().toString(UTF_8).contains("model");
-            case 200 -> !reply.body().toString(ISO_8859_1).contains("\"token");
+            case 404 -> !contains(reply.body(), "model");
+            case 200 -> !contains(reply.body(), "\"token");
             default -> false;
         };
+    }
+
+    /** Searches without a copy of the body. The word's first letter must not recur in it. */
+    private static boolean contains(ByteString body, String word) {
+        int matched = 0;
+        for (ByteString.ByteIterator bytes = body.iterator(); bytes.hasNext() && matched < word.length(); ) {
+            byte next = bytes.nextByte();
+            matched = next == word.charAt(matched) ? matched + 1 : next == word.charAt(0) ? 1 : 0;
+        }
+        return matched == word.length();
     }
 
     private CompletableFuture<Optional<Tokens>> withoutRender(
@@ -176,7 +181,7 @@ final class TokenizerClient {
     private CompletableFuture<Optional<Tokens>> tokenize(Tokenizer engine, Question question) {
         String url = engine.url + "/tokenize";
         Fidelity fidelity = question.request().isWhollyTokenized() ? Fidelity.TOKENIZED : Fidelity.PARTIAL;
-        return post(url, question.request().forTokenize(), keyFor(engine, question), settings.timeout(false))
+        return post(url, question.request().forTokenize(), keyFor(engine, question), settings.timeout(false), question.memory())
                 .thenApply(reply -> answered(engine, url, reply, fidelity));
     }
 
@@ -185,17 +190,15 @@ final class TokenizerClient {
     }
 
     /** vLLM closes a connection after 5 s idle, which can cross a call on its way, so a lost call is made once more. */
-    private CompletableFuture<Reply> post(String url, ByteString body, String key, Duration timeout) {
-        return postOnce(url, body, key, timeout)
+    private CompletableFuture<Reply> post(String url, ByteString body, String key, Duration timeout, Reservation memory) {
+        return postOnce(url, body, key, timeout, memory)
                 .exceptionallyCompose(
                         fault -> fault.getCause() instanceof IOException lost && !(lost instanceof ConnectException)
-                                ? postOnce(url, body, key, timeout)
+                                ? postOnce(url, body, key, timeout, memory)
                                 : CompletableFuture.failedFuture(fault));
     }
 
-    private CompletableFuture<Reply> postOnce(String url, ByteString body, String key, Duration timeout) {
-        var reply = new ByteArrayOutputStream();
-        var tooLarge = new CompletableFuture<HttpResponse<Void>>();
+    private CompletableFuture<Reply> postOnce(String url, ByteString body, String key, Duration timeout, Reservation memory) {
         HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url))
                 .header("content-type", "application/json")
                 .POST(HttpRequest.BodyPublishers.fromPublisher(
@@ -203,23 +206,8 @@ final class TokenizerClient {
         if (!key.isEmpty() && key.chars().allMatch(letter -> letter >= ' ' && letter <= '~')) {
             request.header("authorization", key);
         }
-        var exchange = http.sendAsync(request.build(), HttpResponse.BodyHandlers.ofByteArrayConsumer(part -> {
-            if (reply.size() > MAX_REPLY_BYTES) {
-                tooLarge.completeExceptionally(
-                        new IllegalStateException("its reply is over " + MAX_REPLY_BYTES + " bytes"));
-            } else {
-                part.ifPresent(reply::writeBytes);
-            }
-        }));
-        // The client's own timeout ends with the headers, and only cancelling frees its connection.
-        return tooLarge.applyToEither(exchange, response -> new Reply(response.statusCode(), reply))
-                .orTimeout(timeout.toNanos(), TimeUnit.NANOSECONDS)
-                .whenComplete((whole, fault) -> {
-                    if (fault != null) {
-                        exchange.cancel(true);
-                    }
-                });
-    }
+return SideCalls.send(request.build(), timeout, MAX_REPLY_BYTES, memory);
+}
 
     private Optional<Tokens> answered(Tokenizer tokenizer, String url, Reply reply, Fidelity fidelity) {
         int status = reply.status();
@@ -250,11 +238,19 @@ final class TokenizerClient {
             if (reply.status() != 200) {
                 throw new IOException("it answered " + reply.status());
             }
-            TokenReply read = TokenReply.of(reply.body().toByteArray());
+            TokenReply read = TokenReply.of(reply.body());
             return new Tokens(read.keys(), read.count(), url, fidelity);
         } catch (IOException e) {
             throw new CompletionException(e);
         }
+    }
+
+    private Optional<Tokens> dropped(Tokenizer tokenizer, SideCalls.NoRoomException cause) {
+        if (refusals.allows("memory")) {
+            LOG.warn("a call to {} is given up ({}), so that prompt is matched approximately", tokenizer.url, cause.getMessage());
+        }
+        calls.add(Tokenizing.Call.DROPPED);
+        return Optional.empty();
     }
 
     private Optional<Tokens> failed(Tokenizer tokenizer, String cause) {

@@ -1,4 +1,10 @@
 package io.epp.server.tokens;
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
+import io.epp.datastore.support.Throttle;
+import io.epp.datastore.support.HeapShare;
+import io.epp.datastore.support.ByteQuota;
+import io.epp.server.support.Reservation;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
@@ -50,15 +56,18 @@ public final class Tokenizing {
     /** How a call to a tokenizer ended. */
     public enum Call {
         OK,
-        REFUSED,
-        FAILED
+        REFUSED, FAILED,
+ /** There was no memory for its reply. */
+ DROPPED
     }
 
-    /** After this many waits in a row that were in vain, nobody waits until a call is quick again. */
+    private static final Logger LOG = LoggerFactory.getLogger(Tokenizing.class);
+
+ /** After this many waits in a row that were in vain, nobody waits until a call is quick again. */
     private static final int MAX_LATE_WAITS = 3;
 
-    /** A call keeps its body alive after the request has let go of it. */
-    private static final int MAX_BODY_BYTES_IN_CALLS = 64 << 20;
+    /** The reply that a call makes room for before it starts, in bodies. A token is about 4 bytes of text and 7 of JSON. */
+    private static final int EXPECTED_REPLY = 2;
 
     /** The engine also holds the last answer, which only a tokenizer can match. In a longer prompt it hardly counts. */
     private static final int MAX_AWAITED_FOLLOW_UP_TOKENS = 8192;
@@ -81,7 +90,10 @@ public final class Tokenizing {
     private final TokenMemory memory;
     private final TokenizerClient client;
     private final Semaphore freeCalls;
-    private final Semaphore freeBodyBytes = new Semaphore(MAX_BODY_BYTES_IN_CALLS);
+    /** A call keeps its body alive after the request has let go of it, so bodies count here too. */
+ private final ByteQuota callBytes = new ByteQuota(HeapShare.TOKENIZER_CALLS.bytes());
+
+ private final Throttle warnings;
     private final AtomicInteger lateInARow = new AtomicInteger();
     private final Tally<Outcome> outcomes = new Tally<>(Outcome.class);
     private final Tally<Call> calls = new Tally<>(Call.class);
@@ -103,7 +115,7 @@ public final class Tokenizing {
         this.hasPeers = hasPeers;
         memory = new TokenMemory(producer::tokenMemoryBytes, clock);
         models = engines.models();
-        audit = new CountAudit(clock);
+        audit = new CountAudit(clock); warnings = new Throttle(clock, Duration.ofMinutes(10));
         tokenizers = new Tokenizers(settings.renderService(), engines.datastore(), clock);
         client = new TokenizerClient(settings, tokenizers, engines.authorization(), clock, calls);
         freeCalls = new Semaphore(settings.maxConcurrency());
@@ -171,6 +183,11 @@ public final class Tokenizing {
         return tokenizers.openBreakers();
     }
 
+    /** The bodies and replies of the calls in flight. */
+    public ByteQuota callBytes() {
+        return callBytes;
+    }
+
     public long memoryBytes() {
         return memory.bytes();
     }
@@ -227,20 +244,20 @@ public final class Tokenizing {
 
         /** Calls a tokenizer, whose answer is learned from even if it comes after the wait. */
         private CompletableFuture<Found> ask(Request otherwise, Duration wait) {
-            if (!reserve(bodyBytes)) {
+            Reservation room = reserve(bodyBytes); if (room == null) {
                 return CompletableFuture.completedFuture(new Found(Outcome.BUSY, otherwise));
             }
             Target target =
                     tokenizers.next(rendering, engine -> base == null || !catalog.lacks(engine.address(), base));
             if (target == null) {
-                release(bodyBytes);
+                release(room);
                 return CompletableFuture.completedFuture(new Found(Outcome.UNAVAILABLE, otherwise));
             }
             boolean isProbe = target.tokenizer().breaker.isOpen();
             boolean isSlow = lateInARow.get() >= MAX_LATE_WAITS;
             var late = new Found(Outcome.LATE, otherwise);
-            CompletableFuture<Found> answered = client.call(target, question()).thenApply(answer -> {
-                release(bodyBytes);
+            CompletableFuture<Found> answered = client.call(target, question(room)).thenApply(answer -> {
+                release(room);
                 return answer.map(this::learn).orElseGet(() -> new Found(Outcome.UNAVAILABLE, otherwise));
             });
             Duration patience = wait.isZero() ? settings.maxWait() : wait;
@@ -258,14 +275,14 @@ public final class Tokenizing {
         }
 
         /** The pool's engines are asked about the base model, and a render service about the one that it knows. */
-        private TokenizerClient.Question question() {
+        private TokenizerClient.Question question(Reservation room) {
             String model =
                     usesRenderService() ? Objects.requireNonNullElse(settings.modelName(), request.model()) : base;
             return new TokenizerClient.Question(
                     rendering,
                     model,
                     request.header("authorization"),
-                    request.prompt().hasMedia());
+                    request.prompt().hasMedia(), room);
         }
 
         private Found learn(Tokens tokens) {
@@ -301,19 +318,24 @@ public final class Tokenizing {
         var unused = reportedTokens.thenAccept(reported -> audit.compare(kind, url, tokenized, reported));
     }
 
-    private boolean reserve(int bytes) {
+/** Takes a place among the calls, and the memory for one. Null if either is lacking. */
+    private @Nullable Reservation reserve(int bodyBytes) {
         if (!freeCalls.tryAcquire()) {
-            return false;
+            return null;
         }
-        if (!freeBodyBytes.tryAcquire(bytes)) {
-            freeCalls.release();
-            return false;
+        var room = new Reservation(callBytes);
+        if (room.tryReserve((1L + EXPECTED_REPLY) * bodyBytes) && room.tryUse(bodyBytes)) {
+            return room;
         }
-        return true;
+        release(room);
+        if (warnings.allows("memory")) {
+            LOG.warn("a body of {} bytes and its tokens do not fit in the {} bytes that calls to tokenizers share, so that prompt is matched approximately", bodyBytes, callBytes.limit());
+        }
+        return null;
     }
 
-    private void release(int bytes) {
-        freeBodyBytes.release(bytes);
+    private void release(Reservation room) {
+        room.close();
         freeCalls.release();
     }
 

@@ -1,4 +1,5 @@
 package io.epp.server.models;
+import java.io.ByteArrayInputStream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -23,7 +24,7 @@ class ModelCatalogTest {
         for (String reply : replies) {
             lists.put(
                     new Address("127.0.0.1", 1 + lists.size()),
-                    EngineModels.parse(reply.replace('\'', '"').getBytes(UTF_8)));
+                    parse(reply.replace('\'', '"').getBytes(UTF_8)));
         }
         return new ModelCatalog(lists, isComplete);
     }
@@ -41,7 +42,7 @@ class ModelCatalogTest {
 
     @Test
     void realListGivesItsNamesAndContextLength() throws IOException {
-        EngineModels list = EngineModels.parse(Captures.text("models.json").getBytes(UTF_8));
+        EngineModels list = parse(Captures.text("models.json").getBytes(UTF_8));
 
         assertThat(list.models())
                 .first()
@@ -98,12 +99,16 @@ class ModelCatalogTest {
             byte[] damaged = real.clone();
             damaged[random.nextInt(damaged.length)] = (byte) "[]{}\",:0.e-n ".charAt(random.nextInt(13));
             try {
-                var catalog = new ModelCatalog(Map.of(new Address("127.0.0.1", 1), EngineModels.parse(damaged)), true);
+                var catalog = new ModelCatalog(Map.of(new Address("127.0.0.1", 1), parse(damaged)), true);
                 assertThat(resolve(catalog, "smol").name()).isNotEmpty();
             } catch (IOException e) {
                 refused++;
             }
         }
         assertThat(refused).isBetween(1, 2999);
+    }
+
+private static EngineModels parse(byte[] reply) throws IOException {
+        return EngineModels.parse(new ByteArrayInputStream(reply), 1 << 20);
     }
 }

@@ -1,4 +1,5 @@
 package io.epp.server.tokens;
+import com.google.protobuf.ByteString;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -22,7 +23,7 @@ class TokenReplyTest {
         int[] ids = IntStream.range(0, 40).toArray();
 
         TokenReply reply =
-                TokenReply.of(("{\"tokens\":[" + Arrays.toString(ids) + "],\"count\":[40]}").getBytes(UTF_8));
+                TokenReply.of(ByteString.copyFromUtf8("{\"tokens\":[" + Arrays.toString(ids) + "],\"count\":[40]}"));
 
         assertThat(reply.count()).isEqualTo(40);
         assertThat(reply.keys()).isEqualTo(TokenChain.keysOf(ids));
@@ -35,7 +36,7 @@ class TokenReplyTest {
             "mm_hashes":{"image":["cat"]}},"token_ids":%s}""".formatted(LIST);
 
     private static long[] keysOf(String reply) throws IOException {
-        return TokenReply.of(reply.getBytes(UTF_8)).keys();
+        return TokenReply.of(ByteString.copyFromUtf8(reply)).keys();
     }
 
     @ParameterizedTest
@@ -71,7 +72,12 @@ class TokenReplyTest {
         reply[random.nextInt(reply.length)] = (byte) "{}[]\",:-9n\0".charAt(random.nextInt(11));
         byte[] damaged = random.nextBoolean() ? reply : Arrays.copyOf(reply, random.nextInt(reply.length));
 
-        assertThat(catchThrowable(() -> TokenReply.of(damaged)))
+        assertThat(catchThrowable(() -> TokenReply.of(ByteString.copyFrom(damaged))))
                 .matches(fault -> fault == null || fault instanceof IOException);
+    }
+
+@Test
+    void tensorsArePassedOverAtAnyLength() throws IOException {
+        assertThat(keysOf(WITH_IMAGE.replace("\"x\"", '"' + "x".repeat(1 << 20) + '"'))).isEqualTo(keysOf(WITH_IMAGE));
     }
 }
