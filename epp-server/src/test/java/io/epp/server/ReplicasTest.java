@@ -1,5 +1,4 @@
 package io.epp.server;
-import io.lettuce.core.RedisClient;
 
 import static io.epp.server.GatewayStream.CHAT;
 import static io.epp.server.GatewayStream.chat;
@@ -18,6 +17,7 @@ import io.epp.sim.pod.SimulatedPod;
 import io.epp.testing.CapturedLog;
 import io.epp.testing.RealParts;
 import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
+import io.lettuce.core.RedisClient;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -141,7 +141,8 @@ class ReplicasTest {
 
         TestPicker replica = replica(store.flag());
 
-        eventually(() -> assertThat(replica.sum("epp_state_messages_total", "damaged")).isOne());
+        eventually(() ->
+                assertThat(replica.sum("epp_state_messages_total", "damaged")).isOne());
         assertThat(replica.sum("epp_state_messages_total", "other_version")).isEqualTo(20);
         assertThat(replica.sum("epp_state_oversize_entries_total")).isOne();
         assertThat(log.warnings()).anyMatch(warning -> warning.contains("an entry is over 524288 bytes"));

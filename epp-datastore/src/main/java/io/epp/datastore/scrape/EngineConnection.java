@@ -1,7 +1,7 @@
 package io.epp.datastore.scrape;
-import io.epp.datastore.EngineMetrics;
 
 import io.epp.datastore.Address;
+import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.net.Transport;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
@@ -59,10 +59,10 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
     private @Nullable PageReader reader;
 
     private long pageBytes;
- /** What the reader is counted with in the scrapes' memory. */
- private long heldBytes;
+    /** What the reader is counted with in the scrapes' memory. */
+    private long heldBytes;
 
- private @Nullable Address address;
+    private @Nullable Address address;
     private boolean keepAlive;
 
     EngineConnection(ScrapeContext context, Listener listener) {
@@ -72,7 +72,9 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
 
     /** Connects on first use. Every URL must have the same origin. */
     void fetch(PageUrl url) {
-        fetching = true; address = url.address(); if (channel == null) {
+        fetching = true;
+        address = url.address();
+        if (channel == null) {
             connect(url);
         } else {
             reused = true;
@@ -193,7 +195,10 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
         } else if (context.memory().tryGrow(heldBytes, pageReader.bytes())) {
             heldBytes = pageReader.bytes();
         } else {
-            fail(ScrapeFailure.TOO_LARGE, "the page does not fit in the " + context.memory().limitBytes() + " bytes that unfinished pages share");
+            fail(
+                    ScrapeFailure.TOO_LARGE,
+                    "the page does not fit in the " + context.memory().limitBytes()
+                            + " bytes that unfinished pages share");
         }
     }
 

@@ -17,15 +17,16 @@ import org.jspecify.annotations.Nullable;
 final class PageReader {
     static final int MAX_RANKS = 1024;
 
- /** A map's entry with its key and value, apart from the key's letters. */
- private static final int BYTES_PER_VALUE = 112;
+    /** A map's entry with its key and value, apart from the key's letters. */
+    private static final int BYTES_PER_VALUE = 112;
 
     private final Catalog catalog;
     private final SampleScanner scanner;
     private final Set<String> ranksSeen = new HashSet<>();
     private final IdentityHashMap<SeriesReader, Map<String, Double>> valuesByRank = new IdentityHashMap<>();
     private final IdentityHashMap<SeriesReader, LoraSeries> newestLora = new IdentityHashMap<>();
-    private boolean hasDpRanks; private long valueBytes;
+    private boolean hasDpRanks;
+    private long valueBytes;
 
     PageReader(Catalog catalog) {
         this.catalog = catalog;

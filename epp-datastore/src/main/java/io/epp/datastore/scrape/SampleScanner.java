@@ -42,9 +42,11 @@ final class SampleScanner {
         partialName = wantedNames;
     }
 
-    int bufferBytes() { return afterName.length; }
+    int bufferBytes() {
+        return afterName.length;
+    }
 
- /** Neither keeps nor changes the chunk. */
+    /** Neither keeps nor changes the chunk. */
     void feed(ByteBuf chunk) {
         byte[] window = WINDOW.get();
         for (int at = chunk.readerIndex(); at < chunk.writerIndex(); at += window.length) {

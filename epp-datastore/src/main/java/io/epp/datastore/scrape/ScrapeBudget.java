@@ -7,16 +7,20 @@ final class ScrapeBudget {
     private static final long SECOND_NANOS = Duration.ofSeconds(1).toNanos();
 
     private final ScrapeSettings settings;
-    private volatile Duration interval; private volatile int ports;
+    private volatile Duration interval;
+    private volatile int ports;
 
     ScrapeBudget(ScrapeSettings settings) {
         this.settings = settings;
         interval = settings.interval();
     }
 
-    int ports() { return ports; }
+    int ports() {
+        return ports;
+    }
 
- void resize(int ports) { this.ports = ports;
+    void resize(int ports) {
+        this.ports = ports;
         interval = Duration.ofNanos(Math.max(settings.interval().toNanos(), ports * spacingNanos()));
     }
 

@@ -19,4 +19,5 @@ record ScrapeContext(
         Catalog catalog,
         EventLoop loop,
         @Nullable SslContext tls,
-        ScrapeCounts counts, ScrapeMemory memory) {}
+        ScrapeCounts counts,
+        ScrapeMemory memory) {}

@@ -1,10 +1,10 @@
 package io.epp.datastore.scrape;
-import io.epp.datastore.support.HeapShare;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Signal;
 import io.epp.datastore.net.Transport;
+import io.epp.datastore.support.HeapShare;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
@@ -25,16 +25,20 @@ public final class Scraper implements AutoCloseable {
 
     private boolean closed;
 
-    private Scraper(Datastore datastore, ScrapeSettings settings, Clock clock, long pageBytes, long adapterBytes) { var budget = new ScrapeBudget(settings);
+    private Scraper(Datastore datastore, ScrapeSettings settings, Clock clock, long pageBytes, long adapterBytes) {
+        var budget = new ScrapeBudget(settings);
         SslContext tls = settings.https() ? clientTls(settings.verifyCertificate()) : null;
         loops = Transport.newLoops("epp-scrape", 1);
         context = new ScrapeContext(
                 datastore,
-                settings, budget, clock,
+                settings,
+                budget,
+                clock,
                 new Catalog(settings.names(), settings.custom()),
                 loops.next(),
                 tls,
-                new ScrapeCounts(), new ScrapeMemory(pageBytes, adapterBytes, budget, clock));
+                new ScrapeCounts(),
+                new ScrapeMemory(pageBytes, adapterBytes, budget, clock));
         pool = new PoolPoller(context);
         listener = (added, removed) -> onLoop(() -> pool.change(added, removed));
     }
@@ -60,9 +64,11 @@ public final class Scraper implements AutoCloseable {
         return context.budget().interval();
     }
 
-    public ScrapeMemory memory() { return context.memory(); }
+    public ScrapeMemory memory() {
+        return context.memory();
+    }
 
- public ScrapeSettings settings() {
+    public ScrapeSettings settings() {
         return context.settings();
     }
 

@@ -9,8 +9,8 @@ public enum HeapShare {
     KV_EVENTS(14),
     /** The bodies and replies of calls to tokenizers. */
     TOKENIZER_CALLS(7),
- /** The ports that the engines advertise for their KV events. */
- EVENT_PORTS(1),
+    /** The ports that the engines advertise for their KV events. */
+    EVENT_PORTS(1),
     MODEL_LISTS(2),
     /** What has been gathered from the metrics pages that are still arriving. */
     METRICS_PAGES(1),

@@ -1,9 +1,9 @@
 package io.epp.datastore.scrape;
 
-import static io.epp.testing.Eventually.eventually;
 import static io.epp.datastore.scrape.FakeEngine.page;
 import static io.epp.datastore.scrape.FakeEngine.raw;
 import static io.epp.datastore.scrape.Pages.vllm;
+import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Endpoint;
@@ -15,7 +15,8 @@ class ScrapeMemoryTest {
     final ScrapeRig rig = new ScrapeRig();
 
     private static FakeEngine.Answer unfinishedWithRankLabel(int letters) {
-        return raw("HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\nvllm:num_requests_waiting{engine=\"" + "x".repeat(letters) + "\"} 1\n");
+        return raw("HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\nvllm:num_requests_waiting{engine=\""
+                + "x".repeat(letters) + "\"} 1\n");
     }
 
     private static FakeEngine.Answer withAdapter(String name) {
@@ -31,7 +32,8 @@ class ScrapeMemoryTest {
         Scraper scraper = rig.start();
 
         rig.awaitWaiting(healthy, 3);
-        eventually(() -> assertThat(String.valueOf(large.scrapeNote())).contains("65536 bytes that unfinished pages share"));
+        eventually(() ->
+                assertThat(String.valueOf(large.scrapeNote())).contains("65536 bytes that unfinished pages share"));
         eventually(() -> assertThat(scraper.memory().usedBytes()).isGreaterThan(1000));
 
         rig.leave(stalled);

@@ -28,7 +28,9 @@ final class ScrapeRig implements AfterEachCallback {
 
     final ManualClock clock = new ManualClock();
     final CapturedLog log = new CapturedLog();
-    final Datastore datastore = new Datastore(); long pageBytes = 1 << 20; long adapterBytes = 2 << 20;
+    final Datastore datastore = new Datastore();
+    long pageBytes = 1 << 20;
+    long adapterBytes = 2 << 20;
 
     private final List<EndpointSpec> specs = new ArrayList<>();
     private final List<FakeEngine> engines = new ArrayList<>();
@@ -104,7 +106,8 @@ final class ScrapeRig implements AfterEachCallback {
         return start(settings(false, false, "/metrics", 0));
     }
 
-    Scraper start(ScrapeSettings settings) { scraper = Scraper.start(datastore, settings, clock, pageBytes, adapterBytes);
+    Scraper start(ScrapeSettings settings) {
+        scraper = Scraper.start(datastore, settings, clock, pageBytes, adapterBytes);
         return scraper;
     }
 

@@ -1,5 +1,4 @@
 package io.epp.kvevents.precise;
-import java.util.function.IntSupplier;
 
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.KvEvent.Place;
@@ -15,6 +14,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.BooleanSupplier;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Decides what one rank's events mean. One thread at a time applies them, and any may read the results. */
@@ -39,10 +39,10 @@ final class IndexedRank {
             PreciseIndex.Shape shape) {}
 
     private static final Set<String> FULL_ATTENTION = Set.of("full_attention", "mla_attention", "sink_full_attention");
-    
 
     private final RankBlocks blocks;
-    private final BooleanSupplier makeRoom; private final IntSupplier maxAdapters;
+    private final BooleanSupplier makeRoom;
+    private final IntSupplier maxAdapters;
     private final AtomicLongArray skipped;
     private final StateGroups states;
     private final Repeats repeats;
@@ -60,7 +60,8 @@ final class IndexedRank {
     private int blockSize;
 
     /** @param makeRoom may evict from any rank, this one too, and tells whether another block fits */
-    IndexedRank(RankBlocks blocks, BooleanSupplier makeRoom, IntSupplier maxAdapters, AtomicLongArray skipped) { this.maxAdapters = maxAdapters;
+    IndexedRank(RankBlocks blocks, BooleanSupplier makeRoom, IntSupplier maxAdapters, AtomicLongArray skipped) {
+        this.maxAdapters = maxAdapters;
         this.blocks = blocks;
         this.makeRoom = makeRoom;
         this.skipped = skipped;

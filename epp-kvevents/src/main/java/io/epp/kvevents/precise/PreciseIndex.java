@@ -120,7 +120,8 @@ public final class PreciseIndex implements EventSink {
     private volatile Map<Endpoint, IndexedRank> ranks = Map.of();
 
     private volatile long bytes;
-    private boolean hasBeenFull; private boolean hasRefusedRank;
+    private boolean hasBeenFull;
+    private boolean hasRefusedRank;
 
     /** At the limit, the rank with the most blocks loses its oldest tails. */
     public PreciseIndex(LongSupplier maxBytes) {
@@ -242,7 +243,10 @@ public final class PreciseIndex implements EventSink {
         }
         if (!hasRefusedRank) {
             hasRefusedRank = true;
-            LOG.warn("the precise index has room for only {} ranks in {} bytes, and the others are matched approximately; raise --max-index-size", ranks.size(), maxBytes());
+            LOG.warn(
+                    "the precise index has room for only {} ranks in {} bytes, and the others are matched approximately; raise --max-index-size",
+                    ranks.size(),
+                    maxBytes());
         }
     }
 

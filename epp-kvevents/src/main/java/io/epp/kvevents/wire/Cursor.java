@@ -30,13 +30,14 @@ final class Cursor {
     private final byte[] payload;
     private final ByteBuffer bigEndian;
     /** One byte on the wire can stand for a whole object, so a payload's size alone is a poor bound. */
- private final long maxDecodedBytes;
+    private final long maxDecodedBytes;
 
- private MessageUnpacker in;
+    private MessageUnpacker in;
     private int origin;
     private long decodedBytes;
 
-    Cursor(byte[] payload, long maxDecodedBytes) { this.maxDecodedBytes = maxDecodedBytes;
+    Cursor(byte[] payload, long maxDecodedBytes) {
+        this.maxDecodedBytes = maxDecodedBytes;
         this.payload = payload;
         bigEndian = ByteBuffer.wrap(payload);
         in = MessagePack.newDefaultUnpacker(payload);
@@ -78,8 +79,8 @@ final class Cursor {
         expect(ValueType.STRING, what);
         int length = in.unpackRawStringHeader();
         int from = pass(length, what);
- requireRoom(2L * length);
- return new String(payload, from, length, UTF_8);
+        requireRoom(2L * length);
+        return new String(payload, from, length, UTF_8);
     }
 
     /** Text that outlives the decoding, or null for nil. */
@@ -199,7 +200,7 @@ final class Cursor {
     /** Accounts for an object with this much content, before it is kept. */
     void reserve(long bytes) throws DamagedPayloadException {
         decodedBytes += OBJECT_BYTES + bytes;
-requireRoom(0);
+        requireRoom(0);
     }
 
     long decodedBytes() {

@@ -18,4 +18,5 @@ public record EventBatch(
         @Nullable Integer rank,
         List<KvEvent> events,
         List<String> unknownTypes,
-        int unknownFields, long bytes) {}
+        int unknownFields,
+        long bytes) {}

@@ -23,7 +23,8 @@ public final class EventDecoder {
     private boolean hasEvents;
     private int unknownFields;
 
-    private EventDecoder(byte[] payload, long maxBytes) { in = new Cursor(payload, maxBytes);
+    private EventDecoder(byte[] payload, long maxBytes) {
+        in = new Cursor(payload, maxBytes);
     }
 
     /** With room for 128 MiB of events. */
@@ -32,7 +33,8 @@ public final class EventDecoder {
     }
 
     /** All of the payload, or nothing if it is damaged or its events would take more than that many bytes. Any thread. */
-    public static EventBatch decode(byte[] payload, long maxBytes) throws DamagedPayloadException { var decoder = new EventDecoder(payload, maxBytes);
+    public static EventBatch decode(byte[] payload, long maxBytes) throws DamagedPayloadException {
+        var decoder = new EventDecoder(payload, maxBytes);
         try {
             return decoder.readPayload();
         } catch (MessageInsufficientBufferException e) {

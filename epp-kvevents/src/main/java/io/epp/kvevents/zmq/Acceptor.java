@@ -1,14 +1,14 @@
 package io.epp.kvevents.zmq;
-import java.nio.channels.SocketChannel;
-import java.net.Inet6Address;
-import java.util.Arrays;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.epp.kvevents.wire.EventBatch;
 import java.io.IOException;
+import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.channels.SocketChannel;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -53,10 +53,11 @@ final class Acceptor {
     private final Sockets sockets;
     private final SubscriberStats stats;
     private final Streams streams;
-private final byte[] filter;
+    private final byte[] filter;
     private final Set<Integer> boundRanks = new HashSet<>(Set.of(0));
     private final String host;
-    private final int port; private int connections;
+    private final int port;
+    private int connections;
 
     Acceptor(String endpoint, String topicFilter, Sockets sockets, SubscriberStats stats, Streams streams)
             throws IOException {
@@ -68,7 +69,7 @@ private final byte[] filter;
         this.sockets = sockets;
         this.stats = stats;
         this.streams = streams;
-filter = topicFilter.getBytes(UTF_8);
+        filter = topicFilter.getBytes(UTF_8);
         host = parts.group(1);
         port = bind(Integer.parseInt(parts.group(2)));
     }
@@ -88,11 +89,14 @@ filter = topicFilter.getBytes(UTF_8);
         }
     }
 
-private int bind(int wanted) throws IOException {
+    private int bind(int wanted) throws IOException {
         try {
-            return sockets.listen(new InetSocketAddress(host.equals("*") ? null : InetAddress.getByName(host), wanted), this::onAccepted);
+            return sockets.listen(
+                    new InetSocketAddress(host.equals("*") ? null : InetAddress.getByName(host), wanted),
+                    this::onAccepted);
         } catch (IOException e) {
-            throw new IOException("cannot listen for KV events on tcp://" + host + ":" + wanted + ": " + e.getMessage(), e);
+            throw new IOException(
+                    "cannot listen for KV events on tcp://" + host + ":" + wanted + ": " + e.getMessage(), e);
         }
     }
 
@@ -101,7 +105,10 @@ private int bind(int wanted) throws IOException {
         int limit = 2 * streams.directory().publishers().size() + SPARE_CONNECTIONS;
         if (connections >= limit) {
             stats.count(EventCounter.REFUSED_CONNECTIONS);
-            stats.logOnce("the pool", Fault.REFUSED, "a connection from " + remote.getHostAddress() + " is refused, since " + limit + " are open");
+            stats.logOnce(
+                    "the pool",
+                    Fault.REFUSED,
+                    "a connection from " + remote.getHostAddress() + " is refused, since " + limit + " are open");
             Sockets.closeQuietly(channel);
             return;
         }
@@ -120,11 +127,12 @@ private int bind(int wanted) throws IOException {
         EventBatch batch = message == null ? null : message.batch();
         if (message != null && batch != null) {
             credit(peer, message, batch.rank());
-        } else if (message != null
-                && peer.fed.size() == 1
-                && sole(peer).isFedBy(peer)) {
+        } else if (message != null && peer.fed.size() == 1 && sole(peer).isFedBy(peer)) {
             sole(peer).onLive(message);
-        } else if (message != null && message.isOversize()) { stats.logOnce(peer.ip, Fault.OVERSIZE, message.damage()); } else { stats.count(EventCounter.DECODE_ERRORS);
+        } else if (message != null && message.isOversize()) {
+            stats.logOnce(peer.ip, Fault.OVERSIZE, message.damage());
+        } else {
+            stats.count(EventCounter.DECODE_ERRORS);
             stats.logOnce(peer.ip, Fault.UNDECODABLE, message == null ? Message.LIVE_FRAMES : message.damage());
         }
     }

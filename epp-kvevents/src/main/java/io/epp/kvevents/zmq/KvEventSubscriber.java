@@ -52,7 +52,11 @@ public final class KvEventSubscriber implements AutoCloseable {
         dialler = new Dialler(sockets, stats, realTime);
         replays = new Replays(sockets, stats, clock);
         streams = new Streams(
-                datastore, subscription, dialler, publisher -> new RankStream(publisher, sink, stats, clock, replays, sockets.memory().held()));
+                datastore,
+                subscription,
+                dialler,
+                publisher -> new RankStream(
+                        publisher, sink, stats, clock, replays, sockets.memory().held()));
         String bind = subscription.bindEndpoint();
         acceptor = bind == null ? null : new Acceptor(bind, subscription.topicFilter(), sockets, stats, streams);
     }
@@ -72,7 +76,9 @@ public final class KvEventSubscriber implements AutoCloseable {
             EventSink sink,
             Clock clock,
             Clock realTime,
-            int maxMessageBytes, long memoryBytes) throws IOException {
+            int maxMessageBytes,
+            long memoryBytes)
+            throws IOException {
         if (maxMessageBytes < 1) {
             throw new IllegalArgumentException(
                     "the limit on a KV-event message must be positive, got " + maxMessageBytes);

@@ -24,7 +24,8 @@ record Message(
         long digest,
         long bytes,
         @Nullable EventBatch batch,
-        String damage, boolean isOversize) {
+        String damage,
+        boolean isOversize) {
     static final String LIVE_FRAMES = "a message is not the three frames of topic, 8-byte sequence and payload";
 
     private static final int OWN_BYTES = 256;
@@ -60,7 +61,8 @@ record Message(
         var topic = Topic.parse(new String(frames.fromEnd(3), UTF_8));
         long bytes = OWN_BYTES + 2L * frames.fromEnd(3).length;
         if (frames.isOversize()) {
-            String cause = "a message is larger than the limit of " + frames.memory().maxMessageBytes() + " bytes, and was dropped";
+            String cause = "a message is larger than the limit of "
+                    + frames.memory().maxMessageBytes() + " bytes, and was dropped";
             return new Message(topic, sequence, 0, bytes, null, cause, true);
         }
         byte[] payload = frames.fromEnd(1);

@@ -1,8 +1,8 @@
 package io.epp.kvevents.zmq;
-import io.epp.datastore.support.ByteQuota;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
+import io.epp.datastore.support.ByteQuota;
 import io.epp.kvevents.EventSink;
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.wire.EventBatch;
@@ -26,7 +26,13 @@ final class RankStream implements Sequencer.Output {
     private volatile @Nullable String lastError;
     private volatile @Nullable String unreadable;
 
-    RankStream(Publisher publisher, EventSink sink, SubscriberStats stats, Clock clock, Replays replays, ByteQuota heldQuota) {
+    RankStream(
+            Publisher publisher,
+            EventSink sink,
+            SubscriberStats stats,
+            Clock clock,
+            Replays replays,
+            ByteQuota heldQuota) {
         this.publisher = publisher;
         this.sink = sink;
         this.stats = stats;
@@ -85,7 +91,7 @@ final class RankStream implements Sequencer.Output {
         connection = opened;
     }
 
-void onDisconnected(Object ended) {
+    void onDisconnected(Object ended) {
         if (!isFedBy(ended)) {
             return;
         }
@@ -123,8 +129,11 @@ void onDisconnected(Object ended) {
 
     @Override
     public boolean apply(Message message) {
-        if (message.isOversize()) { report(Fault.OVERSIZE, message.damage()); return false; }
- EventBatch batch = message.batch();
+        if (message.isOversize()) {
+            report(Fault.OVERSIZE, message.damage());
+            return false;
+        }
+        EventBatch batch = message.batch();
         if (batch == null) {
             stats.count(EventCounter.DECODE_ERRORS);
             report(Fault.UNDECODABLE, "batch " + message.sequence() + " cannot be read: " + message.damage());

@@ -1,8 +1,8 @@
 package io.epp.kvevents.zmq;
-import java.io.IOException;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -19,6 +19,9 @@ final class Replays {
      */
     static final Duration SILENCE = Duration.ofSeconds(1);
 
+    /** For the rest of a replay. The engine is known to answer, but must first get through the requests before this one. */
+    static final Duration RESUME_TIMEOUT = Duration.ofSeconds(30);
+
     private static final int AT_ONCE = 32;
 
     interface Listener {
@@ -31,15 +34,17 @@ final class Replays {
     final class Request implements Connection.Listener {
         private final Address address;
         private final long from;
+        private final Duration timeout;
         private final Listener listener;
-private @Nullable Connection connection;
+        private @Nullable Connection connection;
         private long newest;
- private boolean hasAdvanced;
+        private boolean hasAdvanced;
         private long advancedAt;
 
-        private Request(Address address, long from, Listener listener) {
+        private Request(Address address, long from, Duration timeout, Listener listener) {
             this.address = address;
             this.from = from;
+            this.timeout = timeout;
             this.listener = listener;
             newest = from - 1;
         }
@@ -51,7 +56,7 @@ private @Nullable Connection connection;
         /** The listener hears no more. */
         void cancel() {
             waiting.remove(this);
-if (connection != null) {
+            if (connection != null) {
                 connection.close();
                 connection = null;
             }
@@ -82,14 +87,14 @@ if (connection != null) {
             if (connection != null && connection.isWaitingForMemory()) {
                 advancedAt = now;
             } else if (isOverdue(now)) {
-                end("no reply for " + TIMEOUT.toSeconds() + " s");
+                end("no reply for " + timeout.toSeconds() + " s");
             } else if (connection == null && isRunning()) {
                 dial();
             }
         }
 
         private boolean isOverdue(long now) {
-            return now - advancedAt >= (hasAdvanced ? SILENCE : TIMEOUT).toNanos();
+            return now - advancedAt >= (hasAdvanced ? SILENCE : timeout).toNanos();
         }
 
         @Override
@@ -116,8 +121,8 @@ if (connection != null) {
                 end("a reply does not end in an 8-byte sequence and a payload");
             } else if (message.sequence() > newest) {
                 newest = message.sequence();
- // The first reply may only prove that the engine is the same.
- hasAdvanced = newest > from;
+                // The first reply may only prove that the engine is the same.
+                hasAdvanced = newest > from;
                 advancedAt = clock.nanos();
                 listener.onReplayed(message);
             }
@@ -144,22 +149,22 @@ if (connection != null) {
     }
 
     /** The listener is never called from within this call. */
-    Request ask(Address address, long from, Listener listener) {
-        var request = new Request(address, from, listener);
+    Request ask(Address address, long from, Duration timeout, Listener listener) {
+        var request = new Request(address, from, timeout, listener);
         waiting.add(request);
         sockets.later(this::startWaiting);
         return request;
     }
 
     void tick(long now) {
-List.copyOf(running).forEach(request -> request.tick(now));
+        List.copyOf(running).forEach(request -> request.tick(now));
     }
 
     private void startWaiting() {
         while (running.size() < AT_ONCE && !waiting.isEmpty()) {
             Request request = waiting.iterator().next();
             waiting.remove(request);
-request.start();
-}
-}
+            request.start();
+        }
+    }
 }

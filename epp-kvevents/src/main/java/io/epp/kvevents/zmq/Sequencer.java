@@ -1,7 +1,7 @@
 package io.epp.kvevents.zmq;
-import io.epp.datastore.support.ByteQuota;
 
 import io.epp.datastore.Address;
+import io.epp.datastore.support.ByteQuota;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -20,7 +20,7 @@ final class Sequencer implements Replays.Listener {
     private static final int HELD_BYTES_WHILE_RUNNING = 4 << 20;
 
     private static final int HELD_BYTES_WHILE_WAITING = 64 << 10;
-    
+
     private static final long ANY = -1;
     private static final String FORGOTTEN = "; its blocks are forgotten";
 
@@ -39,7 +39,8 @@ final class Sequencer implements Replays.Listener {
 
     private final Output output;
     private final SubscriberStats stats;
-    private final Replays replays; private final ByteQuota heldQuota;
+    private final Replays replays;
+    private final ByteQuota heldQuota;
     private final @Nullable Address replayAddress;
     private final Deque<Message> held = new ArrayDeque<>();
     private long heldBytes;
@@ -61,10 +62,16 @@ final class Sequencer implements Replays.Listener {
     private boolean replayAdvanced;
     private boolean replayFailed;
 
-    Sequencer(Output output, SubscriberStats stats, Replays replays, ByteQuota heldQuota, @Nullable Address replayAddress) {
+    Sequencer(
+            Output output,
+            SubscriberStats stats,
+            Replays replays,
+            ByteQuota heldQuota,
+            @Nullable Address replayAddress) {
         this.output = output;
         this.stats = stats;
-        this.replays = replays; this.heldQuota = heldQuota;
+        this.replays = replays;
+        this.heldQuota = heldQuota;
         this.replayAddress = replayAddress;
     }
 
@@ -100,7 +107,8 @@ final class Sequencer implements Replays.Listener {
 
     void stop() {
         cancelReplay();
-        held.clear(); heldQuota.giveBack(heldBytes);
+        held.clear();
+        heldQuota.giveBack(heldBytes);
         heldBytes = 0;
     }
 
@@ -162,7 +170,7 @@ final class Sequencer implements Replays.Listener {
             apply(message);
         } else if (replayAdvanced) {
             // An engine drops replies that are not read soon enough.
-            ask(next, true);
+            ask(next, true, Replays.RESUME_TIMEOUT);
         } else {
             if (credited) {
                 fail(missed(message.sequence()) + ", and have left the engine's buffer");
@@ -178,7 +186,7 @@ final class Sequencer implements Replays.Listener {
         if (failure == null && unproven) {
             prove(false);
         } else if (failure != null && replayAdvanced) {
-            ask(next, false);
+            ask(next, false, Replays.RESUME_TIMEOUT);
         } else if (failure != null) {
             fail(failure);
         } else if (replayIsForGap && !replayAdvanced) {
@@ -220,9 +228,13 @@ final class Sequencer implements Replays.Listener {
     }
 
     private void ask(long from, boolean forGap) {
+        ask(from, forGap, Replays.TIMEOUT);
+    }
+
+    private void ask(long from, boolean forGap, Duration timeout) {
         cancelReplay();
         if (replayAddress != null) {
-            replay = replays.ask(replayAddress, from, this);
+            replay = replays.ask(replayAddress, from, timeout, this);
             replayIsForGap = forGap;
             replayAdvanced = false;
             replayFailed = false;
@@ -237,7 +249,7 @@ final class Sequencer implements Replays.Listener {
     }
 
     private void hold(Message message, int limit) {
-while (!held.isEmpty() && heldBytes + message.bytes() > limit) {
+        while (!held.isEmpty() && heldBytes + message.bytes() > limit) {
             dropOldestHeld();
         }
         while (!heldQuota.tryTake(message.bytes())) {
@@ -260,7 +272,10 @@ while (!held.isEmpty() && heldBytes + message.bytes() > limit) {
 
     private void onDeferred() {
         stats.count(EventCounter.DEFERRED_MESSAGES);
-        stats.logOnce("the pool", Fault.DEFERRED, "live batches have no room to wait for a replay, so they are fetched again after it");
+        stats.logOnce(
+                "the pool",
+                Fault.DEFERRED,
+                "live batches have no room to wait for a replay, so they are fetched again after it");
     }
 
     private void apply(Message message) {

@@ -1,5 +1,4 @@
 package io.epp.kvevents.zmq;
-import java.util.ArrayList;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
@@ -14,6 +13,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +40,7 @@ final class Sockets implements AutoCloseable {
     private final ByteBuffer scratch = ByteBuffer.allocateDirect(RECEIVE_BUFFER_BYTES);
     private final Queue<Runnable> tasks = new ArrayDeque<>();
     private final Map<Connection, Long> handshakingSince = new HashMap<>();
- private final List<SelectionKey> pausedListeners = new ArrayList<>();
+    private final List<SelectionKey> pausedListeners = new ArrayList<>();
 
     Sockets(EventMemory memory, SubscriberStats stats, Clock clock, Clock realTime) throws IOException {
         this.memory = memory;

@@ -1,6 +1,6 @@
 package io.epp.kvevents.zmq;
-import com.dynatrace.hash4j.hashing.Hashing;
 
+import com.dynatrace.hash4j.hashing.Hashing;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.Set;
@@ -14,11 +14,9 @@ final class SubscriberStats {
     private static final int REMEMBERED_FAULTS = 16_384;
     private static final int MAX_QUOTED = 100;
 
-    
-
     private final AtomicLongArray counts = new AtomicLongArray(EventCounter.values().length);
     /** A hash of each publisher and fault. */
- private final Set<Long> logged = new LinkedHashSet<>();
+    private final Set<Long> logged = new LinkedHashSet<>();
 
     void count(EventCounter counter) {
         count(counter, 1);

@@ -1,5 +1,4 @@
 package io.epp.kvevents.precise;
-import io.epp.testing.Pools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -9,6 +8,7 @@ import io.epp.kvevents.Tier;
 import io.epp.kvevents.precise.PreciseIndex.Coverage;
 import io.epp.kvevents.precise.PreciseIndex.Skip;
 import io.epp.testing.CapturedLog;
+import io.epp.testing.Pools;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -185,7 +185,7 @@ class EvictionTest extends IndexFixture {
                 .isEqualTo(index.size());
     }
 
-@Test
+    @Test
     void tablesOfALargePoolCountAndRanksPastHalfTheLimitStaySilent() {
         List<Endpoint> ranks = Pools.of(70).snapshot().endpoints();
 

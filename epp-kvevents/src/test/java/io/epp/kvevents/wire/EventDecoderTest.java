@@ -89,7 +89,8 @@ class EventDecoderTest {
             entries.forEach(entry -> event.put(entry.getKey(), entry.getValue()));
 
             assertThat(EventDecoder.decode(pack(asList(null, List.of(event)))))
-                    .usingRecursiveComparison().ignoringFields("bytes")
+                    .usingRecursiveComparison()
+                    .ignoringFields("bytes")
                     .isEqualTo(expected);
         }
     }
@@ -128,7 +129,8 @@ class EventDecoderTest {
             payload.put((byte) 0x91).put((byte) 0xa0);
         }
 
-        assertThatThrownBy(() -> EventDecoder.decode(payload.array())).hasMessageContaining("more than 134217728 bytes");
+        assertThatThrownBy(() -> EventDecoder.decode(payload.array()))
+                .hasMessageContaining("more than 134217728 bytes");
     }
 
     @Test

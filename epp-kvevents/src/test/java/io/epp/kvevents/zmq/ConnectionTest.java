@@ -1,9 +1,9 @@
 package io.epp.kvevents.zmq;
 
-import static io.epp.testing.Eventually.eventually;
 import static io.epp.kvevents.zmq.RawPublisher.handshake;
 import static io.epp.kvevents.zmq.RawPublisher.join;
 import static io.epp.kvevents.zmq.RawPublisher.message;
+import static io.epp.testing.Eventually.eventually;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -42,7 +42,9 @@ class ConnectionTest {
                 end = Math.min(bytes.length, at + 1 + random.nextInt(random.nextBoolean() ? 9 : 900));
                 publisher.write(Arrays.copyOfRange(bytes, at, end));
             }
-            rig.awaitCalls(endpoint, IntStream.range(0, 300).mapToObj(Integer::toString).collect(Collectors.joining(" ")));
+            rig.awaitCalls(
+                    endpoint,
+                    IntStream.range(0, 300).mapToObj(Integer::toString).collect(Collectors.joining(" ")));
         }
     }
 

@@ -1,10 +1,10 @@
 package io.epp.kvevents.zmq;
 
-import static io.epp.testing.Eventually.eventually;
 import static io.epp.kvevents.zmq.RawPublisher.handshake;
 import static io.epp.kvevents.zmq.RawPublisher.message;
 import static io.epp.kvevents.zmq.SubscriberRig.LOOPBACK;
 import static io.epp.kvevents.zmq.SubscriberRig.spec;
+import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Endpoint;
@@ -112,7 +112,13 @@ class EventMemoryTest {
         Endpoint endpoint = listenFor(1).get(0);
         byte[] manyHashes = Payloads.pack(Map.of("type", "BlockRemoved", "block_hashes", Collections.nCopies(PART, 1)));
 
-        connect().write(handshake("PUB"), batchOf(0, 0, 0), batchOf(0, 1, 6 * PART), message("kv@p0@m", 2, manyHashes), batchOf(0, 3, 0));
+        connect()
+                .write(
+                        handshake("PUB"),
+                        batchOf(0, 0, 0),
+                        batchOf(0, 1, 6 * PART),
+                        message("kv@p0@m", 2, manyHashes),
+                        batchOf(0, 3, 0));
 
         rig.awaitCalls(endpoint, "0 forget forget 3");
         assertThat(rig.subscriber.maxMessageBytes()).isEqualTo(6 * PART);
@@ -125,7 +131,11 @@ class EventMemoryTest {
         FakePublisher engine = rig.publisher().replayOn(rig.replayPort).bind(LOOPBACK, rig.port);
         rig.start(new Subscription(rig.port, rig.replayPort, null, ""));
 
-        engine.awaitSubscriber().publish(2, Payloads.pack(Map.of("type", "BlockRemoved", "block_hashes", Collections.nCopies(PART / 8, 1))));
+        engine.awaitSubscriber()
+                .publish(
+                        2,
+                        Payloads.pack(
+                                Map.of("type", "BlockRemoved", "block_hashes", Collections.nCopies(PART / 8, 1))));
         rig.awaitCount(EventCounter.DEFERRED_MESSAGES, 1);
         engine.replay(0, 0, 1);
         engine.replay(2, 2);

@@ -101,10 +101,12 @@ final class FakePublisher implements AutoCloseable {
         reply("", -1, new byte[0]);
     }
 
-    private byte[] batch(long block) { return batch(startedAt, block, rank, 0); }
+    private byte[] batch(long block) {
+        return batch(startedAt, block, rank, 0);
+    }
 
- /** The padding goes into a field that is passed over. */
- static byte[] batch(double startedAt, long block, Integer rank, int padding) {
+    /** The padding goes into a field that is passed over. */
+    static byte[] batch(double startedAt, long block, Integer rank, int padding) {
         Map<String, Object> event = Map.of(
                 "type",
                 "BlockStored",
@@ -114,8 +116,11 @@ final class FakePublisher implements AutoCloseable {
                 0,
                 "token_ids",
                 List.of(1),
-                "block_size", 1);
- if (padding > 0) { return Payloads.pack(Arrays.asList(startedAt, List.of(event), rank, "x".repeat(padding))); }
+                "block_size",
+                1);
+        if (padding > 0) {
+            return Payloads.pack(Arrays.asList(startedAt, List.of(event), rank, "x".repeat(padding)));
+        }
         return Payloads.pack(Arrays.asList(startedAt, List.of(event), rank));
     }
 

@@ -26,7 +26,9 @@ final class RawPublisher implements AutoCloseable {
     static byte[] message(String topic, long sequence, byte[] payload) {
         return join(
                 Zmtp.frame(Zmtp.MORE, topic.getBytes(UTF_8)),
-                Zmtp.frame(Zmtp.MORE, ByteBuffer.allocate(Long.BYTES).putLong(sequence).array()),
+                Zmtp.frame(
+                        Zmtp.MORE,
+                        ByteBuffer.allocate(Long.BYTES).putLong(sequence).array()),
                 Zmtp.frame(0, payload));
     }
 

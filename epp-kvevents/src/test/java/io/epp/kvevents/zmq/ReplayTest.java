@@ -126,11 +126,22 @@ class ReplayTest {
         engine.reply(2, 3);
         rig.awaitCalls(endpoint, "0 1 2 3");
 
-        rig.clock.advance(Replays.SILENCE); engine.replay(4, 4, 5, 6);
+        rig.clock.advance(Replays.SILENCE);
+        engine.replay(4, 4, 5, 6);
 
         rig.awaitCalls(endpoint, "0 1 2 3 4 5 6");
         rig.awaitCount(REPLAYS_OK, 1);
         rig.awaitCount(REPLAYS_FAILED, 0);
+    }
+
+    @Test
+    void restOfAReplayIsAwaitedForLonger() throws Exception {
+        engine.replay(0, 0, 1, 5);
+        assertThat(engine.awaitReplayRequest()).isEqualTo(2);
+
+        rig.clock.advance(Replays.RESUME_TIMEOUT);
+
+        rig.awaitError(endpoint, "no reply for 30 s");
     }
 
     @Test
@@ -160,7 +171,7 @@ class ReplayTest {
     }
 
     @Test
-void oversizeReplyCostsOnlyTheBatchesUpToIt() throws Exception {
+    void oversizeReplyCostsOnlyTheBatchesUpToIt() throws Exception {
         engine.awaitReplayRequest();
         engine.reply(0);
         engine.reply("", 1, new byte[MAX_MESSAGE_BYTES + 1]);

@@ -42,7 +42,9 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
     final List<Endpoint> late = new CopyOnWriteArrayList<>();
     volatile String model;
     volatile boolean failing;
-    KvEventSubscriber subscriber; int maxMessageBytes = MAX_MESSAGE_BYTES; long memoryBytes = 14 << 20;
+    KvEventSubscriber subscriber;
+    int maxMessageBytes = MAX_MESSAGE_BYTES;
+    long memoryBytes = 14 << 20;
 
     private final Map<Endpoint, List<String>> calls = new ConcurrentHashMap<>();
     private final List<FakePublisher> publishers = new ArrayList<>();
@@ -61,7 +63,8 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
     }
 
     void start(Subscription subscription) throws IOException {
-        subscriber = KvEventSubscriber.start(datastore, subscription, this, clock, Clock.SYSTEM, maxMessageBytes, memoryBytes);
+        subscriber = KvEventSubscriber.start(
+                datastore, subscription, this, clock, Clock.SYSTEM, maxMessageBytes, memoryBytes);
     }
 
     void dial() throws IOException {

@@ -19,17 +19,19 @@ public final class ReplicaInbox {
     public static final Duration EXPIRY = Duration.ofSeconds(3);
 
     private static final int BYTES_PER_COUNT = 64;
- /** Far more than a replica takes, so that their number, by which the work for a message grows, stays small. */
- private static final int BYTES_PER_REPLICA = 16 << 10;
+    /** Far more than a replica takes, so that their number, by which the work for a message grows, stays small. */
+    private static final int BYTES_PER_REPLICA = 16 << 10;
 
- /** What became of a message. */
+    /** What became of a message. */
     public enum Receipt {
         PLACEMENT,
         LOAD,
         OWN,
         UNKNOWN_ENDPOINT,
         UNKNOWN_KIND,
-        OTHER_VERSION, DAMAGED, NO_ROOM
+        OTHER_VERSION,
+        DAMAGED,
+        NO_ROOM
     }
 
     private static final class Replica {
@@ -43,12 +45,18 @@ public final class ReplicaInbox {
     private final Map<Long, Replica> replicas = new HashMap<>();
     private final Map<Long, Endpoint> byKey = new HashMap<>();
     private @Nullable PoolSnapshot pool;
-    private volatile int count; private final long maxBytes; private volatile long bytes;
+    private volatile int count;
+    private final long maxBytes;
+    private volatile long bytes;
 
-    public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore) { this(self, scheduler, datastore, Long.MAX_VALUE); }
+    public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore) {
+        this(self, scheduler, datastore, Long.MAX_VALUE);
+    }
 
- /** The same, with room for that many bytes of the others' load. */
- public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore, long maxBytes) { this.maxBytes = maxBytes; this.self = self;
+    /** The same, with room for that many bytes of the others' load. */
+    public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore, long maxBytes) {
+        this.maxBytes = maxBytes;
+        this.self = self;
         this.scheduler = scheduler;
         this.datastore = datastore;
     }
@@ -59,9 +67,11 @@ public final class ReplicaInbox {
     }
 
     /** What their load counts for against the limit. */
- public long bytes() { return bytes; }
+    public long bytes() {
+        return bytes;
+    }
 
- /** Applies one message. Malformed bytes are safe to pass. */
+    /** Applies one message. Malformed bytes are safe to pass. */
     public Receipt receive(byte[] bytes, long now) {
         followPool();
         ByteBuffer message = ByteBuffer.wrap(bytes);
@@ -109,7 +119,7 @@ public final class ReplicaInbox {
             return Receipt.DAMAGED;
         }
         Replica known = replicas.get(sender);
-        long more = counts.size() - (known != null && isWhole ? known.requests.size() : 0);
+        long more = (long) counts.size() - (known != null && isWhole ? known.requests.size() : 0);
         if (bytes + more * BYTES_PER_COUNT + (known == null ? BYTES_PER_REPLICA : 0) > maxBytes) {
             return Receipt.NO_ROOM;
         }
@@ -145,6 +155,8 @@ public final class ReplicaInbox {
             }
         }
         count = replicas.size();
- bytes = replicas.values().stream().mapToLong(replica -> BYTES_PER_REPLICA + (long) BYTES_PER_COUNT * replica.requests.size()).sum();
+        bytes = replicas.values().stream()
+                .mapToLong(replica -> BYTES_PER_REPLICA + (long) BYTES_PER_COUNT * replica.requests.size())
+                .sum();
     }
 }

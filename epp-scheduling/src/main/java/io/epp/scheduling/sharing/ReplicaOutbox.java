@@ -25,14 +25,19 @@ public final class ReplicaOutbox implements LeaseObserver {
     private final Runnable wake;
     private final Queue<Placed> placements = new ArrayDeque<>();
     private Set<Endpoint> changed = new HashSet<>();
-    private final long maxBytes; private long waitingBytes;
+    private final long maxBytes;
+    private long waitingBytes;
     private long dropped;
 
     /** {@code wake} runs under the scheduler's lock, when there is something to take after there was nothing. */
-    public ReplicaOutbox(long sender, Datastore datastore, Runnable wake) { this(sender, datastore, wake, MAX_WAITING_BYTES); }
+    public ReplicaOutbox(long sender, Datastore datastore, Runnable wake) {
+        this(sender, datastore, wake, MAX_WAITING_BYTES);
+    }
 
- /** The same, with room for at most that many bytes of placements. */
- public ReplicaOutbox(long sender, Datastore datastore, Runnable wake, long maxBytes) { this.maxBytes = Math.min(maxBytes, MAX_WAITING_BYTES); this.sender = sender;
+    /** The same, with room for at most that many bytes of placements. */
+    public ReplicaOutbox(long sender, Datastore datastore, Runnable wake, long maxBytes) {
+        this.maxBytes = Math.min(maxBytes, MAX_WAITING_BYTES);
+        this.sender = sender;
         this.datastore = datastore;
         this.wake = wake;
     }
@@ -99,7 +104,7 @@ public final class ReplicaOutbox implements LeaseObserver {
         return dropped;
     }
 
-public synchronized long waitingBytes() {
+    public synchronized long waitingBytes() {
         return waitingBytes;
     }
 

@@ -1,9 +1,9 @@
 package io.epp.scheduling.sharing;
-import io.epp.datastore.Endpoint;
 
 import static io.epp.scheduling.TestPool.request;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.datastore.Endpoint;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.TestPool;
 import io.epp.scheduling.api.Prompt;
@@ -129,7 +129,7 @@ class SharingTest {
         assertThat(foreign()).noneMatch(count -> count < 0);
     }
 
-@Test
+    @Test
     void shortPromptsCountForMoreThanTheirHashes() throws Exception {
         var small = new ReplicaOutbox(1, there.datastore, () -> {}, 1024);
         there.scheduler.observe("small", small);
@@ -146,11 +146,16 @@ class SharingTest {
         var small = new ReplicaInbox(2, here.scheduler, here.datastore, 2 * 16_384 + 3 * 64);
         List<Endpoint> ranks = there.datastore.snapshot().endpoints();
 
-        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 10, ranks), 0)).isEqualTo(Receipt.LOAD);
-        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 11, ranks), 0)).isEqualTo(Receipt.NO_ROOM);
-        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 11, List.of()), 0)).isEqualTo(Receipt.LOAD);
-        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 12, List.of()), 0)).isEqualTo(Receipt.NO_ROOM);
-        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 10, ranks), 0)).isEqualTo(Receipt.LOAD);
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 10, ranks), 0))
+                .isEqualTo(Receipt.LOAD);
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 11, ranks), 0))
+                .isEqualTo(Receipt.NO_ROOM);
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 11, List.of()), 0))
+                .isEqualTo(Receipt.LOAD);
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 12, List.of()), 0))
+                .isEqualTo(Receipt.NO_ROOM);
+        assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 10, ranks), 0))
+                .isEqualTo(Receipt.LOAD);
 
         small.expire(ReplicaInbox.EXPIRY.toNanos());
         assertThat(small.bytes()).isZero();

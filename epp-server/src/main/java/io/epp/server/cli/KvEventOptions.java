@@ -43,6 +43,11 @@ final class KvEventOptions {
     }
 
     KvEventSettings settings(@Nullable String bindAddress) {
-        return new KvEventSettings(isOn, port, replayPort, maxMessage == null ? null : Integer.valueOf(maxMessage.intValue()), bindAddress);
+        return new KvEventSettings(
+                isOn,
+                port,
+                replayPort,
+                maxMessage == null ? null : Integer.valueOf(maxMessage.intValue()),
+                bindAddress);
     }
 }

@@ -1,19 +1,18 @@
 package io.epp.server.kvevents;
-import java.util.concurrent.atomic.AtomicLong;
-import com.google.protobuf.ByteString;
-import io.epp.datastore.support.Throttle;
-import io.epp.datastore.support.HeapShare;
-import io.epp.datastore.support.ByteQuota;
-import io.epp.server.support.Reservation;
-import io.epp.server.support.SideCalls;
 
+import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.support.ByteQuota;
+import io.epp.datastore.support.HeapShare;
+import io.epp.datastore.support.Throttle;
 import io.epp.kvevents.zmq.AdvertisedPorts;
 import io.epp.kvevents.zmq.KvEventSubscriber;
 import io.epp.kvevents.zmq.PublisherStatus;
+import io.epp.server.support.Reservation;
+import io.epp.server.support.SideCalls;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.URI;
 import java.net.http.HttpRequest;
@@ -27,6 +26,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -44,9 +44,9 @@ public final class EventSources implements AutoCloseable {
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(30);
     private static final int CALLS_AT_ONCE = 32;
     private static final int MAX_REPLY_BYTES = 256 << 10;
- private static final int MAX_BYTES_IN_CALLS = 512 << 10;
- private static final int BYTES_PER_RANK = 128;
- private static final int RANKS_ALWAYS_KEPT = 16;
+    private static final int MAX_BYTES_IN_CALLS = 512 << 10;
+    private static final int BYTES_PER_RANK = 128;
+    private static final int RANKS_ALWAYS_KEPT = 16;
 
     /** One serving port. */
     private static final class Engine {
@@ -66,9 +66,9 @@ public final class EventSources implements AutoCloseable {
     private final @Nullable KvEventSubscriber events;
     private final Map<Address, Engine> engines = new ConcurrentHashMap<>();
     private final Semaphore calls = new Semaphore(CALLS_AT_ONCE);
-private final ByteQuota replyBytes = new ByteQuota(MAX_BYTES_IN_CALLS);
- private final AtomicLong droppedReplies = new AtomicLong();
- private final Throttle warnings;
+    private final ByteQuota replyBytes = new ByteQuota(MAX_BYTES_IN_CALLS);
+    private final AtomicLong droppedReplies = new AtomicLong();
+    private final Throttle warnings;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("epp-kv-sources", true));
 
@@ -77,7 +77,8 @@ private final ByteQuota replyBytes = new ByteQuota(MAX_BYTES_IN_CALLS);
     public EventSources(Datastore datastore, Clock clock, @Nullable KvEventSubscriber events) {
         this.datastore = datastore;
         this.clock = clock;
-        this.events = events; warnings = new Throttle(clock, Duration.ofMinutes(10));
+        this.events = events;
+        warnings = new Throttle(clock, Duration.ofMinutes(10));
         thread.scheduleWithFixedDelay(this::roundGuarded, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
 
@@ -94,9 +95,12 @@ private final ByteQuota replyBytes = new ByteQuota(MAX_BYTES_IN_CALLS);
     }
 
     /** Replies that were given up for their size. Any thread. */
- public long droppedReplies() { return droppedReplies.get(); }
+    public long droppedReplies() {
+        return droppedReplies.get();
+    }
 
- @Override public void close() {
+    @Override
+    public void close() {
         thread.shutdownNow();
     }
 
@@ -151,8 +155,9 @@ private final ByteQuota replyBytes = new ByteQuota(MAX_BYTES_IN_CALLS);
 
     @SuppressWarnings("FutureReturnValueIgnored") // A failed call leaves the last reply, and is made again.
     private void ask(Address address, Engine engine) {
-var memory = new Reservation(replyBytes);
-        var request = HttpRequest.newBuilder(URI.create("http://" + address + "/kv_event_sources")).build();
+        var memory = new Reservation(replyBytes);
+        var request = HttpRequest.newBuilder(URI.create("http://" + address + "/kv_event_sources"))
+                .build();
         SideCalls.send(request, TIMEOUT, MAX_REPLY_BYTES, memory).whenComplete((reply, fault) -> {
             if (fault == null && reply.status() < 500) {
                 engine.reply = reply.status() == 200 ? read(address, reply.body()) : EventSourcesReply.NONE;
@@ -170,7 +175,8 @@ var memory = new Reservation(replyBytes);
     /** The reply is kept for as long as its port, so each port gets an equal part of the memory. */
     private EventSourcesReply read(Address address, ByteString body) {
         EventSourcesReply reply = EventSourcesReply.parse(body.toByteArray());
-        long allowed = Math.max(RANKS_ALWAYS_KEPT, HeapShare.EVENT_PORTS.bytes() / BYTES_PER_RANK / Math.max(1, engines.size()));
+        long allowed = Math.max(
+                RANKS_ALWAYS_KEPT, HeapShare.EVENT_PORTS.bytes() / BYTES_PER_RANK / Math.max(1, engines.size()));
         if (reply.byRank().size() <= allowed) {
             return reply;
         }

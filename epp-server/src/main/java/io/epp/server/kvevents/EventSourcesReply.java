@@ -1,7 +1,4 @@
 package io.epp.server.kvevents;
-import tools.jackson.core.StreamReadConstraints;
-import tools.jackson.core.TokenStreamFactory;
-import tools.jackson.core.json.JsonFactory;
 
 import io.epp.kvevents.zmq.AdvertisedPorts;
 import java.util.HashMap;
@@ -12,6 +9,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.StreamReadConstraints;
+import tools.jackson.core.TokenStreamFactory;
+import tools.jackson.core.json.JsonFactory;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.BooleanNode;
@@ -26,7 +26,8 @@ record EventSourcesReply(Map<Integer, AdvertisedPorts> byRank) {
     /** A tree takes many times its text. This is enough for 1,024 ranks. */
     private static final JsonMapper JSON = new JsonMapper(JsonFactory.builder()
             .disable(TokenStreamFactory.Feature.CANONICALIZE_PROPERTY_NAMES)
-            .streamReadConstraints(StreamReadConstraints.builder().maxTokenCount(24_000).build())
+            .streamReadConstraints(
+                    StreamReadConstraints.builder().maxTokenCount(24_000).build())
             .build());
 
     /** Whatever is not a rank with a ZeroMQ publisher is passed over, since any server may answer on that path. */

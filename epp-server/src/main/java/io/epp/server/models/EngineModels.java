@@ -1,28 +1,31 @@
 package io.epp.server.models;
-import java.util.Set;
-import java.util.Map;
-import java.util.HashMap;
-import java.util.ArrayList;
-import java.io.InputStream;
-import tools.jackson.core.exc.JacksonIOException;
-import tools.jackson.core.exc.StreamConstraintsException;
-import tools.jackson.core.ObjectReadContext;
-import tools.jackson.core.JsonToken;
-import tools.jackson.core.JsonParser;
-import tools.jackson.core.StreamReadConstraints;
-import tools.jackson.core.TokenStreamFactory;
-import tools.jackson.core.json.JsonFactory;
 
 import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.JsonParser;
+import tools.jackson.core.JsonToken;
+import tools.jackson.core.ObjectReadContext;
+import tools.jackson.core.StreamReadConstraints;
+import tools.jackson.core.TokenStreamFactory;
+import tools.jackson.core.exc.JacksonIOException;
+import tools.jackson.core.exc.StreamConstraintsException;
+import tools.jackson.core.json.JsonFactory;
 
 /** What one engine answers to {@code GET /v1/models}, in its order. */
 public record EngineModels(List<Model> models) {
     private static final Set<String> TEXT_FIELDS = Set.of("id", "root", "parent", "owned_by");
- private static final JsonFactory JSON = JsonFactory.builder()
+    private static final JsonFactory JSON = JsonFactory.builder()
             .disable(TokenStreamFactory.Feature.CANONICALIZE_PROPERTY_NAMES)
-            .streamReadConstraints(StreamReadConstraints.builder().maxDocumentLength(4 << 20).maxStringLength(64 << 10).build())
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxDocumentLength(4 << 20)
+                    .maxStringLength(64 << 10)
+                    .build())
             .build();
     /**
      * One name that the engine serves.
@@ -91,11 +94,15 @@ public record EngineModels(List<Model> models) {
             }
             json.skipChildren();
         }
-        return new Model(texts.getOrDefault("id", ""), texts.getOrDefault("root", ""), texts.getOrDefault("parent", ""), texts.getOrDefault("owned_by", ""), contextLength);
+        return new Model(
+                texts.getOrDefault("id", ""),
+                texts.getOrDefault("root", ""),
+                texts.getOrDefault("parent", ""),
+                texts.getOrDefault("owned_by", ""),
+                contextLength);
     }
 
     boolean lists(String name) {
         return models.stream().anyMatch(model -> model.name().equals(name));
     }
-
 }

@@ -32,8 +32,8 @@ final class KeptLists {
      * @throws IOException if it does not fit; the old one then still counts
      */
     EngineModels replace(@Nullable EngineModels old, EngineModels list) throws IOException {
-        EngineModels shared = sharedLists.intern(
-                new EngineModels(list.models().stream().map(sharedModels::intern).toList()));
+        EngineModels shared = sharedLists.intern(new EngineModels(
+                list.models().stream().map(sharedModels::intern).toList()));
         add(shared);
         remove(old);
         if (bytes > limit) {

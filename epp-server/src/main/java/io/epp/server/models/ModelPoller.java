@@ -1,5 +1,4 @@
 package io.epp.server.models;
-import io.epp.datastore.support.HeapShare;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
@@ -7,6 +6,7 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.datastore.ScrapeNote;
+import io.epp.datastore.support.HeapShare;
 import io.epp.datastore.support.Throttle;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
@@ -42,7 +42,6 @@ public final class ModelPoller implements AutoCloseable {
     private static final long ROUND_MILLIS = 100;
     private static final int CALLS_AT_ONCE = 4;
     private static final int TIMEOUT_MILLIS = 3000;
-    
 
     /** One port's state. It is guarded by the poller. */
     private static final class Engine {
@@ -66,11 +65,12 @@ public final class ModelPoller implements AutoCloseable {
     private final ScheduledExecutorService threads =
             Executors.newScheduledThreadPool(CALLS_AT_ONCE + 1, new DefaultThreadFactory("epp-models", true));
 
-private final KeptLists lists = new KeptLists(HeapShare.MODEL_LISTS.bytes());
+    private final KeptLists lists = new KeptLists(HeapShare.MODEL_LISTS.bytes());
     private final Queue<Address> due = new ArrayDeque<>();
     private Map<Address, Engine> engines = Map.of();
     private @Nullable PoolSnapshot followed;
-    private int callers; private long failedCalls;
+    private int callers;
+    private long failedCalls;
     private boolean hasChanged;
     private volatile ModelCatalog catalog = ModelCatalog.EMPTY;
 
@@ -149,7 +149,8 @@ private final KeptLists lists = new KeptLists(HeapShare.MODEL_LISTS.bytes());
         for (Endpoint endpoint : pool.endpoints()) {
             present.computeIfAbsent(endpoint.address(), address -> engines.getOrDefault(address, new Engine(now)));
         }
-        engines.forEach((address, engine) -> lists.remove(present.containsKey(address) ? null : engine.list)); engines = present;
+        engines.forEach((address, engine) -> lists.remove(present.containsKey(address) ? null : engine.list));
+        engines = present;
         followed = pool;
         due.retainAll(present.keySet());
         hasChanged = true;
@@ -196,12 +197,15 @@ private final KeptLists lists = new KeptLists(HeapShare.MODEL_LISTS.bytes());
         if (status != 200) {
             throw new IOException("it answered " + status);
         }
-return EngineModels.parse(call.getInputStream(), lists.limit());
-}
+        return EngineModels.parse(call.getInputStream(), lists.limit());
+    }
 
-    private synchronized void onList(Address address, EngineModels list) throws IOException { Engine engine = engines.get(address);
+    private synchronized void onList(Address address, EngineModels list) throws IOException {
+        Engine engine = engines.get(address);
         if (engine != null) {
-            EngineModels kept = lists.replace(engine.list, list); hasChanged |= !kept.equals(engine.list); engine.list = kept;
+            EngineModels kept = lists.replace(engine.list, list);
+            hasChanged |= !kept.equals(engine.list);
+            engine.list = kept;
             engine.failures = 0;
             engine.wantsKey = false;
             askAgain(engine, refreshNanos());
@@ -213,7 +217,8 @@ return EngineModels.parse(call.getInputStream(), lists.limit());
         if (engine == null || threads.isShutdown()) {
             return;
         }
-        failedCalls++; engine.wantsKey = status == 401 || status == 403;
+        failedCalls++;
+        engine.wantsKey = status == 401 || status == 403;
         askAgain(engine, Math.min(refreshNanos(), FIRST_RETRY.toNanos() << Math.min(engine.failures++, 20)));
         if (warnings.allows(Integer.toString(status))) {
             LOG.info(

@@ -1,9 +1,9 @@
 package io.epp.server.pool;
-import io.epp.datastore.support.HeapShare;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.support.HeapShare;
 import io.epp.kvevents.EventSink;
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.Subscription;
@@ -136,9 +136,18 @@ final class KvEventFeed implements AutoCloseable {
         var sink = new Feed(subscription, producer);
         try {
             var events = KvEventSubscriber.start(
-                    datastore, subscription, sink, clock, Clock.SYSTEM, settings.wantedMessageBytes(), HeapShare.KV_EVENTS.bytes());
+                    datastore,
+                    subscription,
+                    sink,
+                    clock,
+                    Clock.SYSTEM,
+                    settings.wantedMessageBytes(),
+                    HeapShare.KV_EVENTS.bytes());
             if (settings.isMessageSizeGiven() && events.maxMessageBytes() < settings.wantedMessageBytes()) {
-                LOG.warn("--max-kv-event-size is {} bytes, but this heap has room for messages of only {} bytes; raise the memory limit for more", settings.wantedMessageBytes(), events.maxMessageBytes());
+                LOG.warn(
+                        "--max-kv-event-size is {} bytes, but this heap has room for messages of only {} bytes; raise the memory limit for more",
+                        settings.wantedMessageBytes(),
+                        events.maxMessageBytes());
             }
             feed = sink;
             sources = new EventSources(datastore, clock, events);

@@ -36,11 +36,16 @@ public record KvEventSettings(
     }
 
     boolean isAnyGiven() {
-        return wantsIndex() || replayPort != null || isMessageSizeGiven(); }
+        return wantsIndex() || replayPort != null || isMessageSizeGiven();
+    }
 
- boolean isMessageSizeGiven() { return maxMessageBytes != null; }
+    boolean isMessageSizeGiven() {
+        return maxMessageBytes != null;
+    }
 
- int wantedMessageBytes() { return Objects.requireNonNullElse(maxMessageBytes, KvEventSubscriber.DEFAULT_MAX_MESSAGE_BYTES); }
+    int wantedMessageBytes() {
+        return Objects.requireNonNullElse(maxMessageBytes, KvEventSubscriber.DEFAULT_MAX_MESSAGE_BYTES);
+    }
 
     /** The config's subscription with these settings applied. */
     Subscription over(Subscription configured) {

@@ -1,9 +1,9 @@
 package io.epp.server.state;
-import io.epp.datastore.support.HeapShare;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.support.HeapShare;
 import io.epp.datastore.support.Tally;
 import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.Scheduler;
@@ -39,10 +39,10 @@ public final class SharedState implements AutoCloseable {
     public static final String STARTING = "it has not answered yet";
 
     private static final Logger LOG = LoggerFactory.getLogger(SharedState.class);
-    
+
     private static final int KEPT_PLACEMENTS = 10_000;
     private static final int KEPT_LOADS = 1_000;
-    
+
     private static final long BEAT_MILLIS = 1000;
     private static final Duration KEY_LIFE = Duration.ofHours(1);
 
@@ -56,7 +56,9 @@ public final class SharedState implements AutoCloseable {
     private final Datastore datastore;
     private final Semaphore hasNews = new Semaphore(0);
     private final ReplicaOutbox outbox;
-    private final ReplicaInbox inbox; private final StreamReader loadStream; private final StreamReader placementStream;
+    private final ReplicaInbox inbox;
+    private final StreamReader loadStream;
+    private final StreamReader placementStream;
     private final Tally<ReplicaInbox.Receipt> receipts = new Tally<>(ReplicaInbox.Receipt.class);
     private final Throttle warnings;
     private final Link writer = new Link("epp-state-out", this::write);
@@ -64,8 +66,9 @@ public final class SharedState implements AutoCloseable {
     private final Link placementReader = new Link("epp-state-placements", this::readPlacements);
     private final List<Link> links = List.of(loadReader, placementReader, writer);
     private final AtomicLong lost = new AtomicLong();
-    private int unconfirmed; private long reportedDrops;
-    
+    private int unconfirmed;
+    private long reportedDrops;
+
     private volatile boolean closed;
 
     /** Placements are read once the pool is loaded, since those of unknown endpoints are skipped. */
@@ -102,7 +105,10 @@ public final class SharedState implements AutoCloseable {
                 "epp_state_dropped_placements_total",
                 "Placements given up, because the store was down or slow",
                 () -> outbox.dropped() + lost.get());
-        metrics.counter("epp_state_oversize_entries_total", "Entries in the store that were too large to read", client::oversizeEntries);
+        metrics.counter(
+                "epp_state_oversize_entries_total",
+                "Entries in the store that were too large to read",
+                client::oversizeEntries);
         links.forEach(link -> link.thread.start());
     }
 
@@ -137,7 +143,9 @@ public final class SharedState implements AutoCloseable {
             byte[] load = outbox.takeLoad(isBeat);
             if (load != null) {
                 replies.add(commands.xadd(
-                        loadKey, XAddArgs.Builder.maxlen(KEPT_LOADS).approximateTrimming(), Map.of(StreamReader.FIELD, load)));
+                        loadKey,
+                        XAddArgs.Builder.maxlen(KEPT_LOADS).approximateTrimming(),
+                        Map.of(StreamReader.FIELD, load)));
             }
             List<byte[]> placements = outbox.takePlacements();
             for (byte[] placement : placements) {
@@ -159,7 +167,9 @@ public final class SharedState implements AutoCloseable {
             writer.onWorking();
             if (outbox.dropped() > reportedDrops && warnings.allows("dropped")) {
                 reportedDrops = outbox.dropped();
-                LOG.warn("{} placements have found no room to wait for the state store, and were given up", reportedDrops);
+                LOG.warn(
+                        "{} placements have found no room to wait for the state store, and were given up",
+                        reportedDrops);
             }
             if (hasNews.tryAcquire(nextBeat - System.nanoTime(), TimeUnit.NANOSECONDS)) {
                 Thread.sleep(GATHER_MILLIS);
@@ -169,7 +179,7 @@ public final class SharedState implements AutoCloseable {
 
     private void readLoad(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
         // Load from before now may be a dead replica's, and the living repeat theirs within a second.
-loadStream.skipToEnd(connection);
+        loadStream.skipToEnd(connection);
         awaitPool(connection, loadKey, loadReader);
         while (!closed) {
             loadStream.readNext(connection);
@@ -203,7 +213,10 @@ loadStream.skipToEnd(connection);
         ReplicaInbox.Receipt receipt = inbox.receive(message, clock.nanos());
         receipts.add(receipt);
         if (receipt == ReplicaInbox.Receipt.NO_ROOM && warnings.allows(receipt.name())) {
-            LOG.warn("the load of {} other replicas fills its {} bytes, so a message is skipped; its sender's load is still seen in scrapes", inbox.count(), HeapShare.PEER_LOAD.bytes());
+            LOG.warn(
+                    "the load of {} other replicas fills its {} bytes, so a message is skipped; its sender's load is still seen in scrapes",
+                    inbox.count(),
+                    HeapShare.PEER_LOAD.bytes());
         }
         if ((receipt == ReplicaInbox.Receipt.OTHER_VERSION || receipt == ReplicaInbox.Receipt.DAMAGED)
                 && warnings.allows(receipt.name())) {

@@ -31,7 +31,7 @@ public final class StoreClient implements AutoCloseable {
 
     static final String PLACEMENTS = "placements";
     static final String LOAD = "load";
- static final RedisCodec<String, byte[]> CODEC = RedisCodec.of(StringCodec.UTF8, ByteArrayCodec.INSTANCE);
+    static final RedisCodec<String, byte[]> CODEC = RedisCodec.of(StringCodec.UTF8, ByteArrayCodec.INSTANCE);
 
     /** Asked at each connection, so that a rotated password is picked up. Empty for none. */
     public interface Password {
@@ -42,7 +42,8 @@ public final class StoreClient implements AutoCloseable {
     private final String user;
     private final Password password;
     private final ClientResources resources;
-    private final RedisClient client; private final EntryLimit entryLimit = new EntryLimit();
+    private final RedisClient client;
+    private final EntryLimit entryLimit = new EntryLimit();
 
     /** @param trusted the CA of a {@code rediss} address; null for the JVM's */
     public StoreClient(URI url, String user, Password password, @Nullable Path trusted) {
@@ -59,7 +60,8 @@ public final class StoreClient implements AutoCloseable {
         client = RedisClient.create(resources);
         SslOptions.Builder tls = SslOptions.builder().jdkSslProvider();
         client.setOptions(ClientOptions.builder()
-                .autoReconnect(false).decodeBufferPolicy(entryLimit)
+                .autoReconnect(false)
+                .decodeBufferPolicy(entryLimit)
                 .socketOptions(SocketOptions.builder().connectTimeout(TIMEOUT).build())
                 .sslOptions((trusted == null ? tls : tls.trustManager(trusted.toFile())).build())
                 .build());
@@ -84,9 +86,11 @@ public final class StoreClient implements AutoCloseable {
         }
     }
 
-    long oversizeEntries() { return entryLimit.timesExceeded(); }
+    long oversizeEntries() {
+        return entryLimit.timesExceeded();
+    }
 
- static String keyOf(String pool, String stream) {
+    static String keyOf(String pool, String stream) {
         return "epp:" + pool + ":" + stream;
     }
 

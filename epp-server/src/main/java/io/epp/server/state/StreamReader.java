@@ -34,7 +34,12 @@ final class StreamReader {
 
     void skipToEnd(StatefulRedisConnection<String, byte[]> connection) {
         lastId = "0-0";
-        var arguments = new CommandArgs<>(StoreClient.CODEC).addKey(key).add("+").add("-").add(CommandKeyword.COUNT).add(1);
+        var arguments = new CommandArgs<>(StoreClient.CODEC)
+                .addKey(key)
+                .add("+")
+                .add("-")
+                .add(CommandKeyword.COUNT)
+                .add(1);
         connection.sync().dispatch(CommandType.XREVRANGE, new Entries(false, message -> {}), arguments);
     }
 

@@ -6,6 +6,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
@@ -41,23 +42,26 @@ public final class SideCalls {
     private SideCalls() {}
 
     /** The reply's bytes are counted in the reservation, which the caller closes once it has read them. */
-    public static CompletableFuture<Reply> send(HttpRequest request, Duration timeout, int maxBytes, Reservation memory) {
+    public static CompletableFuture<Reply> send(
+            HttpRequest request, Duration timeout, int maxBytes, Reservation memory) {
         var body = new AtomicReference<>(ByteString.EMPTY);
         var givenUp = new CompletableFuture<HttpResponse<Void>>();
         var exchange = HTTP.sendAsync(request, HttpResponse.BodyHandlers.ofByteArrayConsumer(part -> {
             if (part.isEmpty() || givenUp.isDone()) {
                 return;
             }
-            if (body.get().size() + part.get().length > maxBytes) {
+            ByteString soFar = Objects.requireNonNull(body.get());
+            if (soFar.size() + part.get().length > maxBytes) {
                 givenUp.completeExceptionally(new TooLargeException("its reply is over " + maxBytes + " bytes"));
             } else if (memory.tryUse(part.get().length)) {
-                body.set(body.get().concat(UnsafeByteOperations.unsafeWrap(part.get())));
+                body.set(soFar.concat(UnsafeByteOperations.unsafeWrap(part.get())));
             } else {
                 givenUp.completeExceptionally(new NoRoomException(memory.limit()));
             }
         }));
         // The client's own timeout ends with the headers, and only cancelling frees its connection.
-        return givenUp.applyToEither(exchange, response -> new Reply(response.statusCode(), body.get()))
+        return givenUp.applyToEither(
+                        exchange, response -> new Reply(response.statusCode(), Objects.requireNonNull(body.get())))
                 .orTimeout(timeout.toNanos(), TimeUnit.NANOSECONDS)
                 .whenComplete((whole, fault) -> {
                     if (fault != null) {

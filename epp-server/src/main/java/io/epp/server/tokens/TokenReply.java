@@ -1,8 +1,6 @@
 package io.epp.server.tokens;
-import tools.jackson.core.StreamReadConstraints;
-import tools.jackson.core.TokenStreamFactory;
-import com.google.protobuf.ByteString;
 
+import com.google.protobuf.ByteString;
 import io.epp.kvevents.TokenChain;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -14,18 +12,23 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
 import tools.jackson.core.ObjectReadContext;
+import tools.jackson.core.StreamReadConstraints;
+import tools.jackson.core.TokenStreamFactory;
 import tools.jackson.core.json.JsonFactory;
 
 /** Reads the reply of {@code /tokenize} or of a render route. For one use. */
 final class TokenReply {
     private static final int MAX_MEDIA_VALUES = 8192;
     /** Of the strings that are read, which are names and media ids. Others are passed over at any length. */
- private static final int MAX_TEXT_LENGTH = 64 << 10;
+    private static final int MAX_TEXT_LENGTH = 64 << 10;
 
     /** A reply may echo a client's field names, which a table of names would keep. */
     private static final JsonFactory JSON = JsonFactory.builder()
             .disable(TokenStreamFactory.Feature.CANONICALIZE_PROPERTY_NAMES)
-            .streamReadConstraints(StreamReadConstraints.builder().maxStringLength(MAX_TEXT_LENGTH).build()).build();
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxStringLength(MAX_TEXT_LENGTH)
+                    .build())
+            .build();
 
     private final JsonParser json;
     private final Map<Integer, String> mediaAt;
@@ -66,7 +69,8 @@ final class TokenReply {
         }
         members(name -> {
             if ((name.equals("tokens") || name.equals("token_ids")) && json.hasToken(JsonToken.START_ARRAY)) {
-                count = 0; chain = new TokenChain();
+                count = 0;
+                chain = new TokenChain();
                 elements(this::addTokens);
             } else if (name.equals("features")) {
                 members(this::readFeature);
@@ -88,7 +92,7 @@ final class TokenReply {
     }
 
     private void addToken() {
-String media = mediaAt.isEmpty() ? null : mediaAt.get(count);
+        String media = mediaAt.isEmpty() ? null : mediaAt.get(count);
         if (media != null) {
             chain.beginMedia(media);
         }
@@ -113,17 +117,20 @@ String media = mediaAt.isEmpty() ? null : mediaAt.get(count);
         return count;
     }
 
-    long[] keys() { return chain.keys(); }
+    long[] keys() {
+        return chain.keys();
+    }
 
- private Map<Integer, String> mediaByOffset() { Map<Integer, String> media = new HashMap<>();
+    private Map<Integer, String> mediaByOffset() {
+        Map<Integer, String> media = new HashMap<>();
         mediaIds.forEach((modality, ids) -> {
             List<Integer> offsets = mediaOffsets.getOrDefault(modality, List.of());
             for (int i = 0; i < Math.min(ids.size(), offsets.size()); i++) {
                 media.put(offsets.get(i), ids.get(i));
             }
         });
-return media;
-}
+        return media;
+    }
 
     /** Stands the parser on each member's value in turn, and skips what the reader leaves. */
     private void members(Consumer<String> reader) {
@@ -145,7 +152,7 @@ return media;
         }
     }
 
-/** Media past the limit go unnamed, so the prompt matches nothing from there on. */
+    /** Media past the limit go unnamed, so the prompt matches nothing from there on. */
     private <T> void note(Map<String, List<T>> lists, String modality, T value) {
         if (mediaValues++ < MAX_MEDIA_VALUES) {
             lists.computeIfAbsent(modality, first -> new ArrayList<>()).add(value);

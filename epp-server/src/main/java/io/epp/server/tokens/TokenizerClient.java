@@ -1,17 +1,16 @@
 package io.epp.server.tokens;
-import io.epp.datastore.support.ByteQuota;
-import io.epp.server.support.Reservation;
-import io.epp.server.support.SideCalls.Reply;
-import io.epp.server.support.SideCalls;
-
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Clock;
+import io.epp.datastore.support.ByteQuota;
 import io.epp.datastore.support.Tally;
 import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.plugins.prefix.TokenProducer;
 import io.epp.server.body.request.Api;
 import io.epp.server.body.request.Rendering;
+import io.epp.server.support.Reservation;
+import io.epp.server.support.SideCalls;
+import io.epp.server.support.SideCalls.Reply;
 import io.epp.server.tokens.Tokenizers.Target;
 import io.epp.server.tokens.Tokenizers.Tokenizer;
 import io.epp.server.tokens.Tokens.Fidelity;
@@ -45,7 +44,7 @@ final class TokenizerClient {
     private static final int MAX_REPLY_BYTES = 32 << 20;
 
     private static final int MAX_PROBE_REPLY_BYTES = 64 << 10;
- private static final Duration LONGEST_PROBE = Duration.ofSeconds(5);
+    private static final Duration LONGEST_PROBE = Duration.ofSeconds(5);
     private static final int TELLING_REFUSALS = 20;
     private static final long EVIDENCE_NANOS = Duration.ofMinutes(30).toNanos();
 
@@ -59,9 +58,8 @@ final class TokenizerClient {
      * @param clientKey the client's authorization header, which only an engine may see
      * @param memory counts the replies
      */
-    record Question(Rendering request, @Nullable String model, String clientKey, boolean hasMedia, Reservation memory) {}
-
-    
+    record Question(
+            Rendering request, @Nullable String model, String clientKey, boolean hasMedia, Reservation memory) {}
 
     private record Gap(String cause, long seenAt) {}
 
@@ -102,7 +100,8 @@ final class TokenizerClient {
     }
 
     /** Gives what is wrong with the tokenizer. */
-    CompletableFuture<Optional<String>> probe(Tokenizer tokenizer) { var memory = new Reservation(new ByteQuota(MAX_PROBE_REPLY_BYTES));
+    CompletableFuture<Optional<String>> probe(Tokenizer tokenizer) {
+        var memory = new Reservation(new ByteQuota(MAX_PROBE_REPLY_BYTES));
         ObjectNode body = JsonMapper.shared().createObjectNode().put("prompt", "Is anyone there?");
         if (!tokenizer.isEngine && settings.modelName() != null) {
             body.put("model", settings.modelName());
@@ -119,7 +118,9 @@ final class TokenizerClient {
     CompletableFuture<Optional<Tokens>> call(Target target, Question question) {
         Tokenizer tokenizer = target.tokenizer();
         return (target.tryRender() ? render(tokenizer, question) : tokenize(tokenizer, question))
-                .exceptionally(fault -> fault.getCause() instanceof SideCalls.NoRoomException noRoom ? dropped(tokenizer, noRoom) : failed(tokenizer, describe(fault, settings.timeout(question.hasMedia()))));
+                .exceptionally(fault -> fault.getCause() instanceof SideCalls.NoRoomException noRoom
+                        ? dropped(tokenizer, noRoom)
+                        : failed(tokenizer, describe(fault, settings.timeout(question.hasMedia()))));
     }
 
     private CompletableFuture<Optional<Tokens>> render(Tokenizer tokenizer, Question question) {
@@ -129,7 +130,9 @@ final class TokenizerClient {
                         url,
                         request.forRenderRoute(question.model()),
                         keyFor(tokenizer, question),
-                        settings.timeout(question.hasMedia()), question.memory()).thenCompose(reply -> {
+                        settings.timeout(question.hasMedia()),
+                        question.memory())
+                .thenCompose(reply -> {
                     // A render service is there for chat and completions, so for those a missing route is a failure.
                     boolean isOptional = tokenizer.isEngine || !request.suitsTokenize();
                     if (isOptional && (reply.status() == 401 || lacksRoute(reply))) {
@@ -181,7 +184,12 @@ final class TokenizerClient {
     private CompletableFuture<Optional<Tokens>> tokenize(Tokenizer engine, Question question) {
         String url = engine.url + "/tokenize";
         Fidelity fidelity = question.request().isWhollyTokenized() ? Fidelity.TOKENIZED : Fidelity.PARTIAL;
-        return post(url, question.request().forTokenize(), keyFor(engine, question), settings.timeout(false), question.memory())
+        return post(
+                        url,
+                        question.request().forTokenize(),
+                        keyFor(engine, question),
+                        settings.timeout(false),
+                        question.memory())
                 .thenApply(reply -> answered(engine, url, reply, fidelity));
     }
 
@@ -190,7 +198,8 @@ final class TokenizerClient {
     }
 
     /** vLLM closes a connection after 5 s idle, which can cross a call on its way, so a lost call is made once more. */
-    private CompletableFuture<Reply> post(String url, ByteString body, String key, Duration timeout, Reservation memory) {
+    private CompletableFuture<Reply> post(
+            String url, ByteString body, String key, Duration timeout, Reservation memory) {
         return postOnce(url, body, key, timeout, memory)
                 .exceptionallyCompose(
                         fault -> fault.getCause() instanceof IOException lost && !(lost instanceof ConnectException)
@@ -198,7 +207,8 @@ final class TokenizerClient {
                                 : CompletableFuture.failedFuture(fault));
     }
 
-    private CompletableFuture<Reply> postOnce(String url, ByteString body, String key, Duration timeout, Reservation memory) {
+    private CompletableFuture<Reply> postOnce(
+            String url, ByteString body, String key, Duration timeout, Reservation memory) {
         HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url))
                 .header("content-type", "application/json")
                 .POST(HttpRequest.BodyPublishers.fromPublisher(
@@ -206,8 +216,8 @@ final class TokenizerClient {
         if (!key.isEmpty() && key.chars().allMatch(letter -> letter >= ' ' && letter <= '~')) {
             request.header("authorization", key);
         }
-return SideCalls.send(request.build(), timeout, MAX_REPLY_BYTES, memory);
-}
+        return SideCalls.send(request.build(), timeout, MAX_REPLY_BYTES, memory);
+    }
 
     private Optional<Tokens> answered(Tokenizer tokenizer, String url, Reply reply, Fidelity fidelity) {
         int status = reply.status();
@@ -247,7 +257,10 @@ return SideCalls.send(request.build(), timeout, MAX_REPLY_BYTES, memory);
 
     private Optional<Tokens> dropped(Tokenizer tokenizer, SideCalls.NoRoomException cause) {
         if (refusals.allows("memory")) {
-            LOG.warn("a call to {} is given up ({}), so that prompt is matched approximately", tokenizer.url, cause.getMessage());
+            LOG.warn(
+                    "a call to {} is given up ({}), so that prompt is matched approximately",
+                    tokenizer.url,
+                    cause.getMessage());
         }
         calls.add(Tokenizing.Call.DROPPED);
         return Optional.empty();

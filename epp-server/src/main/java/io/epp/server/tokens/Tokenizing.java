@@ -1,15 +1,12 @@
 package io.epp.server.tokens;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
-import io.epp.datastore.support.Throttle;
-import io.epp.datastore.support.HeapShare;
-import io.epp.datastore.support.ByteQuota;
-import io.epp.server.support.Reservation;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.support.ByteQuota;
+import io.epp.datastore.support.HeapShare;
 import io.epp.datastore.support.Tally;
+import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Prompt.Sequence;
 import io.epp.scheduling.api.Request;
@@ -20,6 +17,7 @@ import io.epp.server.body.request.Api;
 import io.epp.server.body.request.ParsedBody;
 import io.epp.server.body.request.Rendering;
 import io.epp.server.models.ModelCatalog;
+import io.epp.server.support.Reservation;
 import io.epp.server.tokens.CountAudit.Trust;
 import io.epp.server.tokens.TokenMemory.Recall;
 import io.epp.server.tokens.Tokenizers.Target;
@@ -35,6 +33,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Gives a prompt its token keys. Unseen text and short follow-up turns wait briefly for a tokenizer. A long follow-up
@@ -56,14 +56,15 @@ public final class Tokenizing {
     /** How a call to a tokenizer ended. */
     public enum Call {
         OK,
-        REFUSED, FAILED,
- /** There was no memory for its reply. */
- DROPPED
+        REFUSED,
+        FAILED,
+        /** There was no memory for its reply. */
+        DROPPED
     }
 
     private static final Logger LOG = LoggerFactory.getLogger(Tokenizing.class);
 
- /** After this many waits in a row that were in vain, nobody waits until a call is quick again. */
+    /** After this many waits in a row that were in vain, nobody waits until a call is quick again. */
     private static final int MAX_LATE_WAITS = 3;
 
     /** The reply that a call makes room for before it starts, in bodies. A token is about 4 bytes of text and 7 of JSON. */
@@ -91,9 +92,9 @@ public final class Tokenizing {
     private final TokenizerClient client;
     private final Semaphore freeCalls;
     /** A call keeps its body alive after the request has let go of it, so bodies count here too. */
- private final ByteQuota callBytes = new ByteQuota(HeapShare.TOKENIZER_CALLS.bytes());
+    private final ByteQuota callBytes = new ByteQuota(HeapShare.TOKENIZER_CALLS.bytes());
 
- private final Throttle warnings;
+    private final Throttle warnings;
     private final AtomicInteger lateInARow = new AtomicInteger();
     private final Tally<Outcome> outcomes = new Tally<>(Outcome.class);
     private final Tally<Call> calls = new Tally<>(Call.class);
@@ -115,7 +116,8 @@ public final class Tokenizing {
         this.hasPeers = hasPeers;
         memory = new TokenMemory(producer::tokenMemoryBytes, clock);
         models = engines.models();
-        audit = new CountAudit(clock); warnings = new Throttle(clock, Duration.ofMinutes(10));
+        audit = new CountAudit(clock);
+        warnings = new Throttle(clock, Duration.ofMinutes(10));
         tokenizers = new Tokenizers(settings.renderService(), engines.datastore(), clock);
         client = new TokenizerClient(settings, tokenizers, engines.authorization(), clock, calls);
         freeCalls = new Semaphore(settings.maxConcurrency());
@@ -244,7 +246,8 @@ public final class Tokenizing {
 
         /** Calls a tokenizer, whose answer is learned from even if it comes after the wait. */
         private CompletableFuture<Found> ask(Request otherwise, Duration wait) {
-            Reservation room = reserve(bodyBytes); if (room == null) {
+            Reservation room = reserve(bodyBytes);
+            if (room == null) {
                 return CompletableFuture.completedFuture(new Found(Outcome.BUSY, otherwise));
             }
             Target target =
@@ -256,10 +259,11 @@ public final class Tokenizing {
             boolean isProbe = target.tokenizer().breaker.isOpen();
             boolean isSlow = lateInARow.get() >= MAX_LATE_WAITS;
             var late = new Found(Outcome.LATE, otherwise);
-            CompletableFuture<Found> answered = client.call(target, question(room)).thenApply(answer -> {
-                release(room);
-                return answer.map(this::learn).orElseGet(() -> new Found(Outcome.UNAVAILABLE, otherwise));
-            });
+            CompletableFuture<Found> answered = client.call(target, question(room))
+                    .thenApply(answer -> {
+                        release(room);
+                        return answer.map(this::learn).orElseGet(() -> new Found(Outcome.UNAVAILABLE, otherwise));
+                    });
             Duration patience = wait.isZero() ? settings.maxWait() : wait;
             CompletableFuture<Found> inTime = answered.copy()
                     .completeOnTimeout(late, patience.toNanos(), TimeUnit.NANOSECONDS)
@@ -282,7 +286,8 @@ public final class Tokenizing {
                     rendering,
                     model,
                     request.header("authorization"),
-                    request.prompt().hasMedia(), room);
+                    request.prompt().hasMedia(),
+                    room);
         }
 
         private Found learn(Tokens tokens) {
@@ -318,7 +323,7 @@ public final class Tokenizing {
         var unused = reportedTokens.thenAccept(reported -> audit.compare(kind, url, tokenized, reported));
     }
 
-/** Takes a place among the calls, and the memory for one. Null if either is lacking. */
+    /** Takes a place among the calls, and the memory for one. Null if either is lacking. */
     private @Nullable Reservation reserve(int bodyBytes) {
         if (!freeCalls.tryAcquire()) {
             return null;
@@ -329,7 +334,10 @@ public final class Tokenizing {
         }
         release(room);
         if (warnings.allows("memory")) {
-            LOG.warn("a body of {} bytes and its tokens do not fit in the {} bytes that calls to tokenizers share, so that prompt is matched approximately", bodyBytes, callBytes.limit());
+            LOG.warn(
+                    "a body of {} bytes and its tokens do not fit in the {} bytes that calls to tokenizers share, so that prompt is matched approximately",
+                    bodyBytes,
+                    callBytes.limit());
         }
         return null;
     }

@@ -20,7 +20,9 @@ class KeptListsTest {
     }
 
     private static EngineModels listOf(String... names) throws IOException {
-        return parse(Stream.of(names).map(name -> "{\"id\":\"" + name + "\"}").collect(Collectors.joining(",", "{\"data\":[", "]}")));
+        return parse(Stream.of(names)
+                .map(name -> "{\"id\":\"" + name + "\"}")
+                .collect(Collectors.joining(",", "{\"data\":[", "]}")));
     }
 
     @Test
@@ -30,7 +32,8 @@ class KeptListsTest {
             assertThat(lists.replace(null, listOf("a", "b"))).isSameAs(first);
         }
 
-        assertThat(lists.replace(null, listOf("a", "c")).models().get(0)).isSameAs(first.models().get(0));
+        assertThat(lists.replace(null, listOf("a", "c")).models().get(0))
+                .isSameAs(first.models().get(0));
     }
 
     @Test
@@ -50,6 +53,7 @@ class KeptListsTest {
     @Test
     void readingStopsAtTooManyModelsOrBytes() {
         assertThatThrownBy(() -> listOf("a", "b", "c", "d")).hasMessageContaining("more than 1300 bytes");
-        assertThatThrownBy(() -> parse("{\"data\":[" + "{},".repeat(1_500_000) + "{}]}")).hasMessageContaining("too large");
+        assertThatThrownBy(() -> parse("{\"data\":[" + "{},".repeat(1_500_000) + "{}]}"))
+                .hasMessageContaining("too large");
     }
 }

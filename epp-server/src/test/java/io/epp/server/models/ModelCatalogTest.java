@@ -1,5 +1,4 @@
 package io.epp.server.models;
-import java.io.ByteArrayInputStream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,6 +8,7 @@ import io.epp.scheduling.api.ServedModel;
 import io.epp.scheduling.api.ServedModel.Kind;
 import io.epp.server.body.request.Dialect;
 import io.epp.testing.Captures;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -108,7 +108,7 @@ class ModelCatalogTest {
         assertThat(refused).isBetween(1, 2999);
     }
 
-private static EngineModels parse(byte[] reply) throws IOException {
+    private static EngineModels parse(byte[] reply) throws IOException {
         return EngineModels.parse(new ByteArrayInputStream(reply), 1 << 20);
     }
 }

@@ -35,8 +35,13 @@ class SideCallsTest {
     }
 
     private int call(int maxBytes, Reservation memory) {
-        var request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + server.getAddress().getPort())).build();
-        return SideCalls.send(request, Duration.ofMinutes(1), maxBytes, memory).join().body().size();
+        var request = HttpRequest.newBuilder(
+                        URI.create("http://127.0.0.1:" + server.getAddress().getPort()))
+                .build();
+        return SideCalls.send(request, Duration.ofMinutes(1), maxBytes, memory)
+                .join()
+                .body()
+                .size();
     }
 
     @Test
@@ -45,7 +50,9 @@ class SideCallsTest {
                 var second = new Reservation(quota)) {
             assertThat(first.tryReserve(REPLY_BYTES)).isTrue();
 
-            assertThatThrownBy(() -> call(REPLY_BYTES, second)).hasCauseInstanceOf(SideCalls.NoRoomException.class).hasMessageContaining("150000 bytes");
+            assertThatThrownBy(() -> call(REPLY_BYTES, second))
+                    .hasCauseInstanceOf(SideCalls.NoRoomException.class)
+                    .hasMessageContaining("150000 bytes");
             assertThat(call(REPLY_BYTES, first)).isEqualTo(REPLY_BYTES);
         }
         assertThat(quota.used()).isZero();

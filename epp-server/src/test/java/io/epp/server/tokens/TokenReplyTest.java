@@ -1,11 +1,11 @@
 package io.epp.server.tokens;
-import com.google.protobuf.ByteString;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.google.protobuf.ByteString;
 import io.epp.kvevents.TokenChain;
 import java.io.IOException;
 import java.util.Arrays;
@@ -76,8 +76,9 @@ class TokenReplyTest {
                 .matches(fault -> fault == null || fault instanceof IOException);
     }
 
-@Test
+    @Test
     void tensorsArePassedOverAtAnyLength() throws IOException {
-        assertThat(keysOf(WITH_IMAGE.replace("\"x\"", '"' + "x".repeat(1 << 20) + '"'))).isEqualTo(keysOf(WITH_IMAGE));
+        assertThat(keysOf(WITH_IMAGE.replace("\"x\"", '"' + "x".repeat(1 << 20) + '"')))
+                .isEqualTo(keysOf(WITH_IMAGE));
     }
 }
