@@ -42,6 +42,10 @@ final class SampleScanner {
         partialName = wantedNames;
     }
 
+    int bufferBytes() {
+        return afterName.length;
+    }
+
     /** Neither keeps nor changes the chunk. */
     void feed(ByteBuf chunk) {
         byte[] window = WINDOW.get();

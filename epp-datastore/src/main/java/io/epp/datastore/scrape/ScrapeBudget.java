@@ -8,13 +8,19 @@ final class ScrapeBudget {
 
     private final ScrapeSettings settings;
     private volatile Duration interval;
+    private volatile int ports;
 
     ScrapeBudget(ScrapeSettings settings) {
         this.settings = settings;
         interval = settings.interval();
     }
 
+    int ports() {
+        return ports;
+    }
+
     void resize(int ports) {
+        this.ports = ports;
         interval = Duration.ofNanos(Math.max(settings.interval().toNanos(), ports * spacingNanos()));
     }
 

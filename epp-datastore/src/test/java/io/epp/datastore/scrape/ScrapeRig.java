@@ -29,6 +29,8 @@ final class ScrapeRig implements AfterEachCallback {
     final ManualClock clock = new ManualClock();
     final CapturedLog log = new CapturedLog();
     final Datastore datastore = new Datastore();
+    long pageBytes = 1 << 20;
+    long adapterBytes = 2 << 20;
 
     private final List<EndpointSpec> specs = new ArrayList<>();
     private final List<FakeEngine> engines = new ArrayList<>();
@@ -105,7 +107,7 @@ final class ScrapeRig implements AfterEachCallback {
     }
 
     Scraper start(ScrapeSettings settings) {
-        scraper = Scraper.start(datastore, settings, clock);
+        scraper = Scraper.start(datastore, settings, clock, pageBytes, adapterBytes);
         return scraper;
     }
 

@@ -13,5 +13,8 @@ enum Fault {
     REPLAY,
     UNATTRIBUTED,
     UNBOUND,
+    REFUSED,
+    STALLED,
+    DEFERRED,
     INTERNAL
 }

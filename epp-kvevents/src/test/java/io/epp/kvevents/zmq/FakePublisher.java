@@ -102,6 +102,11 @@ final class FakePublisher implements AutoCloseable {
     }
 
     private byte[] batch(long block) {
+        return batch(startedAt, block, rank, 0);
+    }
+
+    /** The padding goes into a field that is passed over. */
+    static byte[] batch(double startedAt, long block, Integer rank, int padding) {
         Map<String, Object> event = Map.of(
                 "type",
                 "BlockStored",
@@ -113,6 +118,9 @@ final class FakePublisher implements AutoCloseable {
                 List.of(1),
                 "block_size",
                 1);
+        if (padding > 0) {
+            return Payloads.pack(Arrays.asList(startedAt, List.of(event), rank, "x".repeat(padding)));
+        }
         return Payloads.pack(Arrays.asList(startedAt, List.of(event), rank));
     }
 

@@ -13,10 +13,14 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Applies the other replicas' messages. One thread uses it, except that any may call {@link #count} and {@link #requests}. */
+/** Applies the other replicas' messages. One thread uses it, except that any may read its totals. */
 public final class ReplicaInbox {
     /** A replica reports each second, and is forgotten after three missed reports. */
     public static final Duration EXPIRY = Duration.ofSeconds(3);
+
+    private static final int BYTES_PER_COUNT = 64;
+    /** Far more than a replica takes, so that their number, by which the work for a message grows, stays small. */
+    private static final int BYTES_PER_REPLICA = 16 << 10;
 
     /** What became of a message. */
     public enum Receipt {
@@ -27,7 +31,8 @@ public final class ReplicaInbox {
         UNKNOWN_ENDPOINT,
         UNKNOWN_KIND,
         OTHER_VERSION,
-        DAMAGED
+        DAMAGED,
+        NO_ROOM
     }
 
     private static final class Replica {
@@ -42,9 +47,17 @@ public final class ReplicaInbox {
     private final Map<Long, Endpoint> byKey = new HashMap<>();
     private @Nullable PoolSnapshot pool;
     private volatile int count;
+    private final long maxBytes;
+    private volatile long bytes;
     private volatile long requests;
 
     public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore) {
+        this(self, scheduler, datastore, Long.MAX_VALUE);
+    }
+
+    /** The same, with room for that many bytes of the others' load. */
+    public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore, long maxBytes) {
+        this.maxBytes = maxBytes;
         this.self = self;
         this.scheduler = scheduler;
         this.datastore = datastore;
@@ -58,6 +71,11 @@ public final class ReplicaInbox {
     /** The requests that those replicas have in flight. */
     public long requests() {
         return requests;
+    }
+
+    /** What their load counts for against the limit. */
+    public long bytes() {
+        return bytes;
     }
 
     /** Applies one message. Malformed bytes are safe to pass. */
@@ -111,6 +129,11 @@ public final class ReplicaInbox {
         if (counts == null) {
             return Receipt.DAMAGED;
         }
+        Replica known = replicas.get(sender);
+        long more = (long) counts.size() - (known != null && isWhole ? known.requests.size() : 0);
+        if (bytes + more * BYTES_PER_COUNT + (known == null ? BYTES_PER_REPLICA : 0) > maxBytes) {
+            return Receipt.NO_ROOM;
+        }
         Replica replica = replicas.computeIfAbsent(sender, first -> new Replica());
         replica.heardAt = now;
         if (isWhole) {
@@ -146,6 +169,9 @@ public final class ReplicaInbox {
         requests = replicas.values().stream()
                 .flatMap(replica -> replica.requests.values().stream())
                 .mapToLong(Integer::longValue)
+                .sum();
+        bytes = replicas.values().stream()
+                .mapToLong(replica -> BYTES_PER_REPLICA + (long) BYTES_PER_COUNT * replica.requests.size())
                 .sum();
     }
 }
