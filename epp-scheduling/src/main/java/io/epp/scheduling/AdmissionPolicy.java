@@ -20,7 +20,10 @@ public record AdmissionPolicy(
         @Nullable Flow flow,
         @Nullable Named<TenantIdentity> tenants) {
     /** {@link Long#MAX_VALUE} for no limit. */
-    public record Limits(long requests, long bytes) {}
+    public record Limits(long requests, long bytes) {
+        public static final Limits NONE = new Limits(Long.MAX_VALUE, Long.MAX_VALUE);
+        public static final Limits OF_A_BAND = new Limits(5000, 1_000_000_000);
+    }
 
     /** A TTL of 0 is none. {@code emptyPoolTtl} takes its place while the pool has no endpoint. */
     public record BandRules(

@@ -1,5 +1,6 @@
 package io.epp.scheduling;
 
+import io.epp.scheduling.api.Trait;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
@@ -32,7 +33,7 @@ public final class Lease implements AutoCloseable {
     private final Datastore datastore;
     private final Clock clock;
     private final Plugins plugins;
-    private final Cycle cycle;
+    private final RequestCycle cycle;
     private final Placement placement;
     private final @Nullable SplitObstacle skippedSplit;
     private final Attempt attempt;
@@ -50,7 +51,7 @@ public final class Lease implements AutoCloseable {
     Lease(
             Scheduler scheduler,
             Plugins plugins,
-            Cycle cycle,
+ RequestCycle cycle,
             Placement placement,
             @Nullable SplitObstacle skippedSplit,
             List<Endpoint> standIns) {
@@ -79,6 +80,19 @@ public final class Lease implements AutoCloseable {
 
     public Request request() {
         return cycle.request();
+    }
+
+    /** Lets go of the hashes that no plugin will read again, and gives the request as it is kept. It cannot be rescheduled afterwards. */
+    public Request trim() {
+        if (!plugins.policy().traits().contains(Trait.READS_WHOLE_PROMPT_LATER)) {
+            cycle.trim();
+        }
+        return request();
+    }
+
+    /** An estimate of what grows with the prompt, and with the pool: each prefix producer keeps a number for each endpoint. */
+    public long heapBytes() {
+        return request().prompt().heapBytes() + (long) Integer.BYTES * cycle.pool().slots() * plugins.prefixProducers().size();
     }
 
     /** How much of the prompt was believed cached where it is prefilled; 0 if that rank is a guess. */

@@ -1,5 +1,6 @@
 package io.epp.scheduling;
 
+import io.epp.scheduling.api.Prompt;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.api.Cycle;
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class RequestCycle implements Cycle {
     private static final Placement UNPLACED = Placement.on(List.of());
 
-    private final Request request;
+    private volatile Request request;
     private final PoolSnapshot pool;
     private final long now;
     private final RandomGenerator random;
@@ -76,6 +77,13 @@ final class RequestCycle implements Cycle {
             picks.put(profile, picked.get(0));
         }
         return picked;
+    }
+
+    void trim() {
+        Prompt head = request.prompt().head();
+        if (!head.equals(request.prompt())) {
+            request = request.withPrompt(head);
+        }
     }
 
     void onPlaced(Placement made) {

@@ -165,20 +165,15 @@ class BodiesTest {
     }
 
     @Test
-    void bufferedBodyIsCountedFromItsHeaders() throws Exception {
-        try (var picker = new TestPicker(1, "--max-held-bodies-size=1000")) {
-            GatewayStream first =
-                    picker.open().modes(BodySendMode.BUFFERED).headers(COMPLETIONS, "content-length", "600");
-            first.reply();
+    void bufferedBodyWithNoDeclaredLengthIsRefusedWhileItArrives() throws Exception {
+        try (var picker = new TestPicker(1, "--max-body-size=2MiB")) {
+            GatewayStream stream = picker.open().modes(BodySendMode.BUFFERED).headers(COMPLETIONS);
+            stream.reply();
 
-            GatewayStream second =
-                    picker.open().modes(BodySendMode.BUFFERED).headers(COMPLETIONS, "content-length", "600");
+            
+            stream.body("x".repeat(60 << 20), true);
 
-            assertRefusal(second.refusal(), 503, "rejected-saturated", "--max-held-bodies-size");
-            assertThat(first.body(completion("x".repeat(600 - completion("").length())), true)
-                            .finish())
-                    .singleElement()
-                    .matches(reply -> reply.hasRequestBody());
+            assertRefusal(stream.refusal(), 413, "rejected-too-large", "--max-body-size");
             picker.awaitIdle();
         }
     }

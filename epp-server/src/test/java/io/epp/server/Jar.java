@@ -84,6 +84,14 @@ public final class Jar implements AutoCloseable {
                 .build();
     }
 
+    /** A size from the process's status, such as {@code VmRSS} or its peak {@code VmHWM}. */
+    long mebibytes(String field) throws IOException {
+        return Files.readAllLines(Path.of("/proc/" + process.pid() + "/status")).stream()
+                .filter(line -> line.startsWith(field))
+                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) / 1024)
+                .sum();
+    }
+
     ServingStatus health(String service) throws Exception {
         return TestPicker.health(port("healthPort"), service);
     }

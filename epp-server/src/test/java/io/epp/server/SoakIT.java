@@ -56,7 +56,7 @@ class SoakIT {
                     sharedLoad += sharedLoadOf(rig.replicas.get(0));
                 }
                 engineFaults.get();
-                memoryByRound.add(mebibytes(rig.replicas.get(0), "VmRSS"));
+                memoryByRound.add(rig.replicas.get(0).mebibytes("VmRSS"));
             } while (System.nanoTime() - end < 0);
             client.stopSending();
 
@@ -69,7 +69,7 @@ class SoakIT {
                                     client.failures.size(),
                                     rig.outages.size(),
                                     memoryByRound,
-                                    mebibytes(rig.replicas.get(0), "VmHWM")));
+                                    rig.replicas.get(0).mebibytes("VmHWM")));
             assertThat(client.sent).hasSize(7);
             assertThat(sharedLoad)
                     .as("load that one replica heard of from the other")
@@ -133,13 +133,6 @@ class SoakIT {
                     .allMatch(count -> count.asInt() == 0);
         });
         assertThat(replica.err()).doesNotContain("\"level\":\"error\"");
-        assertThat(mebibytes(replica, "VmHWM")).isLessThan(LIMIT_MEBIBYTES);
-    }
-
-    private static long mebibytes(Jar replica, String field) throws IOException {
-        return Files.readAllLines(Path.of("/proc/" + replica.process.pid() + "/status")).stream()
-                .filter(line -> line.startsWith(field))
-                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) / 1024)
-                .sum();
+        assertThat(replica.mebibytes("VmHWM")).isLessThan(LIMIT_MEBIBYTES);
     }
 }

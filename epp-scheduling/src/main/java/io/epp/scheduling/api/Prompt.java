@@ -20,6 +20,12 @@ public final class Prompt {
 
     public static final Prompt EMPTY = new Prompt(List.of(), 0, false, null);
 
+    /** The blocks that {@link #head} keeps: 131,072 tokens. */
+    public static final int HEAD_BLOCKS = 2048;
+
+    private static final int HEAD_SEQUENCES = 16;
+    private static final int SEQUENCE_BYTES = 48;
+
     /** A batch's further prompts count towards its length but are not hashed. */
     private static final int MAX_SEQUENCES = 256;
 
@@ -70,10 +76,36 @@ public final class Prompt {
         return keys.keys().length == 0 || sequences.size() != 1 ? this : new Prompt(sequences, tokens, hasMedia, keys);
     }
 
+    /** A prompt of the same length, with no token keys and at most {@link #HEAD_BLOCKS} hashes, for an open request to keep. */
+    public Prompt head() {
+        List<Sequence> kept = new ArrayList<>(1);
+        int blocks = 0;
+        for (Sequence sequence : sequences) {
+            blocks += Math.min(sequence.blocks(), HEAD_BLOCKS);
+            if (blocks > HEAD_BLOCKS || kept.size() == HEAD_SEQUENCES) {
+                break;
+            }
+            kept.add(sequence.head());
+        }
+        return tokenKeys == null && kept.equals(sequences) ? this : new Prompt(List.copyOf(kept), tokens, hasMedia, null);
+    }
+
+    /** An estimate of the memory that its hashes and keys take. */
+    public long heapBytes() {
+        long bytes = tokenKeys == null ? 0 : (long) Long.BYTES * tokenKeys.keys().length;
+        for (Sequence sequence : sequences) {
+            bytes += SEQUENCE_BYTES + (long) Long.BYTES * sequence.blocks();
+        }
+        return bytes;
+    }
+
     /** One run of tokens that an engine caches from its start. */
     public static final class Sequence {
         private final long[] hashes;
         private final int tokens;
+
+        /** Shared by all that keep it. A race only makes a second one. */
+        private @Nullable Sequence head;
 
         private Sequence(long[] hashes, int tokens) {
             this.hashes = hashes;
@@ -92,6 +124,17 @@ public final class Prompt {
         /** The hash of everything up to the end of that block. */
         public long hash(int block) {
             return hashes[block];
+        }
+
+        /** Its first {@link #HEAD_BLOCKS} blocks. */
+        public Sequence head() {
+            if (hashes.length <= HEAD_BLOCKS) {
+                return this;
+            }
+            if (head == null) {
+                head = new Sequence(Arrays.copyOf(hashes, HEAD_BLOCKS), HEAD_BLOCKS * BLOCK_TOKENS);
+            }
+            return head;
         }
 
         /** How many blocks, from the first, the two have in common. */

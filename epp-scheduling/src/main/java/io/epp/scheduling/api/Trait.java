@@ -7,5 +7,10 @@ public enum Trait {
     /** It sends requests to a prefill endpoint first. The checks warn if no endpoint prefills. */
     SPLITS_REQUESTS,
     /** It can keep whole requests away from pods that only prefill. A pool with such pods needs one such plugin. */
-    FILTERS_BY_ROLE
+    FILTERS_BY_ROLE,
+    /**
+     * It reads more than a prompt's {@linkplain Prompt#head head} after the pick, so open requests keep all their hashes. That is
+     * assumed of every observer and header writer that is not built in.
+     */
+    READS_WHOLE_PROMPT_LATER
 }

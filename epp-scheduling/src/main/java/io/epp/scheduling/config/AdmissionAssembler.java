@@ -34,9 +34,6 @@ final class AdmissionAssembler {
     static final String GATE = "flowControl";
 
     private static final String DETECTOR = "utilization-detector";
-    private static final Limits NO_LIMITS = new Limits(Long.MAX_VALUE, Long.MAX_VALUE);
-    private static final Limits BAND_LIMITS = new Limits(5000, 1_000_000_000);
-
     private final PluginSet plugins;
     private final Findings findings;
     private final YamlNode root;
@@ -96,7 +93,7 @@ final class AdmissionAssembler {
         if (section.enableEviction()) {
             findings.warn(root.field(GATE).field("enableEviction"), "has no effect: a running request is never ended");
         }
-        Limits limits = limits(section.maxRequests(), section.maxBytes(), NO_LIMITS, described);
+        Limits limits = limits(section.maxRequests(), section.maxBytes(), Limits.NONE, described);
         if (section.noEndpointRequestTTL() != null) {
             described.put("noEndpointRequestTTL", Binder.unbind(section.noEndpointRequestTTL()));
         }
@@ -134,7 +131,7 @@ final class AdmissionAssembler {
     }
 
     private @Nullable BandRules band(Schema.Band band, Map<String, Object> fields) {
-        Limits limits = limits(band.maxRequests(), band.maxBytes(), BAND_LIMITS, fields);
+        Limits limits = limits(band.maxRequests(), band.maxBytes(), Limits.OF_A_BAND, fields);
         Named<Fairness> fairness =
                 find(band.fairnessPolicyRef(), "global-strict-fairness-policy", Fairness.class, "fairness policy");
         Named<Ordering> ordering =

@@ -1,5 +1,7 @@
 package io.epp.scheduling.config;
 
+import io.epp.scheduling.api.LeaseObserver;
+import io.epp.scheduling.plugins.BuiltInPlugins;
 import io.epp.datastore.support.Findings;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.datastore.support.YamlNode;
@@ -169,8 +171,13 @@ public final class ConfigLoader {
     private static Set<Trait> traitsOf(List<Named<?>> plugins, YamlNode root, Findings findings) {
         Set<Trait> traits = EnumSet.noneOf(Trait.class);
         for (Named<?> named : plugins) {
+            Plugin plugin = named.plugin();
+            if ((plugin instanceof LeaseObserver || plugin instanceof RequestObserver || plugin instanceof HeaderWriter)
+                    && !plugin.getClass().getName().startsWith(BuiltInPlugins.class.getPackageName() + ".")) {
+                traits.add(Trait.READS_WHOLE_PROMPT_LATER);
+            }
             try {
-                traits.addAll(named.plugin().traits());
+                traits.addAll(plugin.traits());
             } catch (RuntimeException | LinkageError | StackOverflowError | AssertionError e) {
                 findings.warn(
                         root, "the checks will overlook " + named.name() + ", which failed to give its traits: " + e);

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class Attempt {
     private final HealthMonitor monitor;
     private final Cycle cycle;
+ private final long promptKey;
     private final @Nullable Endpoint prefill;
     private Endpoint decode;
     private @Nullable Consumer<Endpoint> onStuck;
@@ -35,7 +36,8 @@ public final class Attempt {
         this.monitor = monitor;
         this.cycle = cycle;
         this.decode = decode;
-        prefill = cycle.prefill();
+        promptKey = RecentFailures.keyOf(cycle.request());
+ prefill = cycle.prefill();
         prefillHasEnded = prefill == null;
     }
 
@@ -75,7 +77,7 @@ public final class Attempt {
             monitor.datastore.noteToken(prefill, monitor.clock.nanos());
         }
         if (outcome != null) {
-            monitor.judge(cycle, prefill, outcome);
+            monitor.judge(cycle, promptKey, prefill, outcome);
         }
     }
 
@@ -120,7 +122,7 @@ public final class Attempt {
         }
         onAnswering();
         if (!decodeIsJudged && outcome != null && !showsNothing) {
-            monitor.judge(cycle, decode, outcome);
+            monitor.judge(cycle, promptKey, decode, outcome);
         }
         decodeIsJudged = true;
     }

@@ -49,26 +49,26 @@ public final class HealthMonitor {
     }
 
     public Candidates sort(List<Endpoint> allowed, Request request, long now) {
-        return new Candidates(allowed, request, recent.of(request, now), now);
+        return new Candidates(allowed, request, recent.of(RecentFailures.keyOf(request), now), now);
     }
 
     /** Counts an outcome for or against the endpoint, unless it says more about the request. */
-    void judge(Cycle cycle, Endpoint endpoint, Outcome outcome) {
+    void judge(Cycle cycle, long prompt, Endpoint endpoint, Outcome outcome) {
         Request request = cycle.request();
         long now = clock.nanos();
         outcomes.add(outcome);
         boolean mayBeRequests = outcome == Outcome.SERVER_ERROR || outcome == Outcome.ERROR_EVENT;
         if (mayBeRequests) {
-            List<Endpoint> earlier = recent.of(request, now);
-            recent.add(request, endpoint, now);
+            List<Endpoint> earlier = recent.of(prompt, now);
+            recent.add(prompt, endpoint, now);
             if (earlier.stream().anyMatch(other -> !other.equals(endpoint))
                     && endpoint.health().state(now) == Health.State.OK) {
                 return;
             }
         } else if (outcome == Outcome.BROKEN_OFF) {
-            recent.add(request, endpoint, now);
+            recent.add(prompt, endpoint, now);
         } else if (outcome == Outcome.ANSWERED && cycle.decodesOn(endpoint)) {
-            recent.remove(request);
+            recent.remove(prompt);
         }
         // A connection is the whole port's, and so is a request whose rank the engine chose.
         if (outcome == Outcome.UNREACHABLE || request.handling().ignoresRank()) {

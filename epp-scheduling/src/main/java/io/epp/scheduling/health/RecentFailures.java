@@ -15,7 +15,8 @@ import java.util.stream.Stream;
  * is not held against every engine. Call under the scheduler's lock.
  */
 final class RecentFailures {
-    private static final int MAX_PROMPTS = 1024;
+    private static final long NO_PROMPT = 0;
+ private static final int MAX_PROMPTS = 1024;
     private static final int MAX_ENDPOINTS = 8;
     private static final long LIFE = Duration.ofSeconds(30).toNanos();
 
@@ -24,28 +25,26 @@ final class RecentFailures {
     private final Map<Long, Failed> oldestFirst = new LinkedHashMap<>();
 
     /** The endpoints on which this prompt has failed since it was last answered. */
-    List<Endpoint> of(Request request, long now) {
+    List<Endpoint> of(long prompt, long now) {
         forgetOld(now);
-        Failed failed = oldestFirst.isEmpty() ? null : oldestFirst.get(keyOf(request));
+        Failed failed = oldestFirst.get(prompt);
         return failed == null ? List.of() : failed.endpoints();
     }
 
-    void add(Request request, Endpoint endpoint, long now) {
-        if (request.prompt().sequences().isEmpty()) {
+    void add(long prompt, Endpoint endpoint, long now) {
+ if (prompt == NO_PROMPT) {
             return;
         }
-        List<Endpoint> endpoints = Stream.concat(Stream.of(endpoint), of(request, now).stream())
+        List<Endpoint> endpoints = Stream.concat(Stream.of(endpoint), of(prompt, now).stream())
                 .distinct()
                 .limit(MAX_ENDPOINTS)
                 .toList();
-        remove(request);
-        oldestFirst.put(keyOf(request), new Failed(endpoints, now));
+        remove(prompt);
+        oldestFirst.put(prompt, new Failed(endpoints, now));
     }
 
-    void remove(Request request) {
-        if (!oldestFirst.isEmpty()) {
-            oldestFirst.remove(keyOf(request));
-        }
+    void remove(long prompt) {
+        oldestFirst.remove(prompt);
     }
 
     private void forgetOld(long now) {
@@ -56,8 +55,9 @@ final class RecentFailures {
         }
     }
 
-    private static long keyOf(Request request) {
-        long key = request.cacheScope();
+    /** It needs the whole prompt, which a request has only until its body is released. */
+ static long keyOf(Request request) {
+ long key = request.prompt().sequences().isEmpty() ? NO_PROMPT : request.cacheScope();
         for (Prompt.Sequence sequence : request.prompt().sequences()) {
             key = 31 * key + (sequence.blocks() == 0 ? 0 : sequence.hash(sequence.blocks() - 1));
         }

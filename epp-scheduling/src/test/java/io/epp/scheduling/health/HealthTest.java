@@ -1,5 +1,9 @@
 package io.epp.scheduling.health;
 
+import io.epp.scheduling.RequestProgress;
+import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.RequestObserver;
+import io.epp.scheduling.api.RequestSummary;
 import static io.epp.scheduling.TestPool.request;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -199,6 +203,32 @@ class HealthTest {
         end(pool.startOn(2, request(0, 1024, 1, 4096)), null);
 
         assertThat(pool.startOn(2, request(0, 1024, 1, 4096)).predictedTokens()).isEqualTo(1024);
+    }
+
+    @Test
+    void trimmedRequestKeepsLittleAndStillGivesBackItsCredit() throws Exception {
+        end(pool.startOn(2, request(0, 1024)), Outcome.ANSWERED);
+        Lease lease = pool.startOn(2, request(0, 1024, 1, 900_000));
+
+        assertThat(lease.trim().prompt().tokens()).isEqualTo(901_024);
+        assertThat(lease.heapBytes()).isLessThan(17_000);
+        end(lease, null);
+        assertThat(pool.startOn(2, request(0, 1024, 1, 900_000)).predictedTokens()).isEqualTo(1024);
+    }
+
+    @Test
+    void pluginThatIsNotBuiltInSeesTheWholePromptToTheEnd() throws Exception {
+        List<Integer> blocks = new ArrayList<>();
+        RequestObserver observer = (summary, cycle) -> blocks.add(cycle.request().prompt().sequences().get(0).blocks());
+        var custom = new TestPool(1, "plugins: [{type: mine}, {type: cost-scorer}]", PluginType.withoutParameters("mine", () -> observer));
+        Lease lease = custom.start(request(1, 640_000));
+        var progress = new RequestProgress(custom.scheduler, "", 0);
+        progress.onPicked(lease);
+
+        lease.trim();
+        progress.finish(RequestSummary.Ending.COMPLETED, null, null, 0);
+
+        assertThat(blocks).containsExactly(10_000);
     }
 
     @Test

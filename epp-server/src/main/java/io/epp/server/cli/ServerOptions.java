@@ -1,5 +1,6 @@
 package io.epp.server.cli;
 
+import java.util.Objects;
 import io.epp.scheduling.health.HealthMonitor;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.body.request.Dialect;
@@ -29,7 +30,7 @@ import picocli.CommandLine.Spec;
 
 /** The server's flags, in the groups that {@code --help} shows. */
 public final class ServerOptions implements FlagGroups {
-    private static final long HEAP = Runtime.getRuntime().maxMemory();
+    
 
     @Option(
             names = {"-v", "--v"},
@@ -55,6 +56,7 @@ public final class ServerOptions implements FlagGroups {
     final ConnectorOptions connector = new ConnectorOptions();
     final PluginOptions plugins = new PluginOptions();
     final InsightOptions insight = new InsightOptions();
+    private final BodyOptions bodies = new BodyOptions();
     final Limits limits = new Limits();
 
     Map<String, String> environment = System.getenv();
@@ -106,25 +108,12 @@ public final class ServerOptions implements FlagGroups {
 
     static final class Limits {
         @Option(
-                names = "--max-body-size",
-                paramLabel = "SIZE",
-                converter = Converters.Bytes.class,
-                description = "A larger request gets 413. Default: 64MiB.")
-        long body = BodyLimits.Sizes.DEFAULTS.largest();
-
-        @Option(
-                names = "--max-held-bodies-size",
-                paramLabel = "SIZE",
-                converter = Converters.Bytes.class,
-                description = "For all bodies at once; past it, 503. Default: a quarter of the heap.")
-        long heldBodies = BodyLimits.Sizes.DEFAULTS.held();
-
-        @Option(
                 names = "--max-index-size",
                 paramLabel = "SIZE",
                 converter = Converters.Bytes.class,
                 description = "For prefix indexes; past it, the oldest tails go. Default: a quarter of the heap.")
-        long index = ConfigSettings.DEFAULT_INDEX_BYTES;
+        @Nullable
+ Long index;
 
         @Option(names = "--max-json-depth", paramLabel = "N", description = "A deeper body gets 400. Default: 1000.")
         int jsonDepth = BodyParser.DEFAULT_MAX_DEPTH;
@@ -161,7 +150,8 @@ public final class ServerOptions implements FlagGroups {
         FlagGroups.add(command, "KV events", kvEvents);
         FlagGroups.add(command, "Active replicas", replicas);
         FlagGroups.add(command, "Checks and traces", insight);
-        FlagGroups.add(command, "Limits (sizes such as 4096, 25MB, 64MiB)", limits);
+        FlagGroups.add(command, "Request bodies (sizes such as 4096, 25MB, 64MiB)", bodies);
+ FlagGroups.add(command, "Other limits", limits);
         IgnoredFlags.addFlagsTo(command);
     }
 
@@ -169,10 +159,11 @@ public final class ServerOptions implements FlagGroups {
     public ServerSettings settings() throws SetupException {
         validate();
         Connector legs = connector.connector(environment);
+ BodyLimits.Settings held = bodies.settings(limits.index);
         var pool = new PoolSettings(
                 endpoints.settings(kubernetes.settings(environment)),
                 new ConfigSettings(
-                        scheduling.configFile, scheduling.configText, plugins.folder, limits.index, environment),
+                        scheduling.configFile, scheduling.configText, plugins.folder, held.shares().index(), environment),
                 scraping.overrides(),
                 kvEvents.settings(serving.bindAddress),
                 replicas.settings(environment),
@@ -184,13 +175,14 @@ public final class ServerOptions implements FlagGroups {
                 engineKey(),
                 limits.labels());
         List<String> notices = notices();
+ notices.addAll(held.shares().notices());
         Map<String, String> tracing = insight.tracing(environment, notices::add);
         return new ServerSettings(
                 pool,
                 serving.listen(),
                 serving.extProc(environment),
                 legs,
-                new BodyLimits.Sizes((int) limits.body, limits.heldBodies),
+                held,
                 serving.drainTimeout,
                 tracing,
                 insight.openRoutes,
@@ -208,10 +200,8 @@ public final class ServerOptions implements FlagGroups {
     private void validate() throws SetupException {
         serving.validate();
         kvEvents.validate();
-        Flags.requireRange("--max-body-size", limits.body, 1, 1 << 30);
-        Flags.requireRange("--max-held-bodies-size", limits.heldBodies, 1, HEAP);
-        Flags.requireRange("--max-index-size", limits.index, 1, HEAP);
-        Flags.requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
+        Flags.requireRange("--max-index-size", Objects.requireNonNullElse(limits.index, 1L), 1, Long.MAX_VALUE);
+Flags.requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
         Flags.requireRange("--stall-timeout, in s,", scheduling.stallTimeout.toSeconds(), 1, 86_400);
         Flags.requireRange("--max-json-depth", limits.jsonDepth, 1, 10_000);
         Flags.requireRange("--max-label-values", limits.labels().models(), 1, Integer.MAX_VALUE);

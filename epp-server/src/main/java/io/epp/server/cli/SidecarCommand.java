@@ -96,21 +96,10 @@ public final class SidecarCommand implements Callable<Integer> {
             description = "How long new requests are still served after SIGTERM. Default: 5s; 0 on a terminal.")
     Duration drainTimeout = ProgressLine.TERMINAL ? Duration.ZERO : Duration.ofSeconds(5);
 
-    @Option(
-            names = "--max-body-size",
-            paramLabel = "SIZE",
-            converter = Converters.Bytes.class,
-            description = "A larger request gets 413. Default: 64MiB.")
-    long maxBody = BodyLimits.Sizes.DEFAULTS.largest();
+    @Mixin
+ final BodyOptions bodies = new BodyOptions();
 
-    @Option(
-            names = "--max-held-bodies-size",
-            paramLabel = "SIZE",
-            converter = Converters.Bytes.class,
-            description = "For all bodies at once; past it, 503. Default: a quarter of the heap.")
-    long maxHeldBodies = BodyLimits.Sizes.DEFAULTS.held();
-
-    @Option(names = "--max-json-depth", paramLabel = "N", description = "A deeper body gets 400. Default: 1000.")
+@Option(names = "--max-json-depth", paramLabel = "N", description = "A deeper body gets 400. Default: 1000.")
     int jsonDepth = BodyParser.DEFAULT_MAX_DEPTH;
 
     @Option(names = "--enable-ssrf-protection", arity = "0..1", hidden = true)
@@ -151,6 +140,7 @@ public final class SidecarCommand implements Callable<Integer> {
     public SidecarSettings settings() throws SetupException {
         validate();
         Connector chosen = connector.connector(environment);
+ BodyLimits.Settings held = bodies.settings(0L);
         return new SidecarSettings(
                 endpointsFile != null
                         ? new SidecarSettings.InFile(endpointsFile)
@@ -164,8 +154,8 @@ public final class SidecarCommand implements Callable<Integer> {
                 certPath,
                 chosen,
                 new BodyParser(jsonDepth),
-                new BodyLimits.Sizes((int) maxBody, maxHeldBodies),
-                notices());
+                held,
+ Stream.concat(notices().stream(), held.shares().notices().stream()).toList());
     }
 
     private void validate() throws SetupException {
@@ -173,9 +163,6 @@ public final class SidecarCommand implements Callable<Integer> {
         Flags.requireRange("--port", port, 0, 65_536L - ranks);
         Flags.requireRange("--model-server-port", enginePort, 1, 65_536L - ranks);
         Flags.requireRange("--metrics-port", metricsPort, 0, 65_535);
-        Flags.requireRange("--max-body-size", maxBody, 1, 1 << 30);
-        Flags.requireRange(
-                "--max-held-bodies-size", maxHeldBodies, 1, Runtime.getRuntime().maxMemory());
         Flags.requireRange("--max-json-depth", jsonDepth, 1, 10_000);
         if (port != 0 && Math.abs(port - enginePort) < ranks) {
             throw SetupException.usage("the ports from --port and from --model-server-port overlap");

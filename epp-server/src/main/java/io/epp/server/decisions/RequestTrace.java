@@ -43,7 +43,12 @@ public final class RequestTrace {
         request = parsed;
     }
 
-    /** The last pick is given up for another. */
+    /** Lets go of the whole prompt. */
+ public void onTrimmed(Request trimmed) {
+ request = trimmed;
+ }
+
+ /** The last pick is given up for another. */
     public void onRetried(Health.Outcome why) {
         if (decision != null) {
             String error = switch (why) {

@@ -1,5 +1,6 @@
 package io.epp.server.extproc;
 
+import io.grpc.ServerStreamTracer;
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorProto;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
@@ -45,6 +46,11 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
     @Override
     public StreamObserver<ProcessingRequest> process(StreamObserver<ProcessingResponse> replies) {
         return new ExtProcStream(this, (ServerCallStreamObserver<ProcessingResponse>) replies);
+    }
+
+    /** The server must be built with this, or the streams' buffers would not be counted. */
+    public ServerStreamTracer.Factory bufferCounter() {
+        return StreamBuffers.factory(services.limits());
     }
 
     /** From now on they get a 503, which a client can act on, rather than the gateway's 500 for a closed port. */

@@ -34,6 +34,9 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     /** Under Envoy's default message timeout of 200 ms, which runs while the headers are unanswered. */
     private static final Duration STREAMED_BODY_WAIT = Duration.ofMillis(100);
 
+    /** Any large reply blocks the outbox for a moment, so only a longer block counts against the budget. */
+    private static final long UNCOUNTED_BLOCK_MILLIS = 1000;
+
     private sealed interface State {}
 
     private record AwaitingHeaders() implements State {}
@@ -47,6 +50,8 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
 
     private final ExtProcService service;
     private final Outbox outbox;
+ private final StreamBuffers buffers = StreamBuffers.CURRENT.get();
+ private @Nullable Future<?> blockTimer;
     private final long openedAt;
     private State state = new AwaitingHeaders();
     private @Nullable Future<?> timer;
@@ -59,7 +64,8 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     ExtProcStream(ExtProcService service, ServerCallStreamObserver<ProcessingResponse> call) {
         this.service = service;
         openedAt = service.metrics().onOpened();
-        outbox = new Outbox(call);
+        outbox = new Outbox(call, this::onBlocked);
+ buffers.whenRefused(() -> service.thisLoop().execute(() -> attemptAlone(buffers::onMessageTaken)));
         call.setOnCancelHandler(this::onCancelled);
         outbox.flush();
     }
@@ -70,11 +76,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
             heldBack = message;
             return;
         }
-        if (message.getObservabilityMode()) {
-            service.warn("the gateway runs ext_proc in observability_mode, so the picker cannot route");
-        } else {
-            attempt(() -> dispatch(message));
-        }
+        attempt(() -> dispatch(message));
         outbox.onMessageHandled();
     }
 
@@ -95,8 +97,43 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
         close(Status.Code.CANCELLED);
     }
 
+    private void onBlocked(boolean isBlocked) {
+        if (isBlocked) {
+            blockTimer = service.thisLoop().schedule(this::onLongBlock, UNCOUNTED_BLOCK_MILLIS, TimeUnit.MILLISECONDS);
+        } else if (blockTimer != null) {
+            blockTimer.cancel(false);
+            blockTimer = null;
+            buffers.onReadingResumed();
+        }
+    }
+
+    /** While a whole request is being sent back, the gateway has nothing more to send. */
+    private void onLongBlock() {
+        if (state instanceof Closed || (state instanceof Open open && open.request().isDone() && !open.response().hasBegun())) {
+            return;
+        }
+        try {
+            buffers.onReadingStopped();
+        } catch (Rejection noRoom) {
+            if (state instanceof Open open) {
+                open.exchange().onRejected(noRoom);
+            }
+            outbox.abort(String.valueOf(noRoom.getMessage()));
+            close(Status.Code.RESOURCE_EXHAUSTED);
+        }
+    }
+
     private void dispatch(ProcessingRequest message) throws Rejection {
+        if (state instanceof Closed) {
+ return;
+ }
+        buffers.onMessageTaken();
+        if (message.getObservabilityMode()) {
+            service.warn("the gateway runs ext_proc in observability_mode, so the picker cannot route");
+            return;
+        }
         if (LocalReply.isPartOfOne(message)) {
+            buffers.onAnswerBegun();
             if (state instanceof AwaitingHeaders) {
                 beginPassing(Protocol.of(message, service.settings().assumedMode()));
             } else if (state instanceof Open open && open.request().isCollecting()) {
@@ -137,6 +174,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
         var request = new RequestSide(protocol, service.settings(), exchange, outbox, this);
         state = new Open(protocol, exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
         service.admitRequest();
+ exchange.takePlace();
         service.warnOfBlindSpots(protocol);
         request.restrictTo(Messages.subset(first));
         request.onHeaders(headers, first.getRequestHeaders().getEndOfStream());
@@ -174,6 +212,11 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
         if (timerAwaitsFirstChunk || !request.isCollecting()) {
             stopTimer();
         }
+        if (request.isCollecting()) {
+            open.exchange().body().awaitRest(service.thisLoop(), stalled -> attemptAlone(() -> {
+                throw stalled;
+            }));
+        }
     }
 
     private Rejection noBodyCame(BodyMode assumed) {
@@ -193,13 +236,16 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     }
 
     @Override
-    public void resumeWith(CompletableFuture<Route> route, RequestSide.RouteStep step) throws Rejection {
+    public void resumeWith(CompletableFuture<Route> route, boolean moreMayCome, RequestSide.RouteStep step) throws Rejection {
         Step take = () -> step.run(Rejection.valueOf(route));
         if (route.isDone()) {
             take.run();
             return;
         }
-        paused = true;
+        if (moreMayCome) {
+ buffers.onReadingStopped();
+ }
+ paused = true;
         var unused = route.whenComplete((made, fault) -> resume(take));
     }
 
@@ -207,12 +253,21 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
         ProcessingRequest message = heldBack;
         paused = false;
         heldBack = null;
+ buffers.onReadingResumed();
         if (state instanceof Open) {
             attempt(step);
             outbox.flush();
             if (message != null) {
                 onNext(message);
             }
+        }
+    }
+
+    /** For a step that no message has set off. */
+    private void attemptAlone(Step step) {
+        if (!(state instanceof Closed)) {
+            attempt(step);
+            outbox.flush();
         }
     }
 
@@ -249,16 +304,15 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
             leave(open);
         }
         state = new Closed();
+ heldBack = null;
+ buffers.close();
         service.metrics().onClosed(openedAt, code);
     }
 
     private void startTimer(Duration delay, Step step) {
         timer = service.thisLoop()
                 .schedule(
-                        () -> {
-                            attempt(step);
-                            outbox.flush();
-                        },
+                        () -> attemptAlone(step),
                         delay.toNanos(),
                         TimeUnit.NANOSECONDS);
     }

@@ -1,5 +1,6 @@
 package io.epp.server.extproc;
 
+import io.grpc.Status;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.grpc.stub.ServerCallStreamObserver;
 import java.util.ArrayDeque;
@@ -11,14 +12,21 @@ import org.jspecify.annotations.Nullable;
  * all are out. A slow client thus slows its engine instead of filling the picker's memory.
  */
 final class Outbox {
+    /** Hears when the gateway stops taking replies, and when it has taken them all. */
+    interface Listener {
+        void onBlocked(boolean isBlocked);
+    }
     private final ServerCallStreamObserver<ProcessingResponse> call;
     private final Queue<ProcessingResponse> waiting = new ArrayDeque<>(4);
-    private @Nullable Runnable whenEmpty;
+    private final Listener listener;
+ private @Nullable Runnable whenEmpty;
+ private boolean isBlocked;
     private boolean messageRequested;
     private boolean finishing;
     private boolean closed;
 
-    Outbox(ServerCallStreamObserver<ProcessingResponse> call) {
+    Outbox(ServerCallStreamObserver<ProcessingResponse> call, Listener listener) {
+ this.listener = listener;
         this.call = call;
         call.disableAutoRequest();
         call.setOnReadyHandler(this::flush);
@@ -44,6 +52,14 @@ final class Outbox {
         waiting.clear();
     }
 
+    /** Ends a stream whose gateway takes no replies, and so could not be sent a refusal either. */
+    void abort(String cause) {
+        if (!closed) {
+            abandon();
+            call.onError(Status.RESOURCE_EXHAUSTED.withDescription(cause).asRuntimeException());
+        }
+    }
+
     void onMessageHandled() {
         messageRequested = false;
         flush();
@@ -52,6 +68,10 @@ final class Outbox {
     void flush() {
         while (!closed && !waiting.isEmpty() && call.isReady()) {
             call.onNext(waiting.remove());
+        }
+        if (!closed && isBlocked == waiting.isEmpty()) {
+            isBlocked = !isBlocked;
+            listener.onBlocked(isBlocked);
         }
         if (closed || !waiting.isEmpty()) {
             return;

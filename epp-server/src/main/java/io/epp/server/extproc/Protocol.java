@@ -34,4 +34,9 @@ record Protocol(
                 || request == BodyMode.BUFFERED
                 || (request == BodyMode.STREAMED && streamsEarly);
     }
+
+    /** Whether the gateway sends the body without waiting for the picker's replies. */
+    boolean streamsWhileWaiting() {
+        return request == BodyMode.DUPLEX || (request == BodyMode.STREAMED && streamsEarly);
+    }
 }

@@ -45,7 +45,7 @@ final class RequestSide {
         Executor loop();
 
         /** Runs the step on the stream's loop once the route is known, and takes no message until then. */
-        void resumeWith(CompletableFuture<Route> route, RouteStep step) throws Rejection;
+        void resumeWith(CompletableFuture<Route> route, boolean moreMayCome, RouteStep step) throws Rejection;
     }
 
     private final Protocol protocol;
@@ -70,7 +70,11 @@ final class RequestSide {
         return state == State.COLLECTING;
     }
 
-    void restrictTo(@Nullable SubsetHint hint) {
+    boolean isDone() {
+ return state == State.DONE;
+ }
+
+ void restrictTo(@Nullable SubsetHint hint) {
         if (hint != null && settings.honoursSubset()) {
             subset = hint;
         }
@@ -82,18 +86,19 @@ final class RequestSide {
                 hasId ? Map.of() : Map.of(Headers.REQUEST_ID, exchange.requestId()), headers.toRemove());
         if (endOfStream || !exchange.wantsBody() || !protocol.showsBodyBeforePick()) {
             state = endOfStream ? State.DONE : State.RELAYING;
-            waiter.resumeWith(route(endOfStream), route -> {
+            waiter.resumeWith(route(endOfStream), !endOfStream && protocol.streamsWhileWaiting(), route -> {
                 var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
                 outbox.add(Replies.destination(route, answer, false, settings));
-                if (endOfStream) {
-                    exchange.onSent();
-                }
+                exchange.releaseBody();
+ if (endOfStream) {
+ exchange.onSent();
+ }
             });
             return;
         }
         exchange.checkDeclaredLength();
         if (protocol.request() == BodyMode.BUFFERED) {
-            exchange.reserveDeclaredLength();
+            
             outbox.add(Replies.requestHeaders(takeHeaderChanges()));
         }
     }
@@ -101,7 +106,7 @@ final class RequestSide {
     void onBody(HttpBody chunk) throws Rejection {
         boolean end = chunk.getEndOfStream();
         if (state == State.COLLECTING) {
-            exchange.appendBody(chunk.getBody());
+            exchange.body().append(chunk.getBody());
             unansweredChunks++;
             // A buffered body that is followed by trailers has no end flag.
             if (end || protocol.request() == BodyMode.BUFFERED) {
@@ -137,7 +142,7 @@ final class RequestSide {
 
     private void stopCollecting(boolean bodyIsWhole, boolean endOfStream, boolean trailersCame) throws Rejection {
         state = State.RELAYING;
-        waiter.resumeWith(route(bodyIsWhole), route -> {
+        waiter.resumeWith(route(bodyIsWhole), !bodyIsWhole && protocol.streamsWhileWaiting(), route -> {
             answerWithBody(route, endOfStream);
             if (bodyIsWhole) {
                 exchange.onSent();
@@ -149,7 +154,7 @@ final class RequestSide {
     }
 
     private void answerWithBody(Route route, boolean endOfStream) {
-        ByteString body = exchange.body();
+        ByteString body = exchange.body().content();
         BodyMode mode = protocol.request();
         var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
         if (mode == BodyMode.BUFFERED && route.bodyChanged()) {

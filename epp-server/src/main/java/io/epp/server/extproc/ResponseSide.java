@@ -27,7 +27,11 @@ final class ResponseSide {
         }
     }
 
-    void onHeaders(Headers headers, GatewayReport report, boolean endOfStream) {
+    boolean hasBegun() {
+ return begun;
+ }
+
+ void onHeaders(Headers headers, GatewayReport report, boolean endOfStream) {
         begun = true;
         mayChange = exchange.onResponseHeaders(headers, report) && !endOfStream && mode != BodyMode.NONE;
         List<String> removed = new ArrayList<>(0);

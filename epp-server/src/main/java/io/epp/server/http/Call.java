@@ -7,7 +7,10 @@ import io.epp.server.request.Rejection;
 public interface Call {
     default void append(ByteString chunk) throws Rejection {}
 
-    /** The request is whole. */
+    /** More of the body is to come. */
+ default void awaitRest() {}
+
+ /** The request is whole. */
     void start() throws Rejection;
 
     /** The client has stopped or resumed taking bytes. */

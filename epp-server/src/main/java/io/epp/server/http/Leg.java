@@ -1,5 +1,9 @@
 package io.epp.server.http;
 
+import io.netty.channel.Channel;
+import io.netty.handler.codec.http.DefaultLastHttpContent;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.DefaultHttpRequest;
 import com.google.protobuf.ByteString;
 import io.epp.server.request.Headers;
 import io.epp.server.request.Rejection;
@@ -25,6 +29,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One request to one engine. Its listener hears nothing after an end, a failure or {@link #cancel}. */
 public final class Leg {
+ /** Netty copies what it writes into a direct buffer, so a body goes out in pieces, each once the last has left. */
+ private static final int PIECE_BYTES = 64 << 10;
     public interface Listener {
         /** The body is no longer needed. */
         default void onSent() {}
@@ -41,7 +47,8 @@ public final class Leg {
 
     private final Reply reply;
     private final Listener listener;
-    private @Nullable FullHttpRequest unsent;
+    private @Nullable HttpRequest unsent;
+ private ByteString unsentBody;
     private EnginePool.@Nullable Connection connection;
     private boolean informational;
     private boolean keepAlive;
@@ -58,7 +65,8 @@ public final class Leg {
             Listener listener) {
         this.reply = reply;
         this.listener = listener;
-        var request = new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, asked.method(), asked.uri(), bufferOf(body));
+        var request = new DefaultHttpRequest(HttpVersion.HTTP_1_1, asked.method(), asked.uri());
+ unsentBody = body;
         request.headers().set(headers).remove("content-length");
         // The client's own stays, since an engine builds its redirects from it and would send the client round the
         // picker.
@@ -82,7 +90,8 @@ public final class Leg {
     /** Closing the connection is what makes an engine abort the request. */
     public void cancel() {
         over = true;
-        unsent = null;
+ unsent = null;
+ unsentBody = ByteString.EMPTY;
         if (connection != null) {
             connection.close();
             connection = null;
@@ -103,21 +112,37 @@ public final class Leg {
         }
     }
 
-    void onConnected(EnginePool.Connection opened) {
-        FullHttpRequest request = unsent;
+    @SuppressWarnings("FutureReturnValueIgnored")
+ void onConnected(EnginePool.Connection opened) {
+ HttpRequest request = unsent;
         if (request == null) {
             opened.release();
             return;
         }
         unsent = null;
         connection = opened;
-        // A failed write needs no handling: the engine may have answered early, and if not the connection ends.
-        opened.channel().writeAndFlush(request).addListener(done -> {
-            written = done.isSuccess();
-            if (!over) {
-                reply.attempt(listener::onSent);
-            }
-        });
+        opened.channel().write(request);
+        writeFrom(opened.channel(), 0);
+    }
+
+    /** A failed write needs no handling: the engine may have answered early, and if not the connection ends. */
+    private void writeFrom(Channel channel, int start) {
+        int end = start + Math.min(PIECE_BYTES, unsentBody.size() - start);
+        boolean isLast = end == unsentBody.size();
+        ByteBuf piece = bufferOf(unsentBody.substring(start, end));
+        channel.writeAndFlush(isLast ? new DefaultLastHttpContent(piece) : new DefaultHttpContent(piece))
+                .addListener(done -> {
+                    if (over) {
+                        return;
+                    }
+                    if (done.isSuccess() && !isLast) {
+                        writeFrom(channel, end);
+                    } else {
+                        written = done.isSuccess();
+                        unsentBody = ByteString.EMPTY;
+                        reply.attempt(listener::onSent);
+                    }
+                });
     }
 
     void onUnreachable(String cause) {

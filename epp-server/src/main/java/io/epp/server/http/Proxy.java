@@ -1,5 +1,6 @@
 package io.epp.server.http;
 
+import io.epp.server.memory.RequestMemory;
 import io.epp.datastore.Clock;
 import io.epp.datastore.net.Transport;
 import io.epp.datastore.support.Tally;
@@ -34,6 +35,7 @@ public final class Proxy implements AutoCloseable {
     private static final int CLIENT_IDLE_SECONDS = 300;
 
     final EnginePool engines = new EnginePool();
+ final RequestMemory memory;
 
     private final EventLoopGroup loops;
     private final ChannelGroup channels = new DefaultChannelGroup(GlobalEventExecutor.INSTANCE, true);
@@ -42,7 +44,8 @@ public final class Proxy implements AutoCloseable {
     private final Throttle warnings;
     private volatile boolean refusing;
 
-    public Proxy(EventLoopGroup loops, Clock clock) {
+    public Proxy(EventLoopGroup loops, RequestMemory memory, Clock clock) {
+ this.memory = memory;
         this.loops = loops;
         warnings = new Throttle(clock, Duration.ofSeconds(30));
     }
@@ -66,10 +69,12 @@ public final class Proxy implements AutoCloseable {
                         if (tls != null) {
                             client.pipeline().addLast(tls.newHandler(client.alloc()));
                         }
+                        var counted = new ConnectionMemory(memory, tls != null);
                         client.pipeline()
                                 .addLast(new IdleStateHandler(0, 0, CLIENT_IDLE_SECONDS))
+                                .addLast(counted)
                                 .addLast(new HttpServerCodec(decoding()))
-                                .addLast(new ClientConnection(client, Proxy.this, service));
+                                .addLast(new ClientConnection(client, Proxy.this, service, counted));
                     }
                 })
                 .bind(address)

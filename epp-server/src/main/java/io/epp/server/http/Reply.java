@@ -1,5 +1,6 @@
 package io.epp.server.http;
 
+import io.epp.server.memory.RequestMemory;
 import com.google.protobuf.ByteString;
 import io.epp.server.body.request.Api;
 import io.epp.server.request.Rejection;
@@ -31,7 +32,8 @@ public final class Reply {
 
     private final Channel channel;
     private final Proxy proxy;
-    private final Api api;
+    private final RequestMemory.Hold answers;
+ private final Api api;
     private final boolean chunksAllowed;
     private final Runnable onOver;
     private Map<String, String> addedHeaders = Map.of();
@@ -44,6 +46,7 @@ public final class Reply {
         this.channel = channel;
         this.proxy = proxy;
         this.onOver = onOver;
+ answers = proxy.memory.hold(RequestMemory.Part.BODIES);
         api = Api.of(request.uri());
         chunksAllowed = request.protocolVersion().equals(HttpVersion.HTTP_1_1);
         keepAlive = chunksAllowed && HttpUtil.isKeepAlive(request);
@@ -64,6 +67,11 @@ public final class Reply {
     /** Sets these on whichever answer is sent, an engine's or a refusal. */
     public void addHeaders(Map<String, String> headers) {
         addedHeaders = headers;
+    }
+
+    /** Memory for engines' answers that are read here, which is freed at the latest when the reply is over. */
+    RequestMemory.Hold answers() {
+        return answers;
     }
 
     void belongsTo(Call handling) {
@@ -166,7 +174,8 @@ public final class Reply {
             try {
                 call.close();
             } finally {
-                call = UNBEGUN;
+ answers.close();
+ call = UNBEGUN;
                 onOver.run();
             }
         }

@@ -67,7 +67,6 @@ public final class EventSources implements AutoCloseable {
     private final Map<Address, Engine> engines = new ConcurrentHashMap<>();
     private final Semaphore calls = new Semaphore(CALLS_AT_ONCE);
     private final ByteQuota replyBytes = new ByteQuota(MAX_BYTES_IN_CALLS);
-    private final AtomicLong droppedReplies = new AtomicLong();
     private final Throttle warnings;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("epp-kv-sources", true));
@@ -92,11 +91,6 @@ public final class EventSources implements AutoCloseable {
     public boolean hasAsked(Endpoint endpoint) {
         Engine engine = engines.get(endpoint.address());
         return engine != null && engine.hasBeenAsked;
-    }
-
-    /** Replies that were given up for their size. Any thread. */
-    public long droppedReplies() {
-        return droppedReplies.get();
     }
 
     @Override
@@ -185,7 +179,6 @@ public final class EventSources implements AutoCloseable {
     }
 
     private void onDropped(Address address, String cause) {
-        droppedReplies.incrementAndGet();
         if (warnings.allows("dropped")) {
             LOG.warn("GET http://{}/kv_event_sources is ignored: {}", address, cause);
         }

@@ -1,5 +1,6 @@
 package io.epp.server.metrics;
 
+import io.epp.server.memory.RequestMemory;
 import io.epp.datastore.support.Tally;
 import io.epp.scheduling.api.SplitObstacle;
 import io.micrometer.core.instrument.Clock;
@@ -77,6 +78,22 @@ public class MetricsPage {
                 .description(help)
                 .tags(labels)
                 .register(meters);
+    }
+
+    /** Adds the gauges of one part of the memory budget. */
+    public void memory(String part, LongSupplier used, LongSupplier limit) {
+        Tags labels = Tags.of("part", part);
+        gauge("epp_memory_used_bytes", "Memory counted against each part of the budget", labels, () -> (double) used.getAsLong());
+        gauge("epp_memory_limit_bytes", "The most that each part may take", labels, () -> (double) limit.getAsLong());
+    }
+
+    /** Adds the series of the parts that requests fill. */
+    public void watch(RequestMemory memory) {
+        for (RequestMemory.Part part : RequestMemory.Part.values()) {
+            memory(Series.lowerCase(part), () -> memory.used(part), () -> memory.limit(part));
+        }
+        gauge("epp_held_body_bytes", "Memory taken by request bodies", () -> (double) memory.used(RequestMemory.Part.BODIES));
+        counter("epp_memory_refusals_total", "Requests and connections that memory had no room for", "part", RequestMemory.Part.class, memory.refusals()::of);
     }
 
     /** Adds a counter that is kept elsewhere. The count is read at each scrape, on any thread. */

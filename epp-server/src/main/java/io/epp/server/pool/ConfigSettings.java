@@ -1,5 +1,6 @@
 package io.epp.server.pool;
 
+import io.epp.server.memory.MemoryShares;
 import java.nio.file.Path;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +18,7 @@ public record ConfigSettings(
         @Nullable Path pluginDir,
         long indexBytes,
         Map<String, String> environment) {
-    public static final long DEFAULT_INDEX_BYTES = Runtime.getRuntime().maxMemory() / 4;
+    public static final long DEFAULT_INDEX_BYTES = MemoryShares.of(MemoryShares.Asked.NOTHING).index();
 
     public static ConfigSettings ofFile(@Nullable Path file) {
         return new ConfigSettings(file, null, null, DEFAULT_INDEX_BYTES, Map.of());

@@ -1,5 +1,6 @@
 package io.epp.server.pool;
 
+import io.epp.server.memory.MemoryShares;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Health;
@@ -71,14 +72,16 @@ public final class Pool implements AutoCloseable {
                     Health.Outcome.class,
                     scheduler.health().outcomes()::of);
             view = inputs.view(scheduler::policy, share(settings, scheduler, clock));
-            // Queued bodies must leave room for those of the requests that go before them.
-            long queuedBytes = shared.bodies().maxHeldBytes() / 2;
+            MemoryShares memory = shared.bodies().memory().shares();
+            metrics.memory("indexes", () -> inputs.indexBytes(scheduler.policy()), settings.config()::indexBytes);
+            QueueLimits.notices(config.policy().admission().flow(), memory).forEach(LOG::warn);
             Admission admission =
-                    closer.own(new AdmissionThread(scheduler, datastore, clock, metrics.flow(), queuedBytes)).admission;
+                    closer.own(new AdmissionThread(scheduler, datastore, clock, metrics.flow(), memory.queuedBodies())).admission;
             closer.own(configs).follow(metrics, next -> {
                 inputs.apply(next);
                 scheduler.apply(next.policy());
                 admission.apply(next.policy().admission());
+ QueueLimits.notices(next.policy().admission().flow(), memory).forEach(LOG::warn);
             });
             var decisions = new DecisionLog(datastore, clock, shared.tracing());
             watchdog = closer.own(new Watchdog(view, decisions, settings.preflight(), metrics));

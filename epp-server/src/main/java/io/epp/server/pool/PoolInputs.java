@@ -1,5 +1,7 @@
 package io.epp.server.pool;
 
+import io.epp.scheduling.plugins.prefix.ApproxPrefixCacheProducer;
+import io.epp.server.metrics.KvMetrics;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.scrape.ScrapeSettings;
@@ -44,7 +46,9 @@ final class PoolInputs {
                 Discovery.start(settings.discovery(), onlyLooks, config.discovery(), datastore, metrics, clock));
         String authorization = settings.engineKey().isEmpty() ? "" : "Bearer " + settings.engineKey();
         models = closer.own(new ModelPoller(datastore, clock, authorization));
-        var engines = new Tokenizing.Engines(datastore, models::catalog, authorization);
+        metrics.memory("model_lists", models::usedBytes, models::limitBytes);
+ metrics.counter("epp_model_list_failures_total", "Calls for an engine's model list that gave none", models::failedCalls);
+ var engines = new Tokenizing.Engines(datastore, models::catalog, authorization);
         kvEvents = closer.own(new KvEventFeed(settings, onlyLooks, engines, metrics, clock));
         kvEvents.apply(config.policy());
     }
@@ -54,6 +58,13 @@ final class PoolInputs {
         ScrapeSettings settings = scrapeSettings(next);
         kvEvents.apply(next.policy());
         scraping.apply(settings);
+    }
+
+    /** What the indexes in use and the memory of tokens count for. Any thread. */
+    long indexBytes(Policy policy) {
+        KvMetrics.Watched precise = kvEvents.running();
+        return policy.ofKind(ApproxPrefixCacheProducer.class).stream().mapToLong(index -> index.plugin().heapBytes()).sum()
+                + (precise == null ? 0 : precise.producer().index().bytes() + precise.tokens().memoryBytes());
     }
 
     PoolView view(Supplier<Policy> policy, @Nullable Supplier<@Nullable String> storeProblem) {

@@ -1,5 +1,11 @@
 package io.epp.server.process;
 
+import io.epp.datastore.Clock;
+import io.epp.server.extproc.StreamBuffers;
+import io.epp.server.memory.MemoryShares;
+import io.netty.channel.ReflectiveChannelFactory;
+import io.netty.channel.ServerChannel;
+import io.netty.channel.ChannelFactory;
 import com.google.common.base.Throwables;
 import io.epp.datastore.kubernetes.TokenAuth;
 import io.epp.datastore.net.Transport;
@@ -30,13 +36,20 @@ final class Listeners {
     /** A buffered body is one message. One somewhat over the limit must still arrive, to be refused with a 413. */
     private static final int MESSAGE_ALLOWANCE = 64 << 20;
 
+    /** A gRPC port takes one connection for each so much heap. */
+    private static final int HEAP_FOR_A_CONNECTION = 512 << 10;
+
     private final ListenSettings settings;
+    private final MemoryShares memory;
+    private final Clock clock;
     private final EventLoopGroup loops;
     private final HealthService health;
     private final Consumer<AutoCloseable> owner;
 
     /** The owner is handed everything that must be closed. */
-    Listeners(ListenSettings settings, EventLoopGroup loops, HealthService health, Consumer<AutoCloseable> owner) {
+    Listeners(ListenSettings settings, MemoryShares memory, EventLoopGroup loops, HealthService health, Clock clock, Consumer<AutoCloseable> owner) {
+ this.memory = memory;
+ this.clock = clock;
         this.settings = settings;
         this.loops = loops;
         this.health = health;
@@ -44,12 +57,13 @@ final class Listeners {
     }
 
     int openHealth() throws SetupException {
-        return listen(grpcOn(settings.healthPort()), "--grpc-health-port", settings.healthPort());
+        return listen(grpcOn("--grpc-health-port", settings.healthPort()), "--grpc-health-port", settings.healthPort());
     }
 
-    int openExtProc(ExtProcService service, int maxBodyBytes) throws SetupException {
-        NettyServerBuilder builder = grpcOn(settings.grpcPort())
-                .maxInboundMessageSize(maxBodyBytes + MESSAGE_ALLOWANCE)
+    int openExtProc(ExtProcService service) throws SetupException {
+        NettyServerBuilder builder = grpcOn("--grpc-port", settings.grpcPort())
+                .maxInboundMessageSize(memory.largestBody() + MESSAGE_ALLOWANCE)
+.addStreamTracerFactory(service.bufferCounter())
                 .addService(service);
         try {
             if (settings.secure()) {
@@ -96,14 +110,19 @@ final class Listeners {
         }
     }
 
-    private NettyServerBuilder grpcOn(int port) throws SetupException {
+    private NettyServerBuilder grpcOn(String flag, int port) throws SetupException {
+        ChannelFactory<ServerChannel> limited = () -> {
+            ServerChannel channel = new ReflectiveChannelFactory<>(Transport.serverChannel()).newChannel();
+            channel.pipeline().addFirst(new ConnectionLimit((int) (memory.heap() / HEAP_FOR_A_CONNECTION), flag, clock));
+            return channel;
+        };
         return NettyServerBuilder.forAddress(address(settings.bindAddress(), port))
-                .channelType(Transport.serverChannel())
+                .channelFactory(limited)
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)
                 .directExecutor()
                 // A fixed window turns off the pings that would tune it, each of which costs a further wake-up.
-                .flowControlWindow(NettyServerBuilder.DEFAULT_FLOW_CONTROL_WINDOW)
+                .flowControlWindow(StreamBuffers.WINDOW_BYTES)
                 // gRPC's default drops a gateway that pings more often than every five minutes.
                 .permitKeepAliveTime(0, TimeUnit.SECONDS)
                 .permitKeepAliveWithoutCalls(true)

@@ -47,18 +47,17 @@ public final class PickerServer implements AutoCloseable {
         this.clock = clock;
         settings.notices().forEach(LOG::warn);
         EventLoopGroup loops = closer.newLoops("ext-proc", MAX_LOOPS);
-        var listeners = new Listeners(settings.listen(), loops, health, closer::own);
+        var listeners = new Listeners(settings.listen(), settings.bodies().shares(), loops, health, clock, closer::own);
         try {
             // This port is first, because the Go pickers' charts have no start-up probe and the rest takes seconds.
             healthPort = listeners.openHealth();
-            var bodies = new BodyLimits(
-                    settings.bodies().largest(), settings.bodies().held());
-            pool = closer.own(new Pool(settings.pool(), new Pool.Shared(clock, random, bodies, startTracing())));
+            var bodies = closer.own(new BodyLimits(settings.bodies(), clock));
+pool = closer.own(new Pool(settings.pool(), new Pool.Shared(clock, random, bodies, startTracing())));
             Metrics metrics = pool.metrics();
-            metrics.gauge("epp_held_body_bytes", "Memory taken by request bodies", () -> (double) bodies.heldBytes());
-            extProc = new ExtProcService(pool.services(), metrics.streams(), loops, settings.extProc());
-            grpcPort = listeners.openExtProc(extProc, settings.bodies().largest());
-            proxy = closer.own(new Proxy(loops, clock));
+            metrics.watch(bodies.memory());
+extProc = new ExtProcService(pool.services(), metrics.streams(), loops, settings.extProc());
+            grpcPort = listeners.openExtProc(extProc);
+            proxy = closer.own(new Proxy(loops, bodies.memory(), clock));
             httpPort = openFront(listeners);
             var routes = new StatusRoutes(
                     pool.view(), pool.services().decisions(), pool.watchdog(), settings.opensDebugRoutes());
@@ -161,7 +160,8 @@ public final class PickerServer implements AutoCloseable {
                 .addKeyValue("metricsPort", metricsPort)
                 .addKeyValue("httpPort", httpPort)
                 .addKeyValue("tls", settings.listen().secure())
-                .addKeyValue("transport", Transport.name())
+                .addKeyValue("maxBodyBytes", settings.bodies().shares().largestBody())
+.addKeyValue("transport", Transport.name())
                 .log("listening");
     }
 }

@@ -42,8 +42,9 @@ public final class SidecarServer implements AutoCloseable {
         settings.notices().forEach(LOG::warn);
         try {
             followPool(settings);
-            proxy = closer.own(new Proxy(closer.newLoops("sidecar", MAX_LOOPS), clock));
-            listen(settings);
+            var limits = closer.own(new BodyLimits(settings.bodies(), clock));
+ proxy = closer.own(new Proxy(closer.newLoops("sidecar", MAX_LOOPS), limits.memory(), clock));
+ listen(settings, limits);
         } catch (InvalidDocumentException e) {
             close();
             throw SetupException.usage(String.valueOf(e.getMessage()));
@@ -57,7 +58,8 @@ public final class SidecarServer implements AutoCloseable {
                 .addKeyValue("modelServerPort", settings.enginePort())
                 .addKeyValue("ranks", settings.ranks())
                 .addKeyValue("connector", settings.connector().name())
-                .addKeyValue("tls", settings.secure())
+                .addKeyValue("maxBodyBytes", settings.bodies().shares().largestBody())
+.addKeyValue("tls", settings.secure())
                 .log("listening");
     }
 
@@ -79,15 +81,13 @@ public final class SidecarServer implements AutoCloseable {
         }
     }
 
-    private void listen(SidecarSettings settings) throws SetupException {
+    private void listen(SidecarSettings settings, BodyLimits limits) throws SetupException {
         ServerTls tls;
         try {
             tls = settings.secure() ? closer.own(ServerTls.forHttp1(settings.certPath())) : null;
         } catch (IOException e) {
             throw SetupException.usage("TLS on the sidecar's ports: " + e.getMessage());
         }
-        var limits =
-                new BodyLimits(settings.bodies().largest(), settings.bodies().held());
         var forwarder = new Forwarder(proxy, settings.connector(), settings.parser(), metrics.skippedSplits());
         Map<Integer, Address> engines = new ConcurrentHashMap<>();
         for (int rank = 0; rank < settings.ranks(); rank++) {
@@ -103,6 +103,7 @@ public final class SidecarServer implements AutoCloseable {
         }
         if (settings.metricsPort() != 0) {
             proxy.exportTo(metrics);
+ metrics.watch(limits.memory());
             metrics.gauge(
                     "epp_sidecar_pool_endpoints",
                     "Ready endpoints that may be dialled",

@@ -25,7 +25,7 @@ public record SidecarSettings(
         @Nullable Path certPath,
         Connector connector,
         BodyParser parser,
-        BodyLimits.Sizes bodies,
+        BodyLimits.Settings bodies,
         List<String> notices) {
 
     /** Where the sidecar learns whom it may dial. */

@@ -1,63 +1,36 @@
 package io.epp.server.request;
 
-import java.util.concurrent.atomic.AtomicLong;
-
-/** Bounds one request body, and all that are held at once. */
-public final class BodyLimits {
-    /** The limits in bytes for one body, and for all at once. */
-    public record Sizes(int largest, long held) {
-        public static final Sizes DEFAULTS =
-                new Sizes(64 << 20, Runtime.getRuntime().maxMemory() / 4);
+import io.epp.datastore.Clock;
+import io.epp.server.memory.BodyWorkers;
+import io.epp.server.memory.MemoryShares;
+import io.epp.server.memory.RequestMemory;
+import java.time.Duration;
+/**
+ * What a process allows request bodies.
+ *
+ * @param uploadTimeout how long an upload may go without getting on
+ */
+public record BodyLimits(RequestMemory memory, BodyWorkers workers, Duration uploadTimeout) implements AutoCloseable {
+    public record Settings(MemoryShares shares, Duration uploadTimeout) {
+        public static final Settings DEFAULTS = new Settings(MemoryShares.of(MemoryShares.Asked.NOTHING), Duration.ofSeconds(10));
     }
 
-    private final int maxBodyBytes;
-    private final long maxHeldBytes;
-    private final AtomicLong held = new AtomicLong();
-
-    public BodyLimits(int maxBodyBytes, long maxHeldBytes) {
-        this.maxBodyBytes = maxBodyBytes;
-        this.maxHeldBytes = maxHeldBytes;
-    }
-
-    public long heldBytes() {
-        return held.get();
-    }
-
-    /** Bodies that are kept only for a retry must leave room for those of new requests. */
-    boolean hasRoomToSpare() {
-        return held.get() <= maxHeldBytes / 4;
-    }
-
-    /** The largest body that can ever be held. */
-    int largestBody() {
-        return (int) Math.min(maxBodyBytes, maxHeldBytes);
+    public BodyLimits(Settings settings, Clock clock) {
+        this(new RequestMemory(settings.shares(), clock), new BodyWorkers(settings.shares()), settings.uploadTimeout());
     }
 
     public void checkSize(long bytes) throws Rejection {
-        if (bytes > largestBody()) {
-            String flag = maxBodyBytes <= maxHeldBytes ? "--max-body-size" : "--max-held-bodies-size";
+        MemoryShares shares = memory.shares();
+        if (bytes > shares.largestBody()) {
+            String cause = shares.isLargestLowered() ? "all that --max-held-bodies-size and the memory limit allow" : "--max-body-size";
             throw new Rejection(
                     Rejection.Reason.TOO_LARGE,
-                    "the request body is larger than the limit of " + largestBody() + " bytes (" + flag + ")");
+                    "the request body is larger than the limit of " + shares.largestBody() + " bytes (" + cause + ")");
         }
     }
 
-    void reserve(long bytes) throws Rejection {
-        if (held.addAndGet(bytes) > maxHeldBytes) {
-            release(bytes);
-            throw new Rejection(
-                    Rejection.Reason.OUT_OF_BODY_MEMORY,
-                    "request bodies in progress fill the limit of " + maxHeldBytes
-                            + " bytes (--max-held-bodies-size); try again shortly");
-        }
-    }
-
-    void release(long bytes) {
-        held.addAndGet(-bytes);
-    }
-
-    /** The most that all bodies together may take. */
-    public long maxHeldBytes() {
-        return maxHeldBytes;
+    @Override
+    public void close() {
+        workers.close();
     }
 }

@@ -1,5 +1,6 @@
 package io.epp.server.request;
 
+import io.epp.server.memory.RequestMemory;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Endpoint;
@@ -43,6 +44,12 @@ import org.slf4j.LoggerFactory;
 public final class Exchange implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Exchange.class);
 
+    /** What an open request holds besides its headers and its prompt, the transport's stream included. */
+    public static final int BASE_BYTES = 6 << 10;
+
+    /** The native memory for reading a compressed response. */
+    private static final int INFLATER_BYTES = 48 << 10;
+
     private final PoolServices services;
     private final Headers headers;
     private final Api api;
@@ -51,6 +58,8 @@ public final class Exchange implements AutoCloseable {
     private final long declaredLength;
     private final boolean wantsBody;
     private final HeldBody body;
+ private final RequestMemory.Hold memory;
+ private long fixedBytes;
     private final RequestProgress progress;
     private final RequestRecord record;
     private final CompletableFuture<Long> reportedTokens = new CompletableFuture<>();
@@ -63,7 +72,7 @@ public final class Exchange implements AutoCloseable {
     private boolean droppedFields;
 
     private ResponseTap.Expected expected = ResponseTap.Expected.NOTHING;
-    private @Nullable ByteString changedBody;
+    private boolean bodyChanged;
     private @Nullable Lease lease;
     private @Nullable ResponseFollower response;
 
@@ -76,7 +85,9 @@ public final class Exchange implements AutoCloseable {
         trace = services.decisions().begin(requestId, headers.values());
         declaredLength = headers.number("content-length");
         wantsBody = headers.isWorthReading(api);
-        body = new HeldBody(services.limits(), declaredLength);
+        body = new HeldBody(services.limits());
+ memory = services.limits().memory().hold(RequestMemory.Part.STREAMS);
+ fixedBytes = BASE_BYTES + headers.heapBytes();
         String tenant = headers.fairnessId().isEmpty() ? Admission.DEFAULT_TENANT : headers.fairnessId();
         progress = new RequestProgress(
                 services.scheduler(), tenant, services.clock().nanos());
@@ -122,28 +133,31 @@ public final class Exchange implements AutoCloseable {
         services.limits().checkSize(declaredLength);
     }
 
-    /** For a body that will come as one message, which the transport holds before it can be counted. */
-    public void reserveDeclaredLength() throws Rejection {
-        body.reserve(declaredLength);
+    /** Refuses the request if memory has no room for another. Call it first. */
+    public void takePlace() throws Rejection {
+        Rejection.ifNoRoom(memory, fixedBytes);
     }
 
-    public void appendBody(ByteString chunk) throws Rejection {
-        body.append(chunk);
+    /** After the pick it is as it came, but for a rewritten model and dropped fields. It is held until {@link #releaseBody}. */
+    public HeldBody body() {
+        return body;
     }
 
-    /** The bytes collected, as they came but for a rewritten model and dropped fields. They count as held until {@link #releaseBody}. */
-    public ByteString body() {
-        return changedBody != null ? changedBody : UnsafeByteOperations.unsafeWrap(body.bytes());
-    }
-
-    /** Whether memory allows the body to be kept until the answer begins, for another attempt. */
+    /** Whether the body may be kept until the answer begins, for another attempt. Such bodies must leave room for new ones. */
     public boolean mayKeepBody() {
-        return services.limits().hasRoomToSpare();
+        RequestMemory all = services.limits().memory();
+        return all.used(RequestMemory.Part.BODIES) <= all.limit(RequestMemory.Part.BODIES) / 4;
     }
 
+    /** The request will not be picked for again, so most of its prompt's hashes go too. */
     public void releaseBody() {
         body.release();
-        changedBody = null;
+        if (lease != null) {
+            Request trimmed = lease.trim();
+            progress.onRead(trimmed);
+            trace.onTrimmed(trimmed);
+            memory.set(fixedBytes + lease.heapBytes());
+        }
     }
 
     /**
@@ -156,61 +170,59 @@ public final class Exchange implements AutoCloseable {
     public CompletableFuture<Route> route(
             boolean bodyIsWhole, @Nullable Predicate<Endpoint> subset, boolean withScores, Executor thread) {
         long start = services.clock().nanos();
-        int bodyBytes = body.bytes().length;
-        CompletableFuture<Request> tokenized;
+        body.onComplete();
+        explainer = new Explainer(withScores);
+        if (!bodyIsWhole || body.size() == 0 || !(wantsBody || startsAsJson())) {
+            return admit(null, bodyIsWhole ? body.size() : declaredLength, subset, thread, start);
+        }
+        return body.work(() -> services.interpreter().parse(headers, api, body.bytes()), thread)
+                .thenCompose(parsed -> admit(parsed, body.size(), subset, thread, start));
+    }
+
+    /** The front holds every body whole, and so can see that one which claims to be compressed is not. */
+    private boolean startsAsJson() {
+        return headers.isEncoded() && "{ \n\r\t".indexOf(body.content().byteAt(0)) >= 0;
+    }
+
+    private CompletableFuture<Route> admit(
+            Interpreter.@Nullable Body parsed, long bodyBytes, @Nullable Predicate<Endpoint> subset, Executor thread, long start) {
+        Request request;
         try {
-            tokenized = read(bodyIsWhole);
+            request = read(parsed, bodyBytes);
         } catch (Rejection rejection) {
             return CompletableFuture.failedFuture(rejection);
         }
+        Tokenizing tokens = services.tokens().get();
+        CompletableFuture<Request> tokenized = tokens == null || parsed == null
+                ? CompletableFuture.completedFuture(request)
+                : body.work(() -> tokens.tokenize(request, api, parsed.parsed(), reportedTokens), thread).thenCompose(later -> later);
         long parseNanos = services.clock().nanos() - start;
-        explainer = new Explainer(withScores);
-        var asked = new Ticket(bodyBytes, subset, explainer, record.inFlowControl(bodyBytes));
+        var asked = new Ticket(body.size(), subset, explainer, record.inFlowControl(body.size()));
         ticket = asked;
         String tenant = headers.fairnessId();
-        CompletableFuture<Lease> picked =
-                tokenized.thenCompose(request -> services.admission().submit(asked, request, tenant));
-        BiFunction<@Nullable Lease, @Nullable Throwable, Route> take =
-                (first, fault) -> onAdmitted(first, fault, parseNanos);
+        CompletableFuture<Lease> picked = tokenized.thenCompose(known -> services.admission().submit(asked, known, tenant));
+        BiFunction<@Nullable Lease, @Nullable Throwable, Route> take = (first, fault) -> onAdmitted(first, fault, parseNanos);
         return picked.isDone() ? picked.handle(take) : picked.handleAsync(take, thread);
     }
 
-    private CompletableFuture<Request> read(boolean bodyIsWhole) throws Rejection {
-        byte[] bytes = body.bytes();
-        boolean isReadable = bodyIsWhole && bytes.length > 0 && (wantsBody || startsAsJson(bytes));
-        Interpreter.Reading reading = services.interpreter()
-                .read(
-                        headers,
-                        api,
-                        isReadable ? bytes : null,
-                        bodyIsWhole ? bytes.length : declaredLength,
-                        seesFirstChunk,
-                        record);
+    private Request read(Interpreter.@Nullable Body parsed, long bodyBytes) throws Rejection {
+        Interpreter.Reading reading = services.interpreter().read(headers, api, parsed, bodyBytes, seesFirstChunk, record);
         Request request = reading.request();
-        ParsedBody parsed = reading.parsed();
         expected = new ResponseTap.Expected(
-                request.streaming(), parsed != null && parsed.hidesReasoning(), api.generates(), reading.rewrite());
-        changedBody = reading.changedBody();
-        droppedFields = reading.droppedFields();
+                request.streaming(), parsed != null && parsed.parsed().hidesReasoning(), api.generates(), reading.rewrite());
+        if (reading.changedBody() != null) {
+            bodyChanged = true;
+            body.replace(reading.changedBody());
+        }
+        droppedFields = parsed != null && parsed.droppedFields();
         if (droppedFields) {
             services.metrics().onFieldsDropped();
         }
         progress.onRead(request);
-        trace.onParsed(
-                request,
-                api != Api.UNKNOWN
-                        && api != Api.COUNT_TOKENS
-                        && !headers.get(":method").equals("GET"));
-        Tokenizing tokens = services.tokens().get();
-        return tokens == null || parsed == null
-                ? CompletableFuture.completedFuture(request)
-                : tokens.tokenize(request, api, parsed, reportedTokens);
-    }
-
-    /** The front holds every body whole, and so can see that one which claims to be compressed is not. */
-    private boolean startsAsJson(byte[] bytes) {
-        return headers.isEncoded()
-                && (bytes[0] == '{' || bytes[0] == ' ' || bytes[0] == '\n' || bytes[0] == '\r' || bytes[0] == '\t');
+        trace.onParsed(request, api != Api.UNKNOWN && api != Api.COUNT_TOKENS && !headers.get(":method").equals("GET"));
+        fixedBytes += 2L * (request.model().length() + request.cacheSalt().length());
+        Rejection.ifNoRoom(memory, fixedBytes + request.prompt().heapBytes());
+        return request;
     }
 
     private Route onAdmitted(@Nullable Lease picked, @Nullable Throwable fault, long parseNanos) {
@@ -277,6 +289,7 @@ public final class Exchange implements AutoCloseable {
 
     private Route routeOf(Lease picked) {
         lease = picked;
+ memory.set(fixedBytes + picked.heapBytes());
         response = new ResponseFollower(picked, expected, progress, record, services.clock());
         progress.onPicked(picked);
         LOG.atDebug()
@@ -287,7 +300,7 @@ public final class Exchange implements AutoCloseable {
         record.onPlaced(picked.handler(), picked.placement().split(), picked.skippedSplit());
         Map<String, String> added = new HashMap<>(picked.requestHeaders());
         added.putAll(trace.onRouted(picked, explainer.profiles()));
-        return Route.of(picked, added, expected.rewrite() != null, changedBody != null, explainer.totals());
+        return Route.of(picked, added, expected.rewrite() != null, bodyChanged, explainer.totals());
     }
 
     /** Counts the rejection and ends the exchange. */
@@ -319,6 +332,10 @@ public final class Exchange implements AutoCloseable {
 
     /** Says whether the body may change, and with it its length. */
     public boolean onResponseHeaders(Headers headers, GatewayReport gateway) {
+        if (response != null && headers.isEncoded()) {
+            fixedBytes += INFLATER_BYTES;
+            memory.set(memory.bytes() + INFLATER_BYTES);
+        }
         return response != null && response.onHeaders(headers, gateway);
     }
 
@@ -380,8 +397,9 @@ public final class Exchange implements AutoCloseable {
 
     /** Every way out comes here, so that each request has exactly one summary. */
     private void end(Ending ending, @Nullable Usage usage, @Nullable String error) {
-        releaseBody();
-        if (response != null) {
+        body.release();
+ memory.close();
+ if (response != null) {
             response.close();
             response = null;
         }

@@ -63,7 +63,9 @@ public record Headers(Map<String, String> values) {
                             .flatMap(name -> Stream.of(name, newSpelling(name))))
             .collect(Collectors.toUnmodifiableSet());
 
-    private static final Set<String> COMPRESSIONS = Set.of("gzip", "x-gzip", "deflate", "br", "zstd");
+    private static final int ENTRY_BYTES = 120;
+
+ private static final Set<String> COMPRESSIONS = Set.of("gzip", "x-gzip", "deflate", "br", "zstd");
 
     /** SGLang sets a request's field from each header with this prefix. */
     private static final String SGLANG_OVERRIDE = "x-override-";
@@ -121,6 +123,15 @@ public record Headers(Map<String, String> values) {
 
     boolean isEncoded() {
         return !firstOf("identity", "content-encoding").equalsIgnoreCase("identity");
+    }
+
+    /** An estimate, for the memory budget. */
+    long heapBytes() {
+        long bytes = 0;
+        for (Map.Entry<String, String> header : values.entrySet()) {
+            bytes += ENTRY_BYTES + header.getKey().length() + 2L * header.getValue().length();
+        }
+        return bytes;
     }
 
     /** -1 if absent or not a number. */

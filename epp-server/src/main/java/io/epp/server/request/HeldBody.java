@@ -1,64 +1,134 @@
 package io.epp.server.request;
 
 import com.google.protobuf.ByteString;
-import java.nio.ByteBuffer;
-import java.util.Arrays;
-
-/** A request body as it arrives. It grows with the bytes received, never by only the length that the client declared. */
+import com.google.protobuf.UnsafeByteOperations;
+import io.epp.server.body.Pieces;
+import io.epp.server.memory.MemoryShares;
+import io.epp.server.memory.RequestMemory;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+/** A request body, counted against the memory budget by the bytes that have arrived. For one thread, and for its {@link #work}. */
 public final class HeldBody {
-    private static final byte[] NONE = new byte[0];
-    private static final int MOST_BELIEVED = 1 << 20;
+    /** An upload must grow by this share of itself in each timeout, so that a trickle cannot keep a large place. */
+    private static final int LEAST_GROWTH_DIVISOR = 64;
 
-    private final BodyLimits limits;
-    private final long declaredLength;
-    private byte[] bytes = NONE;
-    private int length;
-    private long reserved;
-
-    public HeldBody(BodyLimits limits, long declaredLength) {
-        this.limits = limits;
-        this.declaredLength = declaredLength;
+    /** Work on the body, which may refuse the request. */
+    public interface Task<T> {
+        T run() throws Rejection;
     }
 
-    /** Counts that many bytes as held, if fewer are. */
-    void reserve(long total) throws Rejection {
-        if (total > reserved) {
-            limits.reserve(total - reserved);
-            reserved = total;
-        }
+    private final BodyLimits limits;
+    private final RequestMemory.Hold hold;
+    private Pieces pieces = new Pieces();
+    private byte @Nullable [] array;
+    private int size;
+    private @Nullable Future<?> stallCheck;
+    private boolean isAway;
+    private volatile boolean isReleased;
+
+    public HeldBody(BodyLimits limits) {
+        this.limits = limits;
+        hold = limits.memory().hold(RequestMemory.Part.BODIES);
     }
 
     public void append(ByteString chunk) throws Rejection {
-        long needed = (long) length + chunk.size();
+        long needed = (long) size + chunk.size();
         limits.checkSize(needed);
-        if (needed > bytes.length) {
-            // A declared length is believed a little further, which spares most bodies a second copy.
-            long believed = Math.max(2 * needed, Math.min(8 * needed, MOST_BELIEVED));
-            long wanted = declaredLength >= needed ? Math.min(believed, declaredLength) : 2 * needed;
-            int grown = (int) Math.min(wanted, limits.largestBody());
-            reserve(grown);
-            bytes = Arrays.copyOf(bytes, grown);
-        }
-        chunk.copyTo(ByteBuffer.wrap(bytes, length, chunk.size()));
-        length = (int) needed;
+        Rejection.ifNoRoom(hold, MemoryShares.costOfBody(needed));
+        pieces.add(chunk);
+        size = (int) needed;
     }
 
-    /** The bytes so far, which the caller must not change. */
+    /** How many bytes have arrived. */
+    public int size() {
+        return size;
+    }
+
+    /** More is to come. Unless {@link #onComplete} is called, the listener hears on that loop if the upload stalls. */
+    public void awaitRest(ScheduledExecutorService loop, Consumer<Rejection> onStall) {
+        if (stallCheck == null && size > 0 && !isReleased) {
+            int wanted = size + Math.max(1, size / LEAST_GROWTH_DIVISOR);
+            stallCheck = loop.schedule(() -> checkStall(wanted, loop, onStall), limits.uploadTimeout().toNanos(), TimeUnit.NANOSECONDS);
+        }
+    }
+
+    private void checkStall(int wanted, ScheduledExecutorService loop, Consumer<Rejection> onStall) {
+        stallCheck = null;
+        if (size >= wanted) {
+            awaitRest(loop, onStall);
+        } else {
+            onStall.accept(new Rejection(
+                    Rejection.Reason.UPLOAD_STALLED,
+                    "the upload stalled at " + size + " bytes for " + limits.uploadTimeout().toMillis() + " ms (--upload-timeout)"));
+        }
+    }
+
+    /** No more will be appended. */
+    public void onComplete() {
+        if (stallCheck != null) {
+            stallCheck.cancel(false);
+            stallCheck = null;
+        }
+    }
+
+    public ByteString content() {
+        return pieces.toByteString();
+    }
+
+    /** The content in one array, which the caller must not change. It may copy, so call it within {@link #work}. */
     public byte[] bytes() {
-        if (length < bytes.length) {
-            bytes = Arrays.copyOf(bytes, length);
-            limits.release(reserved - length);
-            reserved = length;
-        }
-        return bytes;
+        byte[] whole = array == null ? content().toByteArray() : array;
+        replace(UnsafeByteOperations.unsafeWrap(whole));
+        array = whole;
+        return whole;
     }
 
+    /** Takes an edited form, and lets go of the old one. */
+    public void replace(ByteString edited) {
+        array = null;
+        pieces = new Pieces();
+        pieces.add(edited);
+    }
+
+    /**
+     * Runs a task whose time grows with the body: at once for a small body, and else on another thread. Until the result
+     * completes, which it does on the given loop, only {@link #release} may be called.
+     */
+    public <T> CompletableFuture<T> work(Task<T> task, Executor loop) {
+        if (size <= MemoryShares.LARGE_BODY) {
+            return Rejection.attempt(task);
+        }
+        isAway = true;
+        return CompletableFuture.completedFuture(task)
+                .thenComposeAsync(this::runUnlessReleased, limits.workers().forBodyOf(size))
+                .whenCompleteAsync((result, fault) -> onBack(), loop);
+    }
+
+    private <T> CompletableFuture<T> runUnlessReleased(Task<T> task) {
+        return isReleased ? CompletableFuture.failedFuture(new CancellationException()) : Rejection.attempt(task);
+    }
+
+    private void onBack() {
+        isAway = false;
+        if (isReleased) {
+            release();
+            throw new CancellationException("the request ended while its body was worked on");
+        }
+    }
+
+    /** A body that is being worked on counts until that is over. */
     public void release() {
-        if (reserved > 0) {
-            limits.release(reserved);
-            reserved = 0;
-            bytes = NONE;
-            length = 0;
+        isReleased = true;
+        onComplete();
+        if (!isAway) {
+            hold.close();
+            replace(ByteString.EMPTY);
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.epp.server.request;
 
+import io.epp.scheduling.api.SplitObstacle;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.PoolSnapshot;
@@ -37,17 +38,18 @@ public final class Interpreter {
     public record Settings(BodyParser parser, boolean runsSglang, boolean passesSteeringFields) {}
 
     /**
+     * A body that has been parsed, and cleared of steering fields.
+     *
+     * @param obstacle null if the request may be split
+     */
+    record Body(ParsedBody parsed, boolean droppedFields, @Nullable SplitObstacle obstacle, Effects effects) {}
+
+    /**
      * One request, read.
      *
-     * @param parsed null if the body was not read
      * @param changedBody null if the client's bytes pass as they are
      */
-    record Reading(
-            Request request,
-            @Nullable ParsedBody parsed,
-            @Nullable ByteString changedBody,
-            ResponseTap.@Nullable Rewrite rewrite,
-            boolean droppedFields) {}
+    record Reading(Request request, @Nullable ByteString changedBody, ResponseTap.@Nullable Rewrite rewrite) {}
 
     private final Settings settings;
     private final Datastore datastore;
@@ -72,25 +74,39 @@ public final class Interpreter {
         this.random = random;
     }
 
+    /** Does all the work that grows with the body. */
+    Body parse(Headers headers, Api api, byte[] bytes) throws Rejection {
+        PoolSnapshot pool = datastore.snapshot();
+        Dialect dialect = dialectOf(pool);
+        ParsedBody parsed;
+        try {
+            parsed = settings.parser().read(api, bytes, dialect);
+        } catch (BadBodyException e) {
+            throw new Rejection(Reason.BAD_REQUEST, String.valueOf(e.getMessage()));
+        }
+        SteeringFields steering = pool.hasRoles() ? SteeringFields.ALL : SteeringFields.NAMING_HOST_OR_RANK;
+        boolean steers = steering.areIn(parsed.fields()) && !trustsCallers();
+        if (steers) {
+            parsed = parsed.without(steering);
+        }
+        return new Body(
+                parsed,
+                steers,
+                api.generates() ? SplitGuard.obstacleIn(parsed.fields(), api, dialect) : null,
+                Effects.of(headers.get(":method"), headers.path(), api, parsed));
+    }
+
     /**
      * @param body null to go by the headers alone
      * @param bodyBytes negative if unknown
      * @param seesChunks false if the gateway will not show when the answer begins
      */
-    Reading read(
-            Headers headers, Api api, byte @Nullable [] body, long bodyBytes, boolean seesChunks, RequestRecord record)
+    Reading read(Headers headers, Api api, @Nullable Body body, long bodyBytes, boolean seesChunks, RequestRecord record)
             throws Rejection {
         PoolSnapshot pool = datastore.snapshot();
-        Dialect dialect = settings.runsSglang() ? Dialect.SGLANG : Dialect.of(pool);
-        ParsedBody parsed = body == null ? null : parse(api, body, dialect);
-        SteeringFields steering = pool.hasRoles() ? SteeringFields.ALL : SteeringFields.NAMING_HOST_OR_RANK;
-        ByteString changed = null;
-        if (parsed != null && steering.areIn(parsed.fields()) && !trustsCallers()) {
-            parsed = parsed.without(steering);
-            changed = parsed.bytes();
-        }
-        boolean droppedFields = changed != null;
-
+        Dialect dialect = dialectOf(pool);
+        ParsedBody parsed = body == null ? null : body.parsed();
+        ByteString changed = body != null && body.droppedFields() ? body.parsed().bytes() : null;
         Request asked = parsed == null ? Request.OPAQUE : parsed.request();
         ModelRules current = rules.get();
         ModelRules.Resolution resolved =
@@ -112,7 +128,7 @@ public final class Interpreter {
             changed = parsed.withModel(target);
         }
 
-        var effects = Effects.of(headers.get(":method"), headers.path(), api, parsed);
+        Effects effects = body == null ? Effects.of(headers.get(":method"), headers.path(), api, null) : body.effects();
         var request = new Request(
                 target,
                 asked.cacheSalt(),
@@ -124,14 +140,12 @@ public final class Interpreter {
                 headers.values(),
                 new Handling(
                         models.get().resolve(target, parsed == null ? "" : parsed.adapterPath(), dialect),
-                        parsed == null || !api.generates()
-                                ? null
-                                : SplitGuard.obstacleIn(parsed.fields(), api, dialect),
+                        body == null ? null : body.obstacle(),
                         dialect != Dialect.SGLANG,
                         pool.hasSplitPorts() && !dialect.takesRankOn(api),
                         effects.runsModel(),
                         effects.isRepeatable()));
-        return new Reading(request, parsed, changed, rewrite, droppedFields);
+        return new Reading(request, changed, rewrite);
     }
 
     private ModelName nameOf(String model, ModelRules current) {
@@ -145,11 +159,7 @@ public final class Interpreter {
         return settings.passesSteeringFields() || policy.get().handler().type().equals(CALLER_RUNS_LEGS);
     }
 
-    private ParsedBody parse(Api api, byte[] body, Dialect dialect) throws Rejection {
-        try {
-            return settings.parser().read(api, body, dialect);
-        } catch (BadBodyException e) {
-            throw new Rejection(Reason.BAD_REQUEST, String.valueOf(e.getMessage()));
-        }
+    private Dialect dialectOf(PoolSnapshot pool) {
+        return settings.runsSglang() ? Dialect.SGLANG : Dialect.of(pool);
     }
 }

@@ -1,5 +1,6 @@
 package io.epp.server.request;
 
+import io.epp.server.memory.RequestMemory;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.api.Refusal;
@@ -17,7 +18,8 @@ public final class Rejection extends Exception {
     public enum Reason {
         BAD_REQUEST(400, "BadRequest", "rejected-bad-request"),
         FORBIDDEN(403, "Forbidden", "rejected-not-in-pool"),
-        TOO_LARGE(413, "PayloadTooLarge", "rejected-too-large"),
+        UPLOAD_STALLED(408, "RequestTimeout", "rejected-upload-stalled"),
+ TOO_LARGE(413, "PayloadTooLarge", "rejected-too-large"),
         SATURATED(429, "ResourceExhausted", "rejected-saturated"),
         EXPIRED(429, "ResourceExhausted", "rejected-ttl-expired"),
         GATEWAY_MISCONFIGURED(500, "Internal", "rejected-gateway-config"),
@@ -26,7 +28,7 @@ public final class Rejection extends Exception {
         UNREACHABLE(503, "ServiceUnavailable", "engine-unreachable"),
         NO_ENDPOINTS(503, "ServiceUnavailable", "rejected-no-endpoints"),
         SHUTTING_DOWN(503, "ServiceUnavailable", "rejected-shutting-down"),
-        OUT_OF_BODY_MEMORY(503, "ServiceUnavailable", "rejected-saturated");
+        OUT_OF_MEMORY(503, "ServiceUnavailable", "rejected-saturated");
 
         private final int status;
         private final String code;
@@ -44,6 +46,26 @@ public final class Rejection extends Exception {
     public Rejection(Reason reason, String message) {
         super(message, null, false, false);
         this.reason = reason;
+    }
+
+    /** Gives the hold that size, or else refuses the request. */
+    public static void ifNoRoom(RequestMemory.Hold hold, long size) throws Rejection {
+        if (!hold.tryResize(size)) {
+            throw forWantOf(hold);
+        }
+    }
+
+    public static Rejection forWantOf(RequestMemory.Hold hold) {
+        return new Rejection(Reason.OUT_OF_MEMORY, hold.shortage());
+    }
+
+    /** Runs the task now, and gives its value or its rejection as a future. */
+    static <T> CompletableFuture<T> attempt(HeldBody.Task<T> task) {
+        try {
+            return CompletableFuture.completedFuture(task.run());
+        } catch (Rejection rejection) {
+            return CompletableFuture.failedFuture(rejection);
+        }
     }
 
     /** The cause of a future's failure, without the wrapping that its stages add. */
@@ -107,7 +129,7 @@ public final class Rejection extends Exception {
         Map<String, String> headers = new LinkedHashMap<>();
         headers.put("content-type", "application/json");
         headers.put(Headers.DROPPED_REASON, reason.dropped);
-        if (reason == Reason.OUT_OF_BODY_MEMORY || reason == Reason.SHUTTING_DOWN || status() == 429) {
+        if (reason == Reason.OUT_OF_MEMORY || reason == Reason.SHUTTING_DOWN || status() == 429) {
             headers.put("retry-after", "1");
         }
         return headers;

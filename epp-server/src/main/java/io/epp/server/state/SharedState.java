@@ -94,7 +94,8 @@ public final class SharedState implements AutoCloseable {
         scheduler.observe("shared-state", outbox);
         metrics.gauge(
                 "epp_state_store_connected", "0 while this replica goes on alone", () -> problem() == null ? 1 : 0);
-        metrics.gauge("epp_state_peers", "Other replicas heard from lately", inbox::count);
+        metrics.memory("state_store", this::usedBytes, this::limitBytes);
+ metrics.gauge("epp_state_peers", "Other replicas heard from lately", inbox::count);
         metrics.gauge("epp_state_peer_requests", "Requests that those replicas have in flight", () ->
                 (double) inbox.requests());
         metrics.counter(

@@ -1,5 +1,6 @@
 package io.epp.server.metrics;
 
+import io.epp.server.request.GatewayReport;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
@@ -64,7 +65,7 @@ final class LabelRig {
                         new Random(1)),
                 new Admission(scheduler, datastore, clock, delay -> {}, 1),
                 () -> null,
-                new BodyLimits(1000, 100_000),
+                new BodyLimits(BodyLimits.Settings.DEFAULTS, clock),
                 metrics.requests(),
                 new DecisionLog(datastore, clock, null),
                 clock);
@@ -82,7 +83,7 @@ final class LabelRig {
             headers.put(more[i], more[i + 1]);
         }
         Exchange exchange = services.begin(new Headers(headers));
-        exchange.appendBody(ByteString.copyFromUtf8("{\"model\":\"" + model + "\",\"stream\":true,\"prompt\":\"a\"}"));
+        exchange.body().append(ByteString.copyFromUtf8("{\"model\":\"" + model + "\",\"stream\":true,\"prompt\":\"a\"}"));
         exchange.route(true, null, false, Runnable::run).join();
         return exchange;
     }
@@ -90,10 +91,10 @@ final class LabelRig {
     /** Answers with all that the histograms measure. */
     void answer(Exchange exchange, int status) {
         exchange.onResponseHeaders(
-                new Headers(Map.of(":status", Integer.toString(status), "content-type", "text/event-stream")));
+                new Headers(Map.of(":status", Integer.toString(status), "content-type", "text/event-stream")), GatewayReport.NONE);
         exchange.onResponseChunk(ByteString.copyFromUtf8("data: {}\n\n"));
         exchange.onResponseChunk(USAGE);
-        exchange.onResponseEnd();
+        exchange.onResponseEnd(true);
     }
 
     void send(int status, String model, String tenant, String... more) throws Rejection {

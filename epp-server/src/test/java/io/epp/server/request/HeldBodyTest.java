@@ -1,24 +1,78 @@
 package io.epp.server.request;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import com.google.protobuf.ByteString;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-
+import io.epp.server.memory.MemoryShares;
+import io.epp.server.memory.RequestMemory;
+import io.epp.testing.ManualClock;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import io.netty.channel.embedded.EmbeddedChannel;
 class HeldBodyTest {
-    @ParameterizedTest
-    @CsvSource({
-        "65536, 400000, 400000",
-        "1000, 60000000, 8000",
-        "500000, 60000000, 1048576",
-        "8000000, 60000000, 16000000"
-    })
-    void declaredLengthIsBelievedOnlyALittleBeyondWhatCame(int received, long declared, long held) throws Rejection {
-        var limits = new BodyLimits(64 << 20, 1 << 30);
+    private static final int LARGE = MemoryShares.LARGE_BODY + 1000;
 
-        new HeldBody(limits, declared).append(ByteString.copyFrom(new byte[received]));
+    @AutoClose
+    private final BodyLimits limits = new BodyLimits(BodyLimits.Settings.DEFAULTS, new ManualClock());
 
-        assertThat(limits.heldBytes()).isEqualTo(held);
+    private final HeldBody body = new HeldBody(limits);
+    private final EmbeddedChannel loop = new EmbeddedChannel();
+
+    private long held() {
+        return limits.memory().used(RequestMemory.Part.BODIES);
+    }
+
+    private void append(int bytes) throws Rejection {
+        body.append(ByteString.copyFrom(new byte[bytes]));
+    }
+
+    @Test
+    void smallBodyIsWorkedOnAtOnceAndInOneArray() throws Rejection {
+        append(100);
+        append(5000);
+
+        assertThat(body.work(() -> body.bytes().length, null)).isCompletedWithValue(5100);
+        assertThat(body.bytes()).isSameAs(body.bytes());
+        assertThat(held()).isEqualTo(5100);
+    }
+
+    @Test
+    void largeBodyLeavesTheLoopAndCountsUntilItsWorkIsOver() throws Exception {
+        append(LARGE);
+        var started = new CompletableFuture<Thread>();
+        var mayEnd = new CompletableFuture<Integer>();
+        var backOnLoop = new LinkedBlockingQueue<Runnable>();
+
+        var result = body.work(() -> started.complete(Thread.currentThread()) ? mayEnd.join() : 0, backOnLoop::add);
+        assertThat(started.join()).isNotSameAs(Thread.currentThread());
+        body.release();
+        assertThat(held()).isEqualTo(LARGE + 1000);
+
+        mayEnd.complete(1);
+        backOnLoop.take().run();
+        assertThat(result).isCompletedExceptionally();
+        assertThat(held()).isZero();
+    }
+
+    @Test
+    void uploadKeepsItsPlaceWhileItGrowsButNotByATrickle() throws Rejection {
+        List<Rejection> stalls = new ArrayList<>();
+        loop.freezeTime();
+        for (int bytes : List.of(64_000, 1000, 1100)) {
+            append(bytes);
+            body.awaitRest(loop.eventLoop(), stalls::add);
+            loop.advanceTimeBy(bytes == 64_000 ? 0 : 10, TimeUnit.SECONDS);
+            loop.runPendingTasks();
+        }
+        assertThat(stalls).isEmpty();
+
+        append(10);
+        loop.advanceTimeBy(10, TimeUnit.SECONDS);
+        loop.runPendingTasks();
+        assertThat(stalls).singleElement().extracting(Rejection::status).isEqualTo(408);
     }
 }

@@ -65,7 +65,7 @@ class RequestSummaryTest {
                         new Random(1)),
                 new Admission(scheduler, datastore, clock, delay -> {}, 1),
                 () -> null,
-                new BodyLimits(1000, 1000),
+                new BodyLimits(BodyLimits.Settings.DEFAULTS, clock),
                 new Metrics(datastore, clock, "pool", 10, "test").requests(),
                 new DecisionLog(datastore, clock, null),
                 clock);
@@ -74,7 +74,7 @@ class RequestSummaryTest {
     private static Exchange post(PoolServices pool) throws Rejection {
         Exchange exchange =
                 pool.begin(new Headers(Map.of(":path", "/v1/completions", "x-llm-d-inference-fairness-id", "team")));
-        exchange.appendBody(ByteString.copyFromUtf8("{\"model\":\"m\",\"stream\":true,\"prompt\":\"a\"}"));
+        exchange.body().append(ByteString.copyFromUtf8("{\"model\":\"m\",\"stream\":true,\"prompt\":\"a\"}"));
         return exchange;
     }
 
@@ -117,7 +117,7 @@ class RequestSummaryTest {
     @Test
     void answerThatIsNotStreamedHasNoTimePerToken() throws Exception {
         Exchange exchange = start(1).begin(new Headers(Map.of(":path", "/v1/completions")));
-        exchange.appendBody(ByteString.copyFromUtf8("{\"model\":\"m\",\"prompt\":\"a\"}"));
+        exchange.body().append(ByteString.copyFromUtf8("{\"model\":\"m\",\"prompt\":\"a\"}"));
         exchange.route(true, null, false, Runnable::run).join();
         exchange.onResponseHeaders(
                 new Headers(Map.of(":status", "200", "content-type", "application/json")), GatewayReport.NONE);

@@ -56,7 +56,8 @@ public final class CostScorer implements Scorer, LeaseObserver {
     private final PrefixDemand demand;
 
     private final Cycle.Key<AtomicBoolean> scored = new Cycle.Key<>(cycle -> new AtomicBoolean());
-    private long[] lastPickBySlot = {};
+    private final Cycle.Key<PrefixDemand.Entry> entry = new Cycle.Key<>(cycle -> new PrefixDemand.Entry(cycle.request()));
+ private long[] lastPickBySlot = {};
     private long picks;
 
     private CostScorer(Parameters parameters, PluginContext context) {
@@ -144,14 +145,14 @@ public final class CostScorer implements Scorer, LeaseObserver {
         }
         lastPickBySlot[endpoint.slot()] = ++picks;
         if (cycle.decodesOn(endpoint)) {
-            demand.onStart(cycle.request());
+            demand.onStart(cycle.get(entry));
         }
     }
 
     @Override
     public void onEnd(Cycle cycle, Endpoint endpoint) {
         if (cycle.decodesOn(endpoint)) {
-            demand.onEnd(cycle.request());
+            demand.onEnd(cycle.get(entry));
         }
     }
 }

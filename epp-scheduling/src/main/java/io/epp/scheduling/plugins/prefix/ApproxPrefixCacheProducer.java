@@ -1,5 +1,9 @@
 package io.epp.scheduling.plugins.prefix;
 
+import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.Trait;
+import java.util.Arrays;
+import java.util.Set;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.kvevents.approximate.ApproximateIndex;
@@ -64,14 +68,21 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
         return cycle.get(lookup);
     }
 
-    @Override
-    public long indexedBlocks() {
+    /** Another thread may see an old figure. */
+ public long heapBytes() {
+ return index.bytes();
+ }
+
+ @Override
+ public long indexedBlocks() {
         return index.size();
     }
 
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
-        for (long[] chain : cycle.get(lookup).chains) {
+        // The lookup must see the index as it was before this request.
+        var unused = cycle.get(lookup);
+        for (long[] chain : chainsOf(cycle.request())) {
             index.record(endpoint, chain, capacityOf(endpoint));
         }
     }
@@ -87,7 +98,7 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
     @Override
     public void onFailed(Cycle cycle, Endpoint endpoint, int cachedTokens) {
         Lookup found = cycle.get(lookup);
-        for (long[] chain : found.chains) {
+        for (long[] chain : chainsOf(cycle.request())) {
             withdraw(endpoint, chain, found.matchedBlocks(endpoint));
         }
     }
@@ -116,6 +127,26 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
                 : parameters.lruCapacityPerServer();
     }
 
+    /** A failed request can take back only its prompt's head, so the blocks past that count only where the head is whole. */
+    private int[] matchedBySlot(long[] chain) {
+        int head = Prompt.HEAD_BLOCKS * Prompt.BLOCK_TOKENS / parameters.blockSizeTokens();
+        int[] matched = index.matchedBlocks(chain);
+        if (chain.length > head) {
+            int[] ofHead = index.matchedBlocks(Arrays.copyOf(chain, head));
+            Arrays.setAll(matched, slot -> ofHead[slot] < head ? ofHead[slot] : matched[slot]);
+        }
+        return matched;
+    }
+
+    /** They are not kept, since a request keeps its lookup for as long as it is open. */
+    private long[][] chainsOf(Request request) {
+        long scope = request.cacheScope();
+        List<Prompt.Sequence> sequences = request.prompt().sequences();
+        long[][] chains = new long[sequences.size()][];
+        Arrays.setAll(chains, i -> chainOf(sequences.get(i), scope));
+        return chains;
+    }
+
     /** The sequence's hashes at this producer's block size. */
     private long[] chainOf(Prompt.Sequence sequence, long scope) {
         int stride = parameters.blockSizeTokens() / Prompt.BLOCK_TOKENS;
@@ -127,7 +158,7 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
     }
 
     private final class Lookup implements PrefixMatch {
-        private final long[][] chains;
+        
         private final int[] blocksBySlot;
         private final int promptTokens;
         private final long withdrawalsBefore = withdrawals;
@@ -139,22 +170,21 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
         Lookup(Cycle cycle) {
             index.follow(cycle.pool());
             List<Prompt.Sequence> sequences = cycle.request().prompt().sequences();
-            long scope = cycle.request().cacheScope();
+            
             promptTokens = cycle.request().prompt().tokens();
-            chains = new long[sequences.size()][];
-            for (int i = 0; i < chains.length; i++) {
-                chains[i] = chainOf(sequences.get(i), scope);
-                totalBlocks += chains[i].length;
-            }
+            long[][] chains = chainsOf(cycle.request());
+ for (long[] chain : chains) {
+ totalBlocks += chain.length;
+ }
             if (chains.length == 1) {
-                blocksBySlot = index.matchedBlocks(chains[0]);
+                blocksBySlot = matchedBySlot(chains[0]);
                 tokensBySlot = null;
                 return;
             }
             blocksBySlot = new int[cycle.pool().slots()];
             tokensBySlot = new int[blocksBySlot.length];
             for (int i = 0; i < chains.length; i++) {
-                int[] matched = index.matchedBlocks(chains[i]);
+                int[] matched = matchedBySlot(chains[i]);
                 for (int slot = 0; slot < matched.length; slot++) {
                     blocksBySlot[slot] += matched[slot];
                     tokensBySlot[slot] += Math.min(

@@ -135,11 +135,8 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
     @Override
     public void onPick(Cycle cycle, Endpoint endpoint) {
         Lookup found = cycle.get(lookup);
-        if (cycle.request().prompt().tokens() >= Prompt.MIN_USEFUL_TOKENS && cycle.decodesOn(endpoint)) {
-            picks.add(found.basis(endpoint));
-        }
-        if (found.matches != null) {
-            found.matches.touch(endpoint);
+        if (cycle.decodesOn(endpoint) && !found.isSettled) {
+            found.settle(cycle, endpoint);
         }
         if (speculation != null && found.only != null) {
             speculation.add(endpoint, found.only, cycle.request().cacheScope(), cycle.now());
@@ -180,17 +177,18 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
     private final class Lookup implements PrefixMatch {
         private final int total;
         private final int[] tokensBySlot;
-        private final @Nullable Matches matches;
+        private @Nullable Matches matches;
+ private boolean isSettled;
         private final boolean hasProvenTokens;
 
-        /** Null for a batch of prompts. */
+        /** The prompt's head; null for a batch of prompts. */
         private final @Nullable Sequence only;
 
         Lookup(Cycle cycle) {
             Request request = cycle.request();
             Prompt prompt = request.prompt();
             TokenKeys known = prompt.tokenKeys();
-            only = prompt.sequences().size() == 1 ? prompt.sequences().get(0) : null;
+            only = prompt.sequences().size() == 1 ? prompt.sequences().get(0).head() : null;
             long scope = request.cacheScope();
             PrefixMatch guess = approximate.match(cycle);
             total = prompt.tokens();
@@ -230,7 +228,21 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
             return guessed > held && (!known.isProven() || matches.mayGoOn(endpoint)) ? guessed : precise;
         }
 
-        Basis basis(Endpoint endpoint) {
+        /** Counts the pick and marks its blocks as used. The matches then go, because they are as long as the prompt. */
+        void settle(Cycle cycle, Endpoint decode) {
+            if (total >= Prompt.MIN_USEFUL_TOKENS) {
+                picks.add(basis(decode));
+            }
+            Matches found = matches;
+            if (found != null) {
+                found.touch(decode);
+                cycle.stages().forEach(stage -> found.touch(stage.endpoint()));
+            }
+            matches = null;
+            isSettled = true;
+        }
+
+        private Basis basis(Endpoint endpoint) {
             if (matches == null) {
                 return index.hasPublishers() ? Basis.NO_TOKENS : Basis.NO_EVENTS;
             }

@@ -1,5 +1,7 @@
 package io.epp.scheduling.plugins.cost;
 
+import io.epp.scheduling.TestPool;
+import io.epp.scheduling.api.Request;
 import static io.epp.scheduling.TestPool.request;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -15,7 +17,9 @@ class PrefixDemandTest {
             @ForAll @Size(max = 10) List<@IntRange(min = 1, max = 300) Integer> sharedBlocks,
             @ForAll @IntRange(min = 4, max = 300) int asked) {
         var demand = new PrefixDemand();
-        sharedBlocks.forEach(blocks -> demand.onStart(request(1, 64 * blocks, 2, 100)));
+        var entries = sharedBlocks.stream().map(blocks -> new PrefixDemand.Entry(request(1, 64 * blocks, 2 + blocks % 3, 100))).toList();
+ entries.forEach(demand::onStart);
+ demand.onStart(new PrefixDemand.Entry(new Request("model", "salt", TestPool.prompt(1, 64 * 300), true)));
 
         int sharing = demand.sharing(request(1, 64 * 300), 64 * asked);
 
@@ -25,7 +29,7 @@ class PrefixDemandTest {
                         sharedBlocks.stream()
                                 .filter(blocks -> blocks > asked - 4)
                                 .count());
-        sharedBlocks.forEach(blocks -> demand.onEnd(request(1, 64 * blocks, 2, 100)));
+        entries.forEach(demand::onEnd);
         assertThat(demand.sharing(request(1, 64 * 300), 64 * asked)).isZero();
     }
 }

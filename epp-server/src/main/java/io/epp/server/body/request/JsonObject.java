@@ -1,5 +1,8 @@
 package io.epp.server.body.request;
 
+import io.epp.server.body.Pieces;
+import java.nio.ByteBuffer;
+import java.util.function.Consumer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
@@ -105,35 +108,58 @@ public final class JsonObject {
 
     /**
      * Drops the members that match or that are set, then appends the latter. A name to set must need no escape, and its
-     * value must not start with white space.
+     * value must not start with white space. The result shares this object's array.
      */
     public ByteString edited(Predicate<String> drop, Map<String, ByteString> set) {
-        return editedObject(drop, set).bytes();
+        var pieces = new Pieces();
+        splice(drop, set, pieces::add);
+        return pieces.toByteString();
     }
 
-    /** Does the same, and notes where each field lands, so that the result need not be parsed or walked again. */
+    /** Does the same into one new array of the exact size, and notes where each field lands, so that it need not be parsed again. */
     JsonObject editedObject(Predicate<String> drop, Map<String, ByteString> set) {
-        // One copy: a piece for each run of kept members would take many times the size of a body that alternates.
-        var out = new ByteArrayOutputStream(end - start + 256);
+        int[] size = {0};
+        splice(drop, set, piece -> size[0] += piece.size());
+        byte[] copy = new byte[size[0]];
+        var out = ByteBuffer.wrap(copy);
+        int[] offsets = splice(drop, set, piece -> piece.copyTo(out));
+        return rootOf(fields(new JsonText(copy), offsets));
+    }
+
+    /** Gives out the edited object, with each run of kept members as one piece. Returns the offsets of its fields. */
+    private int[] splice(Predicate<String> drop, Map<String, ByteString> set, Consumer<ByteString> out) {
         int[] offsets = new int[Key.COUNT];
-        out.write(json, start, brace + 1 - start);
-        int empty = out.size();
+        int written = 0;
+        int runStart = start;
+        int runEnd = brace + 1;
+        boolean isEmpty = true;
         int close = text.skipSpace(brace + 1);
         for (Member member = memberAfter(brace); member != null; member = memberAfter(member.end)) {
             if (!drop.test(member.name) && !set.containsKey(member.name)) {
-                int from = out.size() == empty ? member.start : member.start - 1;
-                offsets[Key.of(member.name).index()] = out.size() + member.valueStart - from;
-                out.write(json, from, member.end - from);
+                int from = isEmpty ? member.start : member.start - 1;
+                if (from != runEnd) {
+                    out.accept(slice(runStart, runEnd));
+                    written += runEnd - runStart;
+                    runStart = from;
+                }
+                runEnd = member.end;
+                isEmpty = false;
+                offsets[Key.of(member.name).index()] = written + member.valueStart - runStart;
             }
             close = member.end;
         }
-        new TreeMap<>(set).forEach((name, value) -> {
-            out.writeBytes(((out.size() == empty ? "\"" : ",\"") + name + "\":").getBytes(UTF_8));
-            offsets[Key.of(name).index()] = out.size();
-            out.writeBytes(value.toByteArray());
-        });
-        out.write(json, close, end - close);
-        return rootOf(fields(new JsonText(out.toByteArray()), offsets));
+        out.accept(slice(runStart, runEnd));
+        written += runEnd - runStart;
+        for (Map.Entry<String, ByteString> member : new TreeMap<>(set).entrySet()) {
+            ByteString name = ByteString.copyFromUtf8((isEmpty ? "\"" : ",\"") + member.getKey() + "\":");
+            out.accept(name);
+            out.accept(member.getValue());
+            offsets[Key.of(member.getKey()).index()] = written + name.size();
+            written += name.size() + member.getValue().size();
+            isEmpty = false;
+        }
+        out.accept(slice(close, end));
+        return offsets;
     }
 
     private Fields fields(JsonText in, int[] offsets) {

@@ -1,5 +1,6 @@
 package io.epp.server.body.request;
 
+import java.util.function.Predicate;
 import com.google.protobuf.ByteString;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -46,7 +47,7 @@ public enum SteeringFields {
         Fields fields = body.fields();
         JsonObject xargs = fields.get(Key.VLLM_XARGS).object();
         if (xargs != null && areAmong(xargs.fields())) {
-            cleaned.put(Key.VLLM_XARGS.jsonName(), without(xargs, Map.of()).bytes());
+            cleaned.put(Key.VLLM_XARGS.jsonName(), xargs.edited(namesIn(xargs), Map.of()));
         }
         JsonObject sampling = fields.get(Key.SAMPLING_PARAMS).object();
         JsonObject extras = sampling == null ? null : sampling.object(Key.EXTRA_ARGS.jsonName());
@@ -57,9 +58,9 @@ public enum SteeringFields {
                             name -> false,
                             Map.of(
                                     Key.EXTRA_ARGS.jsonName(),
-                                    without(extras, Map.of()).bytes())));
+                                    extras.edited(namesIn(extras), Map.of()))));
         }
-        return without(body, cleaned);
+        return body.editedObject(namesIn(body), cleaned);
     }
 
     private boolean areAmong(Fields members) {
@@ -71,13 +72,13 @@ public enum SteeringFields {
         return CONNECTORS.stream().anyMatch(key -> steers(members.get(key)));
     }
 
-    private JsonObject without(JsonObject object, Map<String, ByteString> replaced) {
+    private Predicate<String> namesIn(JsonObject object) {
         Fields members = object.fields();
         Set<Key> dropped = EnumSet.copyOf(ALWAYS);
         CONNECTORS.stream()
                 .filter(key -> this == ALL || steers(members.get(key)))
                 .forEach(dropped::add);
-        return object.editedObject(name -> dropped.contains(Key.of(name)), replaced);
+        return name -> dropped.contains(Key.of(name));
     }
 
     private boolean steers(JsonValue parameters) {

@@ -1,5 +1,7 @@
 package io.epp.server.http.disagg;
 
+import io.epp.server.body.request.SplitGuard;
+import io.epp.server.request.HeldBody;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.support.Tally;
@@ -57,7 +59,37 @@ public record Forwarder(Proxy proxy, Connector connector, BodyParser parser, Tal
         return LegBodies.forDecode(object, null);
     }
 
-    void reportSteering() {
+    /**
+     * The body of a request that is to be split.
+     *
+     * @param obstacle null unless one hand-over cannot carry it. Other pickers send the sidecar requests, and do not look for that
+     */
+    record SplitBody(JsonObject object, @Nullable SplitObstacle obstacle) {}
+
+    /** Parses the held body, and removes its steering fields once, so that both legs can share its bytes. */
+    SplitBody readForSplit(HeldBody body, Api api) throws Rejection {
+        JsonObject object = objectOf(body.bytes(), Rejection.Reason.BAD_REQUEST, "the request body is not a JSON object");
+        if (LegBodies.steers(object)) {
+            reportSteering();
+            object = LegBodies.withoutSteering(object);
+            body.replace(object.bytes());
+        }
+        return new SplitBody(object, SplitGuard.obstacleIn(object.fields(), api, connector.dialect()));
+    }
+
+    JsonObject objectOf(byte[] json, Rejection.Reason reason, String otherwise) throws Rejection {
+        try {
+            JsonObject object = parser.object(json);
+            if (object != null) {
+                return object;
+            }
+        } catch (BadBodyException e) {
+            throw new Rejection(reason, reason == Rejection.Reason.BAD_REQUEST ? String.valueOf(e.getMessage()) : otherwise);
+        }
+        throw new Rejection(reason, otherwise);
+    }
+
+    private void reportSteering() {
         proxy.report(
                 ProxyEvent.FIELDS_DROPPED,
                 "a client's fields that name a host or a rank, such as kv_transfer_params, were dropped; only one proxy may run a request's legs");

@@ -1,5 +1,6 @@
 package io.epp.server.http.disagg;
 
+import io.epp.server.request.HeldBody;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
@@ -38,7 +39,7 @@ final class Forwarding implements Call {
     private final Reply reply;
     private final Routing routing;
 
-    /** Both hold the body, and so are dropped once no leg can be sent again. */
+    /** Both are dropped with the body, once no leg can be sent again. */
     private @Nullable Plan plan;
 
     private @Nullable JsonObject original;
@@ -47,6 +48,7 @@ final class Forwarding implements Call {
     private @Nullable Leg decode;
     private @Nullable Relay relay;
     private int unsentLegs;
+ private boolean isWaiting;
 
     /** Set once a prefill has run, so that trying another decode endpoint does not repeat it. */
     private @Nullable Runnable resendDecode;
@@ -61,14 +63,39 @@ final class Forwarding implements Call {
 
     @Override
     public void append(ByteString chunk) throws Rejection {
-        routing.append(chunk);
+        routing.body().append(chunk);
     }
 
     @Override
-    @SuppressWarnings("FutureReturnValueIgnored")
+    public void awaitRest() {
+        routing.body().awaitRest(reply.loop(), stalled -> reply.attempt(() -> {
+            throw stalled;
+        }));
+    }
+
+    @Override
     public void start() throws Rejection {
-        CompletableFuture<Plan> planned = routing.plan(reply.loop());
-        planned.whenComplete((made, fault) -> reply.attempt(() -> run(Rejection.valueOf(planned))));
+        routing.body().onComplete();
+        then(routing.plan(reply.loop()), this::run);
+    }
+
+    /** A step that takes the result of earlier work. */
+    interface Next<T> {
+        void run(T result) throws Rejection;
+    }
+
+    /** Does work whose time grows with the body, off the loop if that is large, and then the next step on the loop. */
+    <T> void withBody(HeldBody.Task<T> work, Next<T> next) {
+        then(routing.body().work(work, reply.loop()), next);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private <T> void then(CompletableFuture<T> result, Next<T> next) {
+        isWaiting = true;
+        result.whenComplete((made, fault) -> reply.attempt(() -> {
+            isWaiting = false;
+            next.run(Rejection.valueOf(result));
+        }));
     }
 
     private void run(Plan next) throws Rejection {
@@ -82,22 +109,23 @@ final class Forwarding implements Call {
         cancelLegs();
         Target prefiller = next.prefill();
         if (prefiller == null) {
-            runWhole(next.decode(), next.body());
+            runWhole(next.decode(), routing.body().content());
             return;
         }
-        JsonObject body = objectOf(next.body(), Reason.BAD_REQUEST, "the request body is not a JSON object");
-        if (LegBodies.steers(body)) {
-            forwarder.reportSteering();
-        }
+        original = null;
+        withBody(() -> forwarder.readForSplit(routing.body(), next.api()), read -> split(next, prefiller, read));
+    }
+
+    private void split(Plan next, Target prefiller, Forwarder.SplitBody read) throws Rejection {
         Connector connector = forwarder.connector();
-        // Other pickers send the sidecar requests, and do not look for these.
-        SplitObstacle obstacle = SplitGuard.obstacleIn(body.fields(), next.api(), connector.dialect());
+        JsonObject body = read.object();
+        SplitObstacle obstacle = read.obstacle();
         if (obstacle != null && connector.dialect() == Dialect.SGLANG) {
             throw new Rejection(Reason.BAD_REQUEST, obstacle.refusal());
         }
         if (obstacle != null) {
             forwarder.skippedSplits().add(obstacle);
-            runWhole(next.decode(), LegBodies.forDecode(body, null));
+            withBody(() -> LegBodies.forDecode(body, null), whole -> runWhole(next.decode(), whole));
             return;
         }
         original = body;
@@ -163,23 +191,17 @@ final class Forwarding implements Call {
 
     private void sendDecode(@Nullable JsonObject transfer, long cachedTokens) {
         Target target = requireNonNull(plan).decode();
+        JsonObject body = requireNonNull(original);
         unsentLegs = 1;
-        decode = send(
-                target,
-                LegBodies.forDecode(requireNonNull(original), transfer),
-                new Decode(target.address(), cachedTokens));
+        withBody(() -> LegBodies.forDecode(body, transfer), leg -> decode = send(target, leg, new Decode(target.address(), cachedTokens)));
     }
 
-    JsonObject objectOf(ByteString json, Reason reason, String otherwise) throws Rejection {
-        try {
-            JsonObject object = forwarder.parser().object(json.toByteArray());
-            if (object != null) {
-                return object;
-            }
-        } catch (BadBodyException e) {
-            throw new Rejection(reason, reason == Reason.BAD_REQUEST ? String.valueOf(e.getMessage()) : otherwise);
-        }
-        throw new Rejection(reason, otherwise);
+    Forwarder forwarder() {
+        return forwarder;
+    }
+
+    Reply reply() {
+        return reply;
     }
 
     void onLegSent() {
@@ -228,8 +250,8 @@ final class Forwarding implements Call {
 
     /** The news may be of an earlier plan. */
     private void onStuck(Address engine) throws Rejection {
-        if (plan != null
-                && (plan.decode().address().equals(engine)
+        if (plan != null && !isWaiting
+ && (plan.decode().address().equals(engine)
                         || (plan.prefill() != null && plan.prefill().address().equals(engine)))) {
             resendDecode = null;
             var unused = retried(engine, Outcome.STALLED);
@@ -245,7 +267,7 @@ final class Forwarding implements Call {
                 answer.headers,
                 Relay.NO_FIGURE,
                 this::onBegun);
-        own.pass(answer.body);
+        own.pass(answer.body());
         own.end();
     }
 

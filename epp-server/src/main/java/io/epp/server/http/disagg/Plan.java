@@ -12,4 +12,4 @@ import org.jspecify.annotations.Nullable;
  * @param headers for every leg, but without the rank
  * @param prefill null to send the body to decode as it is
  */
-public record Plan(Api api, Target decode, @Nullable Target prefill, HttpHeaders headers, ByteString body) {}
+public record Plan(Api api, Target decode, @Nullable Target prefill, HttpHeaders headers) {}

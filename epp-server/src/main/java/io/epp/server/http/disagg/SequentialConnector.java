@@ -24,7 +24,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A connector of vLLM: prefill runs first, for one token, and then decode. If prefill is down, decode runs alone. */
 public abstract class SequentialConnector extends Connector {
-    private static final String SAMPLING = "sampling_params";
+    /** As it came, in one array, and outlined. */
+ private static final int COPIES_OF_AN_ANSWER = 3;
+
+ private static final String SAMPLING = "sampling_params";
     private static final ByteString ONE = copyFromUtf8("1");
     private static final ByteString FALSE = copyFromUtf8("false");
 
@@ -50,7 +53,7 @@ public abstract class SequentialConnector extends Connector {
 
     @Override
     void runLegs(Forwarding forwarding, Target prefill, Api api, JsonObject body) {
-        forwarding.sendPrefill(prefill, prefillBody(body, api), new Prefill(forwarding, prefill.address()));
+        forwarding.withBody(() -> prefillBody(body, api), leg -> forwarding.sendPrefill(prefill, leg, new Prefill(forwarding, prefill.address())));
     }
 
     @Override
@@ -62,7 +65,7 @@ public abstract class SequentialConnector extends Connector {
                 : null;
     }
 
-    /** A copy limited to one token. */
+    /** The request, limited to one token. */
     ByteString prefillBody(JsonObject clients, Api api) {
         JsonObject original = LegBodies.withoutSteering(clients);
         Map<String, ByteString> set = new HashMap<>();
@@ -100,6 +103,7 @@ public abstract class SequentialConnector extends Connector {
         private final Address address;
 
         Prefill(Forwarding forwarding, Address address) {
+ super(forwarding.reply(), COPIES_OF_AN_ANSWER);
             this.forwarding = forwarding;
             this.address = address;
         }
@@ -111,7 +115,8 @@ public abstract class SequentialConnector extends Connector {
                 fail(Outcome.SERVER_ERROR, "its answer is larger than " + MAX_BYTES + " bytes");
             } else if (succeeded()) {
                 handOver();
-            } else if (refusal == null && status / 100 == 4) {
+ drop();
+ } else if (refusal == null && status / 100 == 4) {
                 forwarding.onPrefillEnded(null, true);
                 forwarding.relayPrefill(this);
             } else {
@@ -122,8 +127,7 @@ public abstract class SequentialConnector extends Connector {
         private void handOver() throws Rejection {
             JsonObject answer;
             try {
-                answer = forwarding.objectOf(
-                        body, Reason.BAD_GATEWAY, "the prefill engine's answer is not a JSON object");
+                answer = forwarding.forwarder().objectOf(body().toByteArray(), Reason.BAD_GATEWAY, "the prefill engine's answer is not a JSON object");
             } catch (Rejection notJson) {
                 forwarding.report(ProxyEvent.PREFILL_FAILED, "prefill at " + address + " answered with no JSON object");
                 forwarding.onPrefillEnded(Outcome.SERVER_ERROR, true);
@@ -143,7 +147,7 @@ public abstract class SequentialConnector extends Connector {
                 return;
             }
             UsageReader reader = UsageReader.of("application/json", "", false);
-            reader.accept(body);
+            reader.accept(body());
             Usage usage = reader.finish();
             forwarding.decodeAfterPrefill(transfer, usage == null ? 0 : Math.max(0, usage.cachedTokens()));
         }

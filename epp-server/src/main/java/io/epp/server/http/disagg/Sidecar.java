@@ -62,29 +62,26 @@ public final class Sidecar extends Service {
         Api api = apiOf(request);
         var decode = new Target(engineOf(view), rankOf(view.get(Headers.ENGINE_RANK)));
         Target prefill = prefillOf(view);
-        var body = new HeldBody(limits, declaredLength);
+        var body = new HeldBody(limits);
         return forwarder.forward(request, reply, new Routing() {
             @Override
-            public void append(ByteString chunk) throws Rejection {
-                body.append(chunk);
+            public HeldBody body() {
+                return body;
             }
 
             @Override
-            public CompletableFuture<Plan> plan(Executor loop) throws Rejection {
-                return CompletableFuture.completedFuture(planned());
-            }
-
-            private Plan planned() throws Rejection {
+            public CompletableFuture<Plan> plan(Executor loop) {
                 var headers = HopHeaders.forEngines(request.headers(), view, Exchange.requestIdOf(view));
-                return prefill != null && api.generates() && !Api.onlyRenders(request.uri())
-                        ? new Plan(api, decode, prefill, headers, UnsafeByteOperations.unsafeWrap(body.bytes()))
-                        : new Plan(
-                                api,
-                                decode,
-                                null,
-                                headers,
-                                forwarder.withoutSteering(
-                                        body.bytes(), api, view, isMember(reply.clientIp()) ? reply.ownIp() : null));
+                if (prefill != null && api.generates() && !Api.onlyRenders(request.uri())) {
+                    return CompletableFuture.completedFuture(new Plan(api, decode, prefill, headers));
+                }
+                String legTo = isMember(reply.clientIp()) ? reply.ownIp() : null;
+                return body.work(
+                        () -> {
+                            body.replace(forwarder.withoutSteering(body.bytes(), api, view, legTo));
+                            return new Plan(api, decode, null, headers);
+                        },
+                        loop);
             }
 
             @Override

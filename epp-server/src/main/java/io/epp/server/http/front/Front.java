@@ -49,7 +49,8 @@ public final class Front extends Service {
         }
         Exchange exchange = services.begin(view);
         try {
-            exchange.checkDeclaredLength();
+            exchange.takePlace();
+ exchange.checkDeclaredLength();
         } catch (Rejection rejection) {
             exchange.onRejected(rejection);
             throw rejection;

@@ -29,6 +29,9 @@ import tools.jackson.databind.node.ObjectNode;
 /** Answers {@code /v1/models} with each model that any engine lists, once. */
 final class ModelList implements Call {
     private static final int AT_ONCE = 32;
+
+ /** A list takes about this many times its size as a JSON tree. */
+ private static final int TREE_COPIES = 12;
     private static final long DEADLINE_SECONDS = 3;
 
     private final Proxy proxy;
@@ -77,13 +80,16 @@ final class ModelList implements Call {
                     new DefaultHttpHeaders().set("content-type", "application/json"),
                     ByteString.copyFromUtf8(list.toString()));
         } else if (refusal != null) {
-            reply.whole(refusal.status, refusal.headers, refusal.body);
+            reply.whole(refusal.status, refusal.headers, refusal.body());
         } else {
             throw new Rejection(Rejection.Reason.NO_ENDPOINTS, "no engine of the pool has listed its models");
         }
     }
 
     private final class OneList extends WholeAnswer {
+ OneList() {
+ super(reply, TREE_COPIES);
+ }
         @Override
         public void onEnd() throws Rejection {
             if (succeeded()) {
@@ -94,16 +100,20 @@ final class ModelList implements Call {
             onDone();
         }
 
-        private void merge() {
-            try {
-                JsonNode data = JsonMapper.shared().readTree(body.newInput()).path("data");
+        /** A list that adds models stays counted, since their trees are kept. */
+ private void merge() {
+ int known = models.size();
+ try {
+                JsonNode data = JsonMapper.shared().readTree(body().newInput()).path("data");
                 listed |= data.isArray();
                 data.forEach(model -> models.putIfAbsent(model.path("id").toString(), model));
             } catch (JacksonException notJson) {
                 // The other engines' lists still stand.
             }
-            body = ByteString.EMPTY;
-        }
+            if (models.size() == known) {
+ drop();
+ }
+ }
 
         @Override
         public void onFailure(boolean reached, String cause) throws Rejection {

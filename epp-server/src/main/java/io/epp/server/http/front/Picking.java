@@ -1,5 +1,6 @@
 package io.epp.server.http.front;
 
+import io.epp.server.request.HeldBody;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
@@ -65,17 +66,18 @@ final class Picking implements Routing {
     }
 
     @Override
-    public void append(ByteString chunk) throws Rejection {
-        exchange.appendBody(chunk);
-    }
+    public HeldBody body() {
+ return exchange.body();
+ }
 
     @Override
     public CompletableFuture<Plan> plan(Executor loop) {
-        CompletableFuture<Route> route = exchange.route(true, null, false, loop);
-        if (exchange.droppedFields()) {
-            proxy.events().add(ProxyEvent.FIELDS_DROPPED);
-        }
-        return route.thenApply(this::planOf);
+        return exchange.route(true, null, false, loop).thenApply(route -> {
+            if (exchange.droppedFields()) {
+                proxy.events().add(ProxyEvent.FIELDS_DROPPED);
+            }
+            return planOf(route);
+        });
     }
 
     private Plan planOf(Route route) {
@@ -92,8 +94,7 @@ final class Picking implements Routing {
                 exchange.api(),
                 Target.of(placed.destinations().get(0)),
                 prefill == null ? null : Target.of(prefill),
-                headers,
-                exchange.body());
+                headers);
     }
 
     @Override
