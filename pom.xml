@@ -29,6 +29,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <epp.root>${maven.multiModuleProjectDirectory}</epp.root>
+    <forkCount>2</forkCount>
     <bouncycastle.version>1.87</bouncycastle.version>
     <fabric8.version>8.0.0</fabric8.version>
     <logback.version>1.6.8</logback.version>
@@ -315,6 +316,9 @@
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <epp.root>${epp.root}</epp.root>
+              <epp.fork>${surefire.forkNumber}</epp.fork>
+              <!-- Otherwise each answer of a mock engine waits 40 ms for an acknowledgement. -->
+              <sun.net.httpserver.nodelay>true</sun.net.httpserver.nodelay>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
               <jqwik.reporting.onlyFailures>true</jqwik.reporting.onlyFailures>
               <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>

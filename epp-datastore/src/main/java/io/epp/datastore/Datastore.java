@@ -182,6 +182,16 @@ public final class Datastore {
         judge.onOutcome(endpoint, outcome, sentAt, now);
     }
 
+    /** The request that the endpoint last failed has failed on a sound one too. */
+    public void excuseLastError(Endpoint endpoint) {
+        endpoint.health().excuseLastError();
+    }
+
+    /** The endpoint has answered in a way that shows nothing of its health. */
+    public void noteNoOutcome(Endpoint endpoint, long sentAt, long now) {
+        endpoint.health().onProbeWasted(sentAt, now);
+    }
+
     public void noteFirstOutput(Endpoint endpoint, long sentAt, long now) {
         judge.onFirstOutput(endpoint, sentAt, now);
     }

@@ -20,6 +20,7 @@ final class FailureScore {
     private final double leastUsualShare;
     private final double leastWeight;
     private double score;
+    private double lastWeight;
     private int window = FIRST_WINDOW;
     private int failures;
     private volatile double share = Double.NaN;
@@ -57,11 +58,17 @@ final class FailureScore {
 
     /** Says whether the evidence is now enough. */
     boolean onFailure(double siblingsShare) {
-        double weight = Math.log(SHARE_WHEN_BROKEN / Math.max(leastUsualShare, siblingsShare));
-        score = Math.min(THRESHOLD, score + Math.max(leastWeight, weight));
+        lastWeight = Math.max(leastWeight, Math.log(SHARE_WHEN_BROKEN / Math.max(leastUsualShare, siblingsShare)));
+        score = Math.min(THRESHOLD, score + lastWeight);
         failures++;
         count(1);
         return score == THRESHOLD;
+    }
+
+    /** The last failure has turned out to be the request's, and now weighs the least that any does. */
+    void excuseLast() {
+        score = Math.max(0, score - lastWeight + leastWeight);
+        lastWeight = leastWeight;
     }
 
     /** An endpoint that has healed keeps half of its score, so that a relapse is caught sooner. */

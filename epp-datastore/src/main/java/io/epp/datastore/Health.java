@@ -16,12 +16,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Health {
     private static final long FIRST_PAUSE = Duration.ofSeconds(1).toNanos();
-    private static final long LONGEST_PAUSE = Duration.ofSeconds(15).toNanos();
+    private static final long LONGEST_PAUSE = Duration.ofSeconds(10).toNanos();
     private static final long FIRST_BUSY_PAUSE = Duration.ofMillis(500).toNanos();
     private static final long LONGEST_BUSY_PAUSE = Duration.ofSeconds(2).toNanos();
 
     /** A probe that is due waits this long for the policy to choose it, which costs no request its cache. */
     private static final long PROBE_PATIENCE = Duration.ofSeconds(2).toNanos();
+
+    /** A request that cannot be retried is risked as a probe only if no other has come for this long. */
+    private static final long LAST_PATIENCE = Duration.ofSeconds(15).toNanos();
 
     /** Streams that were open together and are cut within this time count once, since one client may have had them all. */
     private static final long ONE_CUT = Duration.ofMillis(250).toNanos();
@@ -112,8 +115,25 @@ public final class Health {
     }
 
     /** Whether the next request that it can serve should go there, whatever the policy prefers. */
-    public boolean isProbeOverdue(long now) {
-        return getsProbes() && now - nextRequestAt >= (state == State.RECOVERING ? 0 : PROBE_PATIENCE);
+    public boolean isProbeOverdue(boolean isRepeatable, long now) {
+        long patience = state == State.RECOVERING ? 0 : isRepeatable ? PROBE_PATIENCE : LAST_PATIENCE;
+        return getsProbes() && now - nextRequestAt >= patience;
+    }
+
+    /** A probe has shown nothing, as when it was a bad request, so the next need not wait. */
+    synchronized void onProbeWasted(long sentAt, long now) {
+        if (getsProbes() && sentAt - cutOffAt >= 0 && nextRequestAt - now > FIRST_PAUSE) {
+            nextRequestAt = now + FIRST_PAUSE;
+        }
+    }
+
+    /** Whether it has failed a request lately, without enough answers since to outweigh that. */
+    public synchronized boolean hasRecentErrors() {
+        return errors.failures() > 0;
+    }
+
+    synchronized void excuseLastError() {
+        errors.excuseLast();
     }
 
     synchronized void onRequest(long now) {

@@ -23,8 +23,11 @@ import java.util.stream.Stream;
  */
 public final class RealParts {
     private static final Set<String> ANNOUNCED = ConcurrentHashMap.newKeySet();
-    private static final int FIRST_PORT = 22_000;
-    private static final int PORTS = 10_000;
+    private static final int PORTS = 5_000;
+
+    /** The two JVMs that run tests at once have a range each. */
+    private static final int FIRST_PORT = 22_000 + PORTS * (Integer.getInteger("epp.fork", 0) % 2);
+
     private static int lastPort = (int) (ProcessHandle.current().pid() * 97 % PORTS);
 
     private RealParts() {}

@@ -1,18 +1,17 @@
 package io.epp.scheduling;
 
-import io.epp.scheduling.api.Trait;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.Health;
-import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Stage;
+import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.health.Attempt;
 import java.util.HashMap;
 import java.util.List;
@@ -51,7 +50,7 @@ public final class Lease implements AutoCloseable {
     Lease(
             Scheduler scheduler,
             Plugins plugins,
- RequestCycle cycle,
+            RequestCycle cycle,
             Placement placement,
             @Nullable SplitObstacle skippedSplit,
             List<Endpoint> standIns) {
@@ -92,7 +91,10 @@ public final class Lease implements AutoCloseable {
 
     /** An estimate of what grows with the prompt, and with the pool: each prefix producer keeps a number for each endpoint. */
     public long heapBytes() {
-        return request().prompt().heapBytes() + (long) Integer.BYTES * cycle.pool().slots() * plugins.prefixProducers().size();
+        return request().prompt().heapBytes()
+                + (long) Integer.BYTES
+                        * cycle.pool().slots()
+                        * plugins.prefixProducers().size();
     }
 
     /** How much of the prompt was believed cached where it is prefilled; 0 if that rank is a guess. */
@@ -193,6 +195,11 @@ public final class Lease implements AutoCloseable {
     /** Whether the request is split, and nothing has told how its prefill leg went. */
     public boolean hidesPrefill() {
         return attempt.hidesPrefill();
+    }
+
+    /** The front has sent the prefill leg itself. */
+    public void onPrefillBegun() {
+        whileOpen(attempt::onPrefillBegun);
     }
 
     /** Judges the prefill endpoint. Null stands for a failure that shows nothing of its engine. */

@@ -84,6 +84,9 @@ final class Placer {
 
     /** The runners-up of the profile that chose the destination. A probe had no rivals, so that profile runs again for it. */
     List<Endpoint> standInsFor(Placement placement) {
+        if (cycle.request().handling().needsStoredState()) {
+            return List.of();
+        }
         Endpoint pick = placement.destinations().get(0);
         Predicate<Endpoint> fits =
                 other -> other.spec().engineRank() == pick.spec().engineRank()

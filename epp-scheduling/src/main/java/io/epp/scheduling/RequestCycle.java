@@ -1,10 +1,10 @@
 package io.epp.scheduling;
 
-import io.epp.scheduling.api.Prompt;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Placement;
+import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.Stage;
 import java.util.HashMap;

@@ -170,7 +170,6 @@ class BodiesTest {
             GatewayStream stream = picker.open().modes(BodySendMode.BUFFERED).headers(COMPLETIONS);
             stream.reply();
 
-            
             stream.body("x".repeat(60 << 20), true);
 
             assertRefusal(stream.refusal(), 413, "rejected-too-large", "--max-body-size");

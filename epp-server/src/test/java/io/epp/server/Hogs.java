@@ -1,7 +1,10 @@
 package io.epp.server;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.net.Socket;
+import java.net.SocketException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -12,8 +15,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.net.SocketException;
+
 /** The legal inputs that take the most memory. Each may be served or refused, but must get an answer of the picker's or an engine's. */
 final class Hogs {
     private static final int MIB = 1 << 20;
@@ -30,7 +32,9 @@ final class Hogs {
     Hogs(OverloadRig rig, Random random) {
         this.rig = rig;
         this.random = random;
-        String keys = IntStream.range(0, 25).mapToObj(i -> "\"" + i + "k".repeat(MIB) + "\":1").collect(Collectors.joining(","));
+        String keys = IntStream.range(0, 25)
+                .mapToObj(i -> "\"" + i + "k".repeat(MIB) + "\":1")
+                .collect(Collectors.joining(","));
         large.put("token ids", ("{\"model\":\"m\",\"prompt\":[" + "12345,".repeat(4_000_000) + "1]}").getBytes(UTF_8));
         large.put("long keys", ("{\"model\":\"m\",\"metadata\":{" + keys + "},\"prompt\":\"a\"}").getBytes(UTF_8));
         large.put("split video", video("data:video/mp4;base64," + "A".repeat(30 * MIB), 1));
@@ -39,8 +43,10 @@ final class Hogs {
 
     private static byte[] video(String url, int clips) {
         return IntStream.range(0, clips)
-                .mapToObj(clip -> "{\"type\":\"video_url\",\"video_url\":{\"url\":\"" + url + "AAA".substring(clip % 4) + "\"}}")
-                .collect(Collectors.joining(",", "{\"model\":\"m\",\"messages\":[{\"role\":\"user\",\"content\":[", "]}]}"))
+                .mapToObj(clip ->
+                        "{\"type\":\"video_url\",\"video_url\":{\"url\":\"" + url + "AAA".substring(clip % 4) + "\"}}")
+                .collect(Collectors.joining(
+                        ",", "{\"model\":\"m\",\"messages\":[{\"role\":\"user\",\"content\":[", "]}]}"))
                 .getBytes(UTF_8);
     }
 
@@ -56,7 +62,14 @@ final class Hogs {
         int port = anyPort();
         for (int i = 0; i < 500; i++) {
             byte[] clips = video("https://cdn.test/" + random.nextInt(), 256);
-            calls.add(post("million tokens", port, GatewayStream.CHAT, OverloadRig.HOLD + ": 1\r\n", clips, clips.length, 4 * i));
+            calls.add(post(
+                    "million tokens",
+                    port,
+                    GatewayStream.CHAT,
+                    OverloadRig.HOLD + ": 1\r\n",
+                    clips,
+                    clips.length,
+                    4 * i));
         }
         for (int i = 0; i < 100; i++) {
             byte[] body = ("{\"model\":\"made-up-" + ++names + "\",\"prompt\":\"a\"}").getBytes(UTF_8);
@@ -64,7 +77,14 @@ final class Hogs {
             calls.add(post("made-up names", anyPort(), GatewayStream.COMPLETIONS, tenant, body, body.length, 50 * i));
         }
         int stalledPort = random.nextBoolean() ? rig.duplexPort : rig.frontPort;
-        calls.add(post("stalled", stalledPort, GatewayStream.CHAT, "", large.get("split video"), (1 + random.nextInt(12)) * MIB, 0));
+        calls.add(post(
+                "stalled",
+                stalledPort,
+                GatewayStream.CHAT,
+                "",
+                large.get("split video"),
+                (1 + random.nextInt(12)) * MIB,
+                0));
         return calls;
     }
 
@@ -80,13 +100,16 @@ final class Hogs {
     }
 
     /** Sends the first {@code sent} bytes of the body after a delay, and counts the answer's status. */
-    private Callable<Void> post(String kind, int port, String path, String headers, byte[] body, int sent, int delayMillis) {
+    private Callable<Void> post(
+            String kind, int port, String path, String headers, byte[] body, int sent, int delayMillis) {
         return () -> {
             Thread.sleep(delayMillis);
-            try (Socket socket = new HttpCaller(port).raw("POST " + path + " HTTP/1.1\r\nhost: a\r\n" + headers
-                    + "content-length: " + body.length + "\r\n\r\n")) {
+            try (Socket socket = new HttpCaller(port)
+                    .raw("POST " + path + " HTTP/1.1\r\nhost: a\r\n" + headers + "content-length: " + body.length
+                            + "\r\n\r\n")) {
                 socket.setSoTimeout(150_000);
-                statuses.computeIfAbsent(kind, first -> new ConcurrentSkipListMap<>()).merge(statusOf(socket, body, sent), 1, Integer::sum);
+                statuses.computeIfAbsent(kind, first -> new ConcurrentSkipListMap<>())
+                        .merge(statusOf(socket, body, sent), 1, Integer::sum);
             }
             return null;
         };

@@ -1,5 +1,9 @@
 package io.epp.server;
 
+import static io.epp.testing.Eventually.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.math.Quantiles;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
@@ -13,14 +17,12 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
-import static io.epp.testing.Eventually.eventually;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.concurrent.Future;
-import com.google.common.math.Quantiles;
+
 /** One round of every large input at once; or, with {@code -Depp.overloadMinutes=N}, rounds for that long. */
 class OverloadIT {
     private static final int MINUTES = Integer.getInteger("epp.overloadMinutes", 0);
@@ -42,7 +44,9 @@ class OverloadIT {
         try (var rig = new OverloadRig(folder, MINUTES > 0 ? 300 : 20)) {
             var hogs = new Hogs(rig, new Random(16));
             var gateway = new HttpCaller(rig.duplexPort);
-            eventually(() -> assertThat(gateway.chat(GatewayStream.chat("Hello")).statusCode()).isEqualTo(200));
+            eventually(
+                    () -> assertThat(gateway.chat(GatewayStream.chat("Hello")).statusCode())
+                            .isEqualTo(200));
             List<Future<Void>> bystanders = new ArrayList<>(List.of(clients.submit(() -> askRepeatedly(gateway))));
             for (int port : List.of(rig.duplexPort, rig.bufferedPort, rig.frontPort)) {
                 bystanders.add(clients.submit(() -> streamRepeatedly(new HttpCaller(port))));
@@ -61,12 +65,15 @@ class OverloadIT {
 
             report(rig, hogs, rounds);
             assertThat(harmed).as("bystanders that were refused or cut").isEmpty();
-            hogs.statuses.forEach((kind, counts) -> assertThat(counts.keySet()).as(kind).isSubsetOf(0, 200, 408, 413, 429, 503));
+            hogs.statuses.forEach(
+                    (kind, counts) -> assertThat(counts.keySet()).as(kind).isSubsetOf(0, 200, 408, 413, 429, 503));
             assertThat(hogs.statuses.get("million tokens")).containsKey(200);
             assertRecovered(rig.picker, rig.picker.port("metricsPort"));
             assertRecovered(rig.sidecar, rig.sidecarMetricsPort);
-            eventually(() -> assertThat(TestPicker.metricsPage(rig.picker.port("metricsPort")).lines())
-                    .filteredOn(line -> line.matches("llm_d_epp_(extproc_streams_inflight|request_running|flow_control_queue_size)\\b.*"))
+            eventually(() -> assertThat(TestPicker.metricsPage(rig.picker.port("metricsPort"))
+                            .lines())
+                    .filteredOn(line -> line.matches(
+                            "llm_d_epp_(extproc_streams_inflight|request_running|flow_control_queue_size)\\b.*"))
                     .isNotEmpty()
                     .allMatch(line -> line.endsWith(" 0.0")));
         } finally {
@@ -76,7 +83,8 @@ class OverloadIT {
 
     private void overload(OverloadRig rig, Hogs hogs) throws Exception {
         times = MINUTES > 0 && besideMillis.isEmpty() && hogs.statuses.isEmpty() ? null : besideMillis;
-        List<Future<Void>> running = new ArrayList<>(hogs.round().stream().map(clients::submit).toList());
+        List<Future<Void>> running =
+                new ArrayList<>(hogs.round().stream().map(clients::submit).toList());
         rig.publish(5);
         Thread.sleep(6000);
 
@@ -116,7 +124,8 @@ class OverloadIT {
     private Void streamRepeatedly(HttpCaller caller) throws Exception {
         int events = MINUTES > 0 ? 200 : 30;
         while (!isOver) {
-            String answer = caller.chat(GatewayStream.chat("Go on"), OverloadRig.EVENTS, "" + events).body();
+            String answer = caller.chat(GatewayStream.chat("Go on"), OverloadRig.EVENTS, "" + events)
+                    .body();
             if (!answer.equals(OverloadRig.EVENT.repeat(events) + OverloadRig.DONE)) {
                 harmed.add("a stream ended with " + answer.substring(Math.max(0, answer.length() - 200)));
             }
@@ -140,7 +149,11 @@ class OverloadIT {
     private static String summaryOf(List<Double> millis) {
         return millis.isEmpty()
                 ? "none"
-                : "%d, median %.1f ms, p99 %.1f ms".formatted(millis.size(), Quantiles.median().compute(millis), Quantiles.percentiles().index(99).compute(millis));
+                : "%d, median %.1f ms, p99 %.1f ms"
+                        .formatted(
+                                millis.size(),
+                                Quantiles.median().compute(millis),
+                                Quantiles.percentiles().index(99).compute(millis));
     }
 
     /** A client's idle connection counts under {@code streams}, so that part only comes near zero. */

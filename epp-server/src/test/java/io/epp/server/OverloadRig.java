@@ -1,6 +1,9 @@
 package io.epp.server;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.util.concurrent.Uninterruptibles;
+import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
 import io.epp.kvevents.KvEvent;
 import io.epp.server.support.Closer;
@@ -16,8 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.LongStream;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import com.sun.net.httpserver.Headers;
+
 /** A picker and a sidecar in 512 MiB each, Envoy in two modes, and sixteen engines whose publishers have full replay buffers. */
 final class OverloadRig implements AutoCloseable {
     /** An engine keeps a request with this header open, with no output, until the client leaves or a few seconds pass. */
@@ -64,16 +66,37 @@ final class OverloadRig implements AutoCloseable {
                     folder.resolve("config.yaml"),
                     Files.readString(RealParts.repository().resolve("config/precise.yaml"))
                             + "featureGates: [flowControl]\nflowControl: {defaultRequestTTL: 300s}\n");
-            sidecar = closer.own(new Jar(folder, "limit:512m", Map.of(), List.of(
-                    "sidecar", members, "--bind-address=127.0.0.1", "--secure-proxy=false", "--port=" + sidecarPort,
-                    "--metrics-port=" + sidecarMetricsPort, "--model-server-port=" + engines.get(0).address.port())));
-            picker = closer.own(new Jar(folder, "limit:512m", Map.of(), Jar.onLoopback(List.of(
-                    members, "--config-file=" + config, "--http-port=0", "--refresh-metrics-interval=250ms",
-                    "--kv-events-port=" + events.port(), "--kv-events-replay-port=" + events.replayPort()))));
+            sidecar = closer.own(new Jar(
+                    folder,
+                    "limit:512m",
+                    Map.of(),
+                    List.of(
+                            "sidecar",
+                            members,
+                            "--bind-address=127.0.0.1",
+                            "--secure-proxy=false",
+                            "--port=" + sidecarPort,
+                            "--metrics-port=" + sidecarMetricsPort,
+                            "--model-server-port=" + engines.get(0).address.port())));
+            picker = closer.own(new Jar(
+                    folder,
+                    "limit:512m",
+                    Map.of(),
+                    Jar.onLoopback(List.of(
+                            members,
+                            "--config-file=" + config,
+                            "--http-port=0",
+                            "--refresh-metrics-interval=250ms",
+                            "--kv-events-port=" + events.port(),
+                            "--kv-events-replay-port=" + events.replayPort()))));
             sidecar.logged("listening");
             frontPort = picker.port("httpPort");
-            duplexPort = closer.own(new Envoy(picker.port("grpcPort"), EnvoyTest.Mode.DUPLEX)).uri("/").getPort();
-            bufferedPort = closer.own(new Envoy(picker.port("grpcPort"), EnvoyTest.Mode.BUFFERED)).uri("/").getPort();
+            duplexPort = closer.own(new Envoy(picker.port("grpcPort"), EnvoyTest.Mode.DUPLEX))
+                    .uri("/")
+                    .getPort();
+            bufferedPort = closer.own(new Envoy(picker.port("grpcPort"), EnvoyTest.Mode.BUFFERED))
+                    .uri("/")
+                    .getPort();
         } catch (Exception | Error e) {
             closer.close();
             throw e;
@@ -85,9 +108,20 @@ final class OverloadRig implements AutoCloseable {
         for (int i = 0; i < count; i++) {
             long first = ++batches * BATCH_TOKENS;
             int[] tokens = new Random(first).ints(BATCH_TOKENS, 0, 150_000).toArray();
-            long[] hashes = LongStream.range(first, first + BATCH_TOKENS / BLOCK_TOKENS).toArray();
+            long[] hashes =
+                    LongStream.range(first, first + BATCH_TOKENS / BLOCK_TOKENS).toArray();
             var stored = new KvEvent.Stored(
-                    hashes, null, tokens, BLOCK_TOKENS, null, null, null, List.of(), new KvEvent.Place("GPU", null, null), null, null);
+                    hashes,
+                    null,
+                    tokens,
+                    BLOCK_TOKENS,
+                    null,
+                    null,
+                    null,
+                    List.of(),
+                    new KvEvent.Place("GPU", null, null),
+                    null,
+                    null);
             publishers.forEach(publisher -> publisher.publish(0, List.of(stored)));
         }
     }

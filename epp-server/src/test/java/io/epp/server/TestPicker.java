@@ -124,7 +124,8 @@ final class TestPicker implements AutoCloseable {
             assertThat(sum("llm_d_epp_extproc_streams_inflight")).isZero();
             assertThat(sum("llm_d_epp_request_running")).isZero();
             assertThat(sum("epp_held_body_bytes")).isZero();
-            assertThat(sum("epp_memory_used_bytes", "arriving") + sum("epp_memory_used_bytes", "unread")).isZero();
+            assertThat(sum("epp_memory_used_bytes", "arriving") + sum("epp_memory_used_bytes", "unread"))
+                    .isZero();
         });
     }
 

@@ -25,6 +25,11 @@ public record Handling(
         this(model, splitObstacle, decodesAlone, ignoresRank, true, true);
     }
 
+    /** Whether it continues something that one engine has stored, so that no other could answer it. */
+    public boolean needsStoredState() {
+        return splitObstacle == SplitObstacle.STORED_STATE;
+    }
+
     /** For a request that is handled just as it asks. */
     public static Handling plain(String model) {
         return new Handling(new ServedModel(model, ServedModel.Kind.UNKNOWN), null, true, false);

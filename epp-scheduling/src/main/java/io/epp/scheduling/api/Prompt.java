@@ -87,7 +87,9 @@ public final class Prompt {
             }
             kept.add(sequence.head());
         }
-        return tokenKeys == null && kept.equals(sequences) ? this : new Prompt(List.copyOf(kept), tokens, hasMedia, null);
+        return tokenKeys == null && kept.equals(sequences)
+                ? this
+                : new Prompt(List.copyOf(kept), tokens, hasMedia, null);
     }
 
     /** An estimate of the memory that its hashes and keys take. */

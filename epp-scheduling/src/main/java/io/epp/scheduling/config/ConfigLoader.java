@@ -1,7 +1,5 @@
 package io.epp.scheduling.config;
 
-import io.epp.scheduling.api.LeaseObserver;
-import io.epp.scheduling.plugins.BuiltInPlugins;
 import io.epp.datastore.support.Findings;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.datastore.support.YamlNode;
@@ -12,6 +10,7 @@ import io.epp.scheduling.Policy;
 import io.epp.scheduling.Profile;
 import io.epp.scheduling.api.Admitter;
 import io.epp.scheduling.api.HeaderWriter;
+import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PluginProvider;
 import io.epp.scheduling.api.PluginType;
@@ -28,6 +27,7 @@ import io.epp.scheduling.config.schema.Schema;
 import io.epp.scheduling.config.schema.Schema.Document;
 import io.epp.scheduling.config.schema.Schema.ProfileEntry;
 import io.epp.scheduling.config.schema.Schema.Text;
+import io.epp.scheduling.plugins.BuiltInPlugins;
 import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
 import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
 import io.epp.scheduling.plugins.settings.ScrapePlugins;

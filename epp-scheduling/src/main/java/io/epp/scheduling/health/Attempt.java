@@ -6,8 +6,8 @@ import io.epp.datastore.Health.Outcome;
 import io.epp.datastore.Vitals;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Request;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,13 +18,16 @@ import org.jspecify.annotations.Nullable;
 public final class Attempt {
     private final HealthMonitor monitor;
     private final Cycle cycle;
- private final long promptKey;
+    private final long promptKey;
     private final @Nullable Endpoint prefill;
     private Endpoint decode;
     private @Nullable Consumer<Endpoint> onStuck;
     private boolean isSent;
     private boolean prefillHasEnded;
     private boolean decodeIsJudged;
+    private boolean isPrefillWatched;
+    private boolean wasOvertaken;
+    private boolean hasOutput;
     private long sentAt;
 
     /** The endpoint that kept this request waiting at the last check, and since when. */
@@ -37,7 +40,7 @@ public final class Attempt {
         this.cycle = cycle;
         this.decode = decode;
         promptKey = RecentFailures.keyOf(cycle.request());
- prefill = cycle.prefill();
+        prefill = cycle.prefill();
         prefillHasEnded = prefill == null;
     }
 
@@ -65,6 +68,11 @@ public final class Attempt {
         }
     }
 
+    /** The front runs the prefill leg before decode's, and will tell when it ends. */
+    public void onPrefillBegun() {
+        isPrefillWatched = cycle.request().handling().decodesAlone();
+    }
+
     /** Judges the prefill endpoint, unless the outcome is null. */
     public void onPrefillEnded(@Nullable Outcome outcome) {
         if (prefillHasEnded || prefill == null) {
@@ -73,7 +81,7 @@ public final class Attempt {
         prefillHasEnded = true;
         owe(decode, monitor.clock.nanos());
         if (outcome == Outcome.ANSWERED) {
-            monitor.silenceOf(prefill).onPrefilled(cycle.now());
+            monitor.silenceOf(prefill).onPrefilled(cycle);
             monitor.datastore.noteToken(prefill, monitor.clock.nanos());
         }
         if (outcome != null) {
@@ -98,8 +106,10 @@ public final class Attempt {
 
     public void onFirstOutput() {
         onAnswering();
+        hasOutput = true;
         if (cycle.request().handling().runsModel()) {
             long now = monitor.clock.nanos();
+            monitor.silenceOf(decode).onOutput(now - cycle.now());
             monitor.datastore.noteToken(decode, now);
             monitor.datastore.noteFirstOutput(decode, cycle.now(), now);
         }
@@ -114,17 +124,26 @@ public final class Attempt {
 
     /** Judges the endpoint that answers, unless the outcome is null. */
     public void onDecodeEnded(@Nullable Outcome outcome) {
-        boolean showsNothing = outcome == null
-                || (!cycle.request().handling().runsModel()
-                        && (outcome == Outcome.ANSWERED || outcome == Outcome.CUT_SHORT));
         if (outcome == Outcome.CUT_SHORT) {
             close();
         }
         onAnswering();
-        if (!decodeIsJudged && outcome != null && !showsNothing) {
+        if (!decodeIsJudged && outcome == null && cycle.request().handling().runsModel()) {
+            monitor.datastore.noteNoOutcome(decode, cycle.now(), monitor.clock.nanos());
+        } else if (!decodeIsJudged && outcome != null && isEvidence(outcome)) {
             monitor.judge(cycle, promptKey, decode, outcome);
         }
         decodeIsJudged = true;
+    }
+
+    /** A stream that closes before any output, while its engine is at work, is a client's that tired of a long prefill. */
+    private boolean isEvidence(Outcome outcome) {
+        boolean runsModel = cycle.request().handling().runsModel();
+        return switch (outcome) {
+            case ANSWERED -> runsModel;
+            case CUT_SHORT -> runsModel && (hasOutput || decode.vitals().quietSince(cycle.now()) == cycle.now());
+            default -> true;
+        };
     }
 
     private void onAnswering() {
@@ -135,17 +154,17 @@ public final class Attempt {
 
     /** A request that gives up still counts for the time that it waited. */
     public void close() {
-        if (debtor != null && monitor.waiting.contains(this)) {
+        if (debtor != null && wouldShowProgress(debtor)) {
             monitor.silenceOf(debtor).bank(owedSince, monitor.clock.nanos());
         }
         onAnswering();
     }
 
     void noteWait(long now) {
-        if (!prefillHasEnded && prefill != null) {
+        if (!prefillHasEnded && prefill != null && !isPrefillWatched) {
             owe(debtorOfSplit(prefill, now), now);
         }
-        if (debtor != null) {
+        if (debtor != null && wouldShowProgress(debtor)) {
             monitor.silenceOf(debtor).owe(owedSince);
         }
     }
@@ -156,9 +175,15 @@ public final class Attempt {
             return first;
         }
         EngineMetrics page = first.freshMetrics(now);
-        return page.running() + page.waiting() == 0 || monitor.silenceOf(first).hasPrefilledAfter(cycle.now())
-                ? decode
-                : null;
+        wasOvertaken |= monitor.silenceOf(first).hasPrefilledAfter(cycle);
+        return wasOvertaken || page.running() + page.waiting() == 0 ? decode : null;
+    }
+
+    /** On a page without token counters, a long answer that is not streamed may move nothing. */
+    private boolean wouldShowProgress(Endpoint endpoint) {
+        return cycle.request().streaming()
+                || endpoint.vitals().showsProgress()
+                || endpoint.vitals().reach().isDown();
     }
 
     /** An engine may be fetching a client's slow URL, and a request whose rank it chose may be on another. */
@@ -173,9 +198,11 @@ public final class Attempt {
         }
     }
 
-    void tellIfStuck(Set<Endpoint> stuck, long sentBefore) {
-        Endpoint awaited = !prefillHasEnded && prefill != null && stuck.contains(prefill) ? prefill : decode;
-        if (onStuck != null && sentAt - sentBefore <= 0 && stuck.contains(awaited)) {
+    /** Takes the endpoints that are stuck, each with how long a request should have waited on it before it is told. */
+    void tellIfStuck(Map<Endpoint, Long> stuck, long now) {
+        Endpoint awaited = !prefillHasEnded && prefill != null && stuck.containsKey(prefill) ? prefill : decode;
+        Long grace = stuck.get(awaited);
+        if (onStuck != null && grace != null && now - sentAt >= grace) {
             onStuck.accept(awaited);
         }
     }

@@ -4,7 +4,6 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health;
 import io.epp.scheduling.api.Handling;
 import io.epp.scheduling.api.Request;
-import io.epp.scheduling.api.SplitObstacle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -36,19 +35,20 @@ public final class Candidates {
     private void sort(Endpoint endpoint, Handling handling, boolean failedThere, long now) {
         Health health = endpoint.health();
         Health.State state = health.state(now);
-        boolean mayProbe =
-                handling.runsModel() && handling.splitObstacle() != SplitObstacle.STORED_STATE && !failedThere;
-        if (mayProbe && health.isProbeOverdue(now)) {
+        boolean mayProbe = handling.runsModel() && !handling.needsStoredState() && !failedThere;
+        if (mayProbe && health.isProbeOverdue(handling.isRepeatable(), now)) {
             overdue.add(endpoint);
         }
+        boolean isSound = switch (state) {
+            case OK -> !failedThere || handling.needsStoredState();
+            case BUSY -> handling.needsStoredState();
+            case FAILING, RECOVERING -> mayProbe && handling.isRepeatable() && health.takesRequest(now);
+            case ASLEEP -> false;
+        };
         if (state == Health.State.ASLEEP && handling.runsModel()) {
             asleep++;
-        } else if (state == Health.State.OK
-                ? !failedThere
-                : mayProbe && handling.isRepeatable() && health.takesRequest(now)) {
-            sound.add(endpoint);
         } else {
-            (health.isFailing() ? failing : passedOver).add(endpoint);
+            (isSound ? sound : health.isFailing() ? failing : passedOver).add(endpoint);
         }
     }
 

@@ -3,6 +3,7 @@ package io.epp.scheduling.health;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.Health;
 import io.epp.datastore.Health.Outcome;
 import io.epp.datastore.Vitals;
@@ -11,9 +12,10 @@ import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.EndpointState;
 import io.epp.scheduling.api.Request;
 import java.time.Duration;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -57,12 +59,15 @@ public final class HealthMonitor {
         Request request = cycle.request();
         long now = clock.nanos();
         outcomes.add(outcome);
-        boolean mayBeRequests = outcome == Outcome.SERVER_ERROR || outcome == Outcome.ERROR_EVENT;
-        if (mayBeRequests) {
-            List<Endpoint> earlier = recent.of(prompt, now);
+        if (outcome == Outcome.SERVER_ERROR || outcome == Outcome.ERROR_EVENT) {
+            List<Endpoint> others = recent.of(prompt, now).stream()
+                    .filter(other -> !other.equals(endpoint))
+                    .toList();
             recent.add(prompt, endpoint, now);
-            if (earlier.stream().anyMatch(other -> !other.equals(endpoint))
-                    && endpoint.health().state(now) == Health.State.OK) {
+            if (!others.isEmpty() && endpoint.health().state(now) == Health.State.OK) {
+                if (others.size() == 1 && !endpoint.health().hasRecentErrors()) {
+                    datastore.excuseLastError(others.get(0));
+                }
                 return;
             }
         } else if (outcome == Outcome.BROKEN_OFF) {
@@ -96,23 +101,25 @@ public final class HealthMonitor {
         long timeout = stallTimeout.toNanos();
         boolean reachesAny = reachesAnyEngine();
         waiting.forEach(attempt -> attempt.noteWait(now));
-        Set<Endpoint> stuck = new HashSet<>();
+        Map<Endpoint, Long> stuck = new HashMap<>();
         for (Endpoint endpoint : datastore.snapshot().endpoints()) {
             if (now - checkedAt > LONGEST_GAP) {
                 silenceOf(endpoint).forgive(now);
             }
             if (endpoint.health().state(now) == Health.State.ASLEEP) {
                 silenceOf(endpoint).forgive(now);
-                stuck.add(endpoint);
+                stuck.put(endpoint, 0L);
             } else if (hasStalled(endpoint, timeout, reachesAny, now)) {
-                stuck.add(endpoint);
+                // A probe gets a while to show progress. With no page to show it on, it needs time for its answer.
+                stuck.put(
+                        endpoint,
+                        endpoint.vitals().reach().isDown() ? silenceOf(endpoint).blindTimeout(timeout) : timeout / 4);
                 datastore.noteOutcome(endpoint, Outcome.STALLED, now);
             }
         }
         checkedAt = now;
         if (!stuck.isEmpty()) {
-            // A probe gets a while to show progress, since the endpoint counts as stalled until it has.
-            List.copyOf(waiting).forEach(attempt -> attempt.tellIfStuck(stuck, now - timeout / 4));
+            List.copyOf(waiting).forEach(attempt -> attempt.tellIfStuck(stuck, now));
         }
     }
 
@@ -120,12 +127,15 @@ public final class HealthMonitor {
         Vitals vitals = endpoint.vitals();
         Silence silence = silenceOf(endpoint);
         if (vitals.reach().isDown()) {
-            return silence.take(now) >= timeout / 2 && reachesAny;
+            return silence.take(now) >= silence.blindTimeout(timeout) && reachesAny;
         }
+        EngineMetrics page = endpoint.freshMetrics(now);
         if (!vitals.showsProgress()) {
-            // Nothing could show that it works on a long silent answer.
-            silence.forgive(now);
-        } else if (endpoint.freshMetrics(now).running() > 0 && (endpoint.inFlight() > 0 || silence.hasBanked())) {
+            // Only streamed requests have counted, and only an engine that claims to be running some is judged by them.
+            if (!(page.running() > 0) || Double.isNaN(page.kvUsage())) {
+                silence.forgive(now);
+            }
+        } else if (page.running() > 0 && (endpoint.inFlight() > 0 || silence.hasBanked())) {
             silence.bank(checkedAt, now);
         }
         return silence.take(vitals.readAt()) >= timeout;

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
  */
 final class RecentFailures {
     private static final long NO_PROMPT = 0;
- private static final int MAX_PROMPTS = 1024;
+    private static final int MAX_PROMPTS = 1024;
     private static final int MAX_ENDPOINTS = 8;
     private static final long LIFE = Duration.ofSeconds(30).toNanos();
 
@@ -32,7 +32,7 @@ final class RecentFailures {
     }
 
     void add(long prompt, Endpoint endpoint, long now) {
- if (prompt == NO_PROMPT) {
+        if (prompt == NO_PROMPT) {
             return;
         }
         List<Endpoint> endpoints = Stream.concat(Stream.of(endpoint), of(prompt, now).stream())
@@ -56,8 +56,8 @@ final class RecentFailures {
     }
 
     /** It needs the whole prompt, which a request has only until its body is released. */
- static long keyOf(Request request) {
- long key = request.prompt().sequences().isEmpty() ? NO_PROMPT : request.cacheScope();
+    static long keyOf(Request request) {
+        long key = request.prompt().sequences().isEmpty() ? NO_PROMPT : request.cacheScope();
         for (Prompt.Sequence sequence : request.prompt().sequences()) {
             key = 31 * key + (sequence.blocks() == 0 ? 0 : sequence.hash(sequence.blocks() - 1));
         }

@@ -2,6 +2,7 @@ package io.epp.scheduling.health;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Vitals;
+import io.epp.scheduling.api.Cycle;
 
 /** How long one endpoint has kept requests waiting since its last progress. Call under the scheduler's lock. */
 final class Silence {
@@ -14,6 +15,8 @@ final class Silence {
     private boolean isOwed;
     private long owedSince;
     private long lastFinishedPick;
+    private int lastFinishedTokens;
+    private long longestBlindWait;
 
     Silence(Endpoint endpoint, long now) {
         vitals = endpoint.vitals();
@@ -54,13 +57,25 @@ final class Silence {
         bankedUntil = now;
     }
 
-    void onPrefilled(long pickedAt) {
-        lastFinishedPick = pickedAt - lastFinishedPick > 0 ? pickedAt : lastFinishedPick;
+    /** Notes how long a request waited for its first output. */
+    void onOutput(long waitedNanos) {
+        longestBlindWait = vitals.reach().isDown() ? Math.max(longestBlindWait, waitedNanos) : 0;
     }
 
-    /** Engines prefill in order, so a request is through once a later one is. */
-    boolean hasPrefilledAfter(long pickedAt) {
-        return lastFinishedPick - pickedAt > 0;
+    /** The timeout while the metrics port is down. An engine that has answered slowly since then is given twice as long again. */
+    long blindTimeout(long timeout) {
+        return Math.max(timeout, 2 * longestBlindWait);
+    }
+
+    void onPrefilled(Cycle cycle) {
+        lastFinishedPick = cycle.now();
+        lastFinishedTokens = cycle.request().prompt().tokens();
+    }
+
+    /** Engines prefill in order, though a short prompt may overtake a long one. So a request is through once a later, similar one is. */
+    boolean hasPrefilledAfter(Cycle cycle) {
+        return lastFinishedPick - cycle.now() > 0
+                && lastFinishedTokens >= cycle.request().prompt().tokens() / 2;
     }
 
     private long startOf(long since) {

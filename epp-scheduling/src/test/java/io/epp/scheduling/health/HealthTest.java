@@ -1,9 +1,5 @@
 package io.epp.scheduling.health;
 
-import io.epp.scheduling.RequestProgress;
-import io.epp.scheduling.api.PluginType;
-import io.epp.scheduling.api.RequestObserver;
-import io.epp.scheduling.api.RequestSummary;
 import static io.epp.scheduling.TestPool.request;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -13,10 +9,15 @@ import io.epp.datastore.Health.Outcome;
 import io.epp.datastore.Health.State;
 import io.epp.datastore.Vitals.Reach;
 import io.epp.scheduling.Lease;
+import io.epp.scheduling.RequestProgress;
 import io.epp.scheduling.TestPool;
 import io.epp.scheduling.api.Handling;
+import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestObserver;
+import io.epp.scheduling.api.RequestSummary;
+import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.config.ConfigLoader;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -41,7 +42,11 @@ class HealthTest {
     }
 
     private static Request lookup() {
-        var handling = new Handling(Handling.plain("").model(), null, true, false, false, true);
+        return handled(null, false, true);
+    }
+
+    private static Request handled(SplitObstacle obstacle, boolean runsModel, boolean isRepeatable) {
+        var handling = new Handling(Handling.plain("").model(), obstacle, true, false, runsModel, isRepeatable);
         return new Request("", "", Prompt.EMPTY, false, false, 0, 0, Map.of(), handling);
     }
 
@@ -133,6 +138,57 @@ class HealthTest {
     }
 
     @Test
+    void requestThatCannotBeRetriedIsTheLastChoiceForAProbe() throws Exception {
+        Request stored = handled(null, true, false);
+        serve(0, Outcome.SERVER_ERROR, 3);
+
+        pool.clock.advance(Duration.ofSeconds(15));
+        assertThat(pool.spread(stored, 12)[0]).isZero();
+        pool.clock.advance(Duration.ofSeconds(1));
+        assertThat(pool.spread(stored, 12)[0]).isOne();
+    }
+
+    @Test
+    void probeThatWasABadRequestIsSoonFollowedByAnother() throws Exception {
+        serve(0, Outcome.SERVER_ERROR, 9);
+        serve(0, null, 1);
+        pool.clock.advance(Duration.ofSeconds(1));
+
+        assertThat(pool.rank(0).health().takesRequest(pool.clock.nanos())).isTrue();
+    }
+
+    @Test
+    void requestForStoredStateStaysWithItsBusyEngineAndHasNoStandIn() throws Exception {
+        serve(0, Outcome.BUSY, 1);
+        Request followUp = handled(SplitObstacle.STORED_STATE, true, false);
+
+        assertThat(pool.spread(followUp, 4)).containsOnly(1);
+        assertThat(pool.start(followUp).standIns()).isEmpty();
+    }
+
+    @Test
+    void promptsThatFailOnASoundSiblingTooDoNotCutOffTheirHome() throws Exception {
+        for (int i = 0; i < 8; i++) {
+            Request bad = fresh();
+            end(pool.startOn(0, bad), Outcome.SERVER_ERROR);
+            end(pool.startOn(1, bad), Outcome.SERVER_ERROR);
+        }
+        assertThat(List.of(state(0), state(1))).containsOnly(State.OK);
+    }
+
+    @Test
+    void clientsThatTireOfALongPrefillDoNotCutOffItsEngine() throws Exception {
+        serve(1, Outcome.ANSWERED, 60);
+        for (int i = 0; i < 20; i++) {
+            Lease impatient = pool.startOn(0, fresh());
+            pool.clock.advance(Duration.ofSeconds(1));
+            pool.datastore.noteToken(pool.rank(0), pool.clock.nanos());
+            end(impatient, Outcome.CUT_SHORT);
+        }
+        assertThat(state(0)).isEqualTo(State.OK);
+    }
+
+    @Test
     void sleeperGetsNoWorkAndRecoversWhenItWakes() throws Exception {
         page(0, true);
         pool.clock.advance(Duration.ofMinutes(1));
@@ -213,14 +269,19 @@ class HealthTest {
         assertThat(lease.trim().prompt().tokens()).isEqualTo(901_024);
         assertThat(lease.heapBytes()).isLessThan(17_000);
         end(lease, null);
-        assertThat(pool.startOn(2, request(0, 1024, 1, 900_000)).predictedTokens()).isEqualTo(1024);
+        assertThat(pool.startOn(2, request(0, 1024, 1, 900_000)).predictedTokens())
+                .isEqualTo(1024);
     }
 
     @Test
     void pluginThatIsNotBuiltInSeesTheWholePromptToTheEnd() throws Exception {
         List<Integer> blocks = new ArrayList<>();
-        RequestObserver observer = (summary, cycle) -> blocks.add(cycle.request().prompt().sequences().get(0).blocks());
-        var custom = new TestPool(1, "plugins: [{type: mine}, {type: cost-scorer}]", PluginType.withoutParameters("mine", () -> observer));
+        RequestObserver observer = (summary, cycle) ->
+                blocks.add(cycle.request().prompt().sequences().get(0).blocks());
+        var custom = new TestPool(
+                1,
+                "plugins: [{type: mine}, {type: cost-scorer}]",
+                PluginType.withoutParameters("mine", () -> observer));
         Lease lease = custom.start(request(1, 640_000));
         var progress = new RequestProgress(custom.scheduler, "", 0);
         progress.onPicked(lease);

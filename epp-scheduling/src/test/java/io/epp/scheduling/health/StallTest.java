@@ -132,12 +132,19 @@ class StallTest {
     }
 
     @Test
-    void engineWithoutTokenCountersIsNotJudgedByItsPage() throws Exception {
+    void engineWithoutTokenCountersIsJudgedOnlyByStreamedRequestsThatItClaimsToRun() throws Exception {
         tokens[0] = Double.NaN;
-        send();
+        running = 1;
+        pool.startOn(0, new Request("m", "", TestPool.prompt(1, 100), false)).onSent();
         pass(60, () -> {});
-
+        send();
+        running = 0;
+        pass(60, () -> {});
         assertThat(state(0)).isEqualTo(State.OK);
+
+        running = 2;
+        pass(10, () -> {});
+        assertThat(state(0)).isEqualTo(State.FAILING);
     }
 
     @Test
@@ -160,8 +167,33 @@ class StallTest {
         assertThat(state(0)).isEqualTo(State.OK);
 
         send();
-        pass(5, () -> {});
+        pass(10, () -> {});
         assertThat(state(0)).isEqualTo(State.FAILING);
+    }
+
+    @Test
+    void engineThatAnswersSlowlyWithItsMetricsPortDownIsGivenLonger() throws Exception {
+        reach = Reach.SILENT;
+        for (int seconds : List.of(7, 13, 25, 25)) {
+            Lease slow = send();
+            pass(seconds, () -> {});
+            assertThat(state(0)).isEqualTo(State.OK);
+            slow.onFirstChunk();
+        }
+    }
+
+    @Test
+    void longPrefillThatAShortOneOvertakesIsNotBlamedOnDecode() throws Exception {
+        giveRoles("prefill", "decode", "decode");
+        running = 1;
+        sendSplit(0, 1);
+        pass(1, () -> kvUsage += 0.001);
+        pool.scheduler
+                .schedule(request(8, 3000), List.of(pool.rank(0), pool.rank(2))::contains)
+                .onFirstChunk();
+        pass(60, () -> kvUsage += 0.001);
+
+        assertThat(state(1)).isEqualTo(State.OK);
     }
 
     @Test

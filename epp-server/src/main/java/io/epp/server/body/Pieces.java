@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import java.io.ByteArrayOutputStream;
 import org.jspecify.annotations.Nullable;
+
 /** Joins bytes without copying the long pieces. Short ones are packed together, since each piece has an overhead. */
 public final class Pieces {
     private static final int SHORT = 1024;

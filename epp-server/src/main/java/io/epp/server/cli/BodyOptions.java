@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
+
 /** The limits on request bodies, which the picker and the sidecar share. */
 final class BodyOptions {
     @Option(

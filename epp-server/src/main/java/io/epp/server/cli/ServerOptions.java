@@ -1,6 +1,5 @@
 package io.epp.server.cli;
 
-import java.util.Objects;
 import io.epp.scheduling.health.HealthMonitor;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.body.request.Dialect;
@@ -22,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
@@ -30,7 +30,6 @@ import picocli.CommandLine.Spec;
 
 /** The server's flags, in the groups that {@code --help} shows. */
 public final class ServerOptions implements FlagGroups {
-    
 
     @Option(
             names = {"-v", "--v"},
@@ -113,7 +112,7 @@ public final class ServerOptions implements FlagGroups {
                 converter = Converters.Bytes.class,
                 description = "For prefix indexes; past it, the oldest tails go. Default: a quarter of the heap.")
         @Nullable
- Long index;
+        Long index;
 
         @Option(names = "--max-json-depth", paramLabel = "N", description = "A deeper body gets 400. Default: 1000.")
         int jsonDepth = BodyParser.DEFAULT_MAX_DEPTH;
@@ -151,7 +150,7 @@ public final class ServerOptions implements FlagGroups {
         FlagGroups.add(command, "Active replicas", replicas);
         FlagGroups.add(command, "Checks and traces", insight);
         FlagGroups.add(command, "Request bodies (sizes such as 4096, 25MB, 64MiB)", bodies);
- FlagGroups.add(command, "Other limits", limits);
+        FlagGroups.add(command, "Other limits", limits);
         IgnoredFlags.addFlagsTo(command);
     }
 
@@ -159,11 +158,15 @@ public final class ServerOptions implements FlagGroups {
     public ServerSettings settings() throws SetupException {
         validate();
         Connector legs = connector.connector(environment);
- BodyLimits.Settings held = bodies.settings(limits.index);
+        BodyLimits.Settings held = bodies.settings(limits.index);
         var pool = new PoolSettings(
                 endpoints.settings(kubernetes.settings(environment)),
                 new ConfigSettings(
-                        scheduling.configFile, scheduling.configText, plugins.folder, held.shares().index(), environment),
+                        scheduling.configFile,
+                        scheduling.configText,
+                        plugins.folder,
+                        held.shares().index(),
+                        environment),
                 scraping.overrides(),
                 kvEvents.settings(serving.bindAddress),
                 replicas.settings(environment),
@@ -175,7 +178,7 @@ public final class ServerOptions implements FlagGroups {
                 engineKey(),
                 limits.labels());
         List<String> notices = notices();
- notices.addAll(held.shares().notices());
+        notices.addAll(held.shares().notices());
         Map<String, String> tracing = insight.tracing(environment, notices::add);
         return new ServerSettings(
                 pool,
@@ -201,7 +204,7 @@ public final class ServerOptions implements FlagGroups {
         serving.validate();
         kvEvents.validate();
         Flags.requireRange("--max-index-size", Objects.requireNonNullElse(limits.index, 1L), 1, Long.MAX_VALUE);
-Flags.requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
+        Flags.requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
         Flags.requireRange("--stall-timeout, in s,", scheduling.stallTimeout.toSeconds(), 1, 86_400);
         Flags.requireRange("--max-json-depth", limits.jsonDepth, 1, 10_000);
         Flags.requireRange("--max-label-values", limits.labels().models(), 1, Integer.MAX_VALUE);

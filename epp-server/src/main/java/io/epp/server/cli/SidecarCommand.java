@@ -3,7 +3,6 @@ package io.epp.server.cli;
 import io.epp.datastore.Clock;
 import io.epp.datastore.kubernetes.PoolSource;
 import io.epp.server.body.request.BodyParser;
-import io.epp.server.cli.support.Converters;
 import io.epp.server.cli.support.Flags;
 import io.epp.server.cli.support.ProgressLine;
 import io.epp.server.cli.support.Signals;
@@ -97,9 +96,9 @@ public final class SidecarCommand implements Callable<Integer> {
     Duration drainTimeout = ProgressLine.TERMINAL ? Duration.ZERO : Duration.ofSeconds(5);
 
     @Mixin
- final BodyOptions bodies = new BodyOptions();
+    final BodyOptions bodies = new BodyOptions();
 
-@Option(names = "--max-json-depth", paramLabel = "N", description = "A deeper body gets 400. Default: 1000.")
+    @Option(names = "--max-json-depth", paramLabel = "N", description = "A deeper body gets 400. Default: 1000.")
     int jsonDepth = BodyParser.DEFAULT_MAX_DEPTH;
 
     @Option(names = "--enable-ssrf-protection", arity = "0..1", hidden = true)
@@ -140,7 +139,7 @@ public final class SidecarCommand implements Callable<Integer> {
     public SidecarSettings settings() throws SetupException {
         validate();
         Connector chosen = connector.connector(environment);
- BodyLimits.Settings held = bodies.settings(0L);
+        BodyLimits.Settings held = bodies.settings(0L);
         return new SidecarSettings(
                 endpointsFile != null
                         ? new SidecarSettings.InFile(endpointsFile)
@@ -155,7 +154,8 @@ public final class SidecarCommand implements Callable<Integer> {
                 chosen,
                 new BodyParser(jsonDepth),
                 held,
- Stream.concat(notices().stream(), held.shares().notices().stream()).toList());
+                Stream.concat(notices().stream(), held.shares().notices().stream())
+                        .toList());
     }
 
     private void validate() throws SetupException {

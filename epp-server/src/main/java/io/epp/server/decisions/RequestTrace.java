@@ -44,11 +44,11 @@ public final class RequestTrace {
     }
 
     /** Lets go of the whole prompt. */
- public void onTrimmed(Request trimmed) {
- request = trimmed;
- }
+    public void onTrimmed(Request trimmed) {
+        request = trimmed;
+    }
 
- /** The last pick is given up for another. */
+    /** The last pick is given up for another. */
     public void onRetried(Health.Outcome why) {
         if (decision != null) {
             String error = switch (why) {

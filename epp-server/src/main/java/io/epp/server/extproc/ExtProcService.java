@@ -1,6 +1,5 @@
 package io.epp.server.extproc;
 
-import io.grpc.ServerStreamTracer;
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorProto;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
@@ -9,6 +8,7 @@ import io.epp.datastore.support.Throttle;
 import io.epp.server.metrics.StreamMetrics;
 import io.epp.server.request.PoolServices;
 import io.epp.server.request.Rejection;
+import io.grpc.ServerStreamTracer;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import io.netty.channel.EventLoopGroup;

@@ -50,8 +50,8 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
 
     private final ExtProcService service;
     private final Outbox outbox;
- private final StreamBuffers buffers = StreamBuffers.CURRENT.get();
- private @Nullable Future<?> blockTimer;
+    private final StreamBuffers buffers = StreamBuffers.CURRENT.get();
+    private @Nullable Future<?> blockTimer;
     private final long openedAt;
     private State state = new AwaitingHeaders();
     private @Nullable Future<?> timer;
@@ -65,7 +65,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
         this.service = service;
         openedAt = service.metrics().onOpened();
         outbox = new Outbox(call, this::onBlocked);
- buffers.whenRefused(() -> service.thisLoop().execute(() -> attemptAlone(buffers::onMessageTaken)));
+        buffers.whenRefused(() -> service.thisLoop().execute(() -> attemptAlone(buffers::onMessageTaken)));
         call.setOnCancelHandler(this::onCancelled);
         outbox.flush();
     }
@@ -109,7 +109,10 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
 
     /** While a whole request is being sent back, the gateway has nothing more to send. */
     private void onLongBlock() {
-        if (state instanceof Closed || (state instanceof Open open && open.request().isDone() && !open.response().hasBegun())) {
+        if (state instanceof Closed
+                || (state instanceof Open open
+                        && open.request().isDone()
+                        && !open.response().hasBegun())) {
             return;
         }
         try {
@@ -125,8 +128,8 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
 
     private void dispatch(ProcessingRequest message) throws Rejection {
         if (state instanceof Closed) {
- return;
- }
+            return;
+        }
         buffers.onMessageTaken();
         if (message.getObservabilityMode()) {
             service.warn("the gateway runs ext_proc in observability_mode, so the picker cannot route");
@@ -174,7 +177,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
         var request = new RequestSide(protocol, service.settings(), exchange, outbox, this);
         state = new Open(protocol, exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
         service.admitRequest();
- exchange.takePlace();
+        exchange.takePlace();
         service.warnOfBlindSpots(protocol);
         request.restrictTo(Messages.subset(first));
         request.onHeaders(headers, first.getRequestHeaders().getEndOfStream());
@@ -213,9 +216,13 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
             stopTimer();
         }
         if (request.isCollecting()) {
-            open.exchange().body().awaitRest(service.thisLoop(), stalled -> attemptAlone(() -> {
-                throw stalled;
-            }));
+            open.exchange()
+                    .body()
+                    .awaitRest(
+                            service.thisLoop(),
+                            stalled -> attemptAlone(() -> {
+                                throw stalled;
+                            }));
         }
     }
 
@@ -236,16 +243,17 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     }
 
     @Override
-    public void resumeWith(CompletableFuture<Route> route, boolean moreMayCome, RequestSide.RouteStep step) throws Rejection {
+    public void resumeWith(CompletableFuture<Route> route, boolean moreMayCome, RequestSide.RouteStep step)
+            throws Rejection {
         Step take = () -> step.run(Rejection.valueOf(route));
         if (route.isDone()) {
             take.run();
             return;
         }
         if (moreMayCome) {
- buffers.onReadingStopped();
- }
- paused = true;
+            buffers.onReadingStopped();
+        }
+        paused = true;
         var unused = route.whenComplete((made, fault) -> resume(take));
     }
 
@@ -253,7 +261,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
         ProcessingRequest message = heldBack;
         paused = false;
         heldBack = null;
- buffers.onReadingResumed();
+        buffers.onReadingResumed();
         if (state instanceof Open) {
             attempt(step);
             outbox.flush();
@@ -304,17 +312,13 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
             leave(open);
         }
         state = new Closed();
- heldBack = null;
- buffers.close();
+        heldBack = null;
+        buffers.close();
         service.metrics().onClosed(openedAt, code);
     }
 
     private void startTimer(Duration delay, Step step) {
-        timer = service.thisLoop()
-                .schedule(
-                        () -> attemptAlone(step),
-                        delay.toNanos(),
-                        TimeUnit.NANOSECONDS);
+        timer = service.thisLoop().schedule(() -> attemptAlone(step), delay.toNanos(), TimeUnit.NANOSECONDS);
     }
 
     private void stopTimer() {

@@ -1,7 +1,7 @@
 package io.epp.server.extproc;
 
-import io.grpc.Status;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
+import io.grpc.Status;
 import io.grpc.stub.ServerCallStreamObserver;
 import java.util.ArrayDeque;
 import java.util.Queue;
@@ -16,17 +16,18 @@ final class Outbox {
     interface Listener {
         void onBlocked(boolean isBlocked);
     }
+
     private final ServerCallStreamObserver<ProcessingResponse> call;
     private final Queue<ProcessingResponse> waiting = new ArrayDeque<>(4);
     private final Listener listener;
- private @Nullable Runnable whenEmpty;
- private boolean isBlocked;
+    private @Nullable Runnable whenEmpty;
+    private boolean isBlocked;
     private boolean messageRequested;
     private boolean finishing;
     private boolean closed;
 
     Outbox(ServerCallStreamObserver<ProcessingResponse> call, Listener listener) {
- this.listener = listener;
+        this.listener = listener;
         this.call = call;
         call.disableAutoRequest();
         call.setOnReadyHandler(this::flush);

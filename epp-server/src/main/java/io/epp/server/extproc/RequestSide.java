@@ -71,10 +71,10 @@ final class RequestSide {
     }
 
     boolean isDone() {
- return state == State.DONE;
- }
+        return state == State.DONE;
+    }
 
- void restrictTo(@Nullable SubsetHint hint) {
+    void restrictTo(@Nullable SubsetHint hint) {
         if (hint != null && settings.honoursSubset()) {
             subset = hint;
         }
@@ -90,15 +90,15 @@ final class RequestSide {
                 var answer = CommonResponse.newBuilder().setHeaderMutation(takeHeaderChanges());
                 outbox.add(Replies.destination(route, answer, false, settings));
                 exchange.releaseBody();
- if (endOfStream) {
- exchange.onSent();
- }
+                if (endOfStream) {
+                    exchange.onSent();
+                }
             });
             return;
         }
         exchange.checkDeclaredLength();
         if (protocol.request() == BodyMode.BUFFERED) {
-            
+
             outbox.add(Replies.requestHeaders(takeHeaderChanges()));
         }
     }

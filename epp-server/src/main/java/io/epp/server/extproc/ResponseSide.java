@@ -28,10 +28,10 @@ final class ResponseSide {
     }
 
     boolean hasBegun() {
- return begun;
- }
+        return begun;
+    }
 
- void onHeaders(Headers headers, GatewayReport report, boolean endOfStream) {
+    void onHeaders(Headers headers, GatewayReport report, boolean endOfStream) {
         begun = true;
         mayChange = exchange.onResponseHeaders(headers, report) && !endOfStream && mode != BodyMode.NONE;
         List<String> removed = new ArrayList<>(0);

@@ -3,10 +3,11 @@ package io.epp.server.extproc;
 import io.epp.server.memory.RequestMemory;
 import io.epp.server.request.BodyLimits;
 import io.epp.server.request.Rejection;
-import org.jspecify.annotations.Nullable;
-import io.grpc.ServerStreamTracer;
-import io.grpc.Metadata;
 import io.grpc.Context;
+import io.grpc.Metadata;
+import io.grpc.ServerStreamTracer;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Counts what gRPC buffers for one stream, before the picker sees it: a message that has partly arrived, and what the gateway may
  * still send while the picker does not read. gRPC calls it on the stream's loop.
@@ -33,7 +34,7 @@ public final class StreamBuffers extends ServerStreamTracer {
     private Runnable onRefusal = () -> {};
     private @Nullable Rejection refusal;
     private boolean isAnswering;
- private boolean isClosed;
+    private boolean isClosed;
     private long messageBytes;
 
     private StreamBuffers(BodyLimits limits) {

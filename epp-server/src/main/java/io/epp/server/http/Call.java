@@ -8,9 +8,9 @@ public interface Call {
     default void append(ByteString chunk) throws Rejection {}
 
     /** More of the body is to come. */
- default void awaitRest() {}
+    default void awaitRest() {}
 
- /** The request is whole. */
+    /** The request is whole. */
     void start() throws Rejection;
 
     /** The client has stopped or resumed taking bytes. */

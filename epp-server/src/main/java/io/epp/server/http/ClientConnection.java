@@ -34,7 +34,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private final Channel channel;
     private final Proxy proxy;
     private final Service service;
- private final ConnectionMemory memory;
+    private final ConnectionMemory memory;
     private final Deque<HttpObject> pipelined = new ArrayDeque<>();
 
     private @Nullable Reply reply;
@@ -42,7 +42,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private boolean closing;
 
     ClientConnection(Channel channel, Proxy proxy, Service service, ConnectionMemory memory) {
- this.memory = memory;
+        this.memory = memory;
         this.channel = channel;
         this.proxy = proxy;
         this.service = service;
@@ -52,7 +52,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     public void channelRead(ChannelHandlerContext context, Object message) {
         if (message instanceof HttpObject part) {
             memory.onDecoded(part);
- pipelined.add(part);
+            pipelined.add(part);
             takeWaiting();
         } else {
             ReferenceCountUtil.release(message);
@@ -62,7 +62,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private void takeWaiting() {
         while (!pipelined.isEmpty() && ((reply == null && channel.isWritable()) || receiving || closing)) {
             HttpObject part = pipelined.remove();
- memory.onTaken(part);
+            memory.onTaken(part);
             try {
                 if (!closing) {
                     take(part);
@@ -101,9 +101,9 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
                     current.call().append(ByteString.copyFrom(content.content().nioBuffer())));
             if (part instanceof LastHttpContent) {
                 current.attempt(() -> current.call().start());
- } else {
- current.attempt(() -> current.call().awaitRest());
- }
+            } else {
+                current.attempt(() -> current.call().awaitRest());
+            }
         }
     }
 
@@ -119,7 +119,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private void begin(HttpRequest request, Reply current) throws Rejection {
         try {
             proxy.admit();
- memory.admit();
+            memory.admit();
             if (!request.uri().startsWith("/")) {
                 throw new Rejection(Rejection.Reason.BAD_REQUEST, "the request target must be a path or an http URL");
             }

@@ -10,6 +10,7 @@ import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+
 /** Counts what one client's connection holds besides request bodies. It stands before the HTTP decoder, and sees the raw bytes. */
 final class ConnectionMemory extends ChannelInboundHandlerAdapter {
     /** For this connection and the one to its engine, with a request head of ordinary size. */
@@ -48,7 +49,8 @@ final class ConnectionMemory extends ChannelInboundHandlerAdapter {
     public void channelActive(ChannelHandlerContext context) {
         if (!resize()) {
             hasPlace = false;
-            var unused = context.executor().schedule(() -> context.close(), REFUSED_SECONDS, TimeUnit.SECONDS);
+            Runnable close = context::close;
+            var unused = context.executor().schedule(close, REFUSED_SECONDS, TimeUnit.SECONDS);
         }
         context.fireChannelActive();
     }
@@ -60,7 +62,10 @@ final class ConnectionMemory extends ChannelInboundHandlerAdapter {
         headBytes += ((ByteBuf) message).readableBytes();
         context.fireChannelRead(message);
         largestHead = Math.max(largestHead, headBytes);
-        if (context.channel().isActive() && (largestHead > 0 || pipelinedBytes > 0) && !resize() && (headBytes > 0 || pipelinedBytes > 0)) {
+        if (context.channel().isActive()
+                && (largestHead > 0 || pipelinedBytes > 0)
+                && !resize()
+                && (headBytes > 0 || pipelinedBytes > 0)) {
             context.close();
         }
     }
@@ -83,7 +88,9 @@ final class ConnectionMemory extends ChannelInboundHandlerAdapter {
         if (part instanceof HttpRequest request) {
             bytes += request.uri().length();
             for (Map.Entry<String, String> header : request.headers()) {
-                bytes += 2 * Long.BYTES + header.getKey().length() + header.getValue().length();
+                bytes += 2 * Long.BYTES
+                        + header.getKey().length()
+                        + header.getValue().length();
             }
         }
         return bytes + (part instanceof HttpContent content ? content.content().readableBytes() : 0);
@@ -109,7 +116,9 @@ final class ConnectionMemory extends ChannelInboundHandlerAdapter {
         } else {
             // A large chunk makes any channel unwritable until it is flushed, so this looks again afterwards.
             context.executor().execute(() -> {
-                if (context.channel().isActive() && !context.channel().isWritable() && !unsent.tryResize(SLOW_READER_BYTES, true)) {
+                if (context.channel().isActive()
+                        && !context.channel().isWritable()
+                        && !unsent.tryResize(SLOW_READER_BYTES, true)) {
                     context.close();
                 }
             });

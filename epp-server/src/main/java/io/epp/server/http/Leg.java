@@ -1,16 +1,14 @@
 package io.epp.server.http;
 
-import io.netty.channel.Channel;
-import io.netty.handler.codec.http.DefaultLastHttpContent;
-import io.netty.handler.codec.http.DefaultHttpContent;
-import io.netty.handler.codec.http.DefaultHttpRequest;
 import com.google.protobuf.ByteString;
 import io.epp.server.request.Headers;
 import io.epp.server.request.Rejection;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
-import io.netty.handler.codec.http.DefaultFullHttpRequest;
-import io.netty.handler.codec.http.FullHttpRequest;
+import io.netty.channel.Channel;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.DefaultHttpRequest;
+import io.netty.handler.codec.http.DefaultLastHttpContent;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
@@ -29,8 +27,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One request to one engine. Its listener hears nothing after an end, a failure or {@link #cancel}. */
 public final class Leg {
- /** Netty copies what it writes into a direct buffer, so a body goes out in pieces, each once the last has left. */
- private static final int PIECE_BYTES = 64 << 10;
+    /** Netty copies what it writes into a direct buffer, so a body goes out in pieces, each once the last has left. */
+    private static final int PIECE_BYTES = 64 << 10;
+
     public interface Listener {
         /** The body is no longer needed. */
         default void onSent() {}
@@ -48,7 +47,7 @@ public final class Leg {
     private final Reply reply;
     private final Listener listener;
     private @Nullable HttpRequest unsent;
- private ByteString unsentBody;
+    private ByteString unsentBody;
     private EnginePool.@Nullable Connection connection;
     private boolean informational;
     private boolean keepAlive;
@@ -66,7 +65,7 @@ public final class Leg {
         this.reply = reply;
         this.listener = listener;
         var request = new DefaultHttpRequest(HttpVersion.HTTP_1_1, asked.method(), asked.uri());
- unsentBody = body;
+        unsentBody = body;
         request.headers().set(headers).remove("content-length");
         // The client's own stays, since an engine builds its redirects from it and would send the client round the
         // picker.
@@ -90,8 +89,8 @@ public final class Leg {
     /** Closing the connection is what makes an engine abort the request. */
     public void cancel() {
         over = true;
- unsent = null;
- unsentBody = ByteString.EMPTY;
+        unsent = null;
+        unsentBody = ByteString.EMPTY;
         if (connection != null) {
             connection.close();
             connection = null;
@@ -113,8 +112,8 @@ public final class Leg {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
- void onConnected(EnginePool.Connection opened) {
- HttpRequest request = unsent;
+    void onConnected(EnginePool.Connection opened) {
+        HttpRequest request = unsent;
         if (request == null) {
             opened.release();
             return;

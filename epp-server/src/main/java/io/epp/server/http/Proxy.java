@@ -1,10 +1,10 @@
 package io.epp.server.http;
 
-import io.epp.server.memory.RequestMemory;
 import io.epp.datastore.Clock;
 import io.epp.datastore.net.Transport;
 import io.epp.datastore.support.Tally;
 import io.epp.datastore.support.Throttle;
+import io.epp.server.memory.RequestMemory;
 import io.epp.server.metrics.MetricsPage;
 import io.epp.server.request.Rejection;
 import io.netty.bootstrap.ServerBootstrap;
@@ -35,7 +35,7 @@ public final class Proxy implements AutoCloseable {
     private static final int CLIENT_IDLE_SECONDS = 300;
 
     final EnginePool engines = new EnginePool();
- final RequestMemory memory;
+    final RequestMemory memory;
 
     private final EventLoopGroup loops;
     private final ChannelGroup channels = new DefaultChannelGroup(GlobalEventExecutor.INSTANCE, true);
@@ -45,7 +45,7 @@ public final class Proxy implements AutoCloseable {
     private volatile boolean refusing;
 
     public Proxy(EventLoopGroup loops, RequestMemory memory, Clock clock) {
- this.memory = memory;
+        this.memory = memory;
         this.loops = loops;
         warnings = new Throttle(clock, Duration.ofSeconds(30));
     }

@@ -1,8 +1,8 @@
 package io.epp.server.http;
 
-import io.epp.server.memory.RequestMemory;
 import com.google.protobuf.ByteString;
 import io.epp.server.body.request.Api;
+import io.epp.server.memory.RequestMemory;
 import io.epp.server.request.Rejection;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
@@ -33,7 +33,7 @@ public final class Reply {
     private final Channel channel;
     private final Proxy proxy;
     private final RequestMemory.Hold answers;
- private final Api api;
+    private final Api api;
     private final boolean chunksAllowed;
     private final Runnable onOver;
     private Map<String, String> addedHeaders = Map.of();
@@ -46,7 +46,7 @@ public final class Reply {
         this.channel = channel;
         this.proxy = proxy;
         this.onOver = onOver;
- answers = proxy.memory.hold(RequestMemory.Part.BODIES);
+        answers = proxy.memory.hold(RequestMemory.Part.BODIES);
         api = Api.of(request.uri());
         chunksAllowed = request.protocolVersion().equals(HttpVersion.HTTP_1_1);
         keepAlive = chunksAllowed && HttpUtil.isKeepAlive(request);
@@ -174,8 +174,8 @@ public final class Reply {
             try {
                 call.close();
             } finally {
- answers.close();
- call = UNBEGUN;
+                answers.close();
+                call = UNBEGUN;
                 onOver.run();
             }
         }

@@ -1,9 +1,9 @@
 package io.epp.server.http;
 
+import com.google.protobuf.ByteString;
 import io.epp.server.body.Pieces;
 import io.epp.server.memory.RequestMemory;
 import io.epp.server.request.Rejection;
-import com.google.protobuf.ByteString;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponseStatus;

@@ -4,6 +4,7 @@ import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+
 /**
  * The threads that work on large bodies, so that no event loop does. Their queues are bounded by the memory budget, since each task holds
  * a body. The largest bodies have one thread of their own, and so cannot delay a long prompt of ordinary size.
@@ -16,7 +17,8 @@ public final class BodyWorkers implements AutoCloseable {
     private static final long HEAP_FOR_A_THREAD = 100 << 20;
 
     private final ExecutorService large;
-    private final ExecutorService huge = Executors.newSingleThreadExecutor(new DefaultThreadFactory("epp-huge-bodies", true));
+    private final ExecutorService huge =
+            Executors.newSingleThreadExecutor(new DefaultThreadFactory("epp-huge-bodies", true));
 
     public BodyWorkers(MemoryShares shares) {
         int cores = Math.min(MAX_THREADS, Runtime.getRuntime().availableProcessors());

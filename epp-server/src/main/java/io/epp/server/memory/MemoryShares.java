@@ -3,6 +3,7 @@ package io.epp.server.memory;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+
 /**
  * How the memory is shared out, in bytes. docs/memory.md has the whole table.
  *
@@ -14,7 +15,14 @@ import org.jspecify.annotations.Nullable;
  * @param isLargestLowered whether memory allows less than {@code --max-body-size}
  * @param notices the limits that were asked for and had to be lowered
  */
-public record MemoryShares(long heap, long requests, long bodies, long index, int largestBody, boolean isLargestLowered, List<String> notices) {
+public record MemoryShares(
+        long heap,
+        long requests,
+        long bodies,
+        long index,
+        int largestBody,
+        boolean isLargestLowered,
+        List<String> notices) {
     public static final long DEFAULT_LARGEST_BODY = 64 << 20;
 
     /** A body past this size is worked on off the event loop, and counts a second time for the copy which that may need. */
@@ -28,7 +36,10 @@ public record MemoryShares(long heap, long requests, long bodies, long index, in
     private static final double LEAST_FOR_REQUESTS = 0.1;
 
     /** The operator's limits. Null stands for a flag that was not given. */
-    public record Asked(@Nullable Long largestBody, @Nullable Long bodies, @Nullable Long index) {
+    public record Asked(
+            @Nullable Long largestBody,
+            @Nullable Long bodies,
+            @Nullable Long index) {
         public static final Asked NOTHING = new Asked(null, null, null);
     }
 
@@ -41,10 +52,15 @@ public record MemoryShares(long heap, long requests, long bodies, long index, in
         List<String> notices = new ArrayList<>();
         long shared = (long) (SHARED * (double) heap);
         long mostForIndex = shared - (long) (LEAST_FOR_REQUESTS * (double) heap);
-        long index = granted("--max-index-size", asked.index(), (long) (DEFAULT_INDEX * (double) heap), mostForIndex, notices);
+        long index = granted(
+                "--max-index-size", asked.index(), (long) (DEFAULT_INDEX * (double) heap), mostForIndex, notices);
         long requests = shared - index;
         long bodies = granted(
-                "--max-held-bodies-size", asked.bodies(), (long) (DEFAULT_BODIES * (double) heap), requests - requests / 4, notices);
+                "--max-held-bodies-size",
+                asked.bodies(),
+                (long) (DEFAULT_BODIES * (double) heap),
+                requests - requests / 4,
+                notices);
         long room = bodies - bodies / RequestMemory.RESERVE_DIVISOR;
         long fits = room <= LARGE_BODY ? room : (room + LARGE_BODY) / 2;
         long largest = granted("--max-body-size", asked.largestBody(), DEFAULT_LARGEST_BODY, fits, notices);

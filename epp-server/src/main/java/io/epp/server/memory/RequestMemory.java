@@ -1,5 +1,7 @@
 package io.epp.server.memory;
 
+import static java.util.Objects.requireNonNull;
+
 import io.epp.datastore.Clock;
 import io.epp.datastore.support.Tally;
 import io.epp.datastore.support.Throttle;
@@ -10,7 +12,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static java.util.Objects.requireNonNull;
+
 /**
  * The one budget for all that clients, gateways and engines' answers make a process hold. Whatever holds memory has a {@link Hold}
  * and asks before it grows, so that only the request which asks for more is refused. Any thread may call.
@@ -120,7 +122,7 @@ public final class RequestMemory {
             return tryResize(size, false);
         }
 
-        /** @param isUrgent whether it is for an answer that is under way */
+        /** The same. It is urgent if it is for an answer that is under way. */
         public boolean tryResize(long size, boolean isUrgent) {
             if (size <= bytes) {
                 set(size);
@@ -129,7 +131,11 @@ public final class RequestMemory {
             } else {
                 refusals.add(part);
                 if (warnings.allows(part.name())) {
-                    LOG.warn("{}: {} of {} bytes are in use, so requests that ask for more are refused", part.shortage, used(part), limit(part));
+                    LOG.warn(
+                            "{}: {} of {} bytes are in use, so requests that ask for more are refused",
+                            part.shortage,
+                            used(part),
+                            limit(part));
                 }
             }
             return bytes == size;

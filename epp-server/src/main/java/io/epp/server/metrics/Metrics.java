@@ -84,8 +84,14 @@ public final class Metrics extends MetricsPage {
                 "epp_scrape_interval_seconds",
                 "Between scrapes of one port, stretched if the pool exceeds the budget",
                 () -> RequestRecord.seconds(scraper.get().effectiveInterval().toNanos()));
-        memory("metrics_pages", () -> scraper.get().memory().usedBytes(), () -> scraper.get().memory().limitBytes());
-        counter("epp_dropped_adapter_lists_total", "Metrics pages whose adapters' names had no room", () -> scraper.get().memory().droppedAdapterLists());
+        memory(
+                "metrics_pages",
+                () -> scraper.get().memory().usedBytes(),
+                () -> scraper.get().memory().limitBytes());
+        counter(
+                "epp_dropped_adapter_lists_total",
+                "Metrics pages whose adapters' names had no room",
+                () -> scraper.get().memory().droppedAdapterLists());
         String scrapes = "epp_scrapes_total";
         String help = "Scrapes of engine metrics: ok, or why they failed";
         counter(scrapes, help, Tags.of("result", "ok"), () -> scraper.get().completedScrapes());

@@ -1,8 +1,8 @@
 package io.epp.server.metrics;
 
-import io.epp.server.memory.RequestMemory;
 import io.epp.datastore.support.Tally;
 import io.epp.scheduling.api.SplitObstacle;
+import io.epp.server.memory.RequestMemory;
 import io.micrometer.core.instrument.Clock;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
@@ -83,7 +83,8 @@ public class MetricsPage {
     /** Adds the gauges of one part of the memory budget. */
     public void memory(String part, LongSupplier used, LongSupplier limit) {
         Tags labels = Tags.of("part", part);
-        gauge("epp_memory_used_bytes", "Memory counted against each part of the budget", labels, () -> (double) used.getAsLong());
+        gauge("epp_memory_used_bytes", "Memory counted against each part of the budget", labels, () ->
+                (double) used.getAsLong());
         gauge("epp_memory_limit_bytes", "The most that each part may take", labels, () -> (double) limit.getAsLong());
     }
 
@@ -92,8 +93,14 @@ public class MetricsPage {
         for (RequestMemory.Part part : RequestMemory.Part.values()) {
             memory(Series.lowerCase(part), () -> memory.used(part), () -> memory.limit(part));
         }
-        gauge("epp_held_body_bytes", "Memory taken by request bodies", () -> (double) memory.used(RequestMemory.Part.BODIES));
-        counter("epp_memory_refusals_total", "Requests and connections that memory had no room for", "part", RequestMemory.Part.class, memory.refusals()::of);
+        gauge("epp_held_body_bytes", "Memory taken by request bodies", () ->
+                (double) memory.used(RequestMemory.Part.BODIES));
+        counter(
+                "epp_memory_refusals_total",
+                "Requests and connections that memory had no room for",
+                "part",
+                RequestMemory.Part.class,
+                memory.refusals()::of);
     }
 
     /** Adds a counter that is kept elsewhere. The count is read at each scrape, on any thread. */

@@ -18,7 +18,8 @@ public record ConfigSettings(
         @Nullable Path pluginDir,
         long indexBytes,
         Map<String, String> environment) {
-    public static final long DEFAULT_INDEX_BYTES = MemoryShares.of(MemoryShares.Asked.NOTHING).index();
+    public static final long DEFAULT_INDEX_BYTES =
+            MemoryShares.of(MemoryShares.Asked.NOTHING).index();
 
     public static ConfigSettings ofFile(@Nullable Path file) {
         return new ConfigSettings(file, null, null, DEFAULT_INDEX_BYTES, Map.of());

@@ -1,6 +1,5 @@
 package io.epp.server.pool;
 
-import io.epp.server.memory.MemoryShares;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Health;
@@ -12,6 +11,7 @@ import io.epp.server.checks.PoolView;
 import io.epp.server.checks.Watchdog;
 import io.epp.server.decisions.DecisionLog;
 import io.epp.server.decisions.Tracing;
+import io.epp.server.memory.MemoryShares;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.request.BodyLimits;
 import io.epp.server.request.Interpreter;
@@ -75,13 +75,14 @@ public final class Pool implements AutoCloseable {
             MemoryShares memory = shared.bodies().memory().shares();
             metrics.memory("indexes", () -> inputs.indexBytes(scheduler.policy()), settings.config()::indexBytes);
             QueueLimits.notices(config.policy().admission().flow(), memory).forEach(LOG::warn);
-            Admission admission =
-                    closer.own(new AdmissionThread(scheduler, datastore, clock, metrics.flow(), memory.queuedBodies())).admission;
+            Admission admission = closer.own(
+                            new AdmissionThread(scheduler, datastore, clock, metrics.flow(), memory.queuedBodies()))
+                    .admission;
             closer.own(configs).follow(metrics, next -> {
                 inputs.apply(next);
                 scheduler.apply(next.policy());
                 admission.apply(next.policy().admission());
- QueueLimits.notices(next.policy().admission().flow(), memory).forEach(LOG::warn);
+                QueueLimits.notices(next.policy().admission().flow(), memory).forEach(LOG::warn);
             });
             var decisions = new DecisionLog(datastore, clock, shared.tracing());
             watchdog = closer.own(new Watchdog(view, decisions, settings.preflight(), metrics));

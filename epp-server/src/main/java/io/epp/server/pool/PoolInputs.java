@@ -1,14 +1,14 @@
 package io.epp.server.pool;
 
-import io.epp.scheduling.plugins.prefix.ApproxPrefixCacheProducer;
-import io.epp.server.metrics.KvMetrics;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.scrape.ScrapeSettings;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.config.Config;
+import io.epp.scheduling.plugins.prefix.ApproxPrefixCacheProducer;
 import io.epp.server.checks.PoolView;
+import io.epp.server.metrics.KvMetrics;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.models.ModelPoller;
 import io.epp.server.support.Closer;
@@ -47,8 +47,11 @@ final class PoolInputs {
         String authorization = settings.engineKey().isEmpty() ? "" : "Bearer " + settings.engineKey();
         models = closer.own(new ModelPoller(datastore, clock, authorization));
         metrics.memory("model_lists", models::usedBytes, models::limitBytes);
- metrics.counter("epp_model_list_failures_total", "Calls for an engine's model list that gave none", models::failedCalls);
- var engines = new Tokenizing.Engines(datastore, models::catalog, authorization);
+        metrics.counter(
+                "epp_model_list_failures_total",
+                "Calls for an engine's model list that gave none",
+                models::failedCalls);
+        var engines = new Tokenizing.Engines(datastore, models::catalog, authorization);
         kvEvents = closer.own(new KvEventFeed(settings, onlyLooks, engines, metrics, clock));
         kvEvents.apply(config.policy());
     }
@@ -63,8 +66,12 @@ final class PoolInputs {
     /** What the indexes in use and the memory of tokens count for. Any thread. */
     long indexBytes(Policy policy) {
         KvMetrics.Watched precise = kvEvents.running();
-        return policy.ofKind(ApproxPrefixCacheProducer.class).stream().mapToLong(index -> index.plugin().heapBytes()).sum()
-                + (precise == null ? 0 : precise.producer().index().bytes() + precise.tokens().memoryBytes());
+        return policy.ofKind(ApproxPrefixCacheProducer.class).stream()
+                        .mapToLong(index -> index.plugin().heapBytes())
+                        .sum()
+                + (precise == null
+                        ? 0
+                        : precise.producer().index().bytes() + precise.tokens().memoryBytes());
     }
 
     PoolView view(Supplier<Policy> policy, @Nullable Supplier<@Nullable String> storeProblem) {

@@ -1,6 +1,8 @@
 package io.epp.server.process;
 
+import io.epp.datastore.Clock;
 import io.epp.datastore.support.Throttle;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -8,8 +10,7 @@ import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import io.epp.datastore.Clock;
-import io.netty.channel.Channel;
+
 /** Closes the connections that a listening channel accepts past a limit. */
 final class ConnectionLimit extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(ConnectionLimit.class);
@@ -37,7 +38,10 @@ final class ConnectionLimit extends ChannelInboundHandlerAdapter {
         }
         context.channel().eventLoop().register(connection).addListener(ChannelFutureListener.CLOSE);
         if (warnings.allows(flag)) {
-            LOG.warn("the port of {} has {} connections, which is all that memory allows, so new ones are closed", flag, limit);
+            LOG.warn(
+                    "the port of {} has {} connections, which is all that memory allows, so new ones are closed",
+                    flag,
+                    limit);
         }
     }
 }

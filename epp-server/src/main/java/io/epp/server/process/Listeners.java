@@ -1,25 +1,25 @@
 package io.epp.server.process;
 
-import io.epp.datastore.Clock;
-import io.epp.server.extproc.StreamBuffers;
-import io.epp.server.memory.MemoryShares;
-import io.netty.channel.ReflectiveChannelFactory;
-import io.netty.channel.ServerChannel;
-import io.netty.channel.ChannelFactory;
 import com.google.common.base.Throwables;
+import io.epp.datastore.Clock;
 import io.epp.datastore.kubernetes.TokenAuth;
 import io.epp.datastore.net.Transport;
 import io.epp.server.admin.MetricsServer;
 import io.epp.server.extproc.ExtProcService;
+import io.epp.server.extproc.StreamBuffers;
 import io.epp.server.http.Proxy;
 import io.epp.server.http.front.Front;
+import io.epp.server.memory.MemoryShares;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.support.SetupException;
 import io.epp.server.tls.MetricsTls;
 import io.epp.server.tls.ServerTls;
 import io.grpc.Server;
 import io.grpc.netty.NettyServerBuilder;
+import io.netty.channel.ChannelFactory;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.ReflectiveChannelFactory;
+import io.netty.channel.ServerChannel;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.Objects;
@@ -47,9 +47,15 @@ final class Listeners {
     private final Consumer<AutoCloseable> owner;
 
     /** The owner is handed everything that must be closed. */
-    Listeners(ListenSettings settings, MemoryShares memory, EventLoopGroup loops, HealthService health, Clock clock, Consumer<AutoCloseable> owner) {
- this.memory = memory;
- this.clock = clock;
+    Listeners(
+            ListenSettings settings,
+            MemoryShares memory,
+            EventLoopGroup loops,
+            HealthService health,
+            Clock clock,
+            Consumer<AutoCloseable> owner) {
+        this.memory = memory;
+        this.clock = clock;
         this.settings = settings;
         this.loops = loops;
         this.health = health;
@@ -63,7 +69,7 @@ final class Listeners {
     int openExtProc(ExtProcService service) throws SetupException {
         NettyServerBuilder builder = grpcOn("--grpc-port", settings.grpcPort())
                 .maxInboundMessageSize(memory.largestBody() + MESSAGE_ALLOWANCE)
-.addStreamTracerFactory(service.bufferCounter())
+                .addStreamTracerFactory(service.bufferCounter())
                 .addService(service);
         try {
             if (settings.secure()) {
@@ -113,7 +119,8 @@ final class Listeners {
     private NettyServerBuilder grpcOn(String flag, int port) throws SetupException {
         ChannelFactory<ServerChannel> limited = () -> {
             ServerChannel channel = new ReflectiveChannelFactory<>(Transport.serverChannel()).newChannel();
-            channel.pipeline().addFirst(new ConnectionLimit((int) (memory.heap() / HEAP_FOR_A_CONNECTION), flag, clock));
+            channel.pipeline()
+                    .addFirst(new ConnectionLimit((int) (memory.heap() / HEAP_FOR_A_CONNECTION), flag, clock));
             return channel;
         };
         return NettyServerBuilder.forAddress(address(settings.bindAddress(), port))

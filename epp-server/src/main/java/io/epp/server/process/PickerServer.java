@@ -52,10 +52,10 @@ public final class PickerServer implements AutoCloseable {
             // This port is first, because the Go pickers' charts have no start-up probe and the rest takes seconds.
             healthPort = listeners.openHealth();
             var bodies = closer.own(new BodyLimits(settings.bodies(), clock));
-pool = closer.own(new Pool(settings.pool(), new Pool.Shared(clock, random, bodies, startTracing())));
+            pool = closer.own(new Pool(settings.pool(), new Pool.Shared(clock, random, bodies, startTracing())));
             Metrics metrics = pool.metrics();
             metrics.watch(bodies.memory());
-extProc = new ExtProcService(pool.services(), metrics.streams(), loops, settings.extProc());
+            extProc = new ExtProcService(pool.services(), metrics.streams(), loops, settings.extProc());
             grpcPort = listeners.openExtProc(extProc);
             proxy = closer.own(new Proxy(loops, bodies.memory(), clock));
             httpPort = openFront(listeners);
@@ -161,7 +161,7 @@ extProc = new ExtProcService(pool.services(), metrics.streams(), loops, settings
                 .addKeyValue("httpPort", httpPort)
                 .addKeyValue("tls", settings.listen().secure())
                 .addKeyValue("maxBodyBytes", settings.bodies().shares().largestBody())
-.addKeyValue("transport", Transport.name())
+                .addKeyValue("transport", Transport.name())
                 .log("listening");
     }
 }

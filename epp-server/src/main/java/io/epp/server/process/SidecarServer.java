@@ -43,8 +43,8 @@ public final class SidecarServer implements AutoCloseable {
         try {
             followPool(settings);
             var limits = closer.own(new BodyLimits(settings.bodies(), clock));
- proxy = closer.own(new Proxy(closer.newLoops("sidecar", MAX_LOOPS), limits.memory(), clock));
- listen(settings, limits);
+            proxy = closer.own(new Proxy(closer.newLoops("sidecar", MAX_LOOPS), limits.memory(), clock));
+            listen(settings, limits);
         } catch (InvalidDocumentException e) {
             close();
             throw SetupException.usage(String.valueOf(e.getMessage()));
@@ -59,7 +59,7 @@ public final class SidecarServer implements AutoCloseable {
                 .addKeyValue("ranks", settings.ranks())
                 .addKeyValue("connector", settings.connector().name())
                 .addKeyValue("maxBodyBytes", settings.bodies().shares().largestBody())
-.addKeyValue("tls", settings.secure())
+                .addKeyValue("tls", settings.secure())
                 .log("listening");
     }
 
@@ -103,7 +103,7 @@ public final class SidecarServer implements AutoCloseable {
         }
         if (settings.metricsPort() != 0) {
             proxy.exportTo(metrics);
- metrics.watch(limits.memory());
+            metrics.watch(limits.memory());
             metrics.gauge(
                     "epp_sidecar_pool_endpoints",
                     "Ready endpoints that may be dialled",

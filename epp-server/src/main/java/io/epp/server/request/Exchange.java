@@ -1,8 +1,6 @@
 package io.epp.server.request;
 
-import io.epp.server.memory.RequestMemory;
 import com.google.protobuf.ByteString;
-import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health;
 import io.epp.scheduling.Explainer;
@@ -20,8 +18,8 @@ import io.epp.scheduling.api.RequestSummary.Ending;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Usage;
 import io.epp.server.body.request.Api;
-import io.epp.server.body.request.ParsedBody;
 import io.epp.server.decisions.RequestTrace;
+import io.epp.server.memory.RequestMemory;
 import io.epp.server.metrics.RequestRecord;
 import io.epp.server.tokens.Tokenizing;
 import java.util.HashMap;
@@ -45,7 +43,7 @@ public final class Exchange implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Exchange.class);
 
     /** What an open request holds besides its headers and its prompt, the transport's stream included. */
-    public static final int BASE_BYTES = 6 << 10;
+    public static final int BASE_BYTES = 7 << 10;
 
     /** The native memory for reading a compressed response. */
     private static final int INFLATER_BYTES = 48 << 10;
@@ -58,8 +56,8 @@ public final class Exchange implements AutoCloseable {
     private final long declaredLength;
     private final boolean wantsBody;
     private final HeldBody body;
- private final RequestMemory.Hold memory;
- private long fixedBytes;
+    private final RequestMemory.Hold memory;
+    private long fixedBytes;
     private final RequestProgress progress;
     private final RequestRecord record;
     private final CompletableFuture<Long> reportedTokens = new CompletableFuture<>();
@@ -86,8 +84,8 @@ public final class Exchange implements AutoCloseable {
         declaredLength = headers.number("content-length");
         wantsBody = headers.isWorthReading(api);
         body = new HeldBody(services.limits());
- memory = services.limits().memory().hold(RequestMemory.Part.STREAMS);
- fixedBytes = BASE_BYTES + headers.heapBytes();
+        memory = services.limits().memory().hold(RequestMemory.Part.STREAMS);
+        fixedBytes = BASE_BYTES + headers.heapBytes();
         String tenant = headers.fairnessId().isEmpty() ? Admission.DEFAULT_TENANT : headers.fairnessId();
         progress = new RequestProgress(
                 services.scheduler(), tenant, services.clock().nanos());
@@ -184,8 +182,13 @@ public final class Exchange implements AutoCloseable {
         return headers.isEncoded() && "{ \n\r\t".indexOf(body.content().byteAt(0)) >= 0;
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // The nested future is composed at once.
     private CompletableFuture<Route> admit(
-            Interpreter.@Nullable Body parsed, long bodyBytes, @Nullable Predicate<Endpoint> subset, Executor thread, long start) {
+            Interpreter.@Nullable Body parsed,
+            long bodyBytes,
+            @Nullable Predicate<Endpoint> subset,
+            Executor thread,
+            long start) {
         Request request;
         try {
             request = read(parsed, bodyBytes);
@@ -195,21 +198,28 @@ public final class Exchange implements AutoCloseable {
         Tokenizing tokens = services.tokens().get();
         CompletableFuture<Request> tokenized = tokens == null || parsed == null
                 ? CompletableFuture.completedFuture(request)
-                : body.work(() -> tokens.tokenize(request, api, parsed.parsed(), reportedTokens), thread).thenCompose(later -> later);
+                : body.work(() -> tokens.tokenize(request, api, parsed.parsed(), reportedTokens), thread)
+                        .thenCompose(later -> later);
         long parseNanos = services.clock().nanos() - start;
         var asked = new Ticket(body.size(), subset, explainer, record.inFlowControl(body.size()));
         ticket = asked;
         String tenant = headers.fairnessId();
-        CompletableFuture<Lease> picked = tokenized.thenCompose(known -> services.admission().submit(asked, known, tenant));
-        BiFunction<@Nullable Lease, @Nullable Throwable, Route> take = (first, fault) -> onAdmitted(first, fault, parseNanos);
+        CompletableFuture<Lease> picked =
+                tokenized.thenCompose(known -> services.admission().submit(asked, known, tenant));
+        BiFunction<@Nullable Lease, @Nullable Throwable, Route> take =
+                (first, fault) -> onAdmitted(first, fault, parseNanos);
         return picked.isDone() ? picked.handle(take) : picked.handleAsync(take, thread);
     }
 
     private Request read(Interpreter.@Nullable Body parsed, long bodyBytes) throws Rejection {
-        Interpreter.Reading reading = services.interpreter().read(headers, api, parsed, bodyBytes, seesFirstChunk, record);
+        Interpreter.Reading reading =
+                services.interpreter().read(headers, api, parsed, bodyBytes, seesFirstChunk, record);
         Request request = reading.request();
         expected = new ResponseTap.Expected(
-                request.streaming(), parsed != null && parsed.parsed().hidesReasoning(), api.generates(), reading.rewrite());
+                request.streaming(),
+                parsed != null && parsed.parsed().hidesReasoning(),
+                api.generates(),
+                reading.rewrite());
         if (reading.changedBody() != null) {
             bodyChanged = true;
             body.replace(reading.changedBody());
@@ -219,7 +229,11 @@ public final class Exchange implements AutoCloseable {
             services.metrics().onFieldsDropped();
         }
         progress.onRead(request);
-        trace.onParsed(request, api != Api.UNKNOWN && api != Api.COUNT_TOKENS && !headers.get(":method").equals("GET"));
+        trace.onParsed(
+                request,
+                api != Api.UNKNOWN
+                        && api != Api.COUNT_TOKENS
+                        && !headers.get(":method").equals("GET"));
         fixedBytes += 2L * (request.model().length() + request.cacheSalt().length());
         Rejection.ifNoRoom(memory, fixedBytes + request.prompt().heapBytes());
         return request;
@@ -289,7 +303,7 @@ public final class Exchange implements AutoCloseable {
 
     private Route routeOf(Lease picked) {
         lease = picked;
- memory.set(fixedBytes + picked.heapBytes());
+        memory.set(fixedBytes + picked.heapBytes());
         response = new ResponseFollower(picked, expected, progress, record, services.clock());
         progress.onPicked(picked);
         LOG.atDebug()
@@ -398,8 +412,8 @@ public final class Exchange implements AutoCloseable {
     /** Every way out comes here, so that each request has exactly one summary. */
     private void end(Ending ending, @Nullable Usage usage, @Nullable String error) {
         body.release();
- memory.close();
- if (response != null) {
+        memory.close();
+        if (response != null) {
             response.close();
             response = null;
         }

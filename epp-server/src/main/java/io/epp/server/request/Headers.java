@@ -65,7 +65,7 @@ public record Headers(Map<String, String> values) {
 
     private static final int ENTRY_BYTES = 120;
 
- private static final Set<String> COMPRESSIONS = Set.of("gzip", "x-gzip", "deflate", "br", "zstd");
+    private static final Set<String> COMPRESSIONS = Set.of("gzip", "x-gzip", "deflate", "br", "zstd");
 
     /** SGLang sets a request's field from each header with this prefix. */
     private static final String SGLANG_OVERRIDE = "x-override-";
@@ -129,7 +129,9 @@ public record Headers(Map<String, String> values) {
     long heapBytes() {
         long bytes = 0;
         for (Map.Entry<String, String> header : values.entrySet()) {
-            bytes += ENTRY_BYTES + header.getKey().length() + 2L * header.getValue().length();
+            bytes += ENTRY_BYTES
+                    + header.getKey().length()
+                    + 2L * header.getValue().length();
         }
         return bytes;
     }

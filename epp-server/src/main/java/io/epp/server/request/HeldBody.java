@@ -13,6 +13,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+
 /** A request body, counted against the memory budget by the bytes that have arrived. For one thread, and for its {@link #work}. */
 public final class HeldBody {
     /** An upload must grow by this share of itself in each timeout, so that a trickle cannot keep a large place. */
@@ -54,7 +55,10 @@ public final class HeldBody {
     public void awaitRest(ScheduledExecutorService loop, Consumer<Rejection> onStall) {
         if (stallCheck == null && size > 0 && !isReleased) {
             int wanted = size + Math.max(1, size / LEAST_GROWTH_DIVISOR);
-            stallCheck = loop.schedule(() -> checkStall(wanted, loop, onStall), limits.uploadTimeout().toNanos(), TimeUnit.NANOSECONDS);
+            stallCheck = loop.schedule(
+                    () -> checkStall(wanted, loop, onStall),
+                    limits.uploadTimeout().toNanos(),
+                    TimeUnit.NANOSECONDS);
         }
     }
 
@@ -65,7 +69,8 @@ public final class HeldBody {
         } else {
             onStall.accept(new Rejection(
                     Rejection.Reason.UPLOAD_STALLED,
-                    "the upload stalled at " + size + " bytes for " + limits.uploadTimeout().toMillis() + " ms (--upload-timeout)"));
+                    "the upload stalled at " + size + " bytes for "
+                            + limits.uploadTimeout().toMillis() + " ms (--upload-timeout)"));
         }
     }
 

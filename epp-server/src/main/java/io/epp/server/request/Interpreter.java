@@ -1,6 +1,5 @@
 package io.epp.server.request;
 
-import io.epp.scheduling.api.SplitObstacle;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.PoolSnapshot;
@@ -8,6 +7,7 @@ import io.epp.datastore.rules.ModelRules;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.api.Handling;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.SplitObstacle;
 import io.epp.server.body.request.Api;
 import io.epp.server.body.request.BadBodyException;
 import io.epp.server.body.request.BodyParser;
@@ -42,7 +42,11 @@ public final class Interpreter {
      *
      * @param obstacle null if the request may be split
      */
-    record Body(ParsedBody parsed, boolean droppedFields, @Nullable SplitObstacle obstacle, Effects effects) {}
+    record Body(
+            ParsedBody parsed,
+            boolean droppedFields,
+            @Nullable SplitObstacle obstacle,
+            Effects effects) {}
 
     /**
      * One request, read.
@@ -101,12 +105,14 @@ public final class Interpreter {
      * @param bodyBytes negative if unknown
      * @param seesChunks false if the gateway will not show when the answer begins
      */
-    Reading read(Headers headers, Api api, @Nullable Body body, long bodyBytes, boolean seesChunks, RequestRecord record)
+    Reading read(
+            Headers headers, Api api, @Nullable Body body, long bodyBytes, boolean seesChunks, RequestRecord record)
             throws Rejection {
         PoolSnapshot pool = datastore.snapshot();
         Dialect dialect = dialectOf(pool);
         ParsedBody parsed = body == null ? null : body.parsed();
-        ByteString changed = body != null && body.droppedFields() ? body.parsed().bytes() : null;
+        ByteString changed =
+                body != null && body.droppedFields() ? body.parsed().bytes() : null;
         Request asked = parsed == null ? Request.OPAQUE : parsed.request();
         ModelRules current = rules.get();
         ModelRules.Resolution resolved =

@@ -1,11 +1,11 @@
 package io.epp.server.request;
 
-import io.epp.server.memory.RequestMemory;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.RequestSummary;
 import io.epp.server.body.request.Api;
+import io.epp.server.memory.RequestMemory;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -19,7 +19,7 @@ public final class Rejection extends Exception {
         BAD_REQUEST(400, "BadRequest", "rejected-bad-request"),
         FORBIDDEN(403, "Forbidden", "rejected-not-in-pool"),
         UPLOAD_STALLED(408, "RequestTimeout", "rejected-upload-stalled"),
- TOO_LARGE(413, "PayloadTooLarge", "rejected-too-large"),
+        TOO_LARGE(413, "PayloadTooLarge", "rejected-too-large"),
         SATURATED(429, "ResourceExhausted", "rejected-saturated"),
         EXPIRED(429, "ResourceExhausted", "rejected-ttl-expired"),
         GATEWAY_MISCONFIGURED(500, "Internal", "rejected-gateway-config"),

@@ -39,7 +39,9 @@ final class ResponseFollower {
 
     void onPrefill(PrefillReport report) {
         prefill = report;
-        if (!report.equals(PrefillReport.RUNNING)) {
+        if (report.equals(PrefillReport.RUNNING)) {
+            lease.onPrefillBegun();
+        } else {
             lease.onPrefillEnded(report.outcome());
         }
     }

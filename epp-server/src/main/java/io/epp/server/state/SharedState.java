@@ -95,7 +95,7 @@ public final class SharedState implements AutoCloseable {
         metrics.gauge(
                 "epp_state_store_connected", "0 while this replica goes on alone", () -> problem() == null ? 1 : 0);
         metrics.memory("state_store", this::usedBytes, this::limitBytes);
- metrics.gauge("epp_state_peers", "Other replicas heard from lately", inbox::count);
+        metrics.gauge("epp_state_peers", "Other replicas heard from lately", inbox::count);
         metrics.gauge("epp_state_peer_requests", "Requests that those replicas have in flight", () ->
                 (double) inbox.requests());
         metrics.counter(

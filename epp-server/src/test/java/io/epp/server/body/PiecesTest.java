@@ -1,10 +1,12 @@
 package io.epp.server.body;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.protobuf.ByteString;
 import java.util.Random;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class PiecesTest {
     @Property(seed = "16", tries = 100)
     void joinsPiecesOfAnySizeInOrderAndPacksTheShortOnes(@ForAll long seed) {

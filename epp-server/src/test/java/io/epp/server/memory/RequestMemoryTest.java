@@ -1,5 +1,10 @@
 package io.epp.server.memory;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.epp.server.memory.MemoryShares.Asked;
+import io.epp.server.memory.RequestMemory.Hold;
+import io.epp.server.memory.RequestMemory.Part;
 import io.epp.testing.ManualClock;
 import java.util.List;
 import java.util.Random;
@@ -10,10 +15,6 @@ import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import io.epp.server.memory.MemoryShares.Asked;
-import io.epp.server.memory.RequestMemory.Hold;
-import io.epp.server.memory.RequestMemory.Part;
 
 class RequestMemoryTest {
     private static final long MIB = 1 << 20;
@@ -27,7 +28,8 @@ class RequestMemoryTest {
     @Test
     void largestBodyFitsAndTheDefaultOneDoesInAGibibyte() {
         assertThat(shares.largestBody() / MIB).isEqualTo(33);
-        assertThat(memory.hold(Part.BODIES).tryResize(MemoryShares.costOfBody(shares.largestBody()))).isTrue();
+        assertThat(memory.hold(Part.BODIES).tryResize(MemoryShares.costOfBody(shares.largestBody())))
+                .isTrue();
         assertThat(shares.notices()).isEmpty();
         assertThat(MemoryShares.of(507 * MIB, Asked.NOTHING).largestBody()).isEqualTo(64 * MIB);
     }
@@ -48,10 +50,15 @@ class RequestMemoryTest {
     @ValueSource(ints = {100_000, 1_000_000, 30_000_000})
     void smallRequestsStillFitOnceLargerOnesAreRefused(int size) {
         for (Part part : List.of(Part.BODIES, Part.STREAMS)) {
-            assertThat(Stream.generate(() -> memory.hold(part).tryResize(size)).takeWhile(fits -> fits).count()).isPositive();
+            assertThat(Stream.generate(() -> memory.hold(part).tryResize(size))
+                            .takeWhile(fits -> fits)
+                            .count())
+                    .isPositive();
         }
         for (int i = 0; i < 50; i++) {
-            assertThat(memory.hold(Part.STREAMS).tryResize(8000) && memory.hold(Part.BODIES).tryResize(2000)).isTrue();
+            assertThat(memory.hold(Part.STREAMS).tryResize(8000)
+                            && memory.hold(Part.BODIES).tryResize(2000))
+                    .isTrue();
         }
     }
 
@@ -66,12 +73,15 @@ class RequestMemoryTest {
     @Property(seed = "16", tries = 50)
     void noPartPassesItsLimitAndAllReturnToZero(@ForAll long seed) {
         var random = new Random(seed);
-        List<Hold> holds = IntStream.range(0, 60).mapToObj(i -> memory.hold(Part.values()[i % 4])).toList();
+        List<Hold> holds = IntStream.range(0, 60)
+                .mapToObj(i -> memory.hold(Part.values()[i % 4]))
+                .toList();
         for (int step = 0; step < 500; step++) {
             Hold hold = holds.get(random.nextInt(holds.size()));
             long before = hold.bytes();
             long size = random.nextLong(1L << random.nextInt(27));
-            assertThat(hold.tryResize(size, random.nextBoolean()) ? size : before).isEqualTo(hold.bytes());
+            assertThat(hold.tryResize(size, random.nextBoolean()) ? size : before)
+                    .isEqualTo(hold.bytes());
             assertThat(Part.values()).allMatch(part -> memory.used(part) <= memory.limit(part));
             assertThat(memory.used(Part.BODIES) + memory.used(Part.STREAMS)).isLessThanOrEqualTo(shares.requests());
         }

@@ -1,6 +1,5 @@
 package io.epp.server.metrics;
 
-import io.epp.server.request.GatewayReport;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
@@ -17,6 +16,7 @@ import io.epp.server.decisions.DecisionLog;
 import io.epp.server.models.ModelCatalog;
 import io.epp.server.request.BodyLimits;
 import io.epp.server.request.Exchange;
+import io.epp.server.request.GatewayReport;
 import io.epp.server.request.Headers;
 import io.epp.server.request.Interpreter;
 import io.epp.server.request.PoolServices;
@@ -83,7 +83,8 @@ final class LabelRig {
             headers.put(more[i], more[i + 1]);
         }
         Exchange exchange = services.begin(new Headers(headers));
-        exchange.body().append(ByteString.copyFromUtf8("{\"model\":\"" + model + "\",\"stream\":true,\"prompt\":\"a\"}"));
+        exchange.body()
+                .append(ByteString.copyFromUtf8("{\"model\":\"" + model + "\",\"stream\":true,\"prompt\":\"a\"}"));
         exchange.route(true, null, false, Runnable::run).join();
         return exchange;
     }
@@ -91,7 +92,8 @@ final class LabelRig {
     /** Answers with all that the histograms measure. */
     void answer(Exchange exchange, int status) {
         exchange.onResponseHeaders(
-                new Headers(Map.of(":status", Integer.toString(status), "content-type", "text/event-stream")), GatewayReport.NONE);
+                new Headers(Map.of(":status", Integer.toString(status), "content-type", "text/event-stream")),
+                GatewayReport.NONE);
         exchange.onResponseChunk(ByteString.copyFromUtf8("data: {}\n\n"));
         exchange.onResponseChunk(USAGE);
         exchange.onResponseEnd(true);

@@ -1,18 +1,20 @@
 package io.epp.server.process;
 
+import static io.epp.testing.Eventually.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.epp.datastore.net.Transport;
 import io.epp.server.support.Closer;
 import io.epp.testing.ManualClock;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelInitializer;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.concurrent.Callable;
 import org.junit.jupiter.api.Test;
-import static io.epp.testing.Eventually.eventually;
-import static org.assertj.core.api.Assertions.assertThat;
-import io.netty.channel.Channel;
+
 class ConnectionLimitTest {
     @Test
     void connectionPastTheLimitIsClosedUntilAnotherEnds() throws Exception {

@@ -1,9 +1,12 @@
 package io.epp.server.request;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.protobuf.ByteString;
 import io.epp.server.memory.MemoryShares;
 import io.epp.server.memory.RequestMemory;
 import io.epp.testing.ManualClock;
+import io.netty.channel.embedded.EmbeddedChannel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -11,8 +14,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import io.netty.channel.embedded.EmbeddedChannel;
+
 class HeldBodyTest {
     private static final int LARGE = MemoryShares.LARGE_BODY + 1000;
 

@@ -56,8 +56,9 @@ public final class CostScorer implements Scorer, LeaseObserver {
     private final PrefixDemand demand;
 
     private final Cycle.Key<AtomicBoolean> scored = new Cycle.Key<>(cycle -> new AtomicBoolean());
-    private final Cycle.Key<PrefixDemand.Entry> entry = new Cycle.Key<>(cycle -> new PrefixDemand.Entry(cycle.request()));
- private long[] lastPickBySlot = {};
+    private final Cycle.Key<PrefixDemand.Entry> entry =
+            new Cycle.Key<>(cycle -> new PrefixDemand.Entry(cycle.request()));
+    private long[] lastPickBySlot = {};
     private long picks;
 
     private CostScorer(Parameters parameters, PluginContext context) {

@@ -1,13 +1,12 @@
 package io.epp.scheduling.plugins.cost;
 
+import static java.util.Objects.requireNonNull;
+
+import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Request;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
-import io.epp.scheduling.api.Prompt;
-import io.epp.scheduling.api.Request;
-import java.util.HashMap;
-import java.util.Map;
 
 /**
  * How much in demand a prefix is: by requests in flight that share it, and by picks in a row that matched it.
@@ -26,7 +25,9 @@ final class PrefixDemand {
 
         Entry(Request request) {
             scope = request.cacheScope();
-            head = blocksOf(request, Integer.MAX_VALUE) < SPACING ? null : request.prompt().sequences().get(0).head();
+            head = blocksOf(request, Integer.MAX_VALUE) < SPACING
+                    ? null
+                    : request.prompt().sequences().get(0).head();
         }
     }
 
@@ -60,7 +61,9 @@ final class PrefixDemand {
     /** Notes a pick's best match, and says how many picks in a row ended theirs there with nobody else sharing it. */
     int noteMatch(Request request, int tokens, int sharing) {
         int blocks = blocksOf(request, tokens);
-        long match = blocks == 0 ? 0 : request.cacheScope() ^ request.prompt().sequences().get(0).hash(blocks - 1);
+        long match = blocks == 0
+                ? 0
+                : request.cacheScope() ^ request.prompt().sequences().get(0).hash(blocks - 1);
         repeats = match == lastMatch && sharing == 0 ? Math.min(repeats, Integer.MAX_VALUE - 1) + 1 : 1;
         lastMatch = match;
         return repeats;
@@ -95,6 +98,8 @@ final class PrefixDemand {
 
     private static int blocksOf(Request request, int tokens) {
         var sequences = request.prompt().sequences();
-        return sequences.isEmpty() ? 0 : Math.min(Prompt.blocksOf(tokens), sequences.get(0).blocks());
+        return sequences.isEmpty()
+                ? 0
+                : Math.min(Prompt.blocksOf(tokens), sequences.get(0).blocks());
     }
 }

@@ -1,9 +1,5 @@
 package io.epp.scheduling.plugins.prefix;
 
-import io.epp.scheduling.api.Request;
-import io.epp.scheduling.api.Trait;
-import java.util.Arrays;
-import java.util.Set;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.kvevents.approximate.ApproximateIndex;
@@ -15,7 +11,9 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Request;
 import io.epp.scheduling.plugins.support.Require;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -69,12 +67,12 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
     }
 
     /** Another thread may see an old figure. */
- public long heapBytes() {
- return index.bytes();
- }
+    public long heapBytes() {
+        return index.bytes();
+    }
 
- @Override
- public long indexedBlocks() {
+    @Override
+    public long indexedBlocks() {
         return index.size();
     }
 
@@ -158,7 +156,7 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
     }
 
     private final class Lookup implements PrefixMatch {
-        
+
         private final int[] blocksBySlot;
         private final int promptTokens;
         private final long withdrawalsBefore = withdrawals;
@@ -170,12 +168,12 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
         Lookup(Cycle cycle) {
             index.follow(cycle.pool());
             List<Prompt.Sequence> sequences = cycle.request().prompt().sequences();
-            
+
             promptTokens = cycle.request().prompt().tokens();
             long[][] chains = chainsOf(cycle.request());
- for (long[] chain : chains) {
- totalBlocks += chain.length;
- }
+            for (long[] chain : chains) {
+                totalBlocks += chain.length;
+            }
             if (chains.length == 1) {
                 blocksBySlot = matchedBySlot(chains[0]);
                 tokensBySlot = null;

@@ -178,7 +178,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         private final int total;
         private final int[] tokensBySlot;
         private @Nullable Matches matches;
- private boolean isSettled;
+        private boolean isSettled;
         private final boolean hasProvenTokens;
 
         /** The prompt's head; null for a batch of prompts. */

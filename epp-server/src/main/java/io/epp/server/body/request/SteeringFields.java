@@ -1,12 +1,12 @@
 package io.epp.server.body.request;
 
-import java.util.function.Predicate;
 import com.google.protobuf.ByteString;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /** The fields of a request body that make an engine dial a host or use a rank. A client may set none of them. */
@@ -56,9 +56,7 @@ public enum SteeringFields {
                     Key.SAMPLING_PARAMS.jsonName(),
                     sampling.edited(
                             name -> false,
-                            Map.of(
-                                    Key.EXTRA_ARGS.jsonName(),
-                                    extras.edited(namesIn(extras), Map.of()))));
+                            Map.of(Key.EXTRA_ARGS.jsonName(), extras.edited(namesIn(extras), Map.of()))));
         }
         return body.editedObject(namesIn(body), cleaned);
     }

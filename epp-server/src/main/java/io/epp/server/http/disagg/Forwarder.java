@@ -1,7 +1,5 @@
 package io.epp.server.http.disagg;
 
-import io.epp.server.body.request.SplitGuard;
-import io.epp.server.request.HeldBody;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.support.Tally;
@@ -10,11 +8,13 @@ import io.epp.server.body.request.Api;
 import io.epp.server.body.request.BadBodyException;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.body.request.JsonObject;
+import io.epp.server.body.request.SplitGuard;
 import io.epp.server.http.Call;
 import io.epp.server.http.Proxy;
 import io.epp.server.http.ProxyEvent;
 import io.epp.server.http.Reply;
 import io.epp.server.request.Headers;
+import io.epp.server.request.HeldBody;
 import io.epp.server.request.Rejection;
 import io.netty.handler.codec.http.HttpRequest;
 import java.util.Locale;
@@ -68,7 +68,8 @@ public record Forwarder(Proxy proxy, Connector connector, BodyParser parser, Tal
 
     /** Parses the held body, and removes its steering fields once, so that both legs can share its bytes. */
     SplitBody readForSplit(HeldBody body, Api api) throws Rejection {
-        JsonObject object = objectOf(body.bytes(), Rejection.Reason.BAD_REQUEST, "the request body is not a JSON object");
+        JsonObject object =
+                objectOf(body.bytes(), Rejection.Reason.BAD_REQUEST, "the request body is not a JSON object");
         if (LegBodies.steers(object)) {
             reportSteering();
             object = LegBodies.withoutSteering(object);
@@ -84,7 +85,8 @@ public record Forwarder(Proxy proxy, Connector connector, BodyParser parser, Tal
                 return object;
             }
         } catch (BadBodyException e) {
-            throw new Rejection(reason, reason == Rejection.Reason.BAD_REQUEST ? String.valueOf(e.getMessage()) : otherwise);
+            throw new Rejection(
+                    reason, reason == Rejection.Reason.BAD_REQUEST ? String.valueOf(e.getMessage()) : otherwise);
         }
         throw new Rejection(reason, otherwise);
     }

@@ -1,16 +1,13 @@
 package io.epp.server.http.disagg;
 
-import io.epp.server.request.HeldBody;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
 import io.epp.datastore.Health.Outcome;
 import io.epp.scheduling.api.SplitObstacle;
-import io.epp.server.body.request.BadBodyException;
 import io.epp.server.body.request.Dialect;
 import io.epp.server.body.request.JsonObject;
-import io.epp.server.body.request.SplitGuard;
 import io.epp.server.http.Call;
 import io.epp.server.http.Leg;
 import io.epp.server.http.Proxy;
@@ -19,6 +16,7 @@ import io.epp.server.http.Reply;
 import io.epp.server.http.Target;
 import io.epp.server.http.WholeAnswer;
 import io.epp.server.request.Blame;
+import io.epp.server.request.HeldBody;
 import io.epp.server.request.PrefillReport;
 import io.epp.server.request.Rejection;
 import io.epp.server.request.Rejection.Reason;
@@ -48,7 +46,7 @@ final class Forwarding implements Call {
     private @Nullable Leg decode;
     private @Nullable Relay relay;
     private int unsentLegs;
- private boolean isWaiting;
+    private boolean isWaiting;
 
     /** Set once a prefill has run, so that trying another decode endpoint does not repeat it. */
     private @Nullable Runnable resendDecode;
@@ -68,9 +66,12 @@ final class Forwarding implements Call {
 
     @Override
     public void awaitRest() {
-        routing.body().awaitRest(reply.loop(), stalled -> reply.attempt(() -> {
-            throw stalled;
-        }));
+        routing.body()
+                .awaitRest(
+                        reply.loop(),
+                        stalled -> reply.attempt(() -> {
+                            throw stalled;
+                        }));
     }
 
     @Override
@@ -193,7 +194,9 @@ final class Forwarding implements Call {
         Target target = requireNonNull(plan).decode();
         JsonObject body = requireNonNull(original);
         unsentLegs = 1;
-        withBody(() -> LegBodies.forDecode(body, transfer), leg -> decode = send(target, leg, new Decode(target.address(), cachedTokens)));
+        withBody(
+                () -> LegBodies.forDecode(body, transfer),
+                leg -> decode = send(target, leg, new Decode(target.address(), cachedTokens)));
     }
 
     Forwarder forwarder() {
@@ -250,8 +253,9 @@ final class Forwarding implements Call {
 
     /** The news may be of an earlier plan. */
     private void onStuck(Address engine) throws Rejection {
-        if (plan != null && !isWaiting
- && (plan.decode().address().equals(engine)
+        if (plan != null
+                && !isWaiting
+                && (plan.decode().address().equals(engine)
                         || (plan.prefill() != null && plan.prefill().address().equals(engine)))) {
             resendDecode = null;
             var unused = retried(engine, Outcome.STALLED);

@@ -1,6 +1,5 @@
 package io.epp.server.http.disagg;
 
-import com.google.protobuf.ByteString;
 import io.epp.server.body.request.Api;
 import io.epp.server.http.Target;
 import io.netty.handler.codec.http.HttpHeaders;

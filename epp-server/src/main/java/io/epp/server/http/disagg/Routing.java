@@ -1,9 +1,9 @@
 package io.epp.server.http.disagg;
 
-import io.epp.server.request.HeldBody;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
 import io.epp.datastore.Health.Outcome;
+import io.epp.server.request.HeldBody;
 import io.epp.server.request.PrefillReport;
 import io.epp.server.request.Rejection;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** What the front and the sidecar each decide about one request. */
 public interface Routing {
     /** It takes the chunks as they come, and after the plan it is what the engines are sent. */
- HeldBody body();
+    HeldBody body();
 
     /** Called once the body is whole. The result completes on the given loop, or fails with a {@link Rejection}. */
     CompletableFuture<Plan> plan(Executor loop) throws Rejection;

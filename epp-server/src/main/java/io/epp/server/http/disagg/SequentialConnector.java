@@ -25,9 +25,9 @@ import org.jspecify.annotations.Nullable;
 /** A connector of vLLM: prefill runs first, for one token, and then decode. If prefill is down, decode runs alone. */
 public abstract class SequentialConnector extends Connector {
     /** As it came, in one array, and outlined. */
- private static final int COPIES_OF_AN_ANSWER = 3;
+    private static final int COPIES_OF_AN_ANSWER = 3;
 
- private static final String SAMPLING = "sampling_params";
+    private static final String SAMPLING = "sampling_params";
     private static final ByteString ONE = copyFromUtf8("1");
     private static final ByteString FALSE = copyFromUtf8("false");
 
@@ -53,7 +53,9 @@ public abstract class SequentialConnector extends Connector {
 
     @Override
     void runLegs(Forwarding forwarding, Target prefill, Api api, JsonObject body) {
-        forwarding.withBody(() -> prefillBody(body, api), leg -> forwarding.sendPrefill(prefill, leg, new Prefill(forwarding, prefill.address())));
+        forwarding.withBody(
+                () -> prefillBody(body, api),
+                leg -> forwarding.sendPrefill(prefill, leg, new Prefill(forwarding, prefill.address())));
     }
 
     @Override
@@ -103,7 +105,7 @@ public abstract class SequentialConnector extends Connector {
         private final Address address;
 
         Prefill(Forwarding forwarding, Address address) {
- super(forwarding.reply(), COPIES_OF_AN_ANSWER);
+            super(forwarding.reply(), COPIES_OF_AN_ANSWER);
             this.forwarding = forwarding;
             this.address = address;
         }
@@ -115,8 +117,8 @@ public abstract class SequentialConnector extends Connector {
                 fail(Outcome.SERVER_ERROR, "its answer is larger than " + MAX_BYTES + " bytes");
             } else if (succeeded()) {
                 handOver();
- drop();
- } else if (refusal == null && status / 100 == 4) {
+                drop();
+            } else if (refusal == null && status / 100 == 4) {
                 forwarding.onPrefillEnded(null, true);
                 forwarding.relayPrefill(this);
             } else {
@@ -127,7 +129,12 @@ public abstract class SequentialConnector extends Connector {
         private void handOver() throws Rejection {
             JsonObject answer;
             try {
-                answer = forwarding.forwarder().objectOf(body().toByteArray(), Reason.BAD_GATEWAY, "the prefill engine's answer is not a JSON object");
+                answer = forwarding
+                        .forwarder()
+                        .objectOf(
+                                body().toByteArray(),
+                                Reason.BAD_GATEWAY,
+                                "the prefill engine's answer is not a JSON object");
             } catch (Rejection notJson) {
                 forwarding.report(ProxyEvent.PREFILL_FAILED, "prefill at " + address + " answered with no JSON object");
                 forwarding.onPrefillEnded(Outcome.SERVER_ERROR, true);

@@ -46,7 +46,9 @@ public final class SglangConnector extends Connector {
     void runLegs(Forwarding forwarding, Target prefill, Api api, JsonObject body) {
         Target aimed = aim(prefill, api);
         long room = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE - SplitGuard.MAX_SGLANG_BATCH);
-        forwarding.withBody(() -> bootstrapBody(body, api, aimed, room), legs -> forwarding.sendBoth(aimed, legs, new Prefill(forwarding, aimed.address())));
+        forwarding.withBody(
+                () -> bootstrapBody(body, api, aimed, room),
+                legs -> forwarding.sendBoth(aimed, legs, new Prefill(forwarding, aimed.address())));
     }
 
     @Override
@@ -94,7 +96,7 @@ public final class SglangConnector extends Connector {
         private final Address address;
 
         Prefill(Forwarding forwarding, Address address) {
- super(forwarding.reply(), 1);
+            super(forwarding.reply(), 1);
             this.forwarding = forwarding;
             this.address = address;
         }

@@ -1,7 +1,6 @@
 package io.epp.server.http.disagg;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.UnsafeByteOperations;
 import io.epp.datastore.Address;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;

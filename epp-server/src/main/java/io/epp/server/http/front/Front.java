@@ -50,7 +50,7 @@ public final class Front extends Service {
         Exchange exchange = services.begin(view);
         try {
             exchange.takePlace();
- exchange.checkDeclaredLength();
+            exchange.checkDeclaredLength();
         } catch (Rejection rejection) {
             exchange.onRejected(rejection);
             throw rejection;

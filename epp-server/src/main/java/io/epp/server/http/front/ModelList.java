@@ -30,8 +30,9 @@ import tools.jackson.databind.node.ObjectNode;
 final class ModelList implements Call {
     private static final int AT_ONCE = 32;
 
- /** A list takes about this many times its size as a JSON tree. */
- private static final int TREE_COPIES = 12;
+    /** A list takes about this many times its size as a JSON tree. */
+    private static final int TREE_COPIES = 12;
+
     private static final long DEADLINE_SECONDS = 3;
 
     private final Proxy proxy;
@@ -87,9 +88,10 @@ final class ModelList implements Call {
     }
 
     private final class OneList extends WholeAnswer {
- OneList() {
- super(reply, TREE_COPIES);
- }
+        OneList() {
+            super(reply, TREE_COPIES);
+        }
+
         @Override
         public void onEnd() throws Rejection {
             if (succeeded()) {
@@ -101,9 +103,9 @@ final class ModelList implements Call {
         }
 
         /** A list that adds models stays counted, since their trees are kept. */
- private void merge() {
- int known = models.size();
- try {
+        private void merge() {
+            int known = models.size();
+            try {
                 JsonNode data = JsonMapper.shared().readTree(body().newInput()).path("data");
                 listed |= data.isArray();
                 data.forEach(model -> models.putIfAbsent(model.path("id").toString(), model));
@@ -111,9 +113,9 @@ final class ModelList implements Call {
                 // The other engines' lists still stand.
             }
             if (models.size() == known) {
- drop();
- }
- }
+                drop();
+            }
+        }
 
         @Override
         public void onFailure(boolean reached, String cause) throws Rejection {

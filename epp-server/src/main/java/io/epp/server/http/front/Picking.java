@@ -1,6 +1,5 @@
 package io.epp.server.http.front;
 
-import io.epp.server.request.HeldBody;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
@@ -19,6 +18,7 @@ import io.epp.server.http.disagg.Routing;
 import io.epp.server.request.Exchange;
 import io.epp.server.request.GatewayReport;
 import io.epp.server.request.Headers;
+import io.epp.server.request.HeldBody;
 import io.epp.server.request.PrefillReport;
 import io.epp.server.request.Rejection;
 import io.epp.server.request.Route;
@@ -38,6 +38,9 @@ import org.jspecify.annotations.Nullable;
 final class Picking implements Routing {
     private static final int MAX_ATTEMPTS = 8;
 
+    /** A request that brings engines down must not be taken round the pool. After a reset or a stall it gets one run fewer. */
+    private static final int MAX_RUNS = 3;
+
     private final HttpRequest request;
     private final Headers view;
     private final Exchange exchange;
@@ -47,8 +50,8 @@ final class Picking implements Routing {
     private final Set<Address> tried = new HashSet<>();
     private @Nullable Placement placement;
 
-    /** A request that brings an engine down must not be taken round the pool, so it runs at most twice. */
-    private boolean hasRunBefore;
+    private int runs;
+    private boolean hasHarmed;
 
     Picking(
             HttpRequest request,
@@ -67,8 +70,8 @@ final class Picking implements Routing {
 
     @Override
     public HeldBody body() {
- return exchange.body();
- }
+        return exchange.body();
+    }
 
     @Override
     public CompletableFuture<Plan> plan(Executor loop) {
@@ -114,7 +117,7 @@ final class Picking implements Routing {
 
     @Override
     public boolean isRepeatable() {
-        return exchange.handling().isRepeatable() && !hasRunBefore;
+        return exchange.handling().isRepeatable() && runs + 1 < (hasHarmed ? MAX_RUNS - 1 : MAX_RUNS);
     }
 
     @Override
@@ -130,7 +133,10 @@ final class Picking implements Routing {
         tried.add(failed);
         Predicate<Endpoint> fits = other -> !tried.contains(other.address())
                 && !(wasReceived && other.health().isFailing());
-        if (tried.size() >= MAX_ATTEMPTS || (mayHaveRun && !isRepeatable()) || !canServe(fits)) {
+        if (tried.size() >= MAX_ATTEMPTS
+                || (wasReceived && exchange.handling().needsStoredState())
+                || (mayHaveRun && !isRepeatable())
+                || !canServe(fits)) {
             return null;
         }
         if (wasReceived && !budget.spend()) {
@@ -146,7 +152,8 @@ final class Picking implements Routing {
             }
             return null;
         }
-        hasRunBefore |= mayHaveRun;
+        runs += mayHaveRun ? 1 : 0;
+        hasHarmed |= outcome == Outcome.BROKEN_OFF || outcome == Outcome.STALLED;
         proxy.events().add(ProxyEvent.RETRIED);
         return planOf(other);
     }
