@@ -46,11 +46,12 @@ final class ConnectionMemory extends ChannelInboundHandlerAdapter {
     }
 
     @Override
+    @SuppressWarnings("FutureReturnValueIgnored")
     public void channelActive(ChannelHandlerContext context) {
         if (!resize()) {
             hasPlace = false;
             Runnable close = context::close;
-            var unused = context.executor().schedule(close, REFUSED_SECONDS, TimeUnit.SECONDS);
+            context.executor().schedule(close, REFUSED_SECONDS, TimeUnit.SECONDS);
         }
         context.fireChannelActive();
     }
