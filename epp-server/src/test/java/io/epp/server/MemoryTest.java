@@ -107,4 +107,29 @@ class MemoryTest {
             rig.awaitIdle();
         }
     }
+
+    @Test
+    void uploadThatNeverBeginsLosesItsPlaceAtBothFronts() throws Exception {
+        try (var picker = new TestPicker(1, "--http-port=0", "--upload-timeout=100ms");
+                Socket client = new HttpCaller(picker.server.httpPort())
+                        .raw("POST /v1/completions HTTP/1.1\r\ncontent-length: 9\r\n\r\n")) {
+            assertThat(picker.open().headers(COMPLETIONS).refusal().getStatus().getCodeValue())
+                    .isEqualTo(408);
+            assertThat(client.getInputStream().readNBytes(12)).asString(UTF_8).isEqualTo("HTTP/1.1 408");
+        }
+    }
+
+    @Test
+    void headOfManyShortLinesCountsForItsLinesUpToALimit() throws Exception {
+        try (var picker = new TestPicker(1, "--http-port=0")) {
+            var front = new HttpCaller(picker.server.httpPort());
+            try (Socket unused = front.raw("GET / HTTP/1.1\r\n" + "a:b\r\n".repeat(900))) {
+                eventually(() -> assertThat(picker.sum("epp_memory_used_bytes", "streams"))
+                        .isGreaterThan(900 * 150));
+            }
+
+            assertThat(front.converse("GET / HTTP/1.1\r\n" + "a:b\r\n".repeat(2000)))
+                    .contains("HTTP/1.1 400", "1000 headers");
+        }
+    }
 }

@@ -188,6 +188,8 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
             startTimer(service.settings().bodyWait(), () -> {
                 throw noBodyCame(protocol.request());
             });
+        } else if (request.isCollecting() && protocol.request() == BodyMode.DUPLEX) {
+            awaitRestOfBody(exchange);
         }
     }
 
@@ -216,14 +218,17 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
             stopTimer();
         }
         if (request.isCollecting()) {
-            open.exchange()
-                    .body()
-                    .awaitRest(
-                            service.thisLoop(),
-                            stalled -> attemptAlone(() -> {
-                                throw stalled;
-                            }));
+            awaitRestOfBody(open.exchange());
         }
+    }
+
+    private void awaitRestOfBody(Exchange exchange) {
+        exchange.body()
+                .awaitRest(
+                        service.thisLoop(),
+                        stalled -> attemptAlone(() -> {
+                            throw stalled;
+                        }));
     }
 
     private Rejection noBodyCame(BodyMode assumed) {

@@ -77,7 +77,8 @@ final class Outbox {
         if (closed || !waiting.isEmpty()) {
             return;
         }
-        if (whenEmpty != null) {
+        // Until the call is ready again, gRPC still holds a copy of the last reply.
+        if (whenEmpty != null && call.isReady()) {
             whenEmpty.run();
             whenEmpty = null;
         }

@@ -86,7 +86,9 @@ public final class StreamBuffers extends ServerStreamTracer {
             if (!arriving.tryResize(messageBytes, isAnswering)) {
                 throw Rejection.forWantOf(arriving);
             }
-            Rejection.ifNoRoom(decoding, 2 * Math.max(0, messageBytes - MAX_UNCOUNTED_DECODING));
+            if (!decoding.tryResize(2 * Math.max(0, messageBytes - MAX_UNCOUNTED_DECODING), isAnswering)) {
+                throw Rejection.forWantOf(decoding);
+            }
         } catch (Rejection noRoom) {
             refusal = noRoom;
             onRefusal.run();

@@ -96,6 +96,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
             current.attempt(() -> refuseMalformed(part.decoderResult().cause()));
         } else if (part instanceof HttpRequest request) {
             current.attempt(() -> begin(request, current));
+            current.attempt(() -> current.call().awaitRest());
         } else if (part instanceof HttpContent content) {
             current.attempt(() ->
                     current.call().append(ByteString.copyFrom(content.content().nioBuffer())));
@@ -138,7 +139,8 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         throw new Rejection(
                 Rejection.Reason.BAD_REQUEST,
                 cause instanceof TooLongFrameException
-                        ? "the request line or the headers are longer than " + Proxy.MAX_HEAD_BYTES + " bytes"
+                        ? "the request line or the headers are longer than " + Proxy.MAX_HEAD_BYTES
+                                + " bytes, or there are over " + FewHeaders.MAX_LINES + " headers"
                         : "the request is not valid HTTP/1.1");
     }
 

@@ -9,7 +9,9 @@ import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
 import java.util.Map;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** Counts what one client's connection holds besides request bodies. It stands before the HTTP decoder, and sees the raw bytes. */
 final class ConnectionMemory extends ChannelInboundHandlerAdapter {
@@ -31,9 +33,13 @@ final class ConnectionMemory extends ChannelInboundHandlerAdapter {
     /** A connection that has no place gets this long to ask, and be told why. */
     private static final int REFUSED_SECONDS = 2;
 
+    /** A large chunk makes any channel unwritable for a moment, so only a longer block counts. */
+    private static final int UNCOUNTED_BLOCK_SECONDS = 1;
+
     private final RequestMemory.Hold own;
     private final RequestMemory.Hold unsent;
     private final int baseBytes;
+    private @Nullable Future<?> slowCheck;
     private long headBytes;
     private long largestHead;
     private long pipelinedBytes;
@@ -89,7 +95,7 @@ final class ConnectionMemory extends ChannelInboundHandlerAdapter {
         if (part instanceof HttpRequest request) {
             bytes += request.uri().length();
             for (Map.Entry<String, String> header : request.headers()) {
-                bytes += 2 * Long.BYTES
+                bytes += FewHeaders.ENTRY_BYTES / COPIES_OF_A_HEAD
                         + header.getKey().length()
                         + header.getValue().length();
             }
@@ -105,26 +111,32 @@ final class ConnectionMemory extends ChannelInboundHandlerAdapter {
     }
 
     private boolean resize() {
-        return own.tryResize(baseBytes + COPIES_OF_A_HEAD * largestHead + pipelinedBytes);
+        // The lines of a head that is still arriving cannot be seen, so they are taken to be as short as any can be.
+        long unseenLines = Math.min(FewHeaders.MAX_LINES, headBytes / "a:\n".length());
+        return own.tryResize(
+                baseBytes + COPIES_OF_A_HEAD * largestHead + unseenLines * FewHeaders.ENTRY_BYTES + pipelinedBytes);
     }
 
     @Override
-    @SuppressWarnings("FutureReturnValueIgnored")
     public void channelWritabilityChanged(ChannelHandlerContext context) {
-        boolean isSlow = context.channel().isActive() && !context.channel().isWritable();
-        if (!isSlow) {
-            unsent.close();
+        if (slowCheck != null) {
+            slowCheck.cancel(false);
+            slowCheck = null;
+        }
+        if (context.channel().isActive() && !context.channel().isWritable()) {
+            slowCheck = context.executor()
+                    .schedule(() -> countSlowReader(context), UNCOUNTED_BLOCK_SECONDS, TimeUnit.SECONDS);
         } else {
-            // A large chunk makes any channel unwritable until it is flushed, so this looks again afterwards.
-            context.executor().execute(() -> {
-                if (context.channel().isActive()
-                        && !context.channel().isWritable()
-                        && !unsent.tryResize(SLOW_READER_BYTES, true)) {
-                    context.close();
-                }
-            });
+            unsent.close();
         }
         context.fireChannelWritabilityChanged();
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void countSlowReader(ChannelHandlerContext context) {
+        if (context.channel().isActive() && !unsent.tryResize(SLOW_READER_BYTES, true)) {
+            context.close();
+        }
     }
 
     @Override

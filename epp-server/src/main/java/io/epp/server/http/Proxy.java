@@ -54,6 +54,8 @@ public final class Proxy implements AutoCloseable {
         return new HttpDecoderConfig()
                 .setMaxInitialLineLength(MAX_HEAD_BYTES)
                 .setMaxHeaderSize(MAX_HEAD_BYTES)
+                .setHeadersFactory(new FewHeaders())
+                .setTrailersFactory(new FewHeaders())
                 .setMaxChunkSize(64 << 10);
     }
 

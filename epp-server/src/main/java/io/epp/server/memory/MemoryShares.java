@@ -79,8 +79,8 @@ public record MemoryShares(
         return bytes + Math.max(0, bytes - LARGE_BODY);
     }
 
-    /** Waiting bodies must leave room for those of the requests that go before them. */
+    /** Waiting bodies, which count twice if they are large, must leave room for those of the requests that go before them. */
     public long queuedBodies() {
-        return bodies / 2;
+        return 3 * bodies / 8;
     }
 }

@@ -82,13 +82,14 @@ public final class RequestMemory {
 
     /**
      * The larger a hold on the heap is, the more it must leave free, so small requests still fit once large ones do not. Direct
-     * buffers keep a quarter for answers that are under way.
+     * buffers keep a quarter. Answers that are under way may use both reserves.
      */
     private synchronized boolean take(Part part, long more, long size, boolean isUrgent) {
         long limit = limit(part);
+        long weight = isUrgent ? 0 : size;
         boolean fits = part.isOnHeap()
-                ? fitsIn(limit, used(part) + more, size)
-                        && fitsIn(shares.requests(), used(Part.BODIES) + used(Part.STREAMS) + more, size)
+                ? fitsIn(limit, used(part) + more, weight)
+                        && fitsIn(shares.requests(), used(Part.BODIES) + used(Part.STREAMS) + more, weight)
                 : used(part) + more <= (isUrgent ? limit : limit - limit / 4);
         if (fits) {
             add(part, more);

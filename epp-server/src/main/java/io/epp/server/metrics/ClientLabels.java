@@ -40,7 +40,7 @@ final class ClientLabels {
     private final Set<Pair> pairs = ConcurrentHashMap.newKeySet();
     private final Set<String> targets = ConcurrentHashMap.newKeySet();
     private final Set<Model> models = new HashSet<>();
-    private final Set<String> tenants = new HashSet<>();
+    private final Set<String> tenants = ConcurrentHashMap.newKeySet();
     private final Set<Integer> prioritiesOfOther = new HashSet<>();
     private final Map<String, Integer> freeByName = new HashMap<>();
     private int listed;
@@ -54,6 +54,24 @@ final class ClientLabels {
     /** Whether the name is no invention of a client's: a rule or a list has it, or an engine has served it. */
     boolean isKnown(ModelName name) {
         return name.source() != ModelName.Source.CLIENT || name.text().isEmpty() || targets.contains(name.text());
+    }
+
+    /** Whether the request may have its labels before an engine has served it. Without a model, nothing vouches for a new tenant. */
+    boolean isKnown(Asked asked) {
+        return isKnown(asked.target())
+                && (!asked.target().text().isEmpty()
+                        || asked.fairnessId().equals(Admission.DEFAULT_TENANT)
+                        || tenants.contains(asked.fairnessId()));
+    }
+
+    /** The labels of a request that no engine has served. */
+    String[] unserved(Asked asked) {
+        if (isKnown(asked)) {
+            return admit(asked);
+        }
+        return isKnown(asked.target())
+                ? admit(new Asked(asked.model(), asked.target(), OTHER, asked.priority()))
+                : other(asked.priority());
     }
 
     /** The labels of a request whose target is known or has just been served, as far as the caps allow. */

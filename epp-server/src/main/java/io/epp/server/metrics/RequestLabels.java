@@ -19,7 +19,7 @@ final class RequestLabels {
     RequestLabels(ClientLabels all, ClientLabels.Asked asked) {
         this.all = all;
         this.asked = asked;
-        settled = all.isKnown(asked.target()) ? all.admit(asked) : null;
+        settled = all.isKnown(asked) ? all.admit(asked) : null;
     }
 
     /** The values for a gauge, which cannot wait. */
@@ -49,7 +49,7 @@ final class RequestLabels {
         if (settled != null) {
             return settled;
         }
-        return settleAs(all.isKnown(asked.target()) ? all.admit(asked) : all.other(asked.priority()));
+        return settleAs(all.unserved(asked));
     }
 
     private String[] settleAs(String[] values) {

@@ -39,6 +39,9 @@ final class Listeners {
     /** A gRPC port takes one connection for each so much heap. */
     private static final int HEAP_FOR_A_CONNECTION = 512 << 10;
 
+    /** A connection takes one stream for each so much heap, which is more than the budget has places for. */
+    private static final int HEAP_FOR_A_STREAM = 16 << 10;
+
     private final ListenSettings settings;
     private final MemoryShares memory;
     private final Clock clock;
@@ -128,6 +131,7 @@ final class Listeners {
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)
                 .directExecutor()
+                .maxConcurrentCallsPerConnection((int) (memory.heap() / HEAP_FOR_A_STREAM))
                 // A fixed window turns off the pings that would tune it, each of which costs a further wake-up.
                 .flowControlWindow(StreamBuffers.WINDOW_BYTES)
                 // gRPC's default drops a gateway that pings more often than every five minutes.

@@ -53,7 +53,7 @@ public final class HeldBody {
 
     /** More is to come. Unless {@link #onComplete} is called, the listener hears on that loop if the upload stalls. */
     public void awaitRest(ScheduledExecutorService loop, Consumer<Rejection> onStall) {
-        if (stallCheck == null && size > 0 && !isReleased) {
+        if (stallCheck == null && !isReleased) {
             int wanted = size + Math.max(1, size / LEAST_GROWTH_DIVISOR);
             stallCheck = loop.schedule(
                     () -> checkStall(wanted, loop, onStall),

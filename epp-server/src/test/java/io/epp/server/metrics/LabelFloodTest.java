@@ -132,4 +132,16 @@ class LabelFloodTest {
             assertThat(attempts.collect().getDataPoints()).hasSize(Attempts.MAX_PAIRS + 1);
         }
     }
+
+    @Test
+    void requestsWithoutAModelThatNoEngineServesTakeNoTenantsPlace() throws Exception {
+        var rig = new LabelRig(LabelLimits.DEFAULT, RULES);
+        for (int i = 0; i < 200; i++) {
+            rig.send(400, "", "made-up-" + i);
+        }
+
+        rig.send(200, "", "real");
+
+        assertThat(rig.page()).doesNotContain("made-up").contains("fairness_id=\"real\"");
+    }
 }

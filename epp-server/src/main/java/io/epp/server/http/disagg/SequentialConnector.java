@@ -31,8 +31,9 @@ public abstract class SequentialConnector extends Connector {
     private static final ByteString ONE = copyFromUtf8("1");
     private static final ByteString FALSE = copyFromUtf8("false");
 
-    /** Each would make the prefill leg invalid, or its answer something other than one whole object. */
-    private static final Set<String> NOT_FOR_PREFILL = Set.of("min_tokens", "stream_options", "background");
+    /** Each would make the prefill leg invalid, or its answer something other than one small object. */
+    private static final Set<String> NOT_FOR_PREFILL =
+            Set.of("min_tokens", "stream_options", "background", "return_token_ids");
 
     private static final ByteString ASK_FOR_BLOCKS =
             copyFromUtf8("{\"do_remote_decode\":true,\"do_remote_prefill\":false,\"remote_engine_id\":null,"

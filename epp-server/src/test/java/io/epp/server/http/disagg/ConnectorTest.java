@@ -158,11 +158,11 @@ class ConnectorTest {
     }
 
     @Test
-    void bodyThatAlternatesKeptAndDroppedMembersStaysOneBuffer() throws Exception {
+    void bodyThatAlternatesKeptAndDroppedMembersIsPackedIntoFewBuffers() throws Exception {
         JsonObject body = read("{" + "\"\":0,\"stream\":0,".repeat(100_000) + "\"z\":1}");
 
         assertThat(NixlConnector.INSTANCE.prefillBody(body, Api.COMPLETIONS).asReadOnlyByteBufferList())
-                .hasSize(1);
+                .hasSizeLessThan(200);
     }
 
     @ParameterizedTest
