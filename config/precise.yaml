@@ -12,6 +12,9 @@ plugins:
   - type: load-bound-filter
   - type: cost-scorer
   - type: max-score-picker
+  # These two do nothing for a request without latency targets. See docs/latency.md.
+  - type: slack-scorer
+  - type: pacing-gate
   # The rest does nothing unless pods carry llm-d.ai/role. See docs/disaggregation.md.
   - type: decode-filter
   - type: prefill-filter
@@ -27,6 +30,8 @@ schedulingProfiles:
       - pluginRef: decode-filter
       - pluginRef: load-bound-filter
       - pluginRef: cost-scorer
+      # Where it applies it decides, and cost-scorer only breaks its ties.
+      - {pluginRef: slack-scorer, weight: 1000}
       - pluginRef: max-score-picker
   - name: prefill
     plugins:

@@ -25,6 +25,14 @@ public final class Explainer {
         totals = keepsTotals ? new HashMap<>() : null;
     }
 
+    /** Forgets a placement that was held back. */
+    public void clear() {
+        profiles.clear();
+        if (totals != null) {
+            totals.clear();
+        }
+    }
+
     public List<Explanation> profiles() {
         return profiles;
     }

@@ -5,6 +5,7 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.Health;
+import io.epp.scheduling.api.AnswerProgress;
 import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
@@ -45,6 +46,7 @@ public final class Lease implements AutoCloseable {
     private List<Stage> running;
     private long pickNanos;
     private int predictedTokens;
+    private @Nullable Prediction prediction;
     private boolean closed;
 
     Lease(
@@ -100,6 +102,21 @@ public final class Lease implements AutoCloseable {
     /** How much of the prompt was believed cached where it is prefilled; 0 if that rank is a guess. */
     public int predictedTokens() {
         return isRankGuessed() ? 0 : predictedTokens;
+    }
+
+    /** Null if no plugin predicts. */
+    public @Nullable Prediction prediction() {
+        return prediction;
+    }
+
+    /** How long the request waited in flow control and at gates. */
+    public double waitedSeconds() {
+        return cycle.waited().seconds();
+    }
+
+    /** Shows plugins how far the answer has come. */
+    public void follow(AnswerProgress answer) {
+        cycle.follow(answer);
     }
 
     public Placement placement() {
@@ -287,6 +304,7 @@ public final class Lease implements AutoCloseable {
     }
 
     void start() {
+        prediction = plugins.predict(cycle, Objects.requireNonNullElse(placement.prefill(), holder), holder, clock);
         claim(holder);
         running.forEach(stage -> claim(stage.endpoint()));
         predictedTokens = plugins.reportPrefixes(cycle, Objects.requireNonNullElse(placement.prefill(), holder));

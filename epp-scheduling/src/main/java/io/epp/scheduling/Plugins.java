@@ -1,16 +1,22 @@
 package io.epp.scheduling;
 
+import io.epp.datastore.Clock;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Admitter;
 import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Gate;
 import io.epp.scheduling.api.HeaderWriter;
+import io.epp.scheduling.api.Latency;
+import io.epp.scheduling.api.LatencyPredictor;
 import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.RequestObserver;
 import io.epp.scheduling.api.RequestSummary;
+import java.time.Duration;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -26,6 +32,8 @@ record Plugins(
         List<Named<PrefixProducer>> prefixProducers,
         List<Named<HeaderWriter>> headerWriters,
         List<Named<RequestObserver>> requestObservers,
+        List<Named<Gate>> gates,
+        List<Named<LatencyPredictor>> predictors,
         PluginInvoker invoker) {
     Plugins(Policy policy, List<Named<LeaseObserver>> moreObservers, PluginInvoker invoker) {
         this(
@@ -36,6 +44,11 @@ record Plugins(
                 policy.ofKind(PrefixProducer.class),
                 policy.ofKind(HeaderWriter.class),
                 policy.ofKind(RequestObserver.class),
+                policy.ofKind(Gate.class),
+                policy.ofKind(LatencyPredictor.class).stream()
+                        .sorted(Comparator.comparing(
+                                predictor -> predictor.type().equals(LatencyPredictor.DEFAULT)))
+                        .toList(),
                 invoker);
     }
 
@@ -61,6 +74,29 @@ record Plugins(
                     .orElseGet(() -> Collections.min(names));
             return new Placement(runProfile.apply(profile), Placement.Split.NOT_ASKED, null, 0);
         });
+    }
+
+    /** Throws {@link Held} if a gate wants the request to wait, and it may. */
+    void passGates(Cycle cycle, Placement placement) {
+        for (Named<Gate> gate : gates) {
+            Duration longest = invoker.call(gate, () -> gate.plugin().hold(cycle, placement), () -> Duration.ZERO);
+            if (longest.compareTo(Duration.ZERO) > 0 && cycle.waited().mayGoOn()) {
+                throw new Held(gate.name(), longest);
+            }
+        }
+    }
+
+    /** Null if no plugin predicts. */
+    @Nullable
+    Prediction predict(Cycle cycle, Endpoint prefill, Endpoint decode, Clock clock) {
+        if (predictors.isEmpty()) {
+            return null;
+        }
+        Named<LatencyPredictor> predictor = predictors.get(0);
+        long start = clock.nanos();
+        Latency latency =
+                invoker.ask(predictor, () -> predictor.plugin().predict(cycle, prefill, decode), () -> Latency.NONE);
+        return new Prediction(predictor, latency, clock.nanos() - start);
     }
 
     Profile profile(String name) {

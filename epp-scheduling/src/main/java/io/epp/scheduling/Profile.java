@@ -89,8 +89,11 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
             boolean scored = invoker.call(
                     weighted.scorer(),
                     () -> {
-                        weighted.scorer().plugin().score(cycle, candidates, scores);
-                        return true;
+                        boolean applies = weighted.scorer().plugin().appliesTo(cycle);
+                        if (applies) {
+                            weighted.scorer().plugin().score(cycle, candidates, scores);
+                        }
+                        return applies;
                     },
                     () -> false);
             if (!scored) {

@@ -2,11 +2,13 @@ package io.epp.scheduling;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
+import io.epp.scheduling.api.AnswerProgress;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.Stage;
+import io.epp.scheduling.api.Wait;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -24,9 +26,12 @@ final class RequestCycle implements Cycle {
     private final RandomGenerator random;
     private final IdentityHashMap<Key<?>, Object> values = new IdentityHashMap<>(4);
     private final Map<String, Endpoint> picks = new HashMap<>(4);
+    private final Wait waited;
     private Placement placement = UNPLACED;
+    private volatile AnswerProgress answer = AnswerProgress.NONE;
 
-    RequestCycle(Request request, PoolSnapshot pool, long now, RandomGenerator random) {
+    RequestCycle(Request request, PoolSnapshot pool, long now, RandomGenerator random, Wait waited) {
+        this.waited = waited;
         this.request = request;
         this.pool = pool;
         this.now = now;
@@ -66,6 +71,20 @@ final class RequestCycle implements Cycle {
     @Override
     public @Nullable Endpoint pickOf(String profile) {
         return picks.get(profile);
+    }
+
+    @Override
+    public Wait waited() {
+        return waited;
+    }
+
+    @Override
+    public AnswerProgress answer() {
+        return answer;
+    }
+
+    void follow(AnswerProgress progress) {
+        answer = progress;
     }
 
     int pickCount() {

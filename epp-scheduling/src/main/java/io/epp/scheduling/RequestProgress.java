@@ -1,5 +1,7 @@
 package io.epp.scheduling;
 
+import io.epp.scheduling.api.AnswerProgress;
+import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.RequestSummary.Ending;
@@ -9,16 +11,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Follows one request to its {@link RequestSummary}. Both fronts and the replay use it, so all three measure alike. The
- * times are on the picker's clock. For one thread.
+ * times are on the picker's clock. One thread writes it, and plugins read its {@link AnswerProgress}.
  */
-public final class RequestProgress {
+public final class RequestProgress implements AnswerProgress {
     private final Scheduler scheduler;
     private final long arrivedAt;
     private String tenant;
     private Request request = Request.OPAQUE;
     private @Nullable Lease lease;
-    private long firstTokenAt = RequestSummary.NEVER;
-    private long lastTokenAt = RequestSummary.NEVER;
+    private volatile int events;
+    private volatile long firstTokenAt = RequestSummary.NEVER;
+    private volatile long lastTokenAt = RequestSummary.NEVER;
     private long status;
 
     public RequestProgress(Scheduler scheduler, String tenant, long arrivedAt) {
@@ -39,6 +42,7 @@ public final class RequestProgress {
     /** A later lease takes the place of an earlier one. */
     public void onPicked(Lease picked) {
         lease = picked;
+        picked.follow(this);
         request = picked.request();
     }
 
@@ -50,11 +54,30 @@ public final class RequestProgress {
         return firstTokenAt != RequestSummary.NEVER;
     }
 
-    /** Notes a token, or a chunk of them. Gives the time since the one before, or for the first since the arrival. */
-    public long onOutput(long now) {
+    @Override
+    public int events() {
+        return events;
+    }
+
+    @Override
+    public long firstAt() {
+        return firstTokenAt;
+    }
+
+    @Override
+    public long lastAt() {
+        return lastTokenAt;
+    }
+
+    /** Notes a chunk of output that ends that many events. Gives the time since the one before, or for the first since the arrival. */
+    @SuppressWarnings("NonAtomicVolatileUpdate") // One thread writes.
+    public long onOutput(long now, int moreEvents) {
         long since = hasOutput() ? lastTokenAt : arrivedAt;
-        firstTokenAt = hasOutput() ? firstTokenAt : now;
+        if (!hasOutput()) {
+            firstTokenAt = now;
+        }
         lastTokenAt = now;
+        events += moreEvents;
         return now - since;
     }
 
@@ -79,5 +102,17 @@ public final class RequestProgress {
             lease.finish(summary);
         }
         return summary;
+    }
+
+    /** The answer's times from the pick on, to compare with a prediction. Without the engine's count, an event stands for a token. */
+    public Latency measured(RequestSummary summary) {
+        if (summary.ending() != RequestSummary.Ending.COMPLETED || summary.status() >= 400 || !hasOutput()) {
+            return Latency.NONE;
+        }
+        double byEvents = summary.usage() == null && request.streaming() && events > 1
+                ? (double) (lastTokenAt - firstTokenAt) / (events - 1)
+                : Double.NaN;
+        return new Latency((double) (firstTokenAt - summary.pickedAt()) / 1e9, summary.nanosPerToken() / 1e9)
+                .or(new Latency(Double.NaN, byEvents / 1e9));
     }
 }

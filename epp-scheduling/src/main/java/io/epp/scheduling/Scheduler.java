@@ -14,11 +14,13 @@ import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Stage;
+import io.epp.scheduling.api.Wait;
 import io.epp.scheduling.health.Candidates;
 import io.epp.scheduling.health.HealthMonitor;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -131,7 +133,18 @@ public final class Scheduler {
     /** The same, telling the explainer why. */
     public Lease schedule(Request request, @Nullable Predicate<Endpoint> subset, @Nullable Explainer explainer)
             throws NoEndpointException {
-        return schedule(request, subset, explainer, null);
+        return schedule(request, subset, explainer, null, null);
+    }
+
+    /**
+     * The same for a request that admission has let through, which must also pass the gates.
+     *
+     * @throws Held if a gate holds it back
+     */
+    public Lease scheduleAtGates(
+            Request request, @Nullable Predicate<Endpoint> subset, @Nullable Explainer explainer, Wait waited)
+            throws NoEndpointException {
+        return schedule(request, subset, explainer, null, waited);
     }
 
     /**
@@ -147,7 +160,8 @@ public final class Scheduler {
                     failed.request(),
                     subset,
                     explainer,
-                    keepsStages ? failed.placement().stages() : null);
+                    keepsStages ? failed.placement().stages() : null,
+                    null);
             failed.close();
             if (keepsStages) {
                 next.onPrefillKept();
@@ -164,11 +178,13 @@ public final class Scheduler {
             Request request,
             @Nullable Predicate<Endpoint> subset,
             @Nullable Explainer explainer,
-            @Nullable List<Stage> stagesDone)
+            @Nullable List<Stage> stagesDone,
+            @Nullable Wait waited)
             throws NoEndpointException {
         synchronized (lock) {
             PoolSnapshot pool = datastore.snapshot();
-            var cycle = new RequestCycle(request, pool, clock.nanos(), random);
+            var cycle = new RequestCycle(
+                    request, pool, clock.nanos(), random, Objects.requireNonNullElse(waited, Wait.NONE));
             Candidates candidates = health.sort(eligible(pool, subset), request, cycle.now());
             Plugins plugins = current;
             plugins.admit(cycle);
@@ -185,6 +201,9 @@ public final class Scheduler {
                 placement = PlacementRules.afterStages(placement, stagesDone);
             }
             cycle.onPlaced(placement);
+            if (waited != null) {
+                plugins.passGates(cycle, placement);
+            }
             var lease = new Lease(this, plugins, cycle, placement, obstacle, placer.standInsFor(placement));
             lease.start();
 

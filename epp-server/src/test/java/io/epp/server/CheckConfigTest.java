@@ -87,7 +87,7 @@ class CheckConfigTest {
                     kind: EndpointPickerConfig
                     plugins:
                     - type: queue-scorrer
-                    - type: latency-scorer
+                    - type: multicluster-queue-scorer
                     - {type: load-aware-scorer, parameters: {treshold: 1}}
                     schedulingProfiles:
                     - {name: a, plugins: [{pluginRef: load-aware-scorer, weight: heavy}]}

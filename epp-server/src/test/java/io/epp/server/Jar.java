@@ -55,6 +55,12 @@ public final class Jar implements AutoCloseable {
         return Stream.concat(flags.stream(), TestPicker.LOOPBACK.stream()).toList();
     }
 
+    /** Waits for the end, which must be a success, and gives the standard output. */
+    public String result() throws Exception {
+        assertThat(process.waitFor()).as(err()).isZero();
+        return out();
+    }
+
     String out() throws IOException {
         return Files.readString(out);
     }

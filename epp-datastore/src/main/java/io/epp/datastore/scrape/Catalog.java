@@ -87,6 +87,7 @@ final class Catalog {
             addValues(Quantity.BLOCK_TOKENS, BLOCK_TOKENS);
             addValues(Quantity.BLOCKS, BLOCKS);
             addSizeLabels(CACHE_INFO);
+            addOffloadTiers();
         }
         byAttribute.forEach((key, selectors) -> custom.put(
                 key,
@@ -136,6 +137,17 @@ final class Catalog {
             sources.add(new SeriesReader(Quantity.BLOCKS, selector, "num_pages"));
             sources.add(new SeriesReader(Quantity.CACHE_TOKENS, selector, "kv_cache_size_tokens"));
         }
+    }
+
+    private void addOffloadTiers() {
+        addValues(Quantity.INCLUSIVE_TIER_TOKENS, sglang("hicache_host_total_tokens"));
+        addLabel(Quantity.INCLUSIVE_TIER_BLOCKS, "vllm:simple_kv_offload_info{lazy_offload=false}", "capacity_blocks");
+        addLabel(Quantity.EXCLUSIVE_TIER_BLOCKS, "vllm:simple_kv_offload_info{lazy_offload=true}", "capacity_blocks");
+        addLabel(Quantity.TIER_GIBIBYTES, "vllm:cache_config_info", "kv_offloading_size");
+    }
+
+    private void addLabel(Quantity quantity, String selector, String label) {
+        sources.add(new SeriesReader(quantity, MetricSelector.parse(selector), label));
     }
 
     private static List<MetricSelector> tried(

@@ -35,6 +35,17 @@ record Page(
         double get(Quantity quantity) {
             return values.getOrDefault(quantity, Double.NaN);
         }
+
+        /** See {@link EngineMetrics#offloadTokens}. */
+        double offloadTokens() {
+            if (values.containsKey(Quantity.EXCLUSIVE_TIER_BLOCKS)) {
+                return get(Quantity.EXCLUSIVE_TIER_BLOCKS) * get(Quantity.BLOCK_TOKENS);
+            }
+            double inclusive = values.containsKey(Quantity.INCLUSIVE_TIER_BLOCKS)
+                    ? get(Quantity.INCLUSIVE_TIER_BLOCKS) * get(Quantity.BLOCK_TOKENS)
+                    : get(Quantity.INCLUSIVE_TIER_TOKENS);
+            return Math.max(0, inclusive - values.getOrDefault(Quantity.CACHE_TOKENS, 0.0));
+        }
     }
 
     /** By how its metrics' names begin; empty if none was read. */
@@ -58,7 +69,23 @@ record Page(
                 known(rank -> rank.get(Quantity.BLOCK_TOKENS)).max().orElse(Double.NaN),
                 sum(rank -> rank.get(Quantity.CACHE_TOKENS)),
                 lora,
-                customMeans());
+                customMeans(),
+                sum(Rank::offloadTokens));
+    }
+
+    /** Gives an inclusive offload tier of that size to each rank for which the page shows none. */
+    void assumeOffloadTier(long tokens) {
+        for (Rank rank : ranks.values()) {
+            // An older vLLM writes its cache's settings without an engine label, and those are no rank.
+            if (rank.values().containsKey(Quantity.CACHE_TOKENS)
+                    || rank.values().containsKey(Quantity.WAITING)) {
+                rank.values().putIfAbsent(Quantity.INCLUSIVE_TIER_TOKENS, (double) tokens);
+            }
+        }
+    }
+
+    boolean hasOffloadTierOfUnknownSize() {
+        return namesRead.containsKey(Quantity.TIER_GIBIBYTES) && Double.isNaN(sum(Rank::offloadTokens));
     }
 
     private Map<String, Double> customMeans() {

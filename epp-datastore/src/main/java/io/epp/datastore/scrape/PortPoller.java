@@ -108,6 +108,9 @@ final class PortPoller implements EngineConnection.Listener {
         readAt = context.clock().nanos();
         freshUntil = readAt + context.budget().freshNanos();
         engineName = page.engineName();
+        if (context.settings().cpuCacheTokens() > 0) {
+            page.assumeOffloadTier(context.settings().cpuCacheTokens());
+        }
         EngineMetrics whole = page.combined();
         idleBackoff.onScraped(whole.waiting() + whole.running() == 0);
         report(page, whole, askedAt);

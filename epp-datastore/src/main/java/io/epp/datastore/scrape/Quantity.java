@@ -11,6 +11,13 @@ enum Quantity {
     BLOCK_TOKENS,
     BLOCKS,
     CACHE_TOKENS,
+    /** The size of an offload tier that takes each block as it is computed, and so has a copy of the KV cache. */
+    INCLUSIVE_TIER_TOKENS,
+    INCLUSIVE_TIER_BLOCKS,
+    /** The size of one that takes a block only as the KV cache is about to evict it. */
+    EXCLUSIVE_TIER_BLOCKS,
+    /** It shows that there is a tier, but no page gives the bytes of a token. */
+    TIER_GIBIBYTES,
     // The queues of SGLang's prefill and decode servers, which its count of waiting requests leaves out.
     PREFILL_BOOTSTRAP_QUEUE,
     PREFILL_INFLIGHT_QUEUE,

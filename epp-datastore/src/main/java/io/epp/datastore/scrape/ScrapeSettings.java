@@ -20,6 +20,7 @@ import java.util.Map;
  * @param maxScrapesPerSecond the budget for the whole pool
  * @param splitEngineRanks whether a port whose page has several {@code engine} series becomes one endpoint for each
  * @param custom further metrics to read, by the key that plugins know them by
+ * @param cpuCacheTokens the size of each rank's offload tier, where its page does not tell; 0 for none
  */
 public record ScrapeSettings(
         Duration interval,
@@ -32,7 +33,8 @@ public record ScrapeSettings(
         Map<EngineMetric, List<MetricSelector>> names,
         int maxScrapesPerSecond,
         boolean splitEngineRanks,
-        Map<String, List<MetricSelector>> custom) {
+        Map<String, List<MetricSelector>> custom,
+        long cpuCacheTokens) {
 
     public static final ScrapeSettings DEFAULTS = new ScrapeSettings(
             Duration.ofMillis(50),
@@ -45,7 +47,8 @@ public record ScrapeSettings(
             Map.of(),
             2000,
             false,
-            Map.of());
+            Map.of(),
+            0);
 
     public ScrapeSettings {
         require(interval.toMillis() >= 1, "the scrape interval must be at least 1 ms");
@@ -53,6 +56,7 @@ public record ScrapeSettings(
         require(port >= 0 && port <= 65535, "the metrics port must be between 0 and 65535, got " + port);
         require(maxPageBytes >= 1, "the metrics page limit must be at least 1 byte, got " + maxPageBytes);
         require(maxScrapesPerSecond >= 1, "the scrape budget must be at least 1 a second, got " + maxScrapesPerSecond);
+        require(cpuCacheTokens >= 0, "the size of the CPU cache must not be negative, got " + cpuCacheTokens);
         path = path.startsWith("/") ? path : "/" + path;
         try {
             new URI("http://host" + path);

@@ -23,6 +23,7 @@ final class SignalLog {
     private final Set<Signal> warnedAbsent = EnumSet.noneOf(Signal.class);
     private boolean everRead;
     private boolean warnedOfOutage;
+    private boolean warnedOfTier;
     private long freshUntil;
     private long quietUntil;
 
@@ -44,6 +45,12 @@ final class SignalLog {
         warnedOfOutage = false;
         freshUntil = pageFreshUntil;
 
+        if (!warnedOfTier && page.hasOffloadTierOfUnknownSize()) {
+            warnedOfTier = true;
+            LOG.warn(
+                    "endpoint {} offloads its KV cache, but does not say how many tokens that tier holds; pass --cpu-cache-tokens, or its prefixes are forgotten too soon",
+                    endpoint);
+        }
         Set<Signal> newlyAbsent = EnumSet.noneOf(Signal.class);
         for (Signal signal : expected) {
             if (!page.namesRead().containsKey(Quantity.of(signal)) && warnedAbsent.add(signal)) {

@@ -48,7 +48,8 @@ final class ScrapeRig implements AfterEachCallback {
                 Map.of(),
                 2000,
                 false,
-                Map.of());
+                Map.of(),
+                0);
     }
 
     static ScrapeSettings settings(Duration interval, int maxScrapesPerSecond, boolean splitEngineRanks) {
@@ -63,7 +64,8 @@ final class ScrapeRig implements AfterEachCallback {
                 Map.of(),
                 maxScrapesPerSecond,
                 splitEngineRanks,
-                Map.of());
+                Map.of(),
+                0);
     }
 
     FakeEngine engine(FakeEngine.Answer answer) throws IOException {

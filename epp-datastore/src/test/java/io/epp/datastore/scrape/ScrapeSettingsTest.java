@@ -42,6 +42,7 @@ class ScrapeSettingsTest {
                 Map.of(),
                 1,
                 false,
-                Map.of());
+                Map.of(),
+                0);
     }
 }

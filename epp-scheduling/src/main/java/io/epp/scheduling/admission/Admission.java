@@ -39,7 +39,7 @@ public final class Admission {
     /** Nothing announces that a metrics page has gone stale, so the queue is looked at this often while requests wait. */
     private static final long LONGEST_SLEEP = Duration.ofSeconds(1).toNanos();
 
-    private final Scheduler scheduler;
+    private final HeldRequests held;
     private final Object lock;
     private final PluginInvoker invoker;
     private final Datastore datastore;
@@ -61,7 +61,7 @@ public final class Admission {
 
     /** @param maxQueuedBytes a limit on the waiting requests' bodies, which holds even if the config allows more */
     public Admission(Scheduler scheduler, Datastore datastore, Clock clock, Alarm alarm, long maxQueuedBytes) {
-        this.scheduler = scheduler;
+        held = new HeldRequests(scheduler, datastore, clock, alarm, maxQueuedBytes);
         lock = scheduler.lock();
         invoker = scheduler.invoker();
         this.datastore = datastore;
@@ -85,7 +85,7 @@ public final class Admission {
             queues = fresh;
             for (Ticket ticket : kept) {
                 if (fresh == null) {
-                    leave(ticket, Outcome.DISPATCHED).admit(scheduler);
+                    held.admit(leave(ticket, Outcome.DISPATCHED));
                 } else {
                     classify(ticket, fresh).add(ticket);
                 }
@@ -111,13 +111,14 @@ public final class Admission {
                 return;
             }
             ticket.request = request;
+            ticket.arrivedAt = clock.nanos();
             if (queues == null || NEVER_QUEUED.contains(request.header(":method"))) {
                 shedOrAdmit(ticket);
                 return;
             }
             String known = tenant.isEmpty() ? tenantOf(request) : tenant;
             ticket.tenant = known.isEmpty() ? DEFAULT_TENANT : known;
-            ticket.arrivedAt = clock.nanos();
+
             ticket.number = arrivals++;
             enqueue(ticket, queues);
         }
@@ -129,6 +130,7 @@ public final class Admission {
             if (ticket.band != null) {
                 leave(ticket, Outcome.EVICTED_CONTEXT_CANCELLED);
             }
+            held.remove(ticket);
             ticket.abandon();
         }
     }
@@ -137,8 +139,14 @@ public final class Admission {
     public void stopQueuing() {
         synchronized (lock) {
             stopping = true;
+            held.stop();
             waitingTickets().forEach(this::refuseAsStopping);
         }
+    }
+
+    /** How many admitted requests gates are holding back. It takes no lock. */
+    public int heldRequests() {
+        return held.count();
     }
 
     /** Stops following the pool's load, so that the datastore no longer refers to this. */
@@ -190,6 +198,7 @@ public final class Admission {
     public void dispatch() {
         synchronized (lock) {
             woken.set(false);
+            held.review();
             Queues all = queues;
             if (all == null) {
                 return;
@@ -198,7 +207,7 @@ public final class Admission {
                 for (Integer priority = all.highestWaiting();
                         priority != null && isOpen(priority, all);
                         priority = all.highestWaiting()) {
-                    leave(all.bandOf(priority).takeTurn(), Outcome.DISPATCHED).admit(scheduler);
+                    held.admit(leave(all.bandOf(priority).takeTurn(), Outcome.DISPATCHED));
                 }
             } finally {
                 // This sets the next alarm, without which the waiting requests would never expire.
@@ -224,7 +233,7 @@ public final class Admission {
                     Overloaded.Kind.SATURATED,
                     "the pool is saturated, and a request of priority " + priority + " is shed");
         } else {
-            ticket.admit(scheduler);
+            held.admit(ticket);
         }
     }
 
@@ -233,7 +242,7 @@ public final class Admission {
         all.bandOf(priority);
         Integer ahead = all.highestWaiting();
         if ((ahead == null || ahead < priority) && isOpen(priority, all)) {
-            leave(ticket, Outcome.DISPATCHED).admit(scheduler);
+            held.admit(leave(ticket, Outcome.DISPATCHED));
         } else if (stopping) {
             refuseAsStopping(ticket);
         } else {

@@ -2,10 +2,12 @@ package io.epp.scheduling.admission;
 
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.Explainer;
+import io.epp.scheduling.Held;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.Wait;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +43,12 @@ public final class Ticket {
     long number;
     long rank;
 
+    /** The gate that holds it, and when it must be placed again at the latest. */
+    @Nullable
+    String gate;
+
+    long dueAt;
+
     @Nullable
     Band band;
 
@@ -61,15 +69,22 @@ public final class Ticket {
         return tenant;
     }
 
-    /** A plugin's fault belongs to this request, not to the one whose end let it through. */
-    void admit(Scheduler scheduler) {
+    /** Gives null unless a gate holds it. A plugin's fault belongs to this request, not to the one whose end let it through. */
+    @Nullable
+    Held admit(Scheduler scheduler, Wait waited) {
         try {
-            result.complete(scheduler.schedule(request, subset, explainer));
+            result.complete(scheduler.scheduleAtGates(request, subset, explainer, waited));
+        } catch (Held held) {
+            if (explainer != null) {
+                explainer.clear();
+            }
+            return held;
         } catch (NoEndpointException | RuntimeException e) {
             result.completeExceptionally(e);
         } catch (LinkageError | StackOverflowError | AssertionError e) {
             result.completeExceptionally(new IllegalStateException("a plugin failed: " + e, e));
         }
+        return null;
     }
 
     void refuse(Overloaded.Kind kind, String message) {

@@ -49,6 +49,16 @@ public interface Cycle {
         return stageOf(endpoint).equals(prefill() == null ? Stage.DECODE : Stage.PREFILL);
     }
 
+    /** How the request has waited before this cycle. */
+    default Wait waited() {
+        return Wait.NONE;
+    }
+
+    /** The answer so far. Ask again each time, since it is not yet there at the pick. */
+    default AnswerProgress answer() {
+        return AnswerProgress.NONE;
+    }
+
     /** The first pick of that profile; null if it has not run, or its filters left nothing. */
     @Nullable
     Endpoint pickOf(String profile);

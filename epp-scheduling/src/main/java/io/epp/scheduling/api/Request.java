@@ -1,6 +1,7 @@
 package io.epp.scheduling.api;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 
@@ -63,6 +64,16 @@ public record Request(
 
     public Request withPrompt(Prompt other) {
         return new Request(model, cacheSalt, other, streaming, generates, maxOutputTokens, priority, headers, handling);
+    }
+
+    /** The same request with these headers too, whose names are in lower case. They take the place of its own. */
+    public Request withHeaders(Map<String, String> more) {
+        if (more.isEmpty()) {
+            return this;
+        }
+        Map<String, String> all = new HashMap<>(headers);
+        all.putAll(more);
+        return new Request(model, cacheSalt, prompt, streaming, generates, maxOutputTokens, priority, all, handling);
     }
 
     /** Leaves out the headers and the salt, which may be secrets. */

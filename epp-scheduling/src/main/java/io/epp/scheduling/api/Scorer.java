@@ -12,6 +12,11 @@ public interface Scorer extends Plugin {
      */
     void score(Cycle cycle, List<Endpoint> candidates, double[] scores);
 
+    /** A scorer that does not apply is left out of that request's totals and of its decision. */
+    default boolean appliesTo(Cycle cycle) {
+        return true;
+    }
+
     /** What the score of that endpoint rested on, for explanations, with NaN for what was not known. It must change nothing. */
     default Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
         return Map.of();

@@ -8,6 +8,8 @@ public enum Trait {
     SPLITS_REQUESTS,
     /** It can keep whole requests away from pods that only prefill. A pool with such pods needs one such plugin. */
     FILTERS_BY_ROLE,
+    /** It reads the requests' latency targets. Without one such plugin, the flags for targets get a warning. */
+    READS_LATENCY_TARGETS,
     /**
      * It reads more than a prompt's {@linkplain Prompt#head head} after the pick, so open requests keep all their hashes. That is
      * assumed of every observer and header writer that is not built in.

@@ -9,6 +9,7 @@ import io.epp.scheduling.Named;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.Profile;
 import io.epp.scheduling.api.Admitter;
+import io.epp.scheduling.api.Gate;
 import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.Plugin;
@@ -81,6 +82,11 @@ public final class ConfigLoader {
     /** The text of the config that runs when none is given. */
     public static String defaultText() {
         return shippedText("default.yaml");
+    }
+
+    /** A shipped config, with the session gate added. */
+    public static String withSessionGate(String shipped) {
+        return shipped.replaceFirst("(?m)^plugins:\n", "plugins:\n  - type: session-gate\n");
     }
 
     /** The text of one of the policies in {@code config/}. */
@@ -190,6 +196,7 @@ public final class ConfigLoader {
     private static void useUnlisted(PluginSet plugins) {
         plugins.all().stream()
                 .filter(instance -> (instance.is(Admitter.class)
+                                || instance.is(Gate.class)
                                 || instance.is(HeaderWriter.class)
                                 || instance.is(RequestObserver.class))
                         && !ProfileAssembler.belongsInProfile(instance))

@@ -51,7 +51,8 @@ final class ProfileAssembler {
     /** The profile of a config that has none: every filter, scorer and picker, in the order declared. */
     static ProfileEntry implicit(PluginSet plugins, YamlNode at) {
         List<WeightedRef> references = plugins.all().stream()
-                .filter(instance -> belongsInProfile(instance) && !instance.is(SaturationDetector.class))
+                .filter(instance -> belongsInProfile(instance)
+                        && (instance.is(Scorer.class) || !instance.is(SaturationDetector.class)))
                 .map(instance -> new WeightedRef(new Text(instance.name(), instance.at()), null))
                 .toList();
         return new ProfileEntry(new Text(IMPLICIT_PROFILE, at), references);

@@ -13,6 +13,13 @@ import io.epp.scheduling.plugins.cost.PendingPrefillProducer;
 import io.epp.scheduling.plugins.flow.Detectors;
 import io.epp.scheduling.plugins.flow.FlowPolicies;
 import io.epp.scheduling.plugins.flow.Identities;
+import io.epp.scheduling.plugins.latency.HeadroomPlugins;
+import io.epp.scheduling.plugins.latency.LatencyScorer;
+import io.epp.scheduling.plugins.latency.PacingGate;
+import io.epp.scheduling.plugins.latency.PredictedLatencyProducer;
+import io.epp.scheduling.plugins.latency.PredictedLatencyScorer;
+import io.epp.scheduling.plugins.latency.SlackScorer;
+import io.epp.scheduling.plugins.latency.SpeedProducer;
 import io.epp.scheduling.plugins.load.InFlightLoadProducer;
 import io.epp.scheduling.plugins.load.LoadFilters;
 import io.epp.scheduling.plugins.load.LoadScorers;
@@ -30,6 +37,9 @@ import io.epp.scheduling.plugins.profile.HeaderProfileHandler;
 import io.epp.scheduling.plugins.profile.Roles;
 import io.epp.scheduling.plugins.profile.SingleProfileHandler;
 import io.epp.scheduling.plugins.profile.SplitHandlers;
+import io.epp.scheduling.plugins.session.SessionGate;
+import io.epp.scheduling.plugins.session.SessionStateProducer;
+import io.epp.scheduling.plugins.session.ThunderAgent;
 import io.epp.scheduling.plugins.settings.BuiltInEntries;
 import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
 import io.epp.scheduling.plugins.settings.ScrapePlugins;
@@ -51,6 +61,15 @@ public final class BuiltInPlugins implements PluginProvider {
                 Detectors.PROBABILISTIC,
                 CostScorer.TYPE,
                 PendingPrefillProducer.TYPE,
+                SpeedProducer.TYPE,
+                SlackScorer.TYPE,
+                PacingGate.TYPE,
+                PredictedLatencyProducer.TYPE,
+                LatencyScorer.TYPE,
+                PredictedLatencyScorer.TYPE,
+                SessionGate.TYPE,
+                SessionStateProducer.TYPE,
+                ThunderAgent.TYPE,
                 PrefixCacheScorer.TYPE,
                 LoraAffinityScorer.TYPE,
                 ApproxPrefixCacheProducer.TYPE,
@@ -79,6 +98,7 @@ public final class BuiltInPlugins implements PluginProvider {
         return Stream.of(
                         single,
                         LoadScorers.TYPES,
+                        HeadroomPlugins.TYPES,
                         LabelPlugins.TYPES,
                         MetricPlugins.TYPES,
                         SessionAffinity.TYPES,

@@ -108,7 +108,7 @@ class PublishedConfigsTest {
         assertThat(textsOfTiers("C")).hasSize(19).allSatisfy((name, text) -> {
             Throwable refusal = catchThrowable(() -> new ConfigLoader(1 << 20).load(name, text));
             if (refusal == null) {
-                assertThat(text).containsPattern("(low-queue|least-\\S+|decision-tree)-filter");
+                assertThat(text).containsPattern("(low-queue|least-\\S+|decision-tree)-filter|predicted-latency");
             } else {
                 assertThat(refusal)
                         .hasMessageContaining("is not supported; ")
@@ -121,7 +121,7 @@ class PublishedConfigsTest {
     void theManualNamesEveryTypeAndParameterAndNoOtherType() throws Exception {
         String index = Files.readString(RealParts.repository().resolve("docs/plugins.md"));
         var manual = new StringBuilder(index);
-        for (String page : List.of("admission", "disaggregation", "kv-events")) {
+        for (String page : List.of("admission", "disaggregation", "kv-events", "latency", "sessions")) {
             manual.append(Files.readString(RealParts.repository().resolve("docs/" + page + ".md")));
         }
         var registry = new ConfigLoader(1).registry();

@@ -1,6 +1,7 @@
 package io.epp.server.admin;
 
 import io.epp.scheduling.Explanation;
+import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Usage;
 import io.epp.server.decisions.Decision;
 import java.util.List;
@@ -21,7 +22,15 @@ record DecisionJson(
         List<Profile> profiles,
         @Nullable EndpointName winner,
         @Nullable EndpointName prefill,
+        @Nullable Double waitedSeconds,
+        Times targets,
+        Times predicted,
         Outcome outcome) {
+    record Times(@Nullable Double ttftSeconds, @Nullable Double tpotSeconds) {
+        static Times of(Latency latency) {
+            return new Times(Json.number(latency.ttft()), Json.number(latency.tpot()));
+        }
+    }
 
     record Profile(String name, int eligible, List<Filter> filters, int candidateCount, List<Candidate> candidates) {}
 
@@ -53,7 +62,8 @@ record DecisionJson(
             double seconds,
             @Nullable Long actualCachedTokens,
             @Nullable Long promptTokens,
-            @Nullable Long completionTokens)
+            @Nullable Long completionTokens,
+            Times actual)
             implements Outcome {}
 
     static DecisionJson of(Decision decision) {
@@ -68,6 +78,9 @@ record DecisionJson(
                 decision.profiles().stream().map(DecisionJson::profileOf).toList(),
                 EndpointName.orNull(decision.endpoint()),
                 EndpointName.orNull(decision.prefill()),
+                Json.number(decision.waitedSeconds()),
+                Times.of(decision.targets()),
+                Times.of(decision.predicted()),
                 outcomeOf(decision));
     }
 
@@ -118,7 +131,8 @@ record DecisionJson(
                 ended.seconds(),
                 count(usage.cachedTokens()),
                 count(usage.promptTokens()),
-                count(usage.completionTokens()));
+                count(usage.completionTokens()),
+                Times.of(ended.measured()));
     }
 
     private static @Nullable Long count(long tokens) {

@@ -9,6 +9,7 @@ import io.epp.datastore.Health;
 import io.epp.datastore.ScrapeNote;
 import io.epp.datastore.Signal;
 import io.epp.kvevents.Tier;
+import io.epp.scheduling.plugins.latency.Speed;
 import io.epp.server.checks.PoolView;
 import io.epp.server.decisions.DecisionLog;
 import io.epp.server.decisions.Traffic;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  * An endpoint's state, as {@code /debug/endpoints} and the doctor give it.
  *
  * @param healthCause left out while its health is {@code ok}, as is the same in words
+ * @param prefillTokensPerSecond left out until it has been learnt, as is the gap between tokens
  * @param models left out until the engine has listed them
  * @param cachedBlocks by tier; left out without a precise index
  * @param requests left out by the doctor, which sees no traffic, as are the two token counts
@@ -41,6 +43,8 @@ public record EndpointJson(
         long inFlight,
         @Nullable String scrapeError,
         Map<String, SignalJson> signals,
+        @JsonInclude(NON_NULL) @Nullable Double prefillTokensPerSecond,
+        @JsonInclude(NON_NULL) @Nullable Double tokenGapSeconds,
         @JsonInclude(NON_NULL) @Nullable List<ModelJson> models,
         @JsonInclude(NON_NULL) @Nullable Map<String, Long> cachedBlocks,
         @JsonInclude(NON_NULL) @Nullable Long requests,
@@ -63,15 +67,17 @@ public record EndpointJson(
 
     /** Lists the pool's endpoints. Their traffic is included if a decision log is given. */
     public static List<EndpointJson> listOf(PoolView view, @Nullable DecisionLog decisions) {
+        Map<Endpoint, Speed> speeds = view.speeds().get();
         return view.datastore().snapshot().endpoints().stream()
                 .map(endpoint -> of(
                         endpoint,
                         view,
+                        speeds.getOrDefault(endpoint, Speed.UNKNOWN),
                         decisions == null ? null : decisions.trafficOf(endpoint).totals()))
                 .toList();
     }
 
-    private static EndpointJson of(Endpoint endpoint, PoolView view, Traffic.@Nullable Totals traffic) {
+    private static EndpointJson of(Endpoint endpoint, PoolView view, Speed speed, Traffic.@Nullable Totals traffic) {
         EndpointSpec spec = endpoint.spec();
         ScrapeNote note = endpoint.scrapeNote();
         EngineModels served = view.models().catalog().listOf(spec.address());
@@ -95,6 +101,8 @@ public record EndpointJson(
                         signal -> new SignalJson(
                                 Json.lowerCase(endpoint.state(signal, now)),
                                 Json.number(endpoint.lastMetrics().value(signal)))),
+                Json.number(speed.prefillTokensPerSecond()),
+                Json.number(speed.tokenGapSeconds()),
                 served == null
                         ? null
                         : served.models().stream().map(ModelJson::of).toList(),

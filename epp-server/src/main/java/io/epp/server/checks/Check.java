@@ -24,7 +24,8 @@ public enum Check {
     CACHE_HITS,
     FAILING_ENGINE,
     TOKEN_COUNT,
-    RENDER_ROUTE;
+    RENDER_ROUTE,
+    SLOW_ENGINE;
 
     public String label() {
         return name().toLowerCase(Locale.ROOT);

@@ -9,11 +9,13 @@ import io.epp.datastore.scrape.Scraper;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.Trait;
+import io.epp.scheduling.plugins.latency.Speed;
 import io.epp.server.kvevents.EventSources;
 import io.epp.server.metrics.KvMetrics;
 import io.epp.server.models.ModelPoller;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +24,7 @@ public record PoolView(
         Datastore datastore,
         Clock clock,
         Supplier<Policy> policy,
+        Supplier<Map<Endpoint, Speed>> speeds,
         Supplier<Scraper> scraper,
         ModelPoller models,
         Supplier<KvMetrics.@Nullable Watched> precise,

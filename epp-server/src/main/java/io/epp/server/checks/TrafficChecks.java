@@ -39,23 +39,26 @@ final class TrafficChecks {
 
     private final PoolView view;
     private final DecisionLog decisions;
+    private final SpeedChecks speeds;
     private final Map<Endpoint, Watch> watches = new WeakHashMap<>();
 
     TrafficChecks(PoolView view, DecisionLog decisions) {
         this.view = view;
         this.decisions = decisions;
+        speeds = new SpeedChecks(view);
     }
 
     List<Finding> run() {
         List<Finding> findings = new ArrayList<>();
         for (Named<Scorer> scorer : view.policy().get().ofKind(Scorer.class)) {
             if (decisions.runsWithoutInput(scorer.name()) >= RUNS_WITHOUT_INPUT) {
-                findings.add(Finding.of(
-                        Check.SCORER_INPUT,
-                        FAIL,
-                        scorer.name() + " had no input for the last " + RUNS_WITHOUT_INPUT
-                                + " or more requests, so it decides nothing",
-                        "fix the metric that it reads; for a prefix scorer, have the gateway send request bodies"));
+                findings.add(
+                        Finding.of(
+                                Check.SCORER_INPUT,
+                                FAIL,
+                                scorer.name() + " had no input for the last " + RUNS_WITHOUT_INPUT
+                                        + " or more requests, so it decides nothing",
+                                "fix the metric that it reads; have the gateway send request bodies for a prefix scorer, and response bodies for slack-scorer"));
             }
         }
         if (decisions.runsWithoutPrompt() >= RUNS_WITHOUT_INPUT
@@ -110,6 +113,7 @@ final class TrafficChecks {
             }
         }
         findings.addAll(HealthChecks.of(view));
+        findings.addAll(speeds.run());
         return findings;
     }
 

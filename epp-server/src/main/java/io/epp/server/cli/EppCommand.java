@@ -3,6 +3,7 @@ package io.epp.server.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.epp.datastore.Clock;
+import io.epp.server.cli.sim.CalibrateCommand;
 import io.epp.server.cli.sim.DemoCommand;
 import io.epp.server.cli.sim.EngineCommand;
 import io.epp.server.cli.sim.LoadCommand;
@@ -42,7 +43,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             SidecarCommand.class,
             EngineCommand.class,
             ReplayCommand.class,
-            LoadCommand.class
+            LoadCommand.class,
+            CalibrateCommand.class
         })
 public final class EppCommand implements Callable<Integer> {
     @Mixin

@@ -66,6 +66,12 @@ final class ScrapeOptions {
     boolean splitRanks;
 
     @Option(
+            names = "--cpu-cache-tokens",
+            paramLabel = "N",
+            description = "The size of each rank's KV offload tier, where its metrics do not tell. Default: none.")
+    long cpuCacheTokens;
+
+    @Option(
             names = "--max-metrics-page-size",
             paramLabel = "SIZE",
             converter = Converters.Bytes.class,
@@ -104,6 +110,16 @@ final class ScrapeOptions {
         names.compute(EngineMetric.CACHE_INFO, (metric, none) -> cacheInfo);
         Boolean https = scheme == null ? null : Boolean.valueOf(scheme == Scheme.HTTPS);
         return new ScrapeOverrides(
-                interval, staleAfter, https, skipVerify, path, port, maxPage, budget, splitRanks, names);
+                interval,
+                staleAfter,
+                https,
+                skipVerify,
+                path,
+                port,
+                maxPage,
+                budget,
+                splitRanks,
+                names,
+                cpuCacheTokens);
     }
 }

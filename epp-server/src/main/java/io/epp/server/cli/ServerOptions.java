@@ -1,22 +1,19 @@
 package io.epp.server.cli;
 
-import io.epp.scheduling.health.HealthMonitor;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.body.request.Dialect;
 import io.epp.server.cli.support.Converters;
+import io.epp.server.cli.support.EngineKey;
 import io.epp.server.cli.support.FlagGroups;
 import io.epp.server.cli.support.Flags;
 import io.epp.server.http.disagg.Connector;
 import io.epp.server.log.Logging;
 import io.epp.server.metrics.LabelLimits;
-import io.epp.server.pool.ConfigSettings;
 import io.epp.server.pool.PoolSettings;
 import io.epp.server.process.ServerSettings;
 import io.epp.server.request.BodyLimits;
 import io.epp.server.request.Interpreter;
 import io.epp.server.support.SetupException;
-import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -44,7 +41,7 @@ public final class ServerOptions implements FlagGroups {
 
     final EndpointOptions endpoints = new EndpointOptions();
 
-    final Scheduling scheduling = new Scheduling();
+    final SchedulingOptions scheduling = new SchedulingOptions();
 
     final ServingOptions serving = new ServingOptions();
 
@@ -78,31 +75,6 @@ public final class ServerOptions implements FlagGroups {
         CommandLine commandLine = EppCommand.commandLine();
         commandLine.parseArgs(GoFlags.normalize(arguments, commandLine.getCommandSpec()));
         return commandLine.<EppCommand>getCommand().options;
-    }
-
-    static final class Scheduling {
-        @Option(
-                names = "--config-file",
-                paramLabel = "FILE",
-                description = "An EndpointPickerConfig, which is watched. Default: the built-in policy.")
-        @Nullable
-        Path configFile;
-
-        @Option(names = "--config-text", paramLabel = "YAML", description = "The same, as text.")
-        @Nullable
-        String configText;
-
-        @Option(
-                names = "--warm-up-period",
-                paramLabel = "DURATION",
-                description = "In which an endpoint that joins a busy pool grows to its full share. Default: 30s.")
-        Duration warmUp = PoolSettings.DEFAULT_SLOW_START;
-
-        @Option(
-                names = "--stall-timeout",
-                paramLabel = "DURATION",
-                description = "For which an engine may keep requests waiting with no progress. Default: 10s.")
-        Duration stallTimeout = HealthMonitor.DEFAULT_STALL_TIMEOUT;
     }
 
     static final class Limits {
@@ -161,22 +133,21 @@ public final class ServerOptions implements FlagGroups {
         BodyLimits.Settings held = bodies.settings(limits.index);
         var pool = new PoolSettings(
                 endpoints.settings(kubernetes.settings(environment)),
-                new ConfigSettings(
-                        scheduling.configFile,
-                        scheduling.configText,
-                        plugins.folder,
-                        held.shares().index(),
-                        environment),
+                scheduling.config(plugins.folder, held.shares().index(), environment),
                 scraping.overrides(),
                 kvEvents.settings(serving.bindAddress),
                 replicas.settings(environment),
                 new Interpreter.Settings(
-                        new BodyParser(limits.jsonDepth), legs.dialect() == Dialect.SGLANG, serving.passSteeringFields),
+                        new BodyParser(limits.jsonDepth),
+                        legs.dialect() == Dialect.SGLANG,
+                        serving.passSteeringFields,
+                        scheduling.targets()),
                 scheduling.warmUp,
                 scheduling.stallTimeout,
                 insight.preflight,
-                engineKey(),
-                limits.labels());
+                EngineKey.from(environment),
+                limits.labels(),
+                insight.recording(environment));
         List<String> notices = notices();
         notices.addAll(held.shares().notices());
         Map<String, String> tracing = insight.tracing(environment, notices::add);
@@ -192,26 +163,14 @@ public final class ServerOptions implements FlagGroups {
                 notices);
     }
 
-    private String engineKey() throws SetupException {
-        String key = environment.getOrDefault("VLLM_API_KEY", "").strip();
-        if (!key.chars().allMatch(letter -> letter > ' ' && letter <= '~')) {
-            throw SetupException.usage("$VLLM_API_KEY must be printable ASCII without spaces");
-        }
-        return key;
-    }
-
     private void validate() throws SetupException {
         serving.validate();
         kvEvents.validate();
         Flags.requireRange("--max-index-size", Objects.requireNonNullElse(limits.index, 1L), 1, Long.MAX_VALUE);
-        Flags.requireRange("--warm-up-period, in s,", scheduling.warmUp.toSeconds(), 0, 86_400);
-        Flags.requireRange("--stall-timeout, in s,", scheduling.stallTimeout.toSeconds(), 1, 86_400);
+        scheduling.validate();
         Flags.requireRange("--max-json-depth", limits.jsonDepth, 1, 10_000);
         Flags.requireRange("--max-label-values", limits.labels().models(), 1, Integer.MAX_VALUE);
         Flags.requireRange("--max-tenant-labels", limits.labels().tenants(), 0, Integer.MAX_VALUE);
-        if (scheduling.configFile != null && scheduling.configText != null) {
-            throw SetupException.usage("give --config-file or --config-text, not both");
-        }
     }
 
     /** The Go pickers' log level overrides {@code -v}; their "debug" is level 1, which here says no more than 0. */
@@ -234,6 +193,7 @@ public final class ServerOptions implements FlagGroups {
 
     List<String> notices() {
         List<String> notices = new ArrayList<>(IgnoredFlags.notices(command));
+        notices.addAll(scheduling.notices());
         if (connector.name != null && !connector.name.equals("sglang") && serving.httpPort == null) {
             notices.add(
                     "--kv-connector has no effect without --http-port: behind a gateway, the sidecar runs the legs");

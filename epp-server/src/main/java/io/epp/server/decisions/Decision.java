@@ -2,6 +2,7 @@ package io.epp.server.decisions;
 
 import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.Explanation;
+import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Usage;
 import java.time.Instant;
@@ -16,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * @param predictedTokens in the engine's tokens if those were known and else estimated, as is {@code promptTokens}
  * @param isRankGuessed whether the engine chose the rank itself
  * @param skippedSplit why it ran on decode alone although the policy would have split it
+ * @param waitedSeconds in flow control and at gates
+ * @param predicted from the pick on, like the outcome's measured times
  */
 public record Decision(
         Instant time,
@@ -29,6 +32,9 @@ public record Decision(
         boolean isRankGuessed,
         @Nullable SplitObstacle skippedSplit,
         List<Explanation> profiles,
+        double waitedSeconds,
+        Latency targets,
+        Latency predicted,
         AtomicReference<@Nullable Outcome> outcome) {
     private static final int MAX_ID_CHARS = 200;
 
@@ -39,5 +45,5 @@ public record Decision(
 
     /** The status is 0 if no answer began, and the counts are the engine's. */
     public record Outcome(
-            long status, @Nullable String error, @Nullable Usage usage, double seconds) {}
+            long status, @Nullable String error, @Nullable Usage usage, double seconds, Latency measured) {}
 }

@@ -5,6 +5,8 @@ import io.epp.datastore.Health;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Explanation;
 import io.epp.scheduling.Lease;
+import io.epp.scheduling.Prediction;
+import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.Stage;
@@ -58,7 +60,8 @@ public final class RequestTrace {
                 default -> "the endpoint failed, so another was tried";
             };
             decision.outcome()
-                    .set(new Decision.Outcome(0, error, null, (double) (decisions.clock.nanos() - startedAt) / 1e9));
+                    .set(new Decision.Outcome(
+                            0, error, null, (double) (decisions.clock.nanos() - startedAt) / 1e9, Latency.NONE));
         }
     }
 
@@ -82,13 +85,14 @@ public final class RequestTrace {
         return Tracing.headersOf(span);
     }
 
-    public void onFinished(RequestSummary summary, Explainer explainer) {
+    public void onFinished(RequestSummary summary, Latency measured, Explainer explainer) {
         if (decision == null && summary.ending() == RequestSummary.Ending.REFUSED) {
             record(null, explainer.profiles());
         }
         if (decision != null) {
             decision.outcome()
-                    .set(new Decision.Outcome(summary.status(), summary.error(), summary.usage(), summary.seconds()));
+                    .set(new Decision.Outcome(
+                            summary.status(), summary.error(), summary.usage(), summary.seconds(), measured));
             boolean isAnswered = summary.ending() == RequestSummary.Ending.COMPLETED && summary.status() < 400;
             if (isAnswered && prefiller != null && !decision.isRankGuessed()) {
                 prefiller.onAnswered(decision, request.prompt().hasMedia(), summary.usage());
@@ -101,6 +105,7 @@ public final class RequestTrace {
 
     private void record(@Nullable Lease lease, List<Explanation> profiles) {
         Endpoint prefill = lease == null ? null : lease.placement().prefill();
+        Prediction prediction = lease == null ? null : lease.prediction();
         var made = new Decision(
                 Instant.now(),
                 requestId,
@@ -113,6 +118,9 @@ public final class RequestTrace {
                 lease != null && lease.isRankGuessed(),
                 lease == null ? null : lease.skippedSplit(),
                 List.copyOf(profiles),
+                lease == null ? Double.NaN : lease.waitedSeconds(),
+                Latency.targetsOf(request),
+                prediction == null ? Latency.NONE : prediction.latency(),
                 new AtomicReference<>());
         decision = made;
         decisions.add(made, expectsPrompt);

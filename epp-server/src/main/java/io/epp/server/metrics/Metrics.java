@@ -2,14 +2,17 @@ package io.epp.server.metrics;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.scrape.ScrapeFailure;
 import io.epp.datastore.scrape.Scraper;
 import io.epp.scheduling.Telemetry;
+import io.epp.scheduling.plugins.latency.Speed;
 import io.micrometer.core.instrument.Tags;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.Info;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -77,6 +80,10 @@ public final class Metrics extends MetricsPage {
 
     public Telemetry plugins() {
         return plugins;
+    }
+
+    public void watchSpeeds(Supplier<Map<Endpoint, Speed>> speeds) {
+        signals.speeds = speeds;
     }
 
     public void watch(Supplier<Scraper> scraper) {

@@ -23,6 +23,7 @@ public final class RequestMetrics {
     final ClientLabels clientLabels;
     final Attempts attempts;
     final FlowMetrics flow;
+    final LatencyMetrics latencies;
     final Tally<SplitObstacle> skippedSplits;
     private final io.micrometer.core.instrument.Counter droppedFields;
     final Counter total;
@@ -61,6 +62,7 @@ public final class RequestMetrics {
         warnings = new Throttle(clock, Duration.ofMinutes(10));
         this.clientLabels = clientLabels;
         this.attempts = attempts;
+        latencies = new LatencyMetrics(series);
         total = series.counter(PREFIX + "total", "Requests routed", LABELS);
         errors = series.counter(
                 PREFIX + "error_total", "Requests refused by the picker or the engine", with(LABELS, "error_code"));

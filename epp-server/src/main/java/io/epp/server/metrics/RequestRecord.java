@@ -2,7 +2,9 @@ package io.epp.server.metrics;
 
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.Named;
+import io.epp.scheduling.Prediction;
 import io.epp.scheduling.admission.Ticket;
+import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
@@ -20,6 +22,7 @@ public final class RequestRecord {
     private final String fairnessId;
     private @Nullable RequestLabels labels;
     private @Nullable GaugeDataPoint running;
+    private @Nullable Prediction prediction;
     private boolean streaming;
     private boolean hasPrompt;
     private boolean engineFailed;
@@ -87,6 +90,11 @@ public final class RequestRecord {
         }
     }
 
+    /** Null if no plugin predicts. */
+    public void onPredicted(@Nullable Prediction latest) {
+        prediction = latest;
+    }
+
     public void onUnschedulable() {
         labels().onceSettled(values -> metrics.attempts.failed(values[1]));
     }
@@ -127,9 +135,12 @@ public final class RequestRecord {
         metrics.usageFailures.increment();
     }
 
-    public void onFinished(RequestSummary summary) {
+    public void onFinished(RequestSummary summary, Latency measured) {
         String[] values = labels().settle();
         stopRunning();
+        if (prediction != null) {
+            metrics.latencies.record(prediction, measured, summary, values);
+        }
         if (summary.ending() != RequestSummary.Ending.COMPLETED && summary.usage() == null) {
             return;
         }

@@ -6,14 +6,18 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health;
 import io.epp.datastore.Signal;
 import io.epp.datastore.SignalState;
+import io.epp.scheduling.plugins.latency.Speed;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.MultiGauge.Row;
 import io.micrometer.core.instrument.Tags;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.function.ToDoubleFunction;
 
-/** epp's own gauges about the signals scraped from each endpoint. Their rows come and go with the endpoints. */
+/** epp's own gauges about each endpoint. Their rows come and go with the endpoints. */
 final class SignalMetrics {
     private final Datastore datastore;
     private final Clock clock;
@@ -21,11 +25,19 @@ final class SignalMetrics {
     private final MultiGauge states;
     private final MultiGauge counts;
     private final MultiGauge health;
+    private final MultiGauge prefillSpeeds;
+    private final MultiGauge tokenGaps;
+    volatile Supplier<Map<Endpoint, Speed>> speeds = Map::of;
 
     SignalMetrics(MeterRegistry meters, Datastore datastore, Clock clock) {
         this.datastore = datastore;
         this.clock = clock;
         kvUsage = gauge(meters, "epp_endpoint_kv_cache_utilization", "Share of the engine's KV cache in use");
+        prefillSpeeds = gauge(meters, "epp_endpoint_prefill_tokens_per_second", "The learnt speed of its prefills");
+        tokenGaps = gauge(
+                meters,
+                "epp_endpoint_token_gap_seconds",
+                "The learnt time between its tokens, while nothing is prefilled");
         states = gauge(meters, "epp_endpoint_signal", "1 for the state of each scraped signal: fresh, stale or absent");
         counts = gauge(meters, "epp_signal_endpoints", "Endpoints whose signal is in that state");
         health = gauge(
@@ -38,7 +50,16 @@ final class SignalMetrics {
     void refresh() {
         List<Endpoint> endpoints = datastore.snapshot().endpoints();
         long now = clock.nanos();
-        refreshKvUsage(endpoints, now);
+        refreshKnown(kvUsage, endpoints, endpoint -> endpoint.freshMetrics(now).kvUsage());
+        Map<Endpoint, Speed> learnt = speeds.get();
+        refreshKnown(
+                prefillSpeeds,
+                endpoints,
+                endpoint -> learnt.getOrDefault(endpoint, Speed.UNKNOWN).prefillTokensPerSecond());
+        refreshKnown(
+                tokenGaps,
+                endpoints,
+                endpoint -> learnt.getOrDefault(endpoint, Speed.UNKNOWN).tokenGapSeconds());
         refreshStates(endpoints, now);
         refreshHealth(endpoints, now);
     }
@@ -56,15 +77,15 @@ final class SignalMetrics {
         health.register(rows, false);
     }
 
-    private void refreshKvUsage(List<Endpoint> endpoints, long now) {
+    private static void refreshKnown(MultiGauge gauge, List<Endpoint> endpoints, ToDoubleFunction<Endpoint> valueOf) {
         List<Row<?>> rows = new ArrayList<>();
         for (Endpoint endpoint : endpoints) {
-            double usage = endpoint.freshMetrics(now).kvUsage();
-            if (!Double.isNaN(usage)) {
-                rows.add(Row.of(labelsOf(endpoint), usage));
+            double value = valueOf.applyAsDouble(endpoint);
+            if (!Double.isNaN(value)) {
+                rows.add(Row.of(labelsOf(endpoint), value));
             }
         }
-        kvUsage.register(rows, true);
+        gauge.register(rows, true);
     }
 
     private void refreshStates(List<Endpoint> endpoints, long now) {

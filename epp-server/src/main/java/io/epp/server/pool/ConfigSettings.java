@@ -11,17 +11,19 @@ import org.jspecify.annotations.Nullable;
  * @param pluginDir a folder with jars of further plugin types
  * @param indexBytes the memory for all prefix indexes together
  * @param environment the variables that older Go pickers were configured by
+ * @param gatesSessions whether the shipped config gets the session gate
  */
 public record ConfigSettings(
         @Nullable Path file,
         @Nullable String text,
         @Nullable Path pluginDir,
         long indexBytes,
-        Map<String, String> environment) {
+        Map<String, String> environment,
+        boolean gatesSessions) {
     public static final long DEFAULT_INDEX_BYTES =
             MemoryShares.of(MemoryShares.Asked.NOTHING).index();
 
     public static ConfigSettings ofFile(@Nullable Path file) {
-        return new ConfigSettings(file, null, null, DEFAULT_INDEX_BYTES, Map.of());
+        return new ConfigSettings(file, null, null, DEFAULT_INDEX_BYTES, Map.of(), false);
     }
 }

@@ -11,6 +11,7 @@ import io.epp.scheduling.config.ConfigLoader;
 import io.epp.scheduling.config.KeptState;
 import io.epp.scheduling.config.legacy.Environment;
 import io.epp.scheduling.config.legacy.LegacyEnvConfig;
+import io.epp.scheduling.plugins.session.SessionGate;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.support.SetupException;
 import java.nio.file.Path;
@@ -63,9 +64,17 @@ final class ConfigSource implements AutoCloseable {
         } else {
             Optional<String> switches = LegacyEnvConfig.textOf(environment, kvEvents.wantsIndex());
             source = switches.isPresent() ? "the config made from environment variables" : "the default config";
-            text = switches.orElseGet(kvEvents::defaultConfig);
+            text = switches.orElseGet(() -> settings.gatesSessions()
+                    ? ConfigLoader.withSessionGate(kvEvents.defaultConfig())
+                    : kvEvents.defaultConfig());
         }
         current = loader.load(source, text);
+        if (settings.gatesSessions()
+                && current.policy().ofKind(SessionGate.class).isEmpty()) {
+            throw SetupException.usage(
+                    "--session-gate changes only the built-in policy; add \"- type: session-gate\" to the plugins of "
+                            + source);
+        }
         announce(current);
         unusedVariables = environment.unused();
     }
@@ -103,7 +112,7 @@ final class ConfigSource implements AutoCloseable {
                 next.kept().takeOver(clock.nanos());
                 if (Truncation.lacksEnd(text, changed)) {
                     LOG.warn(
-                            "{} has lost its last lines, and what is left is applied; if it was cut short, restore it within {} minutes to keep the indexes",
+                            "{} has lost its last lines, and what is left is applied; if it was cut short, restore it within {} minutes, after which indexes that it does not claim are dropped",
                             watched,
                             KeptState.GRACE.toMinutes());
                 }

@@ -2,17 +2,23 @@ package io.epp.server.pool;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health;
 import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.scheduling.Policy;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Admission;
+import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.config.Config;
+import io.epp.scheduling.plugins.latency.Speed;
+import io.epp.scheduling.plugins.latency.SpeedProducer;
 import io.epp.server.checks.PoolView;
 import io.epp.server.checks.Watchdog;
 import io.epp.server.decisions.DecisionLog;
 import io.epp.server.decisions.Tracing;
 import io.epp.server.memory.MemoryShares;
 import io.epp.server.metrics.Metrics;
+import io.epp.server.recording.TraceRecorder;
 import io.epp.server.request.BodyLimits;
 import io.epp.server.request.Interpreter;
 import io.epp.server.request.PoolServices;
@@ -21,6 +27,7 @@ import io.epp.server.state.StoreClient;
 import io.epp.server.support.Closer;
 import io.epp.server.support.SetupException;
 import io.epp.server.support.Version;
+import java.util.Map;
 import java.util.Random;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
@@ -71,18 +78,20 @@ public final class Pool implements AutoCloseable {
                     "outcome",
                     Health.Outcome.class,
                     scheduler.health().outcomes()::of);
-            view = inputs.view(scheduler::policy, share(settings, scheduler, clock));
+            view = inputs.view(scheduler::policy, () -> speedsOf(scheduler, clock), share(settings, scheduler, clock));
+            metrics.watchSpeeds(view.speeds());
             MemoryShares memory = shared.bodies().memory().shares();
             metrics.memory("indexes", () -> inputs.indexBytes(scheduler.policy()), settings.config()::indexBytes);
-            QueueLimits.notices(config.policy().admission().flow(), memory).forEach(LOG::warn);
+            warnOfUnmetSettings(settings, config.policy(), memory);
             Admission admission = closer.own(
                             new AdmissionThread(scheduler, datastore, clock, metrics.flow(), memory.queuedBodies()))
                     .admission;
+            metrics.gauge("epp_held_requests", "Requests that a gate is holding back", admission::heldRequests);
             closer.own(configs).follow(metrics, next -> {
                 inputs.apply(next);
                 scheduler.apply(next.policy());
                 admission.apply(next.policy().admission());
-                QueueLimits.notices(next.policy().admission().flow(), memory).forEach(LOG::warn);
+                warnOfUnmetSettings(settings, next.policy(), memory);
             });
             var decisions = new DecisionLog(datastore, clock, shared.tracing());
             watchdog = closer.own(new Watchdog(view, decisions, settings.preflight(), metrics));
@@ -101,6 +110,7 @@ public final class Pool implements AutoCloseable {
                     shared.bodies(),
                     metrics.requests(),
                     decisions,
+                    TraceRecorder.start(settings.trace(), clock, metrics, closer),
                     clock);
         } catch (InvalidDocumentException e) {
             close();
@@ -126,9 +136,17 @@ public final class Pool implements AutoCloseable {
             String storeProblem =
                     store == null ? null : closer.own(store.open()).problem(settings.storeName());
             return new PoolInputs(settings, true, config, datastore, metrics, Clock.SYSTEM, closer)
-                    .view(config::policy, store == null ? null : () -> storeProblem);
+                    .view(config::policy, Map::of, store == null ? null : () -> storeProblem);
         } catch (InvalidDocumentException e) {
             throw SetupException.usage(String.valueOf(e.getMessage()));
+        }
+    }
+
+    private static void warnOfUnmetSettings(PoolSettings settings, Policy policy, MemoryShares memory) {
+        QueueLimits.notices(policy.admission().flow(), memory).forEach(LOG::warn);
+        if (settings.bodies().targets().hasAny() && !policy.traits().contains(Trait.READS_LATENCY_TARGETS)) {
+            LOG.warn(
+                    "--slo-ttft and --slo-tpot have no effect on routing, since no plugin of this config reads targets; add slack-scorer and pacing-gate");
         }
     }
 
@@ -142,6 +160,15 @@ public final class Pool implements AutoCloseable {
         }
         StoreClient client = closer.own(store.open());
         return closer.own(new SharedState(client, settings.storeName(), scheduler, datastore, metrics, clock))::problem;
+    }
+
+    private Map<Endpoint, Speed> speedsOf(Scheduler scheduler, Clock clock) {
+        synchronized (scheduler.lock()) {
+            return scheduler.policy().ofKind(SpeedProducer.class).stream()
+                    .findFirst()
+                    .map(producer -> producer.plugin().speedsOf(datastore.snapshot(), clock.nanos()))
+                    .orElse(Map.of());
+        }
     }
 
     /** What a front needs to route requests to this pool. */

@@ -2,10 +2,12 @@ package io.epp.server.pool;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.scrape.ScrapeSettings;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.config.Config;
+import io.epp.scheduling.plugins.latency.Speed;
 import io.epp.scheduling.plugins.prefix.ApproxPrefixCacheProducer;
 import io.epp.server.checks.PoolView;
 import io.epp.server.metrics.KvMetrics;
@@ -14,6 +16,7 @@ import io.epp.server.models.ModelPoller;
 import io.epp.server.support.Closer;
 import io.epp.server.support.SetupException;
 import io.epp.server.tokens.Tokenizing;
+import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -74,11 +77,15 @@ final class PoolInputs {
                         : precise.producer().index().bytes() + precise.tokens().memoryBytes());
     }
 
-    PoolView view(Supplier<Policy> policy, @Nullable Supplier<@Nullable String> storeProblem) {
+    PoolView view(
+            Supplier<Policy> policy,
+            Supplier<Map<Endpoint, Speed>> speeds,
+            @Nullable Supplier<@Nullable String> storeProblem) {
         return new PoolView(
                 datastore,
                 clock,
                 policy,
+                speeds,
                 scraping::scraper,
                 models,
                 kvEvents::running,

@@ -4,9 +4,11 @@ import io.epp.scheduling.health.HealthMonitor;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.checks.Watchdog;
 import io.epp.server.metrics.LabelLimits;
+import io.epp.server.recording.TraceSettings;
 import io.epp.server.request.Interpreter;
 import java.time.Duration;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that one pool is built from.
@@ -14,6 +16,7 @@ import java.util.Objects;
  * @param slowStart how long an endpoint that joins a busy pool takes to reach its full share
  * @param stallTimeout how long an engine may keep requests waiting with no progress
  * @param engineKey the engines' API key; empty for none
+ * @param trace null to record none
  */
 public record PoolSettings(
         DiscoverySettings discovery,
@@ -26,7 +29,8 @@ public record PoolSettings(
         Duration stallTimeout,
         Watchdog.Mode preflight,
         String engineKey,
-        LabelLimits labels) {
+        LabelLimits labels,
+        @Nullable TraceSettings trace) {
 
     public static final Duration DEFAULT_SLOW_START = Duration.ofSeconds(30);
 
@@ -43,7 +47,8 @@ public record PoolSettings(
                 HealthMonitor.DEFAULT_STALL_TIMEOUT,
                 Watchdog.Mode.WARN,
                 "",
-                LabelLimits.DEFAULT);
+                LabelLimits.DEFAULT,
+                null);
     }
 
     /** The pool's name in metrics. */

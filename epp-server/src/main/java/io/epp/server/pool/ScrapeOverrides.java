@@ -30,7 +30,8 @@ public record ScrapeOverrides(
         long maxPage,
         int budget,
         boolean splitRanks,
-        Map<EngineMetric, String> metricNames) {
+        Map<EngineMetric, String> metricNames,
+        long cpuCacheTokens) {
 
     public static final ScrapeOverrides NONE = new ScrapeOverrides(
             null,
@@ -42,7 +43,8 @@ public record ScrapeOverrides(
             ScrapeSettings.DEFAULTS.maxPageBytes(),
             ScrapeSettings.DEFAULTS.maxScrapesPerSecond(),
             false,
-            Map.of());
+            Map.of(),
+            0);
 
     /** The config's settings with these applied. */
     public ScrapeSettings over(@Nullable MetricsSource declared, @Nullable Extractor extractor) throws SetupException {
@@ -69,7 +71,8 @@ public record ScrapeOverrides(
                     names,
                     budget,
                     splitRanks,
-                    extractor == null ? Map.of() : extractor.customMetrics());
+                    extractor == null ? Map.of() : extractor.customMetrics(),
+                    cpuCacheTokens);
         } catch (IllegalArgumentException e) {
             throw SetupException.usage("in the engine metrics settings: " + e.getMessage());
         }

@@ -11,6 +11,7 @@ import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Handling;
+import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
@@ -21,6 +22,7 @@ import io.epp.server.body.request.Api;
 import io.epp.server.decisions.RequestTrace;
 import io.epp.server.memory.RequestMemory;
 import io.epp.server.metrics.RequestRecord;
+import io.epp.server.recording.Recording;
 import io.epp.server.tokens.Tokenizing;
 import java.util.HashMap;
 import java.util.Map;
@@ -63,6 +65,7 @@ public final class Exchange implements AutoCloseable {
     private final CompletableFuture<Long> reportedTokens = new CompletableFuture<>();
     private @Nullable Ticket ticket;
     private boolean closed;
+    private Recording recording = Recording.NONE;
     private final RequestTrace trace;
     private Explainer explainer = new Explainer(false);
 
@@ -234,6 +237,8 @@ public final class Exchange implements AutoCloseable {
                 api != Api.UNKNOWN
                         && api != Api.COUNT_TOKENS
                         && !headers.get(":method").equals("GET"));
+        recording = Recording.begin(services.recorder(), request);
+        fixedBytes += recording.heapBytes();
         fixedBytes += 2L * (request.model().length() + request.cacheSalt().length());
         Rejection.ifNoRoom(memory, fixedBytes + request.prompt().heapBytes());
         return request;
@@ -311,6 +316,7 @@ public final class Exchange implements AutoCloseable {
                 .addKeyValue("model", picked.request().model())
                 .addKeyValue("promptTokens", picked.request().prompt().tokens())
                 .log("routed to {}", picked.picks());
+        record.onPredicted(picked.prediction());
         record.onPlaced(picked.handler(), picked.placement().split(), picked.skippedSplit());
         Map<String, String> added = new HashMap<>(picked.requestHeaders());
         added.putAll(trace.onRouted(picked, explainer.profiles()));
@@ -430,7 +436,9 @@ public final class Exchange implements AutoCloseable {
         lease = null;
         RequestSummary summary =
                 progress.finish(ending, usage, error, services.clock().nanos());
-        record.onFinished(summary);
-        trace.onFinished(summary, explainer);
+        recording.finish(summary, progress.events());
+        Latency measured = progress.measured(summary);
+        record.onFinished(summary, measured);
+        trace.onFinished(summary, measured, explainer);
     }
 }

@@ -6,6 +6,7 @@ import io.epp.datastore.PoolSnapshot;
 import io.epp.datastore.rules.ModelRules;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.api.Handling;
+import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.server.body.request.Api;
@@ -34,8 +35,14 @@ public final class Interpreter {
      *
      * @param runsSglang whether the pool is declared to be SGLang's, whatever its metrics pages say
      * @param passesSteeringFields whether callers are trusted to name hosts and ranks in a body
+     * @param targets for requests whose headers set none
      */
-    public record Settings(BodyParser parser, boolean runsSglang, boolean passesSteeringFields) {}
+    public record Settings(BodyParser parser, boolean runsSglang, boolean passesSteeringFields, Latency targets) {
+        /** With no latency targets. */
+        public Settings(BodyParser parser, boolean runsSglang, boolean passesSteeringFields) {
+            this(parser, runsSglang, passesSteeringFields, Latency.NONE);
+        }
+    }
 
     /**
      * A body that has been parsed, and cleared of steering fields.
@@ -151,7 +158,14 @@ public final class Interpreter {
                         pool.hasSplitPorts() && !dialect.takesRankOn(api),
                         effects.runsModel(),
                         effects.isRepeatable()));
-        return new Reading(request, changed, rewrite);
+        return new Reading(withTargets(request), changed, rewrite);
+    }
+
+    private Request withTargets(Request request) {
+        return settings.targets().hasAny()
+                ? request.withHeaders(
+                        Latency.targetsOf(request).or(settings.targets()).asHeaders())
+                : request;
     }
 
     private ModelName nameOf(String model, ModelRules current) {

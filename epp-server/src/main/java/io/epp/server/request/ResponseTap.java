@@ -68,13 +68,19 @@ final class ResponseTap {
     }
 
     ByteString pass(ByteString chunk, long start) {
+        int eventsBefore = events();
         usage.accept(chunk);
         ByteString passed = restorer == null ? chunk : restorer.accept(chunk);
         if (firstOutput.hasCome()) {
-            record.onOutput(!progress.hasOutput(), progress.onOutput(start));
+            record.onOutput(!progress.hasOutput(), progress.onOutput(start, events() - eventsBefore));
         }
         record.onResponseChunk(chunk.size(), start);
         return passed;
+    }
+
+    private int events() {
+        StreamEnd end = usage.streamEnd();
+        return end == null ? 0 : end.events();
     }
 
     /** Gives the token counts, if the response had any. */

@@ -30,10 +30,13 @@ const chart = (...shapes) => shape('svg', {viewBox: '0 0 90 16', 'aria-hidden': 
 const known = value => Number.isFinite(value);
 const number = value => known(value) ? value.toLocaleString('en', {maximumFractionDigits: 3}) : 'unknown';
 const percent = share => `${(100 * share).toFixed(share > 0 && share < 0.01 ? 2 : 0)}%`;
+const millis = seconds => known(seconds) ? `${number(Number((1000 * seconds).toPrecision(3)))} ms` : 'unknown';
 const keyOf = endpoint => `${endpoint.namespace}/${endpoint.name} ${endpoint.address}`;
 const fresh = signal => signal.state === 'fresh' ? signal.value : NaN;
 const sum = values => values.reduce((total, value) => total + value, 0);
 const most = values => values.reduce((highest, value) => Math.max(highest, value), 0);
+
+const figure = (value, format) => element('td', known(value) ? '' : 'unknown', format(value));
 
 function bar(share, full) {
   if (!known(share)) {
@@ -118,7 +121,9 @@ function showEndpoints() {
     element('td', '', number(fresh(endpoint.signals.waiting))),
     bar(fresh(endpoint.signals.kv_usage), 1),
     bar(count(endpoint, 'requests') / total, largest / total),
-    bar(count(endpoint, 'cachedTokens') / count(endpoint, 'promptTokens'), 1))));
+    bar(count(endpoint, 'cachedTokens') / count(endpoint, 'promptTokens'), 1),
+    figure(Math.round(endpoint.prefillTokensPerSecond), number),
+    figure(endpoint.tokenGapSeconds, millis))));
   byId('range').textContent = rows.length ? `${page * PAGE_ROWS + 1}–${page * PAGE_ROWS + rows.length} of ${listed.length}` : 'none';
   byId('previous').ariaDisabled = page === 0;
   byId('next').ariaDisabled = page === lastPage;
@@ -151,6 +156,13 @@ function outcomeOf({outcome, estimatedPromptTokens}) {
   return element('span', outcome.status >= 400 ? 'fail' : '', `${outcome.status} in ${outcome.seconds.toFixed(2)} s${cache}`);
 }
 
+function timesOf({waitedSeconds, targets, predicted, outcome}) {
+  const describe = (title, key) => !known(predicted[key]) ? '' : `${title}: predicted ${millis(predicted[key])}, actual ${millis(outcome.actual?.[key])}${
+    known(targets[key]) ? `, target ${millis(targets[key])}` : ''}. `;
+  return element('p', '', waitedSeconds >= 0.001 ? `It waited ${millis(waitedSeconds)} before the pick. ` : '',
+    describe('First token', 'ttftSeconds'), describe('Each later token', 'tpotSeconds'));
+}
+
 function showDecisions(decisions, evenIfInUse) {
   const list = byId('decisions');
   const inUse = !evenIfInUse && (list.contains(document.activeElement) || list.querySelector('[open]') !== null);
@@ -167,6 +179,7 @@ function showDecisions(decisions, evenIfInUse) {
       outcomeOf(decision)),
     element('div', '',
       element('p', '', `Request ${decision.requestId}: about ${number(decision.estimatedPromptTokens)} prompt tokens, priority ${decision.priority}.`),
+      timesOf(decision),
       ...decision.profiles.flatMap(breakdownOf)))));
   if (!decisions.length) {
     list.append(element('p', 'note', 'None.'));

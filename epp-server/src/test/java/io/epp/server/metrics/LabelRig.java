@@ -68,6 +68,7 @@ final class LabelRig {
                 new BodyLimits(BodyLimits.Settings.DEFAULTS, clock),
                 metrics.requests(),
                 new DecisionLog(datastore, clock, null),
+                null,
                 clock);
         replacePod("pod");
     }

@@ -68,6 +68,7 @@ class RequestSummaryTest {
                 new BodyLimits(BodyLimits.Settings.DEFAULTS, clock),
                 new Metrics(datastore, clock, "pool", 10, "test").requests(),
                 new DecisionLog(datastore, clock, null),
+                null,
                 clock);
     }
 

@@ -22,7 +22,7 @@ import tools.jackson.databind.JsonNode;
  * Four engines serve a steady load through the front, while one of them is broken and then healed. The picker's
  * promises are in seconds, so this test, unlike the others, asserts on real time.
  */
-@Order(8)
+@Order(9)
 class HealthIT {
     private static final int MOST_TRIES_TO_NOTICE = 5;
     private static final Duration TIME_TO_NOTICE = Duration.ofSeconds(15);

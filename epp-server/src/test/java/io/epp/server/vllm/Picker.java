@@ -51,7 +51,7 @@ final class Picker implements AutoCloseable {
     }
 
     /** Returns once every rank has been scraped and, for the precise index, has replayed its events. */
-    Picker(PoolFile pool, Index index, Map<String, String> environment) throws Exception {
+    Picker(PoolFile pool, Index index, Map<String, String> environment, String... moreFlags) throws Exception {
         this.index = index;
         List<String> flags = new ArrayList<>(Jar.onLoopback(List.of(
                 pool.flag(),
@@ -61,6 +61,7 @@ final class Picker implements AutoCloseable {
                 // A scrape takes processor time that these engines need for their tokens.
                 "--refresh-metrics-interval=1s")));
         flags.add("--preflight=warn");
+        flags.addAll(List.of(moreFlags));
         if (index == Index.PRECISE) {
             flags.add("--kv-events-port=" + Engine.FIRST_EVENT_PORT);
             flags.add("--kv-events-replay-port=" + Engine.FIRST_REPLAY_PORT);
@@ -141,7 +142,7 @@ final class Picker implements AutoCloseable {
                 .toList();
     }
 
-    private JsonNode debug(String route) throws Exception {
+    JsonNode debug(String route) throws Exception {
         return Json.read(new HttpCaller(metricsPort).get("/debug/" + route).body());
     }
 

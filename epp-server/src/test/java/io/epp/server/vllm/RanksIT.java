@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import tools.jackson.databind.node.ObjectNode;
 
 /** One port serves two ranks, and the picker chooses between them with {@code --split-engine-ranks}. */
-@Order(7)
+@Order(8)
 class RanksIT {
     private static final String RANK_HEADER = "x-data-parallel-rank";
     private static final Conversations CONVERSATIONS = new Conversations();

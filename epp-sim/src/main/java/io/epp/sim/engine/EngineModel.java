@@ -55,6 +55,20 @@ public record EngineModel(
         return withMemory(kvTokens, tokens);
     }
 
+    /** The same, with every time that many times as long. */
+    public EngineModel slowedBy(double factor) {
+        return new EngineModel(
+                stepNanos * factor,
+                batchTokenNanos * factor,
+                contextTokenNanos * factor,
+                attentionNanos * factor,
+                kvTokens,
+                cpuTokens,
+                maxModelTokens,
+                maxStepTokens,
+                maxSequences);
+    }
+
     private EngineModel withMemory(int gpu, int cpu) {
         return new EngineModel(
                 stepNanos,

@@ -2,6 +2,7 @@ package io.epp.sim.pod;
 
 import io.epp.scheduling.api.Prompt;
 import io.epp.sim.engine.EngineStats;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.DoubleSupplier;
@@ -78,6 +79,9 @@ final class RankMetrics {
                         "enable_prefix_caching", "True",
                         "sliding_window", "None"),
                 () -> 1);
+        if (settings.engineModel().cpuTokens() > 0) {
+            declareOffloadTier(settings.engineModel().cpuTokens() / Prompt.BLOCK_TOKENS);
+        }
     }
 
     /** As in vLLM, steps that yield no token are counted with the next one that does. */
@@ -122,6 +126,14 @@ final class RankMetrics {
         stats = current;
         kvUsage = filledKvUsage;
         asleep = isAsleep;
+    }
+
+    /** The tier takes blocks as they are evicted, like vLLM's SimpleCPUOffloadConnector in its lazy mode. */
+    private void declareOffloadTier(int blocks) {
+        Map<String, String> facts = new HashMap<>(labels);
+        facts.putAll(Map.of("backend", "cpu", "page_cache", "false", "lazy_offload", "true"));
+        facts.put("capacity_blocks", Integer.toString(blocks));
+        page.gauge("vllm:simple_kv_offload_info", "The layout of the offload tier, in the labels.", facts, () -> 1);
     }
 
     private void declareStates() {

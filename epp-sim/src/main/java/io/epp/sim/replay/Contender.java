@@ -9,8 +9,10 @@ import java.util.List;
  *
  * @param baseline whether it stands for another router
  * @param plugins third-party types that the config may name
+ * @param seesTargets whether requests carry the SLO's limits as their latency targets
  */
-public record Contender(String name, String config, boolean baseline, List<PluginType<?>> plugins) {
+public record Contender(
+        String name, String config, boolean baseline, List<PluginType<?>> plugins, boolean seesTargets) {
     /** The built-in policy, then the baselines. */
     public static final List<Contender> NAMED = List.of(
             new Contender("default", ConfigLoader.defaultText(), false),
@@ -25,9 +27,16 @@ public record Contender(String name, String config, boolean baseline, List<Plugi
     /** The built-in policy on KV events. It is not among the others, as it takes several times as long to replay. */
     public static final Contender PRECISE = new Contender("precise", ConfigLoader.shippedText("precise.yaml"), false);
 
-    /** A policy of built-in plugins alone. */
+    /** The built-in policy, told the targets. */
+    public static final Contender SLO = new Contender("slo", ConfigLoader.defaultText(), false, List.of(), true);
+
+    /** The built-in policy with the session gate. */
+    public static final Contender GATE =
+            new Contender("gate", ConfigLoader.withSessionGate(ConfigLoader.defaultText()), false);
+
+    /** A policy of built-in plugins alone, which is told no targets. */
     public Contender(String name, String config, boolean baseline) {
-        this(name, config, baseline, List.of());
+        this(name, config, baseline, List.of(), false);
     }
 
     private static Contender rule(String name) {

@@ -13,6 +13,8 @@ import java.util.List;
  * @param imbalance the busiest engine's requests over the mean
  * @param refused the share of requests that were turned away, which the times leave out
  * @param pluginFaults the first fault of each plugin that threw
+ * @param waitMean the time in the picker before the pick. In a closed loop, only each session's first turn counts
+ * @param ttftPredictionError the mean of the predictions' absolute errors, each as a share of the actual time; 0 without any
  */
 public record Measures(
         double rate,
@@ -24,4 +26,8 @@ public record Measures(
         double hitRate,
         double imbalance,
         double refused,
-        List<String> pluginFaults) {}
+        List<String> pluginFaults,
+        double waitMean,
+        double waitMax,
+        double ttftPredictionError,
+        double tpotPredictionError) {}

@@ -9,6 +9,7 @@ import io.epp.kvevents.TokenChain;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Policy;
+import io.epp.scheduling.Prediction;
 import io.epp.scheduling.RequestProgress;
 import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.admission.Overloaded;
@@ -17,19 +18,21 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.RequestSummary.Ending;
 import io.epp.scheduling.api.TokenKeys;
-import io.epp.scheduling.api.Usage;
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.sim.engine.Engine;
 import io.epp.sim.engine.EnginePrompt;
 import io.epp.sim.engine.EngineStats;
-import io.epp.sim.engine.Job;
 import io.epp.sim.workload.Text;
 import io.epp.sim.workload.WorkloadRequest;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.PriorityQueue;
+import java.util.Queue;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
@@ -39,7 +42,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One run of one policy at one rate. Engines affect each other only through the scheduler, and it acts only when a
  * request arrives, so there is no event queue: at each arrival every engine catches up on its own. While requests wait
- * in flow control, time moves in short steps instead.
+ * in the picker, or an answer's end sets off something else, time moves in short steps instead.
  */
 final class Replay {
     private static final long SCRAPE_NANOS = ScrapeSettings.DEFAULTS.interval().toNanos();
@@ -57,10 +60,23 @@ final class Replay {
         }
     }
 
+    private record Due(long time, int request, Runnable action) {}
+
     private final Scenario scenario;
     private final List<VirtualEngine> engines = new ArrayList<>();
     private final ReplicaSet pickers;
     private final RunResults results;
+    private final boolean seesTargets;
+
+    /** What answers have set off: a session's next turn, or a split request's decode leg. */
+    private final Queue<Due> due =
+            new PriorityQueue<>(Comparator.comparingLong(Due::time).thenComparingInt(Due::request));
+
+    private List<WorkloadRequest> arrivals = List.of();
+
+    /** The answers whose end will add to {@link #due}. */
+    private int awaited;
+
     private long now;
     private long lastScrape = -1;
     private long lastDecisionAt;
@@ -71,10 +87,11 @@ final class Replay {
 
     private Replay(Scenario scenario, Contender contender) {
         this.scenario = scenario;
+        seesTargets = contender.seesTargets();
         pickers = new ReplicaSet(scenario, () -> load(contender), () -> now);
         var random = new SplittableRandom(scenario.seed);
         for (int slot = 0; slot < scenario.engines; slot++) {
-            engines.add(new VirtualEngine(new Engine(scenario.model, random.split(), publisherOf(slot))));
+            engines.add(new VirtualEngine(new Engine(scenario.modelOf(slot), random.split(), publisherOf(slot))));
         }
         results = new RunResults(scenario);
         pickers.start(random, results);
@@ -127,14 +144,17 @@ final class Replay {
     }
 
     private RunResults run(double rate, boolean stopOnceMissed) {
-        List<WorkloadRequest> arrivals = scenario.workload.at(rate * scenario.engines);
+        arrivals = scenario.workload.at(rate * scenario.engines);
         for (int i = 0; i < arrivals.size(); i++) {
+            if (scenario.workload.isLaterTurn(i)) {
+                continue;
+            }
             moveQueuesUntil(arrivals.get(i).arrivalNanos());
             advanceTo(arrivals.get(i).arrivalNanos());
             if (fault == null && stopOnceMissed && !results.canMeetSlo()) {
                 return results;
             }
-            send(i, arrivals.get(i).prompt(), arrivals.get(i).outputTokens());
+            send(i);
         }
         moveQueuesUntil(Long.MAX_VALUE);
         if (fault != null) {
@@ -149,8 +169,15 @@ final class Replay {
     }
 
     private void moveQueuesUntil(long time) {
-        while (undecided > 0 && now + QUEUED_STEP_NANOS < time && now - lastDecisionAt < STUCK_NANOS) {
-            advanceTo(now + QUEUED_STEP_NANOS);
+        while (true) {
+            boolean isStepping = awaited > 0 || (undecided > 0 && now - lastDecisionAt < STUCK_NANOS);
+            long next = isStepping
+                    ? now + QUEUED_STEP_NANOS
+                    : due.isEmpty() ? time : due.element().time();
+            if (next >= time) {
+                return;
+            }
+            advanceTo(Math.max(now, next));
         }
     }
 
@@ -169,7 +196,8 @@ final class Replay {
                         Prompt.BLOCK_TOKENS,
                         scenario.model.kvTokens(),
                         null);
-                pickers.report(slot, metrics, scrape, scrape + FRESH_NANOS);
+                pickers.report(
+                        slot, metrics.withOffloadTokens(scenario.model.cpuTokens()), scrape, scrape + FRESH_NANOS);
             }
             engine.runUntil(time);
         }
@@ -177,10 +205,16 @@ final class Replay {
         now = time;
         pickers.deliverUntil(time);
         pickers.ringAlarmsUntil(time);
+        while (!due.isEmpty() && due.element().time() <= time) {
+            due.remove().action().run();
+        }
     }
 
-    private void send(int index, Text text, int outputTokens) {
-        Request request = withTokensIfWanted(scenario.requests.get(index), text);
+    private void send(int index) {
+        Request plain = scenario.requests.get(index);
+        Request request = withTokensIfWanted(
+                seesTargets ? plain.withHeaders(scenario.targetsOf(index).asHeaders()) : plain,
+                arrivals.get(index).prompt());
         ReplicaSet.Picker picker = pickers.next();
         var progress = new RequestProgress(picker.scheduler(), Admission.DEFAULT_TENANT, now);
         progress.onRead(request);
@@ -188,17 +222,17 @@ final class Replay {
         var ticket = new Ticket(
                 (long) Prompt.BYTES_PER_TOKEN * request.prompt().tokens(), null, null, new Ticket.Observer() {});
         var unused = picker.admission()
-                .submit(ticket, request, "")
+                .submit(ticket, request, arrivals.get(index).tenant())
                 .handle((lease, failure) -> {
                     undecided--;
                     lastDecisionAt = now;
                     progress.onTenant(ticket.tenant());
                     if (failure == null) {
-                        serve(index, lease, progress, text, outputTokens);
+                        serve(index, lease, progress);
                     } else if (failure instanceof Overloaded
                             || failure instanceof NoEndpointException
                             || failure instanceof Refusal) {
-                        results.add(index, progress.finish(Ending.REFUSED, null, failure.getMessage(), now));
+                        end(index, progress.finish(Ending.REFUSED, null, failure.getMessage(), now), null);
                     } else {
                         throw new CompletionException(failure);
                     }
@@ -207,36 +241,38 @@ final class Replay {
                 .whenComplete((done, thrown) -> fault = fault == null ? thrown : fault);
     }
 
-    private void serve(int index, Lease lease, RequestProgress progress, Text text, int outputTokens) {
+    /** A split request's decode leg starts at the step after its prefill has ended, which stands for the transfer. */
+    private void serve(int index, Lease lease, RequestProgress progress) {
         progress.onPicked(lease);
         pickers.shareNews(now);
-        Request request = lease.request();
-        VirtualEngine engine = engineOf(lease.picks().get(0));
-        var prompt = new WordlessPrompt(request.prompt().sequences().get(0), text);
-        engine.engine().submit(prompt, 0, outputTokens, new Job.Listener() {
-            private int cached;
-
-            @Override
-            public void onAdmitted(int cachedTokens) {
-                cached = cachedTokens;
-            }
-
-            @Override
-            public void onFirstToken() {
-                progress.onStatus(200);
-                progress.onOutput(engine.now());
-                if (request.streaming()) {
-                    lease.onFirstChunk();
-                }
-            }
-
-            @Override
-            public void onFinished() {
-                progress.onOutput(engine.now());
-                var usage = new Usage(request.prompt().tokens(), outputTokens, cached);
-                results.add(index, progress.finish(Ending.COMPLETED, usage, null, engine.now()));
-                pickers.shareNews(engine.now());
-            }
+        awaited += scenario.workload.isLaterTurn(index + 1) ? 1 : 0;
+        var prompt = new WordlessPrompt(
+                lease.request().prompt().sequences().get(0), arrivals.get(index).prompt());
+        VirtualEngine decoder = engineOf(lease.picks().get(0));
+        var answer =
+                new VirtualAnswer(decoder, lease, progress, arrivals.get(index).outputTokens(), summary -> {
+                    awaited -= scenario.workload.isLaterTurn(index + 1) ? 1 : 0;
+                    end(index, summary, lease.prediction());
+                    pickers.shareNews(summary.endedAt());
+                });
+        Endpoint prefill = lease.placement().prefill();
+        if (prefill == null) {
+            answer.runWhole(prompt);
+            return;
+        }
+        awaited++;
+        answer.prefillOn(engineOf(prefill), prompt, time -> {
+            awaited--;
+            due.add(new Due(time, index, () -> answer.decodeAfterPrefill(prompt)));
         });
+    }
+
+    /** A session goes on after a refusal too, so that refusing cannot lighten the load. */
+    private void end(int index, RequestSummary summary, @Nullable Prediction prediction) {
+        results.add(index, summary, prediction);
+        if (scenario.workload.isLaterTurn(index + 1)) {
+            due.add(new Due(
+                    summary.endedAt() + scenario.workload.pauses().get(index + 1), index + 1, () -> send(index + 1)));
+        }
     }
 }

@@ -59,7 +59,7 @@ final class ReplicaSet {
             var view = new Datastore();
             view.replace(
                     IntStream.range(0, scenario.engines)
-                            .mapToObj(ReplicaSet::spec)
+                            .mapToObj(engine -> spec(engine, scenario.labelsOf(engine)))
                             .toList(),
                     "replay");
             views.add(view);
@@ -141,7 +141,7 @@ final class ReplicaSet {
         }
     }
 
-    private static EndpointSpec spec(int engine) {
-        return new EndpointSpec("replay", "engine-" + engine, new Address("127.0.0.1", engine + 1), Map.of());
+    private static EndpointSpec spec(int engine, Map<String, String> labels) {
+        return new EndpointSpec("replay", "engine-" + engine, new Address("127.0.0.1", engine + 1), labels);
     }
 }

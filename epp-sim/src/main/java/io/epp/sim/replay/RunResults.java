@@ -1,23 +1,31 @@
 package io.epp.sim.replay;
 
 import io.epp.scheduling.Named;
+import io.epp.scheduling.Prediction;
 import io.epp.scheduling.Telemetry;
+import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.Usage;
 import java.util.Arrays;
+import java.util.DoubleSummaryStatistics;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Collects the finished requests of one run, and the faults of its plugins. */
 final class RunResults implements Telemetry {
     private static final double NANOS_PER_MILLI = 1e6;
 
-    private final Scenario.Slo slo;
+    private final Scenario scenario;
+
     private final int warmUp;
+    private final DoubleSummaryStatistics firstTurnWaits = new DoubleSummaryStatistics();
+    private final DoubleSummaryStatistics ttftErrors = new DoubleSummaryStatistics();
+    private final DoubleSummaryStatistics tpotErrors = new DoubleSummaryStatistics();
     private final double[] ttfts;
     private final int[] byEngine;
     private final SortedSet<String> pluginFaults = new TreeSet<>();
@@ -30,20 +38,26 @@ final class RunResults implements Telemetry {
     private long cachedTokens;
 
     RunResults(Scenario scenario) {
-        slo = scenario.slo;
+        this.scenario = scenario;
+
         warmUp = scenario.requests.size() / 5;
         ttfts = new double[scenario.requests.size() - warmUp];
         byEngine = new int[scenario.engines];
     }
 
     /** A refused request misses the SLO, and has no times. */
-    void add(int request, RequestSummary summary) {
+    void add(int request, RequestSummary summary, @Nullable Prediction prediction) {
         if (request < warmUp) {
             return;
         }
         double ttft = summary.nanosToFirstToken() / NANOS_PER_MILLI;
         ttfts[request - warmUp] = ttft;
         Usage usage = summary.usage();
+        if (!scenario.workload.isLaterTurn(request)) {
+            firstTurnWaits.accept(
+                    (double) ((usage == null ? summary.endedAt() : summary.pickedAt()) - summary.arrivedAt())
+                            / NANOS_PER_MILLI);
+        }
         if (usage == null) {
             refused++;
             missedSlo++;
@@ -62,7 +76,13 @@ final class RunResults implements Telemetry {
             tpotSum += tpot;
             withTpot++;
         }
-        if (ttft > slo.ttftMillis() || tpot > slo.tpotMillis()) {
+        if (prediction != null && summary.request().streaming() && !Double.isNaN(tpot)) {
+            ttftErrors.accept(Math.abs(
+                    prediction.latency().ttft() * 1e9 / (double) (summary.firstTokenAt() - summary.pickedAt()) - 1));
+            tpotErrors.accept(Math.abs(prediction.latency().tpot() * 1000 / tpot - 1));
+        }
+        Latency targets = scenario.targetsOf(request);
+        if (ttft > 1000 * targets.ttft() || tpot > 1000 * targets.tpot()) {
             missedSlo++;
         }
     }
@@ -95,7 +115,11 @@ final class RunResults implements Telemetry {
                 (double) cachedTokens / (double) Math.max(1, promptTokens),
                 (double) IntStream.of(byEngine).max().orElseThrow() * byEngine.length / answered,
                 (double) refused / ttfts.length,
-                List.copyOf(pluginFaults));
+                List.copyOf(pluginFaults),
+                firstTurnWaits.getAverage(),
+                Math.max(0, firstTurnWaits.getMax()),
+                ttftErrors.getAverage(),
+                tpotErrors.getAverage());
     }
 
     private double withinSlo() {

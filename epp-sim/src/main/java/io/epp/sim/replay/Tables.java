@@ -18,7 +18,30 @@ public final class Tables {
 
     public static String text(Comparison comparison) {
         return title(comparison) + "\n" + conditions(comparison) + "\n\n" + aligned(cells(comparison))
+                + waits(comparison)
                 + faults(comparison);
+    }
+
+    /** How many engines each policy needs for that many requests a second. Empty for a rate of NaN. */
+    public static String enginesNeeded(Comparison comparison, double rate) {
+        return Double.isNaN(rate)
+                ? ""
+                : comparison.rows().stream()
+                        .map(row -> row.policy() + " "
+                                + (row.capacity() > 0
+                                        ? format("%.0f", Math.ceil(rate / row.capacity()))
+                                        : "none meet the SLO"))
+                        .collect(Collectors.joining(
+                                ", ", format("Engines needed for the trace's own %.3g requests/s: ", rate), ".\n"));
+    }
+
+    private static String waits(Comparison comparison) {
+        return comparison.rows().stream()
+                .filter(row -> row.atRate().waitMax() > 0)
+                .map(row -> format(
+                        "In %s, a request that starts a session or has none waits in the picker for %,.0f ms on average, and at most %,.0f ms.\n",
+                        row.policy(), row.atRate().waitMean(), row.atRate().waitMax()))
+                .collect(Collectors.joining());
     }
 
     private static String faults(Comparison comparison) {

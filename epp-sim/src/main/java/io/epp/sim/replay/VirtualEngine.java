@@ -7,6 +7,7 @@ final class VirtualEngine {
     private final Engine engine;
     private long now;
     private long stepEnd;
+    private long lastStepEnd;
     private boolean inStep;
 
     VirtualEngine(Engine engine) {
@@ -22,11 +23,17 @@ final class VirtualEngine {
         return now;
     }
 
+    /** When its answers last gained a token. */
+    long lastStepEnd() {
+        return lastStepEnd;
+    }
+
     /** Does all that happens before that time. Jobs submitted at one instant thus share a first step. */
     void runUntil(long time) {
         while (inStep ? stepEnd <= time : engine.hasWork() && now < time) {
             if (inStep) {
                 now = stepEnd;
+                lastStepEnd = stepEnd;
                 engine.endStep();
             } else {
                 stepEnd = now + engine.beginStep();

@@ -1,31 +1,15 @@
 package io.epp.sim.workload;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.BufferedInputStream;
-import java.io.BufferedReader;
-import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.InputStreamReader;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
-import java.util.stream.IntStream;
-import java.util.zip.GZIPInputStream;
 import tools.jackson.core.JacksonException;
-import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** Reads a trace in Mooncake's format, one JSON object a line, as streamed chat requests. */
+/** Reads a trace in Mooncake's format or as the picker records it, one JSON object a line, as chat requests. */
 public final class MooncakeTrace {
-    private static final int BLOCK_TOKENS = 512;
-    private static final String BYTE_ORDER_MARK = "\uFEFF";
-    /** Room for Unix times, while nanoseconds still fit a long. */
-    private static final double MAX_TIMESTAMP_MILLIS = 4e12;
 
     private MooncakeTrace() {}
 
@@ -37,114 +21,75 @@ public final class MooncakeTrace {
         if (limit < 1) {
             throw new IllegalArgumentException("the number of requests must be at least 1, got " + limit);
         }
-        List<WorkloadRequest> requests;
-        try (var bytes = new BufferedInputStream(Files.newInputStream(file));
-                var lines = new BufferedReader(new InputStreamReader(unzipped(bytes), UTF_8))) {
-            requests = parseLines(file, lines, limit);
-        } catch (NoSuchFileException e) {
-            throw new TraceException(file, "no such file");
-        } catch (AccessDeniedException e) {
-            throw new TraceException(file, "permission denied");
-        } catch (EOFException e) {
-            throw new TraceException(file, "the gzip data is cut short");
-        } catch (IOException e) {
-            throw new TraceException(file, "cannot be read: " + e.getMessage());
-        }
+        List<WorkloadRequest> requests = new ArrayList<>();
+        TraceLines.read(file, lines -> requests.addAll(withPrompts(parseLines(lines, limit))));
         if (requests.isEmpty()) {
             throw new TraceException(file, "holds no requests");
         }
         return List.copyOf(spreadOverTicks(requests).subList(0, Math.min(limit, requests.size())));
     }
 
-    private static InputStream unzipped(BufferedInputStream bytes) throws IOException {
-        bytes.mark(2);
-        int magic = bytes.read() | (bytes.read() << Byte.SIZE);
-        bytes.reset();
-        return magic == GZIPInputStream.GZIP_MAGIC ? new GZIPInputStream(bytes) : bytes;
-    }
-
-    /** Reads past the limit into the next tick, so that arrival times do not depend on the limit. */
-    private static List<WorkloadRequest> parseLines(Path file, BufferedReader lines, int limit)
-            throws IOException, TraceException {
-        var requests = new ArrayList<WorkloadRequest>();
+    /**
+     * In order of arrival. It reads past the limit into the next tick, so that arrival times do not depend on the limit. A
+     * recorded trace is in the order in which its requests ended, so all of it is read and only the earliest are kept.
+     */
+    private static List<TraceLine> parseLines(TraceLines lines, int limit) throws IOException, TraceException {
+        var kept = new ArrayList<TraceLine>();
+        long pruneAt = 2L * limit;
+        boolean isRecorded = false;
         long tick = 0;
-        int number = 0;
-        for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-            number++;
-            String json = line.startsWith(BYTE_ORDER_MARK) ? line.substring(1) : line;
-            if (json.isBlank()) {
-                continue;
-            }
-            WorkloadRequest request;
+        while (lines.advance()) {
+            TraceLine line;
             try {
-                request = parse(JsonMapper.shared().readTree(json));
+                line = lines.parse(() -> TraceLine.of(JsonMapper.shared().readTree(lines.text())));
             } catch (JacksonException e) {
-                throw new TraceException(file, number, "not valid JSON: " + e.getOriginalMessage());
-            } catch (IllegalArgumentException e) {
-                throw new TraceException(file, number, String.valueOf(e.getMessage()));
+                TraceException error = lines.error("not valid JSON: " + e.getOriginalMessage());
+                if (isRecorded && !lines.advance()) {
+                    // The picker is still writing the last line, or was killed while it did.
+                    break;
+                }
+                throw error;
             }
-            if (request.arrivalNanos() < tick) {
-                throw new TraceException(file, number, "\"timestamp\" goes back in time; sort the trace by it");
+            isRecorded |= line.isRecorded();
+            if (!isRecorded && line.arrivalNanos() < tick) {
+                throw lines.error("\"timestamp\" goes back in time; sort the trace by it");
             }
-            requests.add(request);
-            if (requests.size() > limit && request.arrivalNanos() > tick) {
+            kept.add(line);
+            if (!isRecorded && kept.size() > limit && line.arrivalNanos() > tick) {
                 break;
             }
-            tick = request.arrivalNanos();
+            tick = line.arrivalNanos();
+            if (kept.size() > pruneAt) {
+                keepEarliest(kept, limit);
+                pruneAt = 2L * kept.size();
+            }
+        }
+        keepEarliest(kept, limit);
+        return kept;
+    }
+
+    /** Sorts the lines, and keeps those up to the limit, the rest of their last tick, and one more. */
+    private static void keepEarliest(List<TraceLine> lines, int limit) {
+        lines.sort(Comparator.comparingLong(TraceLine::arrivalNanos));
+        for (int next = limit; next < lines.size(); next++) {
+            if (lines.get(next).arrivalNanos() > lines.get(limit - 1).arrivalNanos()) {
+                lines.subList(next + 1, lines.size()).clear();
+                return;
+            }
+        }
+    }
+
+    private static List<WorkloadRequest> withPrompts(List<TraceLine> lines) {
+        var recorded = new RecordedPrompts();
+        var requests = new ArrayList<WorkloadRequest>(lines.size());
+        for (TraceLine line : lines) {
+            requests.add(line.request()
+                    .withPrompt(
+                            line.isRecorded()
+                                    ? recorded.next(line)
+                                    : TraceLine.evenBlocks(line.inputTokens(), line.ids())));
         }
         return requests;
-    }
-
-    private static WorkloadRequest parse(JsonNode line) {
-        if (!line.isObject()) {
-            throw new IllegalArgumentException("not a JSON object");
-        }
-        JsonNode timestamp = line.path("timestamp");
-        double millis = timestamp.isNumber() ? timestamp.numberValue().doubleValue() : -1;
-        if (millis < 0 || millis > MAX_TIMESTAMP_MILLIS) {
-            throw badField(line, "timestamp", "milliseconds from 0 to " + (long) MAX_TIMESTAMP_MILLIS);
-        }
-        return new WorkloadRequest(
-                Math.round(millis * 1e3) * 1000,
-                text(count(line, "input_length", 1), blockIds(line)),
-                // An engine cannot be asked for an empty answer.
-                Math.max(1, count(line, "output_length", 0)),
-                Api.CHAT,
-                true);
-    }
-
-    private static Text text(int tokens, List<Long> ids) {
-        int blocks = (tokens - 1) / BLOCK_TOKENS + 1;
-        if (ids.size() != blocks) {
-            throw new IllegalArgumentException(tokens + " input tokens need " + blocks + " ids, one for each "
-                    + BLOCK_TOKENS + " tokens, got " + ids.size());
-        }
-        return new Text(IntStream.range(0, blocks)
-                .mapToObj(block ->
-                        new Text.Passage(ids.get(block), Math.min(BLOCK_TOKENS, tokens - block * BLOCK_TOKENS)))
-                .toList());
-    }
-
-    private static int count(JsonNode line, String field, int least) {
-        JsonNode value = line.path(field);
-        if (!value.isInt() || value.intValue() < least) {
-            throw badField(line, field, "an integer from " + least + " to " + Integer.MAX_VALUE);
-        }
-        return value.intValue();
-    }
-
-    private static List<Long> blockIds(JsonNode line) {
-        JsonNode ids = line.path("hash_ids");
-        if (!ids.isArray() || !ids.valueStream().allMatch(JsonNode::isIntegralNumber)) {
-            throw badField(line, "hash_ids", "an array of integers");
-        }
-        // An unsigned 64-bit hash wraps around, which keeps it distinct.
-        return ids.valueStream().map(id -> id.numberValue().longValue()).toList();
-    }
-
-    private static IllegalArgumentException badField(JsonNode line, String field, String expected) {
-        return new IllegalArgumentException(
-                "\"" + field + "\" " + (line.has(field) ? "must be " + expected : "is missing"));
     }
 
     private static List<WorkloadRequest> spreadOverTicks(List<WorkloadRequest> requests) {

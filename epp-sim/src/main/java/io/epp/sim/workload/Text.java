@@ -24,6 +24,17 @@ public record Text(List<Passage> passages) {
         return new Text(longer);
     }
 
+    /** The same text for copy 0. Each other copy's begins differently, so that copies share no prefix. */
+    Text inCopy(int copy) {
+        var changed = new ArrayList<>(passages);
+        changed.set(
+                0,
+                new Passage(
+                        passages.get(0).id() + copy * 0x9E3779B97F4A7C15L,
+                        passages.get(0).tokens()));
+        return new Text(changed);
+    }
+
     public int tokens() {
         int tokens = 0;
         for (Passage passage : passages) {

@@ -153,7 +153,8 @@ class ReplayTest {
                 "mine",
                 "{apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, plugins: [{type: broken}]}",
                 false,
-                List.of(PluginType.withoutParameters("broken", () -> broken)));
+                List.of(PluginType.withoutParameters("broken", () -> broken)),
+                false);
 
         Measures measures = Replay.measure(scenario, contender, 0.1);
 

@@ -9,12 +9,6 @@ import java.util.Optional;
 public final class RefusedTypes {
     private static final Map<String, String> INSTEAD = Map.ofEntries(
             entry(
-                    "predicted-latency-(producer|scorer)|latency-scorer|slo-headroom-tier-filter",
-                    "use load-bound-filter with cost-scorer, which need no predictor"),
-            entry(
-                    "latency-slo-admitter",
-                    "use probabilistic-admitter, or flow control with slo-deadline-ordering-policy"),
-            entry(
                     "encode-filter|always-disagg-multimodal-decider",
                     "remove the encode stage; media are encoded where the prompt is prefilled"),
             entry("mm-embeddings-cache-(producer|scorer)", "use prefix-cache-scorer, which tells media apart"),

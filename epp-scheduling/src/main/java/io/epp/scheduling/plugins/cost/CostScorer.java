@@ -19,7 +19,6 @@ import io.epp.scheduling.plugins.support.Require;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,12 +49,18 @@ public final class CostScorer implements Scorer, LeaseObserver {
         }
     }
 
+    /** The match that a request was first scored on, and how often in a row that had come. */
+    private static final class Noted {
+        int bestMatch = -1;
+        int repeats = 1;
+    }
+
     private final double missPenalty;
     private final PrefixProducer prefixes;
     private final PrefillProducer prefills;
     private final PrefixDemand demand;
 
-    private final Cycle.Key<AtomicBoolean> scored = new Cycle.Key<>(cycle -> new AtomicBoolean());
+    private final Cycle.Key<Noted> noted = new Cycle.Key<>(cycle -> new Noted());
     private final Cycle.Key<PrefixDemand.Entry> entry =
             new Cycle.Key<>(cycle -> new PrefixDemand.Entry(cycle.request()));
     private long[] lastPickBySlot = {};
@@ -85,24 +90,10 @@ public final class CostScorer implements Scorer, LeaseObserver {
 
     @Override
     public void score(Cycle cycle, List<Endpoint> candidates, double[] scores) {
-        Request request = cycle.request();
-        PrefixMatch match = prefixes.match(cycle);
-        var loads = new Loads(cycle, candidates);
-        int bestMatch = 0;
-        for (Endpoint candidate : candidates) {
-            bestMatch = Math.max(bestMatch, match.matchedTokens(candidate));
-        }
-        boolean isAdapter = LoadFilters.isAdapter(cycle);
-        double costOfMiss = costOfMiss(cycle, bestMatch, loads.mean());
+        costs(cycle, candidates, missPenalty, scores);
         int cheapest = 0;
         for (int i = 0; i < scores.length; i++) {
             Endpoint candidate = candidates.get(i);
-            double work = STEP_TOKENS
-                    + (double) prefills.pendingTokens(cycle, candidate)
-                    + (request.prompt().tokens() - bestMatch)
-                    + costOfMiss * (bestMatch - match.matchedTokens(candidate))
-                    + (isAdapter ? adapterTokens(cycle, candidate) : 0);
-            scores[i] = work * (loads.of(i) + 1);
             if (scores[i] < scores[cheapest]
                     || (scores[i] == scores[cheapest]
                             && lastPickOf(candidate) < lastPickOf(candidates.get(cheapest)))) {
@@ -115,16 +106,44 @@ public final class CostScorer implements Scorer, LeaseObserver {
         }
     }
 
+    /** Sets each candidate's cost: its tokens of work, with that penalty for a needless miss, times the requests that would wait. */
+    public void costs(Cycle cycle, List<Endpoint> candidates, double penalty, double[] costs) {
+        Request request = cycle.request();
+        PrefixMatch match = prefixes.match(cycle);
+        var loads = new Loads(cycle, candidates);
+        int bestMatch = 0;
+        for (Endpoint candidate : candidates) {
+            bestMatch = Math.max(bestMatch, match.matchedTokens(candidate));
+        }
+        boolean isAdapter = LoadFilters.isAdapter(cycle);
+        double costOfMiss = costOfMiss(cycle, bestMatch, penalty, loads.mean());
+        for (int i = 0; i < costs.length; i++) {
+            Endpoint candidate = candidates.get(i);
+            double work = STEP_TOKENS
+                    + (double) prefills.pendingTokens(cycle, candidate)
+                    + (request.prompt().tokens() - bestMatch)
+                    + costOfMiss * (bestMatch - match.matchedTokens(candidate))
+                    + (isAdapter ? adapterTokens(cycle, candidate) : 0);
+            costs[i] = work * (loads.of(i) + 1);
+        }
+    }
+
     /**
      * What it costs to prefill one token that another endpoint has cached. A needless miss also evicts other prefixes,
      * hence the penalty; but a second copy of a prefix that is in demand pays for itself.
      */
-    private double costOfMiss(Cycle cycle, int bestMatch, double meanLoad) {
+    private double costOfMiss(Cycle cycle, int bestMatch, double penalty, double meanLoad) {
         Request request = cycle.request();
         int sharing = demand.sharing(request, bestMatch);
-        // When a second profile scores the same request, that does not count as a repeat.
-        int repeats = cycle.get(scored).getAndSet(true) ? 1 : demand.noteMatch(request, bestMatch, sharing);
-        return bestMatch / repeats < STEP_TOKENS ? 0 : missPenalty / (1 + sharing / (meanLoad + 1));
+        // When a request is scored again, by a second profile or after a gate has held it, that does not count as a
+        // repeat.
+        Noted first = cycle.get(noted);
+        if (first.bestMatch < 0 && !cycle.waited().wasHeld()) {
+            first.bestMatch = bestMatch;
+            first.repeats = demand.noteMatch(request, bestMatch, sharing);
+        }
+        int repeats = first.bestMatch == bestMatch ? first.repeats : 1;
+        return bestMatch / repeats < STEP_TOKENS ? 0 : penalty / (1 + sharing / (meanLoad + 1));
     }
 
     private static int adapterTokens(Cycle cycle, Endpoint endpoint) {

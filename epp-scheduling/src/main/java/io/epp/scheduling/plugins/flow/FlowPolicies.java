@@ -2,16 +2,18 @@ package io.epp.scheduling.plugins.flow;
 
 import io.epp.scheduling.api.Default;
 import io.epp.scheduling.api.Fairness;
+import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Ordering;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.api.UsageLimit;
 import io.epp.scheduling.plugins.support.Require;
 import java.time.Duration;
 import java.util.List;
 import java.util.NavigableSet;
 import java.util.Objects;
-import java.util.regex.Pattern;
+import java.util.Set;
 
 /** The built-in ordering, fairness and usage limit policies. */
 public final class FlowPolicies {
@@ -19,8 +21,7 @@ public final class FlowPolicies {
             PluginType.withoutParameters("fcfs-ordering-policy", () -> (Ordering) (request, arrival, ttl) -> 0),
             PluginType.withoutParameters(
                     "edf-ordering-policy", () -> (Ordering) (request, arrival, ttl) -> expiry(arrival, ttl)),
-            PluginType.withoutParameters("slo-deadline-ordering-policy", () ->
-                    (Ordering) (request, arrival, ttl) -> sloDeadline(request, arrival)),
+            PluginType.withoutParameters("slo-deadline-ordering-policy", SloDeadline::new),
             PluginType.withoutParameters("global-strict-fairness-policy", OneQueue::new),
             PluginType.withoutParameters("round-robin-fairness-policy", RoundRobin::new),
             new PluginType<>("static-usage-limit-policy", Static.class, (limit, context) -> limit),
@@ -28,7 +29,6 @@ public final class FlowPolicies {
             PluginType.withoutParameters("soft-reflective-ceiling-policy", SoftCeiling::new));
 
     private static final long LAST = Long.MAX_VALUE;
-    private static final Pattern MILLIS = Pattern.compile("\\d{1,12}");
 
     /** Ignores tenants, so the ordering policy alone decides. */
     private static final class OneQueue implements Fairness {
@@ -113,9 +113,16 @@ public final class FlowPolicies {
         return ttl.isZero() ? LAST : arrival + Math.min(ttl.toNanos(), LAST / 2);
     }
 
-    private static long sloDeadline(Request request, long arrival) {
-        String current = request.header("x-llm-d-slo-ttft-ms");
-        String millis = (current.isEmpty() ? request.header("x-slo-ttft-ms") : current).strip();
-        return MILLIS.matcher(millis).matches() ? arrival + Long.parseLong(millis) * 1_000_000 : LAST;
+    private static final class SloDeadline implements Ordering {
+        @Override
+        public Set<Trait> traits() {
+            return Set.of(Trait.READS_LATENCY_TARGETS);
+        }
+
+        @Override
+        public long rank(Request request, long arrival, Duration ttl) {
+            double target = Latency.targetsOf(request).ttft();
+            return Double.isNaN(target) ? LAST : arrival + Math.round(target * 1e9);
+        }
     }
 }

@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Assumes that an endpoint has cached the prompts most recently sent to it, as many as its cache holds. */
+/** Assumes that an endpoint has cached the prompts most recently sent to it, as many as its cache tiers hold. */
 public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObserver {
     public static final PluginType<Parameters> TYPE =
             new PluginType<>(DEFAULT, Parameters.class, ApproxPrefixCacheProducer::new);
@@ -119,7 +119,7 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
     }
 
     private long capacityOf(Endpoint endpoint) {
-        double reported = endpoint.lastMetrics().cacheTokens();
+        double reported = endpoint.lastMetrics().tokensInAllTiers();
         return parameters.autoTune() && reported > 0
                 ? (long) (reported / parameters.blockSizeTokens())
                 : parameters.lruCapacityPerServer();

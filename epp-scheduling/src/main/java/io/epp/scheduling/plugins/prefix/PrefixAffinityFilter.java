@@ -8,6 +8,7 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.plugins.latency.PredictedLatencyProducer;
 import io.epp.scheduling.plugins.load.InFlightLoadProducer;
 import io.epp.scheduling.plugins.support.Require;
 import java.util.List;
@@ -16,20 +17,23 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the endpoints that hold most of the prompt, unless waiting for them would cost too much. */
-public record PrefixAffinityFilter(Parameters parameters, PrefixProducer prefixes, InFlightLoadProducer load)
+public record PrefixAffinityFilter(
+        Parameters parameters,
+        PrefixProducer prefixes,
+        InFlightLoadProducer load,
+        @Nullable PredictedLatencyProducer predictions)
         implements Filter {
-    public static final PluginType<Parameters> TYPE =
-            new PluginType<>("prefix-cache-affinity-filter", Parameters.class, (parameters, context) -> {
-                if (parameters.ttftSource() == TtftSource.LATENCY_PREDICTOR
-                        || parameters.latencyPredictionInfoProducerName() != null) {
-                    context.warn(
-                            "the latency predictor has no effect: the wait is estimated from peakPrefillThroughput");
-                }
-                return new PrefixAffinityFilter(
-                        parameters,
-                        context.prefixes(parameters.prefixMatchInfoProducerName()),
-                        InFlightLoadProducer.named(parameters.inFlightLoadProducerName(), context));
-            });
+    public static final PluginType<Parameters> TYPE = new PluginType<>(
+            "prefix-cache-affinity-filter",
+            Parameters.class,
+            (parameters, context) -> new PrefixAffinityFilter(
+                    parameters,
+                    context.prefixes(parameters.prefixMatchInfoProducerName()),
+                    InFlightLoadProducer.named(parameters.inFlightLoadProducerName(), context),
+                    parameters.ttftSource() == TtftSource.LATENCY_PREDICTOR
+                                    || parameters.latencyPredictionInfoProducerName() != null
+                            ? PredictedLatencyProducer.named(parameters.latencyPredictionInfoProducerName(), context)
+                            : null));
 
     enum TtftSource {
         PREFILL_THROUGHPUT,
@@ -66,15 +70,18 @@ public record PrefixAffinityFilter(Parameters parameters, PrefixProducer prefixe
                         && (double) match.matchedBlocks(endpoint) / match.totalBlocks()
                                 >= parameters.affinityThreshold()));
         List<Endpoint> sticky = bySticky.getOrDefault(true, List.of());
-        double penalty = shortestWaitMillis(sticky) - shortestWaitMillis(bySticky.getOrDefault(false, List.of()));
+        double penalty =
+                shortestWaitMillis(cycle, sticky) - shortestWaitMillis(cycle, bySticky.getOrDefault(false, List.of()));
         return sticky.isEmpty() || (parameters.maxTTFTPenaltyMs() > 0 && penalty > parameters.maxTTFTPenaltyMs())
                 ? candidates
                 : sticky;
     }
 
-    private double shortestWaitMillis(List<Endpoint> endpoints) {
+    private double shortestWaitMillis(Cycle cycle, List<Endpoint> endpoints) {
         return endpoints.stream()
-                .mapToDouble(endpoint -> 1000.0 * (double) load.inFlight(endpoint) / parameters.peakPrefillThroughput())
+                .mapToDouble(endpoint -> predictions != null && predictions.hasPredictions()
+                        ? 1000 * predictions.ttftOn(cycle, endpoint)
+                        : 1000.0 * (double) load.inFlight(endpoint) / parameters.peakPrefillThroughput())
                 .min()
                 .orElse(Double.POSITIVE_INFINITY);
     }

@@ -98,4 +98,13 @@ class PrefixCacheScorerTest {
 
         assertThat(pool.totals(request(1, 2048))[1]).isEqualTo(expected);
     }
+
+    @Test
+    void offloadTierAddsToTheIndex() throws Exception {
+        var pool = poolWith("", "autoTune: true");
+        pool.report(1, new EngineMetrics(0, 0, 0, 16, 1024, null).withOffloadTokens(512));
+        pool.startOn(1, request(1, 2048)).close();
+
+        assertThat(pool.totals(request(1, 2048))[1]).isEqualTo(0.75);
+    }
 }

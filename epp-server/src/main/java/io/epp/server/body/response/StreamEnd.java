@@ -58,11 +58,17 @@ public final class StreamEnd implements ByteSink {
 
     private boolean namedError;
     private boolean hasLastEvent;
+    private int events;
     private @Nullable Fault fault;
 
     /** Whether the stream has had the event that closes a sound answer. */
     public boolean hasLastEvent() {
         return hasLastEvent;
+    }
+
+    /** How many lines of data there have been before the last event. */
+    public int events() {
+        return events;
     }
 
     /** Null unless there has been an error event. */
@@ -121,6 +127,7 @@ public final class StreamEnd implements ByteSink {
         } else {
             hasLastEvent |= startsWith(LAST);
             namedError |= startsWith(ERROR_NAMES);
+            events += !hasLastEvent && startsWith(DATA) ? 1 : 0;
         }
     }
 

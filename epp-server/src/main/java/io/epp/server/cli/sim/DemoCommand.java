@@ -15,6 +15,7 @@ import io.epp.server.process.PickerServer;
 import io.epp.server.process.ServerSettings;
 import io.epp.server.support.Closer;
 import io.epp.server.support.SetupException;
+import io.epp.sim.engine.EngineModel;
 import io.epp.sim.load.ExtProcSender;
 import io.epp.sim.load.HttpSender;
 import io.epp.sim.load.LoadDriver;
@@ -104,7 +105,13 @@ public final class DemoCommand implements Callable<Integer> {
 
     private List<WorkloadRequest> workload() throws SetupException {
         Flags.requireRange("--requests", requests, 1, 100_000);
-        return trace == null ? DemoWorkload.generate(requests, 1) : WorkloadOptions.read(trace, requests);
+        return trace == null
+                ? DemoWorkload.generate(requests, 1)
+                : WorkloadOptions.read(
+                        trace,
+                        requests,
+                        EngineModel.DENSE_8B,
+                        spec.commandLine().getErr());
     }
 
     private ServerSettings pickerSettings(DemoPool pool) throws SetupException {

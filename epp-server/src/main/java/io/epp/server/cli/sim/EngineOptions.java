@@ -21,6 +21,12 @@ final class EngineOptions {
             description = "Each rank's host memory for the blocks that its KV cache evicts. Default: none.")
     private int cpuTokens;
 
+    @Option(
+            names = "--max-model-len",
+            paramLabel = "N",
+            description = "The longest prompt plus answer. Default: 131072.")
+    private @Nullable Integer maxModelTokens;
+
     @Option(names = "--step-tokens", paramLabel = "N", description = "The most tokens in one step. Default: 8192.")
     private @Nullable Integer stepTokens;
 
@@ -58,7 +64,7 @@ final class EngineOptions {
                     times[3],
                     Objects.requireNonNullElse(kvTokens, base.kvTokens()),
                     cpuTokens,
-                    base.maxModelTokens(),
+                    Objects.requireNonNullElse(maxModelTokens, base.maxModelTokens()),
                     Objects.requireNonNullElse(stepTokens, base.maxStepTokens()),
                     Objects.requireNonNullElse(maxSequences, base.maxSequences()));
         } catch (IllegalArgumentException e) {

@@ -56,7 +56,8 @@ public final class LoadCommand implements Callable<Integer>, FlagGroups {
     @Override
     public void addGroupsTo(CommandSpec command) {
         FlagGroups.add(command, "Workload", workloads);
-        FlagGroups.add(command, "Engines, for sizing the agent workload", engine);
+        FlagGroups.add(
+                command, "Engines, for sizing the agent workload and skipping a trace's longest requests", engine);
     }
 
     @Override
@@ -64,7 +65,8 @@ public final class LoadCommand implements Callable<Integer>, FlagGroups {
 
         requireRate(rate);
         Flags.requireRange("--engines", engines, 1, 1024);
-        List<WorkloadOptions.Choice> sources = workloads.sources(engine.model());
+        List<WorkloadOptions.Choice> sources =
+                workloads.sources(engine.model(), spec.commandLine().getErr());
         if (sources.size() != 1) {
             throw SetupException.usage("give one --workload or one --trace");
         }

@@ -22,6 +22,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -38,6 +39,7 @@ import tools.jackson.databind.json.JsonMapper;
 @Command(name = "replay", description = "Compares routing policies on simulated engines, in virtual time.")
 public final class ReplayCommand implements Callable<Integer>, FlagGroups {
     private static final int MAX_ENGINES = 1024;
+    private static final Duration USUAL_TPOT = Duration.ofMillis(50);
     private static final int MIN_SECONDS_AT_CAPACITY = 60;
 
     @Option(
@@ -51,7 +53,7 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
             split = ",",
             paramLabel = "NAME",
             description =
-                    "default, precise, round-robin, least-requests, go-default, llm-d-guide, sglang, dynamo or lmetric. Default: all but precise, or with a config, default and go-default.")
+                    "default, slo, gate, precise, round-robin, least-requests, go-default, llm-d-guide, sglang, dynamo or lmetric. Default: all but slo, gate and precise, or with a config, default and go-default.")
     private List<String> policies = new ArrayList<>();
 
     @Option(names = "--engines", split = ",", paramLabel = "N", description = "Pool sizes. Default: 8.")
@@ -68,7 +70,19 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
     private @Nullable Duration ttftLimit;
 
     @Option(names = "--slo-tpot", paramLabel = "DURATION", description = "Default: 50ms.")
-    private Duration tpotLimit = Duration.ofMillis(50);
+    private @Nullable Duration tpotLimit;
+
+    @Option(names = "--slow-engines", paramLabel = "N", description = "How many of the engines are slow. Default: 0.")
+    private int slowEngines;
+
+    @Option(names = "--slowdown", paramLabel = "F", description = "They take this many times as long. Default: 2.")
+    private @Nullable Double slowdown;
+
+    @Option(
+            names = "--prefill-engines",
+            paramLabel = "N",
+            description = "How many have the role prefill; the rest then decode. Default: 0.")
+    private int prefillEngines;
 
     @Option(
             names = "--replicas",
@@ -119,7 +133,8 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
         EngineModel model = engine.model();
         PrintWriter out = spec.commandLine().getOut();
         List<Comparison> comparisons = new ArrayList<>();
-        List<WorkloadOptions.Choice> sources = workloads.sources(model);
+        List<WorkloadOptions.Choice> sources =
+                workloads.sources(model, spec.commandLine().getErr());
         for (WorkloadOptions.Choice source : sources) {
             for (int engines : poolSizes) {
                 String step = "[" + (comparisons.size() + 1) + "/" + sources.size() * poolSizes.size() + "] ";
@@ -127,7 +142,7 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
                 comparisons.add(comparison);
                 warnIfShort(comparison);
                 if (!json) {
-                    out.println(Tables.text(comparison));
+                    out.println(Tables.text(comparison) + Tables.enginesNeeded(comparison, source.recordedRate()));
                 }
             }
         }
@@ -154,9 +169,18 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
         for (int engines : poolSizes) {
             Flags.requireRange("--engines", engines, 1, MAX_ENGINES);
         }
-        Flags.requireRange("--slo-tpot, in ms,", tpotLimit.toMillis(), 1, Integer.MAX_VALUE);
+        Flags.requireRange(
+                "--slo-tpot, in ms,",
+                Objects.requireNonNullElse(tpotLimit, USUAL_TPOT).toMillis(),
+                1,
+                Integer.MAX_VALUE);
         if (ttftLimit != null) {
             Flags.requireRange("--slo-ttft, in ms,", ttftLimit.toMillis(), 1, Integer.MAX_VALUE);
+        }
+        Flags.requireRange("--slow-engines", slowEngines, 0, Collections.min(poolSizes));
+        Flags.requireRange("--prefill-engines", prefillEngines, 0, Collections.min(poolSizes) - 1L);
+        if (slowdown != null && (slowEngines == 0 || !(slowdown >= 1 && slowdown <= 1000))) {
+            throw SetupException.usage("--slowdown must be from 1 to 1000, and needs --slow-engines");
         }
         Flags.requireRange("--replicas", replicas, 1, 64);
         if (sharedState && replicas == 1) {
@@ -182,7 +206,8 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
                         .load(file.toString(), text)
                         .warnings()
                         .forEach(spec.commandLine().getErr()::println);
-                contenders.add(new Contender(file.toString(), text, false, types));
+                contenders.add(
+                        new Contender(file.toString(), text, false, types, ttftLimit != null || tpotLimit != null));
             } catch (InvalidDocumentException e) {
                 throw SetupException.usage(String.valueOf(e.getMessage()));
             }
@@ -190,7 +215,8 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
         Map<String, Contender> named = new LinkedHashMap<>();
         Contender.NAMED.forEach(contender -> named.put(contender.name(), contender));
         List<String> usual = configFiles.isEmpty() ? List.copyOf(named.keySet()) : List.of("default", "go-default");
-        named.put(Contender.PRECISE.name(), Contender.PRECISE);
+        List.of(Contender.SLO, Contender.GATE, Contender.PRECISE)
+                .forEach(contender -> named.put(contender.name(), contender));
         for (String name : policies.isEmpty() ? usual : policies) {
             Contender contender = named.get(name);
             if (contender == null) {
@@ -205,12 +231,19 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
             WorkloadOptions.Choice source, int engines, EngineModel model, List<Contender> contenders, String step)
             throws SetupException {
         var slo = new Scenario.Slo(
-                Objects.requireNonNullElse(ttftLimit, source.usualTtftLimit()).toMillis(), tpotLimit.toMillis());
+                Objects.requireNonNullElse(ttftLimit, source.usualTtftLimit()).toMillis(),
+                Objects.requireNonNullElse(tpotLimit, USUAL_TPOT).toMillis());
         try (var progress = new ProgressLine(spec.commandLine().getErr())) {
             var pickers = new Scenario.Replicas(
                     replicas, sharedState, Objects.requireNonNullElse(lag, Duration.ofMillis(replicas > 1 ? 5 : 0)));
-            var scenario =
-                    new Scenario(source.forEngines().apply(engines), engines, model, slo, workloads.seed, pickers);
+            var scenario = new Scenario(
+                    source.forEngines().apply(engines).withoutTargets(ttftLimit != null, tpotLimit != null),
+                    engines,
+                    model,
+                    slo,
+                    workloads.seed,
+                    pickers,
+                    new Scenario.Fleet(slowEngines, Objects.requireNonNullElse(slowdown, 2.0), prefillEngines));
             return Comparison.of(scenario, contenders, rate, report != null, run -> progress.show(step + run));
         } catch (IllegalArgumentException e) {
             throw SetupException.usage(String.valueOf(e.getMessage()));
