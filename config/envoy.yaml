@@ -53,7 +53,7 @@ static_resources:
                         forwarding_namespaces:
                           untyped: [envoy.lb, envoy.lb.subset_hint]
                         receiving_namespaces:
-                          untyped: [envoy.lb, epp.retry]
+                          untyped: [envoy.lb, epp.retry, epp.usage]
                   # Lists the addresses that the picker named, up to three, and allows one attempt at each.
                   - name: plan_retries
                     typed_config:

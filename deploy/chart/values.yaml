@@ -17,6 +17,18 @@ pool:
   # Make an endpoint of each vLLM rank behind one port.
   splitEngineRanks: false
 
+# Many InferencePools of your own in this one picker, instead of the pool above. See docs/pools.md.
+pools:
+  # Their names, or a selector of their labels such as team=search, or both.
+  names: []
+  selector: ""
+  # The ports that they name in endpointPickerRef, besides ports.extProc. The Service gets these.
+  ports: []
+  # A port on which each request's model chooses its pool; 0 for none. It may be ports.extProc.
+  sharedPort: 0
+  # By pool, the text of a config that replaces the one below. A change needs no restart.
+  configs: {}
+
 # The text of an EndpointPickerConfig, as from --set-file config=FILE. Empty: the built-in policy.
 config: ""
 

@@ -15,6 +15,15 @@ epp:{{ .Release.Namespace }}:{{ .Release.Name }}
 inference.networking.{{ eq .Values.pool.version "v1" | ternary "k8s.io" "x-k8s.io" }}
 {{- end }}
 
+{{/* Empty with one pool. An upgrade that reuses older values has no "pools" at all. */}}
+{{- define "epp.isFleet" -}}
+{{ with .Values.pools }}{{ if or .names .selector }}true{{ end }}{{ end }}
+{{- end }}
+
+{{- define "epp.leaseName" -}}
+epp-{{ .Release.Namespace }}-{{ include (include "epp.isFleet" . | empty | ternary "epp.poolName" "epp.name") . }}.llm-d.ai
+{{- end }}
+
 {{/* Empty without election. */}}
 {{- define "epp.elects" -}}
 {{ if and .Values.leaderElection (gt (int .Values.replicas) 1) }}true{{ end }}

@@ -45,10 +45,29 @@
   {{- fail "ports.extProc, ports.health, ports.metrics and envoy.port must differ" }}
 {{- end }}
 
+{{- $pools := .pools | default dict }}
+{{- if include "epp.isFleet" $ }}
+  {{- if or (ne .pool.mode "existing") .pool.name .sidecar.serviceAccount }}
+    {{- fail "pools.names and pools.selector serve existing pools; leave out pool.mode, pool.name and sidecar" }}
+  {{- end }}
+  {{- if and .envoy.enabled (ne (int $pools.sharedPort) (int .ports.extProc)) }}
+    {{- fail "the chart's Envoy asks one port for all pools; set pools.sharedPort to ports.extProc" }}
+  {{- end }}
+  {{- range append ($pools.ports | default list) $pools.sharedPort }}
+    {{- if has (int .) (rest $ports) }}
+      {{- fail "pools.ports and pools.sharedPort must differ from ports.health, ports.metrics and envoy.port" }}
+    {{- end }}
+  {{- end }}
+{{- else if or $pools.ports $pools.sharedPort $pools.configs }}
+  {{- fail "pools.ports, pools.sharedPort and pools.configs need pools.names or pools.selector" }}
+{{- end }}
+
 {{- /* The RBAC, probes, mounts or grace period follow these values, and would not follow the flags. */}}
 {{- $valueOf := dict
   "pool-name" "pool.name" "pool-group" "pool.version" "pool-namespace" "the release's namespace"
   "endpoint-selector" "pool.matchLabels" "endpoint-target-ports" "pool.targetPorts"
+  "pool-selector" "pools.selector" "shared-port" "pools.sharedPort" "config-dir" "pools.configs"
+  "lease-name" "leaderElection"
   "grpc-port" "ports.extProc" "grpc-health-port" "ports.health" "metrics-port" "ports.metrics"
   "secure-serving" "tls.enabled" "cert-path" "tls.secretName" "config-file" "config"
   "ha-enable-leader-election" "leaderElection" "metrics-endpoint-auth" "metrics.auth" "drain-timeout" "drainSeconds" }}

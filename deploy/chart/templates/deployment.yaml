@@ -1,6 +1,7 @@
 {{- $name := include "epp.name" . -}}
 {{- $pool := .Values.pool -}}
 {{- $ports := .Values.ports -}}
+{{- $isFleet := include "epp.isFleet" . -}}
 {{- $secrets := dict -}}
 {{- range $mount, $secret := dict "tls" .Values.tls.secretName "state-password" .Values.state.passwordSecret "state-ca" .Values.state.caSecret -}}
 {{- if $secret }}{{ $_ := set $secrets $mount $secret }}{{ end -}}
@@ -71,7 +72,23 @@ spec:
           image: {{ required "set image to the one that you built from deploy/Dockerfile" .Values.image | quote }}
           imagePullPolicy: {{ .Values.imagePullPolicy }}
           args:
+            {{- if $isFleet }}
+            {{- with .Values.pools.names }}
+            - --pool-name={{ join "," . }},
+            {{- end }}
+            {{- with .Values.pools.selector }}
+            - {{ printf "--pool-selector=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.pools.sharedPort }}
+            - --shared-port={{ . }}
+            {{- end }}
+            {{- if include "epp.elects" . }}
+            - --lease-name={{ include "epp.leaseName" . }}
+            {{- end }}
+            - --config-dir=/pools
+            {{- else }}
             - --pool-name={{ include "epp.poolName" . }}
+            {{- end }}
             - --pool-namespace={{ .Release.Namespace }}
             {{- if eq $pool.mode "selector" }}
             {{- $terms := list }}
@@ -151,8 +168,11 @@ spec:
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           {{- include "epp.containerSecurity" . | nindent 10 }}
-          {{- if or .Values.config $secrets }}
+          {{- if or .Values.config $secrets $isFleet }}
           volumeMounts:
+            {{- if $isFleet }}
+            - {name: pools, mountPath: /pools, readOnly: true}
+            {{- end }}
             {{- if .Values.config }}
             - {name: config, mountPath: /config, readOnly: true}
             {{- end }}
@@ -160,8 +180,11 @@ spec:
             - {name: {{ $mount }}, mountPath: /{{ $mount }}, readOnly: true}
             {{- end }}
           {{- end }}
-      {{- if or .Values.config $secrets .Values.envoy.enabled }}
+      {{- if or .Values.config $secrets .Values.envoy.enabled $isFleet }}
       volumes:
+        {{- if $isFleet }}
+        - {name: pools, configMap: {name: {{ $name }}-pools}}
+        {{- end }}
         {{- if .Values.config }}
         - {name: config, configMap: {name: {{ $name }}}}
         {{- end }}

@@ -24,7 +24,7 @@ rules:
   {{- if include "epp.elects" . }}
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [epp-{{ .Release.Namespace }}-{{ include "epp.poolName" . }}.llm-d.ai]
+    resourceNames: [{{ include "epp.leaseName" . }}]
     verbs: [get, update]
   # RBAC cannot limit create to a name.
   - apiGroups: [coordination.k8s.io]

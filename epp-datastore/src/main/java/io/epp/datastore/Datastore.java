@@ -55,6 +55,13 @@ public final class Datastore {
         listeners.remove(listener);
     }
 
+    /** For an owner that failed to start. No listener or watcher hears of a later change. */
+    public synchronized void unsubscribeAll() {
+        listeners.clear();
+        portListeners.clear();
+        loadWatchers.clear();
+    }
+
     /** Runs after anything that may have made room in the pool, on whichever thread did it. It must not block. */
     public void onLoadChange(Runnable watcher) {
         loadWatchers.add(watcher);

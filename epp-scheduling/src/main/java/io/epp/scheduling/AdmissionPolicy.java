@@ -34,7 +34,8 @@ public record AdmissionPolicy(
             Named<UsageLimit> usageLimit,
             Map<Integer, BandRules> bands,
             BandRules usual,
-            BandRules usualNegative) {
+            BandRules usualNegative,
+            boolean evicts) {
         public BandRules rulesOf(int priority) {
             return bands.getOrDefault(priority, priority < 0 ? usualNegative : usual);
         }

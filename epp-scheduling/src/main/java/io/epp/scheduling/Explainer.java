@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Collects the reasons of one request's scheduling. */
 public final class Explainer {
-    private static final int SHOWN = 8;
+    static final int SHOWN = 8;
 
     private final List<Explanation> profiles = new ArrayList<>(2);
     private final @Nullable Map<Address, Double> totals;
@@ -50,10 +50,13 @@ public final class Explainer {
         private final List<WeightedScorer> scorers = new ArrayList<>();
         private final List<double[]> scores = new ArrayList<>();
 
-        Run(String profile, int eligible, PluginInvoker invoker) {
+        /** @param constraints what was left out before the profile ran */
+        Run(String profile, int candidates, List<Explanation.Dropped> constraints, PluginInvoker invoker) {
+            filters.addAll(constraints);
             this.invoker = invoker;
             this.profile = profile;
-            this.eligible = eligible;
+            eligible = candidates
+                    + constraints.stream().mapToInt(Explanation.Dropped::count).sum();
             // A profile runs again on less healthy endpoints when its filters left nothing.
             profiles.removeIf(earlier ->
                     earlier.profile().equals(profile) && earlier.best().isEmpty());

@@ -114,6 +114,22 @@ public final class Lease implements AutoCloseable {
         return cycle.waited().seconds();
     }
 
+    String tenant() {
+        return cycle.tenant();
+    }
+
+    /** The endpoint that really serves the request. */
+    public Endpoint holder() {
+        return holder;
+    }
+
+    /** The engine has answered 404. Says whether that was for an adapter which another engine has. */
+    public boolean onNotFound() {
+        synchronized (scheduler.lock()) {
+            return scheduler.constraints().onNotFound(request(), holder, clock.nanos());
+        }
+    }
+
     /** Shows plugins how far the answer has come. */
     public void follow(AnswerProgress answer) {
         cycle.follow(answer);

@@ -8,6 +8,7 @@ import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.health.Candidates;
+import io.epp.scheduling.health.HealthMonitor;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,9 +19,14 @@ import org.jspecify.annotations.Nullable;
 final class Placer {
     private static final int STAND_INS = 2;
 
+    private record Preference(Constraints.Choice choice, Candidates candidates) {}
+
     private final Plugins plugins;
     private final RequestCycle cycle;
+    private final Constraints.Choice required;
+
     private final Candidates candidates;
+    private final List<Preference> preferences;
     private final List<Named<Filter>> ownFilters;
     private final Clock clock;
     private final @Nullable Explainer explainer;
@@ -29,13 +35,22 @@ final class Placer {
     Placer(
             Plugins plugins,
             RequestCycle cycle,
-            Candidates candidates,
+            Constraints.Choice required,
+            List<Constraints.Choice> preferred,
+            HealthMonitor health,
             List<Named<Filter>> ownFilters,
             Clock clock,
             @Nullable Explainer explainer) {
         this.plugins = plugins;
         this.cycle = cycle;
-        this.candidates = candidates;
+        this.required = required;
+
+        candidates = health.sort(required.endpoints(), cycle.request(), cycle.now());
+        preferences = preferred.isEmpty()
+                ? List.of()
+                : preferred.stream()
+                        .map(part -> new Preference(part, health.sort(part.endpoints(), cycle.request(), cycle.now())))
+                        .toList();
         this.ownFilters = ownFilters;
         this.clock = clock;
         this.explainer = explainer;
@@ -63,12 +78,22 @@ final class Placer {
 
     private Placement run(boolean needsEveryStage) {
         return plugins.place(
-                cycle,
-                name -> cycle.onPicked(
-                        name, candidates.pick(among -> run(name, among), needsEveryStage || cycle.pickCount() == 0)));
+                cycle, name -> cycle.onPicked(name, pick(name, needsEveryStage || cycle.pickCount() == 0)));
     }
 
-    private List<Endpoint> run(String name, List<Endpoint> among) {
+    /** A preference yields where the profile's filters leave none of the preferred, as when no prefill engine is among them. */
+    private List<Endpoint> pick(String profile, boolean takesFailing) {
+        for (Preference preference : preferences) {
+            List<Endpoint> picks =
+                    preference.candidates().pick(among -> run(profile, among, preference.choice()), false);
+            if (!picks.isEmpty()) {
+                return picks;
+            }
+        }
+        return candidates.pick(among -> run(profile, among, required), takesFailing);
+    }
+
+    private List<Endpoint> run(String name, List<Endpoint> among, Constraints.Choice choice) {
         PluginInvoker invoker = plugins.invoker();
         Profile.Result result = plugins.profile(name)
                 .run(
@@ -77,7 +102,7 @@ final class Placer {
                         ownFilters,
                         clock,
                         invoker,
-                        explainer == null ? null : explainer.new Run(name, among.size(), invoker));
+                        explainer == null ? null : explainer.new Run(name, among.size(), choice.dropped(), invoker));
         results.put(name, result);
         return result.picks();
     }
@@ -107,7 +132,10 @@ final class Placer {
     }
 
     private List<Endpoint> runForStandIns(String profile, Predicate<Endpoint> fits) {
-        List<Endpoint> among = candidates.sound().stream().filter(fits).toList();
+        List<Endpoint> among = (preferences.isEmpty()
+                        ? candidates
+                        : preferences.get(0).candidates())
+                .sound().stream().filter(fits).toList();
         try {
             return among.isEmpty()
                     ? among

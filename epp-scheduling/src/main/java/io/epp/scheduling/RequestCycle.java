@@ -27,10 +27,24 @@ final class RequestCycle implements Cycle {
     private final IdentityHashMap<Key<?>, Object> values = new IdentityHashMap<>(4);
     private final Map<String, Endpoint> picks = new HashMap<>(4);
     private final Wait waited;
+    private final String tenant;
+    private final String group;
+    private List<Endpoint> serving;
     private Placement placement = UNPLACED;
     private volatile AnswerProgress answer = AnswerProgress.NONE;
 
-    RequestCycle(Request request, PoolSnapshot pool, long now, RandomGenerator random, Wait waited) {
+    RequestCycle(
+            Request request,
+            PoolSnapshot pool,
+            long now,
+            RandomGenerator random,
+            Wait waited,
+            String tenant,
+            String group,
+            List<Endpoint> serving) {
+        this.group = group;
+        this.tenant = tenant;
+        this.serving = serving;
         this.waited = waited;
         this.request = request;
         this.pool = pool;
@@ -46,6 +60,11 @@ final class RequestCycle implements Cycle {
     @Override
     public PoolSnapshot pool() {
         return pool;
+    }
+
+    @Override
+    public String group() {
+        return group;
     }
 
     @Override
@@ -71,6 +90,16 @@ final class RequestCycle implements Cycle {
     @Override
     public @Nullable Endpoint pickOf(String profile) {
         return picks.get(profile);
+    }
+
+    @Override
+    public List<Endpoint> servingEndpoints() {
+        return serving;
+    }
+
+    @Override
+    public String tenant() {
+        return tenant;
     }
 
     @Override
@@ -119,5 +148,10 @@ final class RequestCycle implements Cycle {
             values.put(key, value);
         }
         return value;
+    }
+
+    /** An open request must not hold a list of its own that grows with the pool. */
+    void forgetServing() {
+        serving = pool.endpoints();
     }
 }

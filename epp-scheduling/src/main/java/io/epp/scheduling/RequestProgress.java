@@ -23,6 +23,7 @@ public final class RequestProgress implements AnswerProgress {
     private volatile long firstTokenAt = RequestSummary.NEVER;
     private volatile long lastTokenAt = RequestSummary.NEVER;
     private long status;
+    private long bytes;
 
     public RequestProgress(Scheduler scheduler, String tenant, long arrivedAt) {
         this.scheduler = scheduler;
@@ -48,6 +49,16 @@ public final class RequestProgress implements AnswerProgress {
 
     public void onStatus(long code) {
         status = code;
+    }
+
+    public void onBytes(int more) {
+        bytes += more;
+    }
+
+    /** Read it only once the request has ended. */
+    @Override
+    public long bytes() {
+        return bytes;
     }
 
     public boolean hasOutput() {

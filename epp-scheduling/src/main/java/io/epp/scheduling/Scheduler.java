@@ -15,7 +15,6 @@ import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Stage;
 import io.epp.scheduling.api.Wait;
-import io.epp.scheduling.health.Candidates;
 import io.epp.scheduling.health.HealthMonitor;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -36,6 +35,7 @@ public final class Scheduler {
     private final RandomGenerator random;
     private final PluginInvoker invoker;
     private final HealthMonitor health;
+    private final Constraints constraints = new Constraints();
     private final List<Named<LeaseObserver>> ownObservers = new ArrayList<>();
     private List<Named<Filter>> ownFilters = List.of();
     private volatile Plugins current;
@@ -99,6 +99,15 @@ public final class Scheduler {
         }
     }
 
+    /** Use it under the {@link #lock}. */
+    public Constraints constraints() {
+        return constraints;
+    }
+
+    public PoolSnapshot pool() {
+        return datastore.snapshot();
+    }
+
     public HealthMonitor health() {
         return health;
     }
@@ -133,7 +142,7 @@ public final class Scheduler {
     /** The same, telling the explainer why. */
     public Lease schedule(Request request, @Nullable Predicate<Endpoint> subset, @Nullable Explainer explainer)
             throws NoEndpointException {
-        return schedule(request, subset, explainer, null, null);
+        return schedule(request, subset, explainer, null, null, RequestSummary.DEFAULT_TENANT);
     }
 
     /**
@@ -142,9 +151,13 @@ public final class Scheduler {
      * @throws Held if a gate holds it back
      */
     public Lease scheduleAtGates(
-            Request request, @Nullable Predicate<Endpoint> subset, @Nullable Explainer explainer, Wait waited)
+            Request request,
+            @Nullable Predicate<Endpoint> subset,
+            @Nullable Explainer explainer,
+            Wait waited,
+            String tenant)
             throws NoEndpointException {
-        return schedule(request, subset, explainer, null, waited);
+        return schedule(request, subset, explainer, null, waited, tenant);
     }
 
     /**
@@ -161,7 +174,8 @@ public final class Scheduler {
                     subset,
                     explainer,
                     keepsStages ? failed.placement().stages() : null,
-                    null);
+                    null,
+                    failed.tenant());
             failed.close();
             if (keepsStages) {
                 next.onPrefillKept();
@@ -179,16 +193,35 @@ public final class Scheduler {
             @Nullable Predicate<Endpoint> subset,
             @Nullable Explainer explainer,
             @Nullable List<Stage> stagesDone,
-            @Nullable Wait waited)
+            @Nullable Wait waited,
+            String tenant)
             throws NoEndpointException {
         synchronized (lock) {
             PoolSnapshot pool = datastore.snapshot();
+            long now = clock.nanos();
+            Constraints.Choice required = eligible(constraints.required(request, pool.endpoints(), now), subset);
             var cycle = new RequestCycle(
-                    request, pool, clock.nanos(), random, Objects.requireNonNullElse(waited, Wait.NONE));
-            Candidates candidates = health.sort(eligible(pool, subset), request, cycle.now());
+                    request,
+                    pool,
+                    now,
+                    random,
+                    Objects.requireNonNullElse(waited, Wait.NONE),
+                    tenant,
+                    constraints.groupOf(request, pool.endpoints(), now),
+                    required.endpoints());
             Plugins plugins = current;
-            plugins.admit(cycle);
-            var placer = new Placer(plugins, cycle, candidates, ownFilters, clock, explainer);
+            if (!cycle.waited().wasHeld()) {
+                plugins.admit(cycle);
+            }
+            var placer = new Placer(
+                    plugins,
+                    cycle,
+                    required,
+                    constraints.preferred(cycle, required),
+                    health,
+                    ownFilters,
+                    clock,
+                    explainer);
             Placement placement = placer.place();
             SplitObstacle obstacle = PlacementRules.obstacleTo(placement, request.handling());
             if (obstacle != null) {
@@ -206,14 +239,15 @@ public final class Scheduler {
             }
             var lease = new Lease(this, plugins, cycle, placement, obstacle, placer.standInsFor(placement));
             lease.start();
+            cycle.forgetServing();
 
             return lease;
         }
     }
 
-    private static List<Endpoint> eligible(PoolSnapshot pool, @Nullable Predicate<Endpoint> subset)
+    private static Constraints.Choice eligible(Constraints.Choice able, @Nullable Predicate<Endpoint> subset)
             throws NoEndpointException {
-        List<Endpoint> all = pool.endpoints();
+        List<Endpoint> all = able.endpoints();
         if (all.isEmpty()) {
             throw new NoEndpointException(Cause.EMPTY_POOL, "the pool has no ready endpoints");
         }
@@ -222,8 +256,9 @@ public final class Scheduler {
         if (allowed.isEmpty()) {
             throw new NoEndpointException(
                     Cause.EMPTY_SUBSET,
-                    "the gateway's subset hint matches none of the pool's " + all.size() + " endpoints");
+                    "the gateway's subset hint matches none of the pool's " + all.size() + " endpoints"
+                            + (able.dropped().isEmpty() ? "" : " that can serve it"));
         }
-        return allowed;
+        return new Constraints.Choice(allowed, able.dropped());
     }
 }

@@ -66,6 +66,9 @@ class ChartTest {
             state.url=redis://valkey,state.caSecret=c                   | needs a rediss:// state.url
             envoy.enabled=true,envoy.port=9090                          | must differ
             extraArgs={--metrics-endpoint-auth=false}                   | use metrics.auth
+            pools.ports={9010}                                          | need pools.names or pools.selector
+            pools.selector=a,envoy.enabled=true                         | set pools.sharedPort
+            pools.names={a},pools.ports={9090}                          | must differ
             """)
     void wrongValuesAreRefusedByName(String values, String message) {
         RealParts.program("helm");
@@ -352,5 +355,26 @@ class ChartTest {
                     .forEach(target -> grants.add(target + " " + rule.getVerbs() + names));
         }
         return grants;
+    }
+
+    @Test
+    void aFleetGetsItsPortsItsLeaseAndConfigsThatChangeWithoutARestart() throws Exception {
+        String fleet = "pools.names={a},pools.ports={9010,9002},pools.sharedPort=9020,replicas=2";
+        Manifest release = Helm.template(fleet, "--set-file=pools.configs.a=" + CONFIG);
+
+        assertThat(picker(release).getArgs())
+                .contains(
+                        "--pool-name=a,",
+                        "--shared-port=9020",
+                        "--config-dir=/pools",
+                        "--lease-name=epp-serving-llama-epp.llm-d.ai");
+        assertThat(release.only(io.fabric8.kubernetes.api.model.Service.class)
+                        .getSpec()
+                        .getPorts())
+                .extracting(port -> port.getPort())
+                .containsExactly(9002, 9010, 9020, 9090);
+        assertThat(release.only(ConfigMap.class).getData()).containsOnlyKeys("a.yaml");
+        assertThat(release.only(Role.class).getRules().toString()).contains("epp-serving-llama-epp.llm-d.ai");
+        assertThat(pod(release)).isEqualTo(pod(Helm.template(fleet)));
     }
 }

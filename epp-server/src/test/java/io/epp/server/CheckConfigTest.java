@@ -101,7 +101,7 @@ class CheckConfigTest {
                         "c.yaml (epp/plugins.yaml), line 11",
                         "did you mean \"queue-scorer\"",
                         "line 12",
-                        "use load-bound-filter",
+                        "use the type without that prefix",
                         "line 13",
                         "did you mean \"threshold\"",
                         "line 15",

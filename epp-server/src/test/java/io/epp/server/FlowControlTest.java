@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Flow control behind the real fronts. */
 class FlowControlTest {
     private static final String QUEUE = "llm_d_epp_flow_control_queue_size";
-    private static final String ONE_AT_A_TIME =
+    static final String ONE_AT_A_TIME =
             "--config-text={apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, featureGates: [flowControl], "
                     + "plugins: [{type: concurrency-detector, parameters: {maxConcurrency: 1}}, {type: session-affinity-scorer}], "
                     + "flowControl: {maxRequests: 2, defaultRequestTTL: 1h, saturationDetector: {pluginRef: concurrency-detector}}}";

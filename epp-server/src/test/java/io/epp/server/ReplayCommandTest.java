@@ -1,6 +1,7 @@
 package io.epp.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.server.cli.EppCommand;
@@ -8,6 +9,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -127,5 +129,38 @@ class ReplayCommandTest {
         assertThat(replay("--workload=hot", "--policy=default")).isZero();
 
         assertThat(err.toString()).contains("hot has too few requests to find a capacity");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"weighted-fair-share-fairness-policy, 2", "program-aware-fairness, 1"})
+    void atTwiceCapacityTenantsGetTokensByTheirWeights(String policy, int weight) throws Exception {
+        String parameters = weight == 1 ? "{}" : "{flowWeights: {medium: 2}}";
+        Path config = Files.writeString(folder.resolve("fair.yaml"), """
+    apiVersion: llm-d.ai/v1
+    kind: EndpointPickerConfig
+    featureGates: [flowControl]
+    plugins:
+      - {type: %s, name: fair, parameters: %s}
+      - {type: active-request-scorer}
+    flowControl:
+      defaultPriorityBand: {fairnessPolicyRef: fair}
+    """.formatted(policy, parameters));
+
+        assertThat(replay(
+                        "--workload=tenants",
+                        "--requests=15000",
+                        "--engines=2",
+                        "--config-file=" + config,
+                        "--policy=default",
+                        "--rate=68",
+                        "--json"))
+                .as(err::toString)
+                .isZero();
+
+        JsonNode shares = JsonMapper.shared().readTree(out.toString()).at("/comparisons/0/rows/0/atRate/tenantShares");
+        Map.of("small", 1, "large", 1, "medium", weight)
+                .forEach((tenant, share) -> assertThat(shares.get(tenant).asDouble())
+                        .as(tenant)
+                        .isCloseTo(share / (2.0 + weight), withinPercentage(10)));
     }
 }

@@ -138,4 +138,24 @@ class StatusPageTest {
             eventually(() -> assertThat(browser.textOf("summary")).startsWith("0 ranks"));
         }
     }
+
+    @Test
+    void listsThePoolsOfAFleetAndShowsOneOnRequest() throws Exception {
+        try (var engine = new MockEngine("127.0.0.1")) {
+            String endpoints = "endpoints: [{name: %s, address: 127.0.0.1, port: " + engine.address.port() + "}]";
+            Path file = Files.writeString(
+                    folder.resolve("pools.yaml"),
+                    ("pools: [{name: red, " + endpoints + "}, {name: blue, " + endpoints + "}]")
+                            .formatted("one", "two"));
+            try (var picker = new TestPicker(0, "--endpoints-file=" + file)) {
+                browser.open(picker.server.metricsPort());
+
+                eventually(() -> assertThat(browser.textOf("pools")).contains("red", "blue", "serving"));
+                assertThat(browser.textOf("endpoints")).contains("red: 127.0.0.1", "blue: 127.0.0.1");
+                browser.evaluate("document.getElementById('pool').value = 'blue'");
+                eventually(() ->
+                        assertThat(browser.textOf("endpoints")).contains("two").doesNotContain("red"));
+            }
+        }
+    }
 }

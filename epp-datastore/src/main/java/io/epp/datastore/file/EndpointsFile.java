@@ -39,7 +39,11 @@ final class EndpointsFile {
             findings.error(list, "expected a list, got " + list.describe());
         }
         findings.throwIfErrors();
+        return entriesOf(list, findings);
+    }
 
+    /** The good entries of a list of endpoints. */
+    static List<EndpointSpec> entriesOf(YamlNode list, Findings findings) {
         var file = new EndpointsFile(findings);
         List<EndpointSpec> specs = new ArrayList<>();
         for (YamlNode entry : Objects.requireNonNullElse(list.asList(), List.<YamlNode>of())) {
@@ -64,7 +68,7 @@ final class EndpointsFile {
         });
         int errorsBefore = findings.errorCount();
         String ip = ip(entry.field("address"));
-        int port = port(entry.field("port"));
+        int port = port(entry.field("port"), findings);
         String namespace = text(entry.field("namespace"), EndpointSpec.DEFAULT_NAMESPACE);
         String name = text(entry.field("name"), "");
         Map<String, String> labels = labels(entry.field("labels"));
@@ -101,7 +105,7 @@ final class EndpointsFile {
         }
     }
 
-    private int port(YamlNode node) {
+    static int port(YamlNode node, Findings findings) {
         String text = Objects.requireNonNullElse(node.asText(), "").strip();
         int port = text.matches("\\d{1,5}") ? Integer.parseInt(text) : 0;
         if (port < 1 || port > 65535) {

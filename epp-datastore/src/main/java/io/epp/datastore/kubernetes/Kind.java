@@ -9,6 +9,13 @@ record Kind(String group, String name) {
     static final String EXPERIMENTAL_GROUP = "inference.networking.x-k8s.io";
     static final String LLM_D_GROUP = "llm-d.ai";
 
+    static void requirePoolGroup(String group) {
+        if (!group.equals(STABLE_GROUP) && !group.equals(EXPERIMENTAL_GROUP)) {
+            throw new IllegalArgumentException(
+                    "the pool group must be %s or %s, got \"%s\"".formatted(STABLE_GROUP, EXPERIMENTAL_GROUP, group));
+        }
+    }
+
     ResourceDefinitionContext definition() {
         return new ResourceDefinitionContext.Builder()
                 .withGroup(group)

@@ -4,9 +4,11 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.fleet.NamedPool;
 import io.epp.datastore.rules.ModelRules;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -29,12 +31,14 @@ public final class KubernetesDiscovery implements AutoCloseable {
     private final Thread thread = new Thread(this::run, "epp-kubernetes-discovery");
     private final Clock clock;
     private final ResourceCaches caches;
-    private final PoolTracker poolTracker;
+    private final PoolSource source;
+    private final Tracker poolTracker;
     private final @Nullable RuleTracker ruleTracker;
     private long lastUnappliedAt;
     private String lastFault = "";
 
     private volatile ModelRules rules = ModelRules.EMPTY;
+    private volatile List<NamedPool> pools = List.of();
     private volatile @Nullable String problem;
     private volatile @Nullable String selection;
     private volatile boolean ready;
@@ -44,13 +48,25 @@ public final class KubernetesDiscovery implements AutoCloseable {
     private KubernetesDiscovery(
             KubernetesClient client, PoolSource source, Datastore datastore, Clock clock, boolean withRules) {
         this.clock = clock;
+        this.source = source;
         lastUnappliedAt = clock.nanos();
         caches = new ResourceCaches(client, source.namespace(), clock, changes::release);
-        poolTracker = new PoolTracker(source, caches, new Membership(source.namespace(), datastore));
-        ruleTracker = withRules && source instanceof PoolSource.Pool pool ? new RuleTracker(pool, caches) : null;
+        if (source instanceof PoolSource.Fleet fleet) {
+            poolTracker = new FleetTracker(fleet, caches);
+            ruleTracker = new RuleTracker(
+                    new RuleReader(
+                            fleet.group(),
+                            pool -> fleet.names().isEmpty() || fleet.names().contains(pool)),
+                    caches);
+        } else {
+            poolTracker = new PoolTracker(source, caches, new Membership(source.namespace(), datastore));
+            ruleTracker = withRules && source instanceof PoolSource.Pool pool
+                    ? new RuleTracker(new RuleReader(pool.group(), pool.name()::equals), caches)
+                    : null;
+        }
     }
 
-    /** Returns at once. Trouble with the API is logged and retried, never thrown. */
+    /** Returns at once. A fleet leaves the given datastore empty. Trouble with the API is logged and retried, never thrown. */
     public static KubernetesDiscovery start(KubernetesClient client, PoolSource source, Datastore datastore) {
         return start(client, source, datastore, Clock.SYSTEM);
     }
@@ -96,6 +112,11 @@ public final class KubernetesDiscovery implements AutoCloseable {
         return rules;
     }
 
+    /** The pools of a {@link PoolSource.Fleet}, oldest first, each with its own members and rules. There are none until it is ready. */
+    public List<NamedPool> pools() {
+        return pools;
+    }
+
     /** Stops the watches. The endpoints stay in the datastore, and the client stays open. */
     @Override
     public void close() {
@@ -139,7 +160,8 @@ public final class KubernetesDiscovery implements AutoCloseable {
     private void poll(long now) {
         poolTracker.poll(now);
         if (ruleTracker != null) {
-            rules = ruleTracker.poll(now);
+            ruleTracker.poll(now);
+            applyRules(ruleTracker);
         }
         problem = caches.problem();
         selection = poolTracker.describe();
@@ -150,7 +172,19 @@ public final class KubernetesDiscovery implements AutoCloseable {
         } else if (ruleTracker == null
                 || ruleTracker.isAnswered()
                 || now - lastUnappliedAt > PATIENCE_FOR_RULES.toNanos()) {
+            pools = poolTracker.pools();
             ready = true;
+        } else if (ready) {
+            pools = poolTracker.pools();
+        }
+    }
+
+    private void applyRules(RuleTracker tracker) {
+        if (source instanceof PoolSource.Pool pool) {
+            rules = tracker.rulesOf(pool.name());
+        } else {
+            poolTracker.pools().forEach(pool -> pool.setRules(tracker.rulesOf(pool.name())));
+            tracker.retain(poolTracker.pools());
         }
     }
 }

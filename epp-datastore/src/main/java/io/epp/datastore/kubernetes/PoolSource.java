@@ -9,10 +9,7 @@ public sealed interface PoolSource {
     /** An InferencePool. Its group decides the API version. */
     record Pool(String namespace, String group, String name) implements PoolSource {
         public Pool {
-            if (!group.equals(Kind.STABLE_GROUP) && !group.equals(Kind.EXPERIMENTAL_GROUP)) {
-                throw new IllegalArgumentException("the pool group must be %s or %s, got \"%s\""
-                        .formatted(Kind.STABLE_GROUP, Kind.EXPERIMENTAL_GROUP, group));
-            }
+            Kind.requirePoolGroup(group);
             if (name.isBlank()) {
                 throw new IllegalArgumentException("the pool name must not be empty");
             }
@@ -33,6 +30,19 @@ public sealed interface PoolSource {
                         "there must be 1 to " + MAX_PORTS + " target ports, got " + ports.size());
             }
             ports.forEach(PoolSpec::checkPort);
+        }
+    }
+
+    /**
+     * Many InferencePools.
+     *
+     * @param names empty for every pool that the selector matches
+     * @param selector of the InferencePools' own labels; empty for all
+     */
+    record Fleet(String namespace, String group, List<String> names, String selector) implements PoolSource {
+        public Fleet {
+            Kind.requirePoolGroup(group);
+            names = List.copyOf(names);
         }
     }
 }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Which pods serve, as a label selector, and on which ports. A port's index is its rank. */
@@ -15,17 +16,22 @@ record PoolSpec(String selector, List<Integer> ports) {
         }
         Field spec = Field.specOf(pool);
         boolean isV1 = group.equals(Kind.STABLE_GROUP);
-        Field labels = isV1 ? spec.get("selector").get("matchLabels") : spec.get("selector");
+
         List<Field> ports = isV1
                 ? spec.get("targetPorts").items().stream()
                         .map(port -> port.get("number"))
                         .toList()
                 : List.of(spec.get("targetPortNumber"));
         return Optional.of(new PoolSpec(
-                labels.textsByKey().entrySet().stream()
+                labelsOf(group, spec).entrySet().stream()
                         .map(label -> label.getKey() + "=" + label.getValue())
                         .collect(joining(",")),
                 ports.stream().map(port -> checkPort(port.integerOr(0))).toList()));
+    }
+
+    static Map<String, String> labelsOf(String group, Field spec) {
+        return (group.equals(Kind.STABLE_GROUP) ? spec.get("selector").get("matchLabels") : spec.get("selector"))
+                .textsByKey();
     }
 
     static int checkPort(int port) {

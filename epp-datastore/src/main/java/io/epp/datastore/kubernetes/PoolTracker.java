@@ -5,7 +5,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Follows the pool's definition and the pods that it selects. Used by one thread. */
-final class PoolTracker {
+final class PoolTracker implements Tracker {
     private static final Logger LOG = LoggerFactory.getLogger(PoolTracker.class);
 
     private record Selection(PoolSpec spec, ResourceCache<PodState> pods) {}
@@ -28,7 +28,8 @@ final class PoolTracker {
         }
     }
 
-    void poll(long now) {
+    @Override
+    public void poll(long now) {
         boolean redefined = false;
         if (source instanceof PoolSource.Pool pool && poolObject != null && poolObject.poll(now)) {
             redefined = redefine(pool, poolObject.objects().get(pool.name()));
@@ -44,9 +45,8 @@ final class PoolTracker {
         }
     }
 
-    /** What the pool selects, in words; null while that is not known. */
-    @Nullable
-    String describe() {
+    @Override
+    public @Nullable String describe() {
         if (selection == null) {
             return reportedAbsent ? "the InferencePool does not exist in " + source.namespace() : null;
         }
@@ -56,8 +56,8 @@ final class PoolTracker {
                 : null;
     }
 
-    /** Whether the pool exists and a whole list of its pods has reached the datastore. */
-    boolean isApplied() {
+    @Override
+    public boolean isApplied() {
         return applied;
     }
 

@@ -59,6 +59,18 @@ final class ResourceCaches implements AutoCloseable {
                 object -> PoolSpec.read(pool.group(), object));
     }
 
+    <V> ResourceCache<V> pools(PoolSource.Fleet fleet, Function<GenericKubernetesResource, Optional<V>> reader) {
+        var kind = new Kind(fleet.group(), "InferencePool");
+        return open(
+                kind.toString(),
+                Need.REQUIRED,
+                () -> client.genericKubernetesResources(kind.definition())
+                        .inNamespace(namespace)
+                        .withLabelSelector(fleet.selector()),
+                GenericKubernetesResource::new,
+                reader);
+    }
+
     <V> ResourceCache<V> optional(Kind kind, Function<GenericKubernetesResource, Optional<V>> reader) {
         return open(
                 kind.toString(),

@@ -7,25 +7,33 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** Reads objectives, rewrites and models. One that is terminating, or is for another pool, reads as empty. */
-record RuleReader(PoolSource.Pool pool) {
-    Optional<Integer> objectivePriority(GenericKubernetesResource object) {
-        return specIfOurs(object, Kind.STABLE_GROUP)
-                .map(spec -> spec.get("priority").integerOr(0));
+record RuleReader(String group, Predicate<String> isOurs) {
+    /** A rule, and the name of the pool that it is for. */
+    record ForPool<V>(String pool, V rule) {}
+
+    Optional<ForPool<Integer>> objectivePriority(GenericKubernetesResource object) {
+        return ifOurs(object, Kind.STABLE_GROUP, spec -> spec.get("priority").integerOr(0));
     }
 
-    Optional<ModelRewrite> rewrite(GenericKubernetesResource object) {
-        return specIfOurs(object, Kind.STABLE_GROUP)
-                .map(spec -> new ModelRewrite(
+    Optional<ForPool<ModelRewrite>> rewrite(GenericKubernetesResource object) {
+        return ifOurs(
+                object,
+                Kind.STABLE_GROUP,
+                spec -> new ModelRewrite(
                         object.getMetadata().getName(),
                         created(object),
                         spec.get("rules").items().stream().map(RuleReader::rule).toList()));
     }
 
-    Optional<InferenceModel> model(GenericKubernetesResource object) {
-        return specIfOurs(object, Kind.EXPERIMENTAL_GROUP)
-                .map(spec -> new InferenceModel(
+    Optional<ForPool<InferenceModel>> model(GenericKubernetesResource object) {
+        return ifOurs(
+                object,
+                Kind.EXPERIMENTAL_GROUP,
+                spec -> new InferenceModel(
                         object.getMetadata().getName(),
                         created(object),
                         spec.get("modelName").text(),
@@ -33,12 +41,16 @@ record RuleReader(PoolSource.Pool pool) {
                         targets(spec.get("targetModels"), "name")));
     }
 
-    private Optional<Field> specIfOurs(GenericKubernetesResource object, String defaultGroup) {
+    private <V> Optional<ForPool<V>> ifOurs(
+            GenericKubernetesResource object, String defaultGroup, Function<Field, V> read) {
         Field spec = Field.specOf(object);
         Field poolRef = spec.get("poolRef");
-        boolean isOurs = poolRef.get("name").textOr("").equals(pool.name())
-                && poolRef.get("group").textOr(defaultGroup).equals(pool.group());
-        return isOurs && !object.isMarkedForDeletion() ? Optional.of(spec) : Optional.empty();
+        String pool = poolRef.get("name").textOr("");
+        return isOurs.test(pool)
+                        && poolRef.get("group").textOr(defaultGroup).equals(group)
+                        && !object.isMarkedForDeletion()
+                ? Optional.of(new ForPool<>(pool, read.apply(spec)))
+                : Optional.empty();
     }
 
     private static ModelRewrite.Rule rule(Field rule) {

@@ -1,32 +1,35 @@
 package io.epp.datastore.kubernetes;
 
+import io.epp.datastore.fleet.NamedPool;
+import io.epp.datastore.kubernetes.RuleReader.ForPool;
 import io.epp.datastore.rules.InferenceModel;
 import io.epp.datastore.rules.ModelRewrite;
 import io.epp.datastore.rules.ModelRules;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Follows a pool's objectives, rewrites and models, whether or not the pool exists. Used by one thread. */
+/** Follows the objectives, rewrites and models of some pools, whether or not those exist. Used by one thread. */
 final class RuleTracker {
     private static final Logger LOG = LoggerFactory.getLogger(RuleTracker.class);
     private static final String OBJECTIVE = "InferenceObjective";
     private static final String REWRITE = "InferenceModelRewrite";
 
-    private final ResourceCache<Integer> objectives;
-    private final ResourceCache<Integer> olderObjectives;
-    private final ResourceCache<ModelRewrite> rewrites;
-    private final ResourceCache<ModelRewrite> olderRewrites;
-    private final ResourceCache<InferenceModel> models;
+    private final ResourceCache<ForPool<Integer>> objectives;
+    private final ResourceCache<ForPool<Integer>> olderObjectives;
+    private final ResourceCache<ForPool<ModelRewrite>> rewrites;
+    private final ResourceCache<ForPool<ModelRewrite>> olderRewrites;
+    private final ResourceCache<ForPool<InferenceModel>> models;
     private final List<ResourceCache<?>> all;
     private final Set<String> warned = new HashSet<>();
-    private ModelRules rules = ModelRules.EMPTY;
+    private final Map<String, ModelRules> byPool = new HashMap<>();
 
-    RuleTracker(PoolSource.Pool pool, ResourceCaches caches) {
-        var reader = new RuleReader(pool);
+    RuleTracker(RuleReader reader, ResourceCaches caches) {
         objectives = caches.optional(new Kind(Kind.LLM_D_GROUP, OBJECTIVE), reader::objectivePriority);
         olderObjectives = caches.optional(new Kind(Kind.EXPERIMENTAL_GROUP, OBJECTIVE), reader::objectivePriority);
         rewrites = caches.optional(new Kind(Kind.LLM_D_GROUP, REWRITE), reader::rewrite);
@@ -35,37 +38,47 @@ final class RuleTracker {
         all = List.of(objectives, olderObjectives, rewrites, olderRewrites, models);
     }
 
-    /** Gives the rules now in force. */
-    ModelRules poll(long now) {
-        boolean changed = false;
+    void poll(long now) {
         for (ResourceCache<?> cache : all) {
-            changed |= cache.poll(now);
+            if (cache.poll(now)) {
+                byPool.clear();
+            }
         }
-        if (changed) {
-            rebuild();
-        }
-        return rules;
     }
 
     boolean isAnswered() {
         return all.stream().allMatch(ResourceCache::isAnswered);
     }
 
-    private void rebuild() {
-        Map<String, Integer> priorities = inForce(OBJECTIVE, objectives, olderObjectives);
-
-        rules = new ModelRules(
-                priorities,
-                inForce(REWRITE, rewrites, olderRewrites).values(),
-                models.objects().values());
+    /** The rules that are now in force for that pool. */
+    ModelRules rulesOf(String pool) {
+        return byPool.computeIfAbsent(
+                pool,
+                first -> new ModelRules(
+                        only(pool, inForce(OBJECTIVE, objectives, olderObjectives)),
+                        only(pool, inForce(REWRITE, rewrites, olderRewrites)).values(),
+                        only(pool, models.objects()).values()));
     }
 
-    private <V> Map<String, V> inForce(String kind, ResourceCache<V> newer, ResourceCache<V> older) {
+    /** Forgets the pools that are gone. */
+    void retain(List<NamedPool> pools) {
+        byPool.keySet().retainAll(pools.stream().map(NamedPool::name).collect(Collectors.toSet()));
+    }
+
+    private static <V> Map<String, V> only(String pool, Map<String, ForPool<V>> objects) {
+        return objects.entrySet().stream()
+                .filter(object -> object.getValue().pool().equals(pool))
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey, object -> object.getValue().rule()));
+    }
+
+    private <V> Map<String, ForPool<V>> inForce(
+            String kind, ResourceCache<ForPool<V>> newer, ResourceCache<ForPool<V>> older) {
         if (!newer.isListed()) {
             return older.objects();
         }
         if (!older.objects().isEmpty()) {
-            warnOnce("this pool's %s objects in %s are ignored, as %s serves that kind; move them to that group"
+            warnOnce("the %s objects in %s are ignored, as %s serves that kind; move them to that group"
                     .formatted(kind, Kind.EXPERIMENTAL_GROUP, Kind.LLM_D_GROUP));
         }
         return newer.objects();

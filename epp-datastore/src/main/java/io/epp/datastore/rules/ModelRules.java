@@ -54,6 +54,19 @@ public final class ModelRules {
         }
     }
 
+    /** Whether any rule goes by the model that a request names. */
+    public boolean readsModels() {
+        return rewritesModels() || !modelPriorities.isEmpty();
+    }
+
+    public boolean rewritesModels() {
+        return catchAllRewrite != null || !exactRewrites.isEmpty() || !modelSplits.isEmpty();
+    }
+
+    public boolean hasObjective(String name) {
+        return objectivePriorities.containsKey(name);
+    }
+
     /** Whether an object of the cluster names this model, so that it is no invention of a client's. */
     public boolean names(String model) {
         return exactRewrites.containsKey(model) || modelPriorities.containsKey(model);

@@ -41,6 +41,7 @@ final class PoolPoller {
         cancel(nextTurns);
         cancel(upkeep);
         pollers.values().forEach(PortPoller::stop);
+        context.budget().resize(0);
     }
 
     void change(List<Port> added, List<Port> removed) {
@@ -93,6 +94,7 @@ final class PoolPoller {
     private void keepUp() {
         long now = context.clock().nanos();
         pollers.values().forEach(poller -> poller.checkProgress(now));
+        resizeBudget(pollers.size());
         // A task of its own: a datastore listener that throws would end this timer, and with it all timeouts.
         context.loop().execute(splitter::flush);
     }

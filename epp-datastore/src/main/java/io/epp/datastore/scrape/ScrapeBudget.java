@@ -1,27 +1,36 @@
 package io.epp.datastore.scrape;
 
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
 
-/** What the limit on scrapes a second means for a pool of the present size. One thread resizes; any may read. */
+/** What the limit on scrapes a second means for as many ports as all pools now have. One thread resizes; any may read. */
 final class ScrapeBudget {
     private static final long SECOND_NANOS = Duration.ofSeconds(1).toNanos();
 
     private final ScrapeSettings settings;
     private volatile Duration interval;
-    private volatile int ports;
+    private final AtomicInteger allPorts;
+    private int ownPorts;
 
     ScrapeBudget(ScrapeSettings settings) {
+        this(settings, new AtomicInteger());
+    }
+
+    ScrapeBudget(ScrapeSettings settings, AtomicInteger allPorts) {
+        this.allPorts = allPorts;
         this.settings = settings;
         interval = settings.interval();
     }
 
     int ports() {
-        return ports;
+        return allPorts.get();
     }
 
+    /** Takes the number of this pool's ports, and catches up with the other pools'. */
     void resize(int ports) {
-        this.ports = ports;
-        interval = Duration.ofNanos(Math.max(settings.interval().toNanos(), ports * spacingNanos()));
+        int all = allPorts.addAndGet(ports - ownPorts);
+        ownPorts = ports;
+        interval = Duration.ofNanos(Math.max(settings.interval().toNanos(), all * spacingNanos()));
     }
 
     /** The time that one scrape uses up. */

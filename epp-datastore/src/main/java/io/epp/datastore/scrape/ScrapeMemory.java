@@ -26,8 +26,8 @@ public final class ScrapeMemory {
     private final Throttle warnings;
     private final AtomicLong droppedAdapterLists = new AtomicLong();
 
-    ScrapeMemory(long pageBytes, long adapterBytes, ScrapeBudget budget, Clock clock) {
-        pages = new ByteQuota(pageBytes);
+    ScrapeMemory(ByteQuota pages, long adapterBytes, ScrapeBudget budget, Clock clock) {
+        this.pages = pages;
         this.adapterBytes = adapterBytes;
         this.budget = budget;
         warnings = new Throttle(clock, Duration.ofMinutes(10));

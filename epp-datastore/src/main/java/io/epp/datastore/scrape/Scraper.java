@@ -3,9 +3,6 @@ package io.epp.datastore.scrape;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Signal;
-import io.epp.datastore.net.Transport;
-import io.epp.datastore.support.HeapShare;
-import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
@@ -13,10 +10,11 @@ import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import javax.net.ssl.SSLException;
+import org.jspecify.annotations.Nullable;
 
-/** Keeps the metrics of every endpoint in a datastore fresh, on one thread of its own. Any thread may call it. */
+/** Keeps the metrics of every endpoint in a datastore fresh, on the thread of a {@link ScrapeLoop}. Any thread may call it. */
 public final class Scraper implements AutoCloseable {
-    private final EventLoopGroup loops;
+    private final @Nullable ScrapeLoop ownLoop;
     private final ScrapeContext context;
     /** Scrape loop only. */
     private final PoolPoller pool;
@@ -25,20 +23,20 @@ public final class Scraper implements AutoCloseable {
 
     private boolean closed;
 
-    private Scraper(Datastore datastore, ScrapeSettings settings, Clock clock, long pageBytes, long adapterBytes) {
-        var budget = new ScrapeBudget(settings);
+    private Scraper(Datastore datastore, ScrapeSettings settings, Clock clock, ScrapeLoop loop, boolean ownsLoop) {
+        var budget = new ScrapeBudget(settings, loop.ports);
         SslContext tls = settings.https() ? clientTls(settings.verifyCertificate()) : null;
-        loops = Transport.newLoops("epp-scrape", 1);
+        ownLoop = ownsLoop ? loop : null;
         context = new ScrapeContext(
                 datastore,
                 settings,
                 budget,
                 clock,
                 new Catalog(settings.names(), settings.custom()),
-                loops.next(),
+                loop.loops.next(),
                 tls,
                 new ScrapeCounts(),
-                new ScrapeMemory(pageBytes, adapterBytes, budget, clock));
+                new ScrapeMemory(loop.pages, loop.adapterBytes, budget, clock));
         pool = new PoolPoller(context);
         listener = (added, removed) -> onLoop(() -> pool.change(added, removed));
     }
@@ -48,15 +46,23 @@ public final class Scraper implements AutoCloseable {
      *
      * @param clock measures freshness and the timeout; the interval passes in real time
      */
+    public static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock, ScrapeLoop loop) {
+        return new Scraper(datastore, settings, clock, loop, false).started();
+    }
+
+    /** The same, on a loop of its own. */
     public static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock) {
-        return start(datastore, settings, clock, HeapShare.METRICS_PAGES.bytes(), HeapShare.ADAPTER_NAMES.bytes());
+        return new Scraper(datastore, settings, clock, new ScrapeLoop(), true).started();
     }
 
     static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock, long pageBytes, long adapterBytes) {
-        Scraper scraper = new Scraper(datastore, settings, clock, pageBytes, adapterBytes);
-        scraper.onLoop(scraper.pool::start);
-        datastore.subscribeToPorts(scraper.listener);
-        return scraper;
+        return new Scraper(datastore, settings, clock, new ScrapeLoop(pageBytes, adapterBytes), true).started();
+    }
+
+    private Scraper started() {
+        onLoop(pool::start);
+        context.datastore().subscribeToPorts(listener);
+        return this;
     }
 
     /** The time between two scrapes of a port: the configured interval, or longer where the budget stretches it. */
@@ -86,7 +92,7 @@ public final class Scraper implements AutoCloseable {
         return context.counts().failed(cause);
     }
 
-    /** Closes every connection and waits for the thread to end. */
+    /** Closes every connection. */
     @Override
     public void close() {
         context.datastore().unsubscribeFromPorts(listener);
@@ -94,7 +100,9 @@ public final class Scraper implements AutoCloseable {
             onLoop(pool::stop);
             closed = true;
         }
-        Transport.shutDown(loops);
+        if (ownLoop != null) {
+            ownLoop.close();
+        }
     }
 
     /** Does nothing after {@link #close()}, when the loop would refuse the task, so closing twice is harmless. */

@@ -5,7 +5,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
@@ -19,12 +21,15 @@ public final class FileWatch implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(FileWatch.class);
     private static final long POLL_MILLIS = 200;
 
-    private final List<Path> files;
-    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(task -> {
+    /** Every watch of the process shares this thread. */
+    private static final ScheduledExecutorService TIMER = Executors.newSingleThreadScheduledExecutor(task -> {
         var thread = new Thread(task, "file-watch");
         thread.setDaemon(true);
         return thread;
     });
+
+    private final List<Path> files;
+    private final List<Future<?>> tasks = new CopyOnWriteArrayList<>();
     private List<String> handled;
     private List<String> lastSeen;
 
@@ -35,14 +40,14 @@ public final class FileWatch implements AutoCloseable {
         lastSeen = handled;
     }
 
-    /** Calls back on the watch's own thread. */
+    /** Calls back on the watches' thread. */
     public void start(Runnable onChange) {
         repeat(() -> poll(onChange));
     }
 
-    /** Runs a task at each poll, on the watch's own thread. */
+    /** Runs a task at each poll, on the watches' thread. */
     public void repeat(Runnable task) {
-        var unused = timer.scheduleWithFixedDelay(task, POLL_MILLIS, POLL_MILLIS, TimeUnit.MILLISECONDS);
+        tasks.add(TIMER.scheduleWithFixedDelay(task, POLL_MILLIS, POLL_MILLIS, TimeUnit.MILLISECONDS));
     }
 
     public void poll(Runnable onChange) {
@@ -73,6 +78,6 @@ public final class FileWatch implements AutoCloseable {
 
     @Override
     public void close() {
-        timer.shutdownNow();
+        tasks.forEach(task -> task.cancel(false));
     }
 }

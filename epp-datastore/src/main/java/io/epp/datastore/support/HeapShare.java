@@ -1,7 +1,7 @@
 package io.epp.datastore.support;
 
 /**
- * Divides the eighth of the heap that is for what publishers, the engines' side channels and the state store send. Each
+ * Divides the part of the heap that is for what publishers, the engines' side channels and the state store send. Each
  * share is given in 256ths, which are mebibytes under a memory limit of 512 MiB.
  */
 public enum HeapShare {
@@ -19,7 +19,9 @@ public enum HeapShare {
     /** Placements on their way to the store. */
     PLACEMENTS(3),
     /** The other replicas' counts of requests. */
-    PEER_LOAD(2);
+    PEER_LOAD(2),
+    /** Where the stored responses are. */
+    STORED_RESPONSES(3);
 
     private final int parts;
 

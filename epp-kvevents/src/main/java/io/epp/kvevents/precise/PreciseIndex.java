@@ -202,6 +202,15 @@ public final class PreciseIndex implements EventSink {
     }
 
     /** What counts against the limit: the most that the blocks held can take, and a large pool's tables. */
+    /** Evicts what a limit that has fallen no longer has room for. */
+    public synchronized void trim() {
+        if (!ranks.isEmpty()) {
+            budget.limitTo(maxBytes() - bytesOfRanks(ranks.size()));
+            makeRoom();
+            finishChanges();
+        }
+    }
+
     public long bytes() {
         return bytes;
     }

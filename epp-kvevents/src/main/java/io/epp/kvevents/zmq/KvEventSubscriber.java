@@ -6,50 +6,34 @@ import io.epp.datastore.Endpoint;
 import io.epp.kvevents.EventSink;
 import io.epp.kvevents.Subscription;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Feeds a sink with the KV events of every endpoint in a datastore. One thread of its own reads all sockets and makes
+ * Feeds a sink with the KV events of every endpoint in a datastore. The loop's thread reads all sockets and makes
  * every call to the sink. Any thread may call it.
  */
 public final class KvEventSubscriber implements AutoCloseable {
     public static final int DEFAULT_MAX_MESSAGE_BYTES = 64 << 20;
 
-    /** How often the pool and the deadlines are looked at. */
-    private static final Duration TICK = Duration.ofMillis(100);
-
-    private static final Duration LONGEST_CLOSE = Duration.ofSeconds(5);
-
-    private final Clock clock;
-    private final Clock realTime;
+    private final KvEventLoop loop;
     private final SubscriberStats stats;
     private final Sockets sockets;
     private final Dialler dialler;
     private final Replays replays;
     private final Streams streams;
     private final @Nullable Acceptor acceptor;
-    private final Thread thread = new Thread(this::run, "epp-kv-events");
-    private PublisherDirectory listenedFor = PublisherDirectory.EMPTY;
-    private volatile boolean closed;
 
-    private KvEventSubscriber(
-            Datastore datastore,
-            Subscription subscription,
-            EventSink sink,
-            Clock clock,
-            Clock realTime,
-            SubscriberStats stats,
-            Sockets sockets)
+    private PublisherDirectory listenedFor = PublisherDirectory.EMPTY;
+
+    private KvEventSubscriber(Datastore datastore, Subscription subscription, EventSink sink, KvEventLoop loop)
             throws IOException {
-        this.clock = clock;
-        this.realTime = realTime;
-        this.stats = stats;
-        this.sockets = sockets;
-        dialler = new Dialler(sockets, stats, realTime);
+        this.loop = loop;
+        Clock clock = loop.clock;
+        stats = new SubscriberStats();
+        sockets = new Sockets(loop, stats);
+        dialler = new Dialler(sockets, stats, loop.realTime);
         replays = new Replays(sockets, stats, clock);
         streams = new Streams(
                 datastore,
@@ -64,36 +48,13 @@ public final class KvEventSubscriber implements AutoCloseable {
     /**
      * Follows the datastore's present and future endpoints until closed.
      *
-     * @param clock dates messages and measures deadlines
-     * @param realTime paces the thread and the pauses between connections, so it must advance by itself
-     * @param maxMessageBytes is lowered to what the memory can hold
-     * @param memoryBytes for all messages that are being read or decoded, or that wait for a replay
      * @throws IOException if the subscription's endpoint cannot be bound; the message names it and the cause
      */
     public static KvEventSubscriber start(
-            Datastore datastore,
-            Subscription subscription,
-            EventSink sink,
-            Clock clock,
-            Clock realTime,
-            int maxMessageBytes,
-            long memoryBytes)
-            throws IOException {
-        if (maxMessageBytes < 1) {
-            throw new IllegalArgumentException(
-                    "the limit on a KV-event message must be positive, got " + maxMessageBytes);
-        }
-        var stats = new SubscriberStats();
-        var sockets = new Sockets(new EventMemory(memoryBytes, maxMessageBytes), stats, clock, realTime);
-        try {
-            var subscriber = new KvEventSubscriber(datastore, subscription, sink, clock, realTime, stats, sockets);
-            subscriber.thread.setDaemon(true);
-            subscriber.thread.start();
-            return subscriber;
-        } catch (IOException | RuntimeException e) {
-            sockets.close();
-            throw e;
-        }
+            Datastore datastore, Subscription subscription, EventSink sink, KvEventLoop loop) throws IOException {
+        var subscriber = new KvEventSubscriber(datastore, subscription, sink, loop);
+        loop.add(subscriber);
+        return subscriber;
     }
 
     /**
@@ -137,50 +98,31 @@ public final class KvEventSubscriber implements AutoCloseable {
         return acceptor == null ? 0 : acceptor.port();
     }
 
-    /** Has the sink forget every endpoint, closes every connection and waits for the thread to end. */
+    /** Has the sink forget every endpoint, and closes every connection. */
     @Override
     public void close() {
-        closed = true;
-        sockets.wakeUp();
+        loop.remove(this);
+    }
+
+    void stop() {
         try {
-            thread.join(LONGEST_CLOSE.toMillis());
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
+            streams.close();
+        } finally {
+            sockets.close();
         }
     }
 
-    private void run() {
-        try (sockets) {
-            try {
-                serve();
-            } finally {
-                // Even after an Error, since nothing keeps the blocks true any more.
-                streams.close();
-            }
-        } catch (IOException e) {
-            stats.logOnce("the pool", e);
+    /** A fault of one subscriber must not keep the others from their turns. */
+    void tick() {
+        try {
+            keepUp();
+        } catch (RuntimeException defect) {
+            stats.logOnce("the pool", defect);
         }
     }
 
-    private void serve() {
-        long nextTick = realTime.nanos();
-        while (!closed) {
-            try {
-                long now = realTime.nanos();
-                if (now - nextTick >= 0) {
-                    nextTick = now + TICK.toNanos();
-                    tick();
-                }
-                sockets.turn(Duration.ofNanos(nextTick - now).toMillis() + 1);
-            } catch (IOException | RuntimeException defect) {
-                stats.logOnce("the pool", defect);
-                LockSupport.parkNanos(TICK.toNanos());
-            }
-        }
-    }
-
-    private void tick() {
-        long now = clock.nanos();
+    private void keepUp() {
+        long now = loop.clock.nanos();
         streams.tick(now);
         sockets.tick();
         dialler.tick();

@@ -8,49 +8,43 @@ import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
 import java.util.function.Consumer;
 import jdk.net.ExtendedSocketOptions;
 
-/**
- * Lets one thread wait on all connections and read them itself, so that TCP holds back whatever that thread is not ready
- * for. ZeroMQ's libraries cannot do this: they read ahead on a thread of their own, and limit only the number of messages
- * for each connection.
- */
-final class Sockets implements AutoCloseable {
+/** One subscriber's connections and listeners on a {@link KvEventLoop}. */
+final class Sockets {
     private static final Duration HANDSHAKE = Duration.ofSeconds(2);
     private static final int BACKLOG = 1024;
     /** The kernel's buffers count against a container's memory too, and would grow to megabytes each. */
-    private static final int RECEIVE_BUFFER_BYTES = 64 << 10;
+    static final int RECEIVE_BUFFER_BYTES = 64 << 10;
 
-    private final EventMemory memory;
+    /** What a key of the selector belongs to, and how it is served and closed. */
+    record Owned(Sockets owner, Runnable serve, Runnable close) {}
+
+    private final KvEventLoop loop;
     private final SubscriberStats stats;
     private final Clock clock;
     private final Clock realTime;
-    private final Selector selector = Selector.open();
-    private final ByteBuffer scratch = ByteBuffer.allocateDirect(RECEIVE_BUFFER_BYTES);
-    private final Queue<Runnable> tasks = new ArrayDeque<>();
+
     private final Map<Connection, Long> handshakingSince = new HashMap<>();
     private final List<SelectionKey> pausedListeners = new ArrayList<>();
 
-    Sockets(EventMemory memory, SubscriberStats stats, Clock clock, Clock realTime) throws IOException {
-        this.memory = memory;
+    Sockets(KvEventLoop loop, SubscriberStats stats) {
+        this.loop = loop;
         this.stats = stats;
-        this.clock = clock;
-        this.realTime = realTime;
+        clock = loop.clock;
+        realTime = loop.realTime;
     }
 
     EventMemory memory() {
-        return memory;
+        return loop.memory;
     }
 
     SubscriberStats stats() {
@@ -63,7 +57,7 @@ final class Sockets implements AutoCloseable {
 
     /** The one buffer that all connections read through, empty and with room for at most that many bytes. */
     ByteBuffer scratch(long most) {
-        return scratch.clear().limit((int) Math.min(most, scratch.capacity()));
+        return loop.scratch.clear().limit((int) Math.min(most, loop.scratch.capacity()));
     }
 
     /** @param opening is sent once the handshake is done */
@@ -91,9 +85,9 @@ final class Sockets implements AutoCloseable {
             channel.setOption(ExtendedSocketOptions.TCP_KEEPIDLE, 15);
             channel.setOption(ExtendedSocketOptions.TCP_KEEPINTERVAL, 5);
             channel.setOption(ExtendedSocketOptions.TCP_KEEPCOUNT, 3);
-            SelectionKey key = channel.register(selector, SelectionKey.OP_CONNECT);
+            SelectionKey key = channel.register(loop.selector, SelectionKey.OP_CONNECT);
             var connection = new Connection(this, key, role, opening, listener);
-            key.attach((Runnable) connection::serve);
+            key.attach(new Owned(this, connection::serve, connection::close));
             // The selector does not report a connection that was made at once.
             later(connection::serve);
             return connection;
@@ -110,8 +104,8 @@ final class Sockets implements AutoCloseable {
             server.setOption(StandardSocketOptions.SO_REUSEADDR, true);
             server.setOption(StandardSocketOptions.SO_RCVBUF, RECEIVE_BUFFER_BYTES);
             server.bind(address, BACKLOG).configureBlocking(false);
-            SelectionKey key = server.register(selector, SelectionKey.OP_ACCEPT);
-            key.attach((Runnable) () -> accept(server, key, onAccepted));
+            SelectionKey key = server.register(loop.selector, SelectionKey.OP_ACCEPT);
+            key.attach(new Owned(this, () -> accept(server, key, onAccepted), () -> closeQuietly(server)));
             return server.socket().getLocalPort();
         } catch (IOException e) {
             closeQuietly(server);
@@ -145,7 +139,7 @@ final class Sockets implements AutoCloseable {
     void tick() {
         pausedListeners.forEach(key -> key.interestOps(SelectionKey.OP_ACCEPT));
         pausedListeners.clear();
-        memory.tick(clock.nanos());
+
         long now = realTime.nanos();
         Map.copyOf(handshakingSince).forEach((connection, since) -> {
             if (now - since >= HANDSHAKE.toNanos()) {
@@ -167,28 +161,7 @@ final class Sockets implements AutoCloseable {
 
     /** Runs the task in the next turn. */
     void later(Runnable task) {
-        tasks.add(task);
-    }
-
-    /** Ends the wait of the present or the next turn. Any thread. */
-    void wakeUp() {
-        selector.wakeup();
-    }
-
-    /** Runs tasks and serves connections, or, if there is nothing to do, waits at most that long for something. */
-    void turn(long waitMillis) throws IOException {
-        for (int left = tasks.size(); left > 0; left--) {
-            tasks.remove().run();
-        }
-        memory.serveWaiting();
-        if (tasks.isEmpty()) {
-            selector.select(waitMillis);
-        } else {
-            selector.selectNow();
-        }
-        List<SelectionKey> ready = List.copyOf(selector.selectedKeys());
-        selector.selectedKeys().clear();
-        ready.forEach(key -> ((Runnable) key.attachment()).run());
+        loop.later(task);
     }
 
     @SuppressWarnings("EmptyCatch") // Nothing can be done about a close that fails.
@@ -200,9 +173,11 @@ final class Sockets implements AutoCloseable {
         }
     }
 
-    @Override
-    public void close() throws IOException {
-        selector.keys().forEach(key -> closeQuietly(key.channel()));
-        selector.close();
+    void close() {
+        for (SelectionKey key : List.copyOf(loop.selector.keys())) {
+            if (key.attachment() instanceof Owned owned && owned.owner().equals(this)) {
+                owned.close().run();
+            }
+        }
     }
 }

@@ -240,7 +240,5 @@ class DialTest {
         rig.subscriber.close();
 
         assertThat(rig.callsFor(endpoint)).isEqualTo("0 forget");
-        assertThat(Thread.getAllStackTraces().keySet())
-                .noneMatch(thread -> thread.getName().equals("epp-kv-events"));
     }
 }

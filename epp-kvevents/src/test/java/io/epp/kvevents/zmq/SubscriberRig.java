@@ -43,6 +43,7 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
     volatile String model;
     volatile boolean failing;
     KvEventSubscriber subscriber;
+    private KvEventLoop loop;
     int maxMessageBytes = MAX_MESSAGE_BYTES;
     long memoryBytes = 14 << 20;
 
@@ -63,8 +64,10 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
     }
 
     void start(Subscription subscription) throws IOException {
-        subscriber = KvEventSubscriber.start(
-                datastore, subscription, this, clock, Clock.SYSTEM, maxMessageBytes, memoryBytes);
+        if (loop == null) {
+            loop = new KvEventLoop(clock, Clock.SYSTEM, maxMessageBytes, memoryBytes);
+        }
+        subscriber = KvEventSubscriber.start(datastore, subscription, this, loop);
     }
 
     void dial() throws IOException {
@@ -135,6 +138,9 @@ final class SubscriberRig implements EventSink, AfterEachCallback {
     public void afterEach(ExtensionContext context) {
         if (subscriber != null) {
             subscriber.close();
+        }
+        if (loop != null) {
+            loop.close();
         }
         publishers.forEach(FakePublisher::close);
         log.close();

@@ -5,17 +5,22 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health;
 import io.epp.scheduling.AdmissionPolicy;
+import io.epp.scheduling.Constraints;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.PluginInvoker;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Ticket.Outcome;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SaturationDetector;
 import io.epp.scheduling.api.TenantIdentity;
+import io.epp.scheduling.plugins.flow.Detectors;
 import io.epp.scheduling.plugins.profile.Roles;
+import io.epp.scheduling.plugins.tenant.TenantCaps;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -32,7 +37,7 @@ public final class Admission {
         void ringIn(long nanos);
     }
 
-    public static final String DEFAULT_TENANT = "default-flow";
+    public static final String DEFAULT_TENANT = RequestSummary.DEFAULT_TENANT;
 
     private static final Set<String> NEVER_QUEUED = Set.of("GET", "HEAD", "OPTIONS");
 
@@ -40,6 +45,9 @@ public final class Admission {
     private static final long LONGEST_SLEEP = Duration.ofSeconds(1).toNanos();
 
     private final HeldRequests held;
+    private final Evictions evictions = new Evictions();
+    private final Scheduler scheduler;
+    private final Constraints constraints;
     private final Object lock;
     private final PluginInvoker invoker;
     private final Datastore datastore;
@@ -62,7 +70,9 @@ public final class Admission {
     /** @param maxQueuedBytes a limit on the waiting requests' bodies, which holds even if the config allows more */
     public Admission(Scheduler scheduler, Datastore datastore, Clock clock, Alarm alarm, long maxQueuedBytes) {
         held = new HeldRequests(scheduler, datastore, clock, alarm, maxQueuedBytes);
+        this.scheduler = scheduler;
         lock = scheduler.lock();
+        constraints = scheduler.constraints();
         invoker = scheduler.invoker();
         this.datastore = datastore;
         this.clock = clock;
@@ -112,6 +122,8 @@ public final class Admission {
             }
             ticket.request = request;
             ticket.arrivedAt = clock.nanos();
+            ticket.tenant = tenant.isEmpty() ? DEFAULT_TENANT : tenant;
+            ticket.group = constraints.groupOf(request, datastore.snapshot().endpoints(), ticket.arrivedAt);
             if (queues == null || NEVER_QUEUED.contains(request.header(":method"))) {
                 shedOrAdmit(ticket);
                 return;
@@ -120,6 +132,10 @@ public final class Admission {
             ticket.tenant = known.isEmpty() ? DEFAULT_TENANT : known;
 
             ticket.number = arrivals++;
+            if (request.priority() < 0 && Objects.requireNonNull(policy.flow()).evicts()) {
+                ticket.isEvictable = true;
+                var unused = ticket.result.thenAccept(lease -> evictions.onRunning(ticket, lease.holder()));
+            }
             enqueue(ticket, queues);
         }
     }
@@ -132,7 +148,22 @@ public final class Admission {
             }
             held.remove(ticket);
             ticket.abandon();
+            evictions.onEnded(ticket, clock.nanos());
         }
+    }
+
+    /** The ticket's request has ended, and its lease is closed. */
+    public void onEnded(Ticket ticket) {
+        if (ticket.isEvictable) {
+            synchronized (lock) {
+                evictions.onEnded(ticket, clock.nanos());
+                wake();
+            }
+        }
+    }
+
+    public Evictions evictions() {
+        return evictions;
     }
 
     /** Refuses the waiting requests, and from now on every request that would have to wait. */
@@ -176,19 +207,23 @@ public final class Admission {
 
     /** The pool's saturation. Under flow control it counts the requests admitted since the last scrape. */
     public double saturation() {
+        return saturation("");
+    }
+
+    private double saturation(String group) {
         synchronized (lock) {
             Named<SaturationDetector> detector = policy.detector();
             double saturation = invoker.ask(
                     detector,
-                    () -> detector.plugin().saturation(usableEndpoints(), clock.nanos(), queues != null),
+                    () -> detector.plugin().saturation(usableEndpoints(group), clock.nanos(), queues != null),
                     () -> 0.0);
             return Double.isNaN(saturation) ? 0 : saturation;
         }
     }
 
     /** A broken engine looks idle, and would hide that the rest are full. */
-    private List<Endpoint> usableEndpoints() {
-        List<Endpoint> all = datastore.snapshot().endpoints();
+    private List<Endpoint> usableEndpoints(String group) {
+        List<Endpoint> all = constraints.membersOf(group, datastore.snapshot().endpoints(), clock.nanos());
         List<Endpoint> usable =
                 all.stream().filter(endpoint -> !endpoint.health().isFailing()).toList();
         return usable.stream().anyMatch(Roles::decodes) ? usable : all;
@@ -198,22 +233,63 @@ public final class Admission {
     public void dispatch() {
         synchronized (lock) {
             woken.set(false);
-            held.review();
+            held.review(this::requeuesIfClosed);
             Queues all = queues;
             if (all == null) {
                 return;
             }
             try {
-                for (Integer priority = all.highestWaiting();
-                        priority != null && isOpen(priority, all);
-                        priority = all.highestWaiting()) {
-                    held.admit(leave(all.bandOf(priority).takeTurn(), Outcome.DISPATCHED));
-                }
+                all.waitingGroups().forEach(group -> dispatch(group, all));
             } finally {
                 // This sets the next alarm, without which the waiting requests would never expire.
                 expire(all);
             }
         }
+    }
+
+    private void dispatch(String group, Queues all) {
+        for (Integer priority = all.highestWaiting(group); priority != null; priority = all.highestWaiting(group)) {
+            if (!isOpen(priority, group, all)) {
+                evictFor(priority, group, all);
+                return;
+            }
+            held.admit(leave(all.bandOf(priority).takeTurn(group, clock.nanos()), Outcome.DISPATCHED));
+        }
+    }
+
+    /** Ends one request, or two if one would not make room. A priority that is closed even on an idle pool gains nothing by it. */
+    private void evictFor(int priority, String group, Queues all) {
+        long now = clock.nanos();
+        boolean goesByPages = !policy.detector().type().equals(Detectors.CONCURRENCY.name());
+        if (evictions.hasSettled(goesByPages, now)
+                && evictions.hasVictims()
+                && !isPoolEmpty()
+                && all.isOpen(priority, 0)) {
+            List<Endpoint> members = usableEndpoints(group);
+            int running =
+                    Math.max(1, members.stream().mapToInt(Endpoint::inFlight).sum());
+            int count = all.isOpen(priority, saturation(group) * (running - 1) / running) ? 1 : 2;
+            evictions.evict(count, priority, Set.copyOf(members), now);
+        }
+    }
+
+    /** A request that a gate has held counts toward no saturation, so it must pass flow control again. */
+    private boolean requeuesIfClosed(Ticket ticket) {
+        if (queues == null || mayPass(ticket, queues, false)) {
+            return false;
+        }
+        held.remove(ticket);
+        queueOrRefuse(ticket, queues);
+        return true;
+    }
+
+    /** @param yieldsToEquals whether waiting requests of its own priority go first too */
+    private boolean mayPass(Ticket ticket, Queues all, boolean yieldsToEquals) {
+        int priority = ticket.request.priority();
+        all.bandOf(priority);
+        Integer ahead = all.highestWaiting(ticket.group);
+        return (ahead == null || ahead < priority || (ahead == priority && !yieldsToEquals))
+                && isOpen(priority, ticket.group, all);
     }
 
     private void wake() {
@@ -228,7 +304,7 @@ public final class Admission {
 
     private void shedOrAdmit(Ticket ticket) {
         int priority = ticket.request.priority();
-        if (priority < 0 && !isPoolEmpty() && saturation() >= 1) {
+        if (priority < 0 && !isPoolEmpty() && saturation(ticket.group) >= 1) {
             ticket.refuse(
                     Overloaded.Kind.SATURATED,
                     "the pool is saturated, and a request of priority " + priority + " is shed");
@@ -238,10 +314,7 @@ public final class Admission {
     }
 
     private void enqueue(Ticket ticket, Queues all) {
-        int priority = ticket.request.priority();
-        all.bandOf(priority);
-        Integer ahead = all.highestWaiting();
-        if ((ahead == null || ahead < priority) && isOpen(priority, all)) {
+        if (mayPass(ticket, all, true) || isHopeless(ticket)) {
             held.admit(leave(ticket, Outcome.DISPATCHED));
         } else if (stopping) {
             refuseAsStopping(ticket);
@@ -250,12 +323,24 @@ public final class Admission {
         }
     }
 
+    /** Whether the scheduler would refuse the request whatever the load, so that it should neither wait nor evict another. */
+    private boolean isHopeless(Ticket ticket) {
+        long now = clock.nanos();
+        return ticket.isRuledOut(constraints.ableToServe(
+                        ticket.request, datastore.snapshot().endpoints(), now))
+                || (!isPoolEmpty()
+                        && scheduler.policy().ofKind(TenantCaps.class).stream()
+                                .anyMatch(caps -> caps.plugin().refusalOf(ticket.request, ticket.tenant, now) != null));
+    }
+
     private void queueOrRefuse(Ticket ticket, Queues all) {
         Band band = classify(ticket, all);
         if (all.makeRoom(ticket, this::refuseAsFull)) {
             band.add(ticket);
             waiting.incrementAndGet();
-            ticket.observer.onQueued(clock.nanos() - ticket.arrivedAt);
+            if (!ticket.wasHeld) {
+                ticket.observer.onQueued(clock.nanos() - ticket.arrivedAt);
+            }
             // The load may have fallen after the saturation was read, while no request was counted as waiting.
             wake();
         } else {
@@ -269,8 +354,8 @@ public final class Admission {
         return band;
     }
 
-    private boolean isOpen(int priority, Queues all) {
-        return !isPoolEmpty() && all.isOpen(priority, saturation());
+    private boolean isOpen(int priority, String group, Queues all) {
+        return !isPoolEmpty() && all.isOpen(priority, saturation(group));
     }
 
     private void refuseAsFull(Ticket ticket) {
@@ -318,7 +403,9 @@ public final class Admission {
             ticket.band.remove(ticket);
             waiting.decrementAndGet();
         }
-        ticket.observer.onLeft(outcome, clock.nanos() - ticket.arrivedAt);
+        if (!ticket.wasHeld) {
+            ticket.observer.onLeft(outcome, clock.nanos() - ticket.arrivedAt);
+        }
         return ticket;
     }
 

@@ -2,12 +2,15 @@ package io.epp.scheduling.admission;
 
 import io.epp.scheduling.AdmissionPolicy.BandRules;
 import io.epp.scheduling.PluginInvoker;
+import io.epp.scheduling.api.Fairness;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.PriorityQueue;
@@ -16,6 +19,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The waiting requests of one priority, in the queues that its fairness policy names. */
@@ -25,15 +29,23 @@ final class Band {
 
     private record Tail(long weight, Iterator<Ticket> lastFirst) {}
 
+    /** The queues of the requests that compete for one group of engines. */
+    private static final class Lane {
+        final TreeMap<String, TreeSet<Ticket>> queues = new TreeMap<>();
+        final NavigableSet<String> names = Collections.unmodifiableNavigableSet(queues.navigableKeySet());
+        String lastServed = "";
+
+        Ticket firstOf(String queue) {
+            return Objects.requireNonNull(queues.get(queue)).first();
+        }
+    }
+
     final BandRules rules;
 
     private final int priority;
     private final PluginInvoker invoker;
-    private final TreeMap<String, TreeSet<Ticket>> queues = new TreeMap<>();
-
-    private final NavigableSet<String> queueNames = Collections.unmodifiableNavigableSet(queues.navigableKeySet());
+    private final Map<String, Lane> lanes = new HashMap<>();
     private final Set<Ticket> oldestFirst = new LinkedHashSet<>();
-    private String lastServed = "";
     private long bytes;
 
     Band(int priority, BandRules rules, PluginInvoker invoker) {
@@ -66,14 +78,17 @@ final class Band {
 
     void add(Ticket ticket) {
         ticket.band = this;
-        queues.computeIfAbsent(ticket.queue, first -> new TreeSet<>(BEST_FIRST)).add(ticket);
+        laneOf(ticket.group)
+                .queues
+                .computeIfAbsent(ticket.queue, first -> new TreeSet<>(BEST_FIRST))
+                .add(ticket);
         oldestFirst.add(ticket);
         bytes += ticket.bytes;
     }
 
     void remove(Ticket ticket) {
         ticket.band = null;
-        queues.computeIfPresent(ticket.queue, (name, queue) -> {
+        laneOf(ticket.group).queues.computeIfPresent(ticket.queue, (name, queue) -> {
             queue.remove(ticket);
             return queue.isEmpty() ? null : queue;
         });
@@ -81,21 +96,55 @@ final class Band {
         bytes -= ticket.bytes;
     }
 
-    /** The ticket that goes next, which the caller removes. The band must not be empty. */
-    Ticket takeTurn() {
-        lastServed = invoker.ask(
-                rules.fairness(),
-                this::askForNextQueue,
-                () -> oldestFirst.iterator().next().queue);
-        return Objects.requireNonNull(queues.get(lastServed)).first();
+    boolean hasWaiting(String group) {
+        Lane lane = lanes.get(group);
+        return lane != null && !lane.queues.isEmpty();
     }
 
-    private String askForNextQueue() {
-        String name = rules.fairness().plugin().next(priority, queueNames, lastServed);
-        if (!queues.containsKey(name)) {
+    Stream<String> waitingGroups() {
+        return lanes.keySet().stream().filter(this::hasWaiting);
+    }
+
+    /** The group's ticket that goes next, which the caller removes. One must be waiting. */
+    Ticket takeTurn(String group, long now) {
+        Lane lane = laneOf(group);
+        lane.lastServed = invoker.ask(
+                rules.fairness(),
+                () -> askForNextQueue(group, lane, now),
+                () -> oldestFirst.stream()
+                        .filter(ticket -> ticket.group.equals(group))
+                        .findFirst()
+                        .orElseThrow()
+                        .queue);
+        return lane.firstOf(lane.lastServed);
+    }
+
+    private String askForNextQueue(String group, Lane lane, long now) {
+        var waits = new Fairness.Waits() {
+            @Override
+            public long now() {
+                return now;
+            }
+
+            @Override
+            public String group() {
+                return group;
+            }
+
+            @Override
+            public long nanosOf(String queue) {
+                return now - lane.firstOf(queue).arrivedAt;
+            }
+        };
+        String name = rules.fairness().plugin().next(priority, lane.names, lane.lastServed, waits);
+        if (!lane.queues.containsKey(name)) {
             throw new IllegalStateException("the fairness policy chose a queue in which nothing waits");
         }
         return name;
+    }
+
+    private Lane laneOf(String group) {
+        return lanes.computeIfAbsent(group, first -> new Lane());
     }
 
     /**
@@ -110,11 +159,13 @@ final class Band {
                 inBytes ? tickets.stream().mapToLong(ticket -> ticket.bytes).sum() : tickets.size();
         long fair = arriving == null
                 ? -1
-                : weight.applyAsLong(queues.getOrDefault(arriving.queue, new TreeSet<>(BEST_FIRST)))
+                : weight.applyAsLong(
+                                laneOf(arriving.group).queues.getOrDefault(arriving.queue, new TreeSet<>(BEST_FIRST)))
                         + weight.applyAsLong(List.of(arriving));
         var heaviestFirst =
                 new PriorityQueue<>(Comparator.comparingLong(Tail::weight).reversed());
-        queues.values()
+        lanes.values().stream()
+                .flatMap(lane -> lane.queues.values().stream())
                 .forEach(queue -> heaviestFirst.add(new Tail(weight.applyAsLong(queue), queue.descendingIterator())));
         return () -> {
             Tail heaviest = heaviestFirst.poll();

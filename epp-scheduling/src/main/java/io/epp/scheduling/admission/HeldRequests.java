@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 
 /** The admitted requests that gates hold back. Call under the scheduler's lock, except for {@link #count}. */
 final class HeldRequests {
@@ -20,6 +21,9 @@ final class HeldRequests {
 
     /** A review stops at a gate that has kept this many, or as many as there are endpoints, since each costs a whole pick. */
     private static final int MOST_KEPT = 16;
+
+    /** Beyond those, it places at most this many whose time has come. */
+    private static final int MOST_DUE = 64;
 
     private static final int MAX_REQUESTS = 5000;
 
@@ -50,9 +54,9 @@ final class HeldRequests {
     /** Picks for the request, or holds it. Says whether it is held. */
     boolean admit(Ticket ticket) {
         long now = clock.nanos();
-        boolean wasHeld = ticket.gate != null;
-        boolean hasRoom = wasHeld || (count() < MAX_REQUESTS && bytes + ticket.bytes <= maxBytes);
-        Held held = ticket.admit(scheduler, new Wait(now - ticket.arrivedAt, wasHeld, hasRoom && !stopping));
+
+        boolean hasRoom = ticket.gate != null || (count() < MAX_REQUESTS && bytes + ticket.bytes <= maxBytes);
+        Held held = ticket.admit(scheduler, new Wait(now - ticket.arrivedAt, ticket.wasHeld, hasRoom && !stopping));
         if (held == null || !held.gate().equals(ticket.gate)) {
             remove(ticket);
         }
@@ -61,6 +65,7 @@ final class HeldRequests {
         }
         if (ticket.gate == null) {
             ticket.gate = held.gate();
+            ticket.wasHeld = true;
             oldestFirstByGate
                     .computeIfAbsent(held.gate(), first -> new LinkedHashSet<>())
                     .add(ticket);
@@ -83,8 +88,12 @@ final class HeldRequests {
         }
     }
 
-    /** Places the held requests again, if that is due. */
-    void review() {
+    /**
+     * Places the held requests again, if that is due.
+     *
+     * @param requeues takes a request back if flow control has closed to it meanwhile, and says whether it did
+     */
+    void review(Predicate<Ticket> requeues) {
         long now = clock.nanos();
         if (!isAlarmSet || now - reviewAt < 0) {
             return;
@@ -95,9 +104,9 @@ final class HeldRequests {
         for (List<Ticket> tickets : copies()) {
             int kept = 0;
             for (Ticket ticket : tickets) {
-                if (ticket.gate != null
-                        && (kept < mostKept || mostKept == 0 || now - ticket.dueAt >= 0)
-                        && admit(ticket)) {
+                boolean hasTurn =
+                        kept < mostKept || mostKept == 0 || (now - ticket.dueAt >= 0 && kept < mostKept + MOST_DUE);
+                if (ticket.gate != null && hasTurn && !requeues.test(ticket) && admit(ticket)) {
                     kept++;
                 }
             }

@@ -51,11 +51,18 @@ final class Queues {
                 () -> saturation < 1);
     }
 
-    /** Null if nothing waits. */
+    List<String> waitingGroups() {
+        return highestFirst.values().stream()
+                .flatMap(Band::waitingGroups)
+                .distinct()
+                .toList();
+    }
+
+    /** Null if nothing waits for that group of engines. */
     @Nullable
-    Integer highestWaiting() {
+    Integer highestWaiting(String group) {
         for (Map.Entry<Integer, Band> entry : highestFirst.entrySet()) {
-            if (entry.getValue().size() > 0) {
+            if (entry.getValue().hasWaiting(group)) {
                 return entry.getKey();
             }
         }

@@ -8,6 +8,7 @@ import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.Wait;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +32,9 @@ public final class Ticket {
 
         /** Once, whether or not it was queued. */
         default void onLeft(Outcome outcome, long waitedNanos) {}
+
+        /** The request is running, and must be ended for one of a higher priority. */
+        default void onEvicted() {}
     }
 
     final long bytes;
@@ -39,6 +43,17 @@ public final class Ticket {
     Request request = Request.OPAQUE;
     String tenant = "";
     String queue = "";
+
+    /** The engines for which it competes. See {@link io.epp.scheduling.Constraints#groupOf}. */
+    String group = "";
+
+    boolean wasHeld;
+
+    volatile boolean isEvictable;
+
+    /** Of a running request that may be evicted, whose prompt is not kept. */
+    int priority;
+
     long arrivedAt;
     long number;
     long rank;
@@ -64,16 +79,21 @@ public final class Ticket {
         this.observer = observer;
     }
 
-    /** Empty unless flow control has seen the request. Read it once the ticket has been decided or cancelled. */
+    /** Empty unless the request has been submitted. Read it once the ticket has been decided or cancelled. */
     public String tenant() {
         return tenant;
+    }
+
+    /** Whether it may be ended for a higher priority, so that admission must be told of its end. */
+    public boolean isEvictable() {
+        return isEvictable;
     }
 
     /** Gives null unless a gate holds it. A plugin's fault belongs to this request, not to the one whose end let it through. */
     @Nullable
     Held admit(Scheduler scheduler, Wait waited) {
         try {
-            result.complete(scheduler.scheduleAtGates(request, subset, explainer, waited));
+            result.complete(scheduler.scheduleAtGates(request, subset, explainer, waited, tenant));
         } catch (Held held) {
             if (explainer != null) {
                 explainer.clear();
@@ -85,6 +105,11 @@ public final class Ticket {
             result.completeExceptionally(new IllegalStateException("a plugin failed: " + e, e));
         }
         return null;
+    }
+
+    /** Whether the gateway's hint allows none of those endpoints, and there are some. */
+    boolean isRuledOut(List<Endpoint> pool) {
+        return subset != null && !pool.isEmpty() && pool.stream().noneMatch(subset);
     }
 
     void refuse(Overloaded.Kind kind, String message) {

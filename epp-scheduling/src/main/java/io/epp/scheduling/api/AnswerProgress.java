@@ -10,6 +10,11 @@ public interface AnswerProgress {
         return 0;
     }
 
+    /** The size of the body so far. */
+    default long bytes() {
+        return 0;
+    }
+
     /** {@link RequestSummary#NEVER} before the first output. */
     default long firstAt() {
         return RequestSummary.NEVER;

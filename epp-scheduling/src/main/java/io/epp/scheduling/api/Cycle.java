@@ -49,6 +49,21 @@ public interface Cycle {
         return stageOf(endpoint).equals(prefill() == null ? Stage.DECODE : Stage.PREFILL);
     }
 
+    /** Those of the pool's endpoints that can serve the request's model, whatever their health. After the pick it is the whole pool. */
+    default List<Endpoint> servingEndpoints() {
+        return pool().endpoints();
+    }
+
+    /** The request's fairness id, or else the tenant that flow control queued it under. */
+    default String tenant() {
+        return RequestSummary.DEFAULT_TENANT;
+    }
+
+    /** Names the engines for which the request competes, in a pool of several models. It is empty for the whole pool. */
+    default String group() {
+        return "";
+    }
+
     /** How the request has waited before this cycle. */
     default Wait waited() {
         return Wait.NONE;

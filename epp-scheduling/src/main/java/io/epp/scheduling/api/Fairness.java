@@ -23,4 +23,20 @@ public interface Fairness extends Plugin {
      * @param lastServed the queue that this priority served last; empty at first
      */
     String next(int priority, NavigableSet<String> waiting, String lastServed);
+
+    /** How long the first request of each queue has waited. It is valid only during the call. */
+    interface Waits {
+        /** The time on the picker's clock. */
+        long now();
+
+        long nanosOf(String queue);
+
+        /** The queues of each {@linkplain Cycle#group group} take their turns apart. */
+        String group();
+    }
+
+    /** The same, for a policy that goes by time too. This is the one that the picker calls. */
+    default String next(int priority, NavigableSet<String> waiting, String lastServed, Waits waits) {
+        return next(priority, waiting, lastServed);
+    }
 }

@@ -1,5 +1,6 @@
 package io.epp.scheduling.api;
 
+import io.epp.datastore.Address;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param ignoresRank whether a port with several ranks behind it chooses the rank itself, whatever it is told
  * @param runsModel false for what the engine's API server answers alone, such as a model list or a token count
  * @param isRepeatable whether it changes no state on the engine, and so may be run again
+ * @param storedAt the engine that holds the stored response which it names; null if it names none, or that is not known
  */
 public record Handling(
         ServedModel model,
@@ -17,7 +19,18 @@ public record Handling(
         boolean decodesAlone,
         boolean ignoresRank,
         boolean runsModel,
-        boolean isRepeatable) {
+        boolean isRepeatable,
+        @Nullable Address storedAt) {
+    /** For a request that names no stored response. */
+    public Handling(
+            ServedModel model,
+            @Nullable SplitObstacle splitObstacle,
+            boolean decodesAlone,
+            boolean ignoresRank,
+            boolean runsModel,
+            boolean isRepeatable) {
+        this(model, splitObstacle, decodesAlone, ignoresRank, runsModel, isRepeatable, null);
+    }
 
     /** For a request that runs the model and stores nothing. */
     public Handling(
@@ -27,7 +40,7 @@ public record Handling(
 
     /** Whether it continues something that one engine has stored, so that no other could answer it. */
     public boolean needsStoredState() {
-        return splitObstacle == SplitObstacle.STORED_STATE;
+        return splitObstacle == SplitObstacle.STORED_STATE || storedAt != null;
     }
 
     /** For a request that is handled just as it asks. */

@@ -31,6 +31,9 @@ public record RequestSummary(
 
     public static final long NEVER = Long.MIN_VALUE;
 
+    /** The tenant of a request that names none. */
+    public static final String DEFAULT_TENANT = "default-flow";
+
     /** How a request ended. */
     public enum Ending {
         /** The engine's response came to its end, whatever its status. */
@@ -41,6 +44,34 @@ public record RequestSummary(
         ENGINE_FAILED,
         /** The client left. Behind a gateway, an engine that breaks off looks the same. */
         CUT_SHORT
+    }
+
+    /** Whether an engine worked on it without giving its counts, so that {@link #tokensUsed} estimates them. */
+    public boolean lacksUsage() {
+        return wasWorkedOn()
+                && (usage == null || usage.promptTokens() < 0 || (usage.completionTokens() < 0 && request.generates()));
+    }
+
+    /** The engine's counts, with estimates for those that it did not give. A request that was refused, or that only fetches a stored answer, has used none. */
+    public Usage tokensUsed(AnswerProgress answer) {
+        Usage given = usage != null && request.handling().runsModel() ? usage : new Usage(-1, -1, -1);
+        long prompt = wasWorkedOn() ? request.prompt().tokens() : 0;
+        long output = !wasWorkedOn() || !request.generates()
+                ? 0
+                : answer.events() > 0 ? answer.events() : answer.bytes() / Prompt.BYTES_PER_TOKEN;
+        SplitObstacle obstacle = request.handling().splitObstacle();
+        boolean isOneSequence = obstacle != SplitObstacle.SEVERAL_SEQUENCES && obstacle != SplitObstacle.BATCH;
+        long limit = isOneSequence && request.maxOutputTokens() > 0 ? request.maxOutputTokens() : Long.MAX_VALUE;
+        return new Usage(
+                given.promptTokens() >= 0 ? given.promptTokens() : prompt,
+                given.completionTokens() >= 0 ? given.completionTokens() : Math.min(output, limit),
+                given.cachedTokens());
+    }
+
+    private boolean wasWorkedOn() {
+        return !targets.isEmpty()
+                && request.handling().runsModel()
+                && (status < 400 || (firstTokenAt != NEVER && ending != Ending.COMPLETED));
     }
 
     public double seconds() {

@@ -91,7 +91,7 @@ final class AdmissionAssembler {
 
     private @Nullable Flow flow() {
         if (section.enableEviction()) {
-            findings.warn(root.field(GATE).field("enableEviction"), "has no effect: a running request is never ended");
+            described.put("enableEviction", true);
         }
         Limits limits = limits(section.maxRequests(), section.maxBytes(), Limits.NONE, described);
         if (section.noEndpointRequestTTL() != null) {
@@ -121,7 +121,7 @@ final class AdmissionAssembler {
             return null;
         }
         described.put("usageLimitPolicyPluginRef", usageLimit.name());
-        return new Flow(limits, usageLimit, Map.copyOf(bands), usual, negative);
+        return new Flow(limits, usageLimit, Map.copyOf(bands), usual, negative, section.enableEviction());
     }
 
     private Map<String, Object> section(String name) {

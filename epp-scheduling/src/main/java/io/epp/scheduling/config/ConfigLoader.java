@@ -9,6 +9,7 @@ import io.epp.scheduling.Named;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.Profile;
 import io.epp.scheduling.api.Admitter;
+import io.epp.scheduling.api.Fairness;
 import io.epp.scheduling.api.Gate;
 import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.LeaseObserver;
@@ -32,6 +33,8 @@ import io.epp.scheduling.plugins.BuiltInPlugins;
 import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
 import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
 import io.epp.scheduling.plugins.settings.ScrapePlugins;
+import io.epp.scheduling.plugins.tenant.AttributeReporter;
+import io.epp.scheduling.plugins.tenant.TenantCaps;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -46,12 +49,13 @@ import java.util.Optional;
 import java.util.ServiceLoader;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Loads EndpointPickerConfigs. It opens none of the files or addresses that a config names. */
 public final class ConfigLoader {
     private final Map<String, PluginType<?>> types = new HashMap<>();
-    private final long indexBytes;
+    private final LongSupplier indexBytes;
     private final Environment environment;
 
     /**
@@ -59,7 +63,7 @@ public final class ConfigLoader {
      *
      * @param indexBytes the memory that a config's prefix indexes may take together
      */
-    public ConfigLoader(long indexBytes, Environment environment, List<PluginType<?>> extraTypes) {
+    public ConfigLoader(LongSupplier indexBytes, Environment environment, List<PluginType<?>> extraTypes) {
         this.indexBytes = indexBytes;
         this.environment = environment;
         ServiceLoader.load(PluginProvider.class)
@@ -68,7 +72,7 @@ public final class ConfigLoader {
     }
 
     public ConfigLoader(long indexBytes, PluginType<?>... extraTypes) {
-        this(indexBytes, new Environment(Map.of()), List.of(extraTypes));
+        this(() -> indexBytes, new Environment(Map.of()), List.of(extraTypes));
     }
 
     /** Every type that a config may name, with its parameters' record; an old name has none. */
@@ -141,6 +145,7 @@ public final class ConfigLoader {
         Named<FileDiscoveryPlugin> discovery = discovery(document, plugins, findings);
         ScrapePlugins.MetricsSource metricsSource = onlyOne(ScrapePlugins.MetricsSource.class, plugins, findings);
         ScrapePlugins.Extractor metricsExtractor = onlyOne(ScrapePlugins.Extractor.class, plugins, findings);
+        onlyOne(TenantCaps.class, plugins, findings);
         plugins.ofKind(PrecisePrefixCacheProducer.class).stream()
                 .skip(1)
                 .forEach(second -> findings.error(
@@ -197,9 +202,11 @@ public final class ConfigLoader {
         plugins.all().stream()
                 .filter(instance -> (instance.is(Admitter.class)
                                 || instance.is(Gate.class)
+                                || instance.is(AttributeReporter.class)
                                 || instance.is(HeaderWriter.class)
                                 || instance.is(RequestObserver.class))
-                        && !ProfileAssembler.belongsInProfile(instance))
+                        && !ProfileAssembler.belongsInProfile(instance)
+                        && !instance.is(Fairness.class))
                 .forEach(instance -> instance.use(Plugin.class));
     }
 

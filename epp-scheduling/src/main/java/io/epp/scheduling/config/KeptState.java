@@ -30,7 +30,7 @@ public final class KeptState {
 
     private record Idle(Kept kept, long since) {}
 
-    private final long indexBytes;
+    private final LongSupplier indexBytes;
 
     /** Shared by all generations, because a kept index goes on asking the supplier that it was made with. */
     private final AtomicInteger allShares;
@@ -44,7 +44,7 @@ public final class KeptState {
     /** The newest come first. */
     private final List<Idle> idle;
 
-    KeptState(long indexBytes, @Nullable KeptState previous) {
+    KeptState(LongSupplier indexBytes, @Nullable KeptState previous) {
         this.indexBytes = indexBytes;
         inherited = previous == null ? new ArrayList<>() : previous.inUse();
         idle = previous == null ? new ArrayList<>() : new ArrayList<>(previous.idle);
@@ -64,8 +64,8 @@ public final class KeptState {
         sharesByPlugin.merge(plugin, 1, Integer::sum);
         // The supplier must not hold this object, or a kept index would hold all that its first config had.
         AtomicInteger shares = allShares;
-        long bytes = indexBytes;
-        return () -> bytes / shares.get();
+        LongSupplier bytes = indexBytes;
+        return () -> bytes.getAsLong() / shares.get();
     }
 
     /** Call once a reloaded config is in use, with the time in nanoseconds. */
@@ -79,7 +79,7 @@ public final class KeptState {
         }
         int shares = shares();
         if (shares > allShares.get()) {
-            idle.removeIf(one -> !fits(one.kept(), indexBytes / shares));
+            idle.removeIf(one -> !fits(one.kept(), indexBytes.getAsLong() / shares));
         }
         allShares.set(shares());
     }

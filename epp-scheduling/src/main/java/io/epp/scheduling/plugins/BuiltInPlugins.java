@@ -43,6 +43,10 @@ import io.epp.scheduling.plugins.session.ThunderAgent;
 import io.epp.scheduling.plugins.settings.BuiltInEntries;
 import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
 import io.epp.scheduling.plugins.settings.ScrapePlugins;
+import io.epp.scheduling.plugins.tenant.AttributeReporter;
+import io.epp.scheduling.plugins.tenant.ProgramAwareFairness;
+import io.epp.scheduling.plugins.tenant.TenantCaps;
+import io.epp.scheduling.plugins.tenant.WeightedFairShare;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -70,6 +74,10 @@ public final class BuiltInPlugins implements PluginProvider {
                 SessionGate.TYPE,
                 SessionStateProducer.TYPE,
                 ThunderAgent.TYPE,
+                WeightedFairShare.TYPE,
+                ProgramAwareFairness.TYPE,
+                TenantCaps.TYPE,
+                AttributeReporter.TYPE,
                 PrefixCacheScorer.TYPE,
                 LoraAffinityScorer.TYPE,
                 ApproxPrefixCacheProducer.TYPE,

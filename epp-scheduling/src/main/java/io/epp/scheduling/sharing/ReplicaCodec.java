@@ -6,11 +6,14 @@ import com.dynatrace.hash4j.hashing.Hashing;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.plugins.tenant.TenantCaps;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The messages between replicas. A reader ignores trailing bytes and unknown kinds, so adding either needs no new version. */
@@ -26,11 +29,21 @@ final class ReplicaCodec {
     /** A placement that failed. It has a placement's fields, and then the tokens that were cached before it. */
     static final byte WITHDRAWAL = 4;
 
+    /** An endpoint has stored a response: its key, and the key of the id. */
+    static final byte STORED = 5;
+
+    /** A count of tenants, and for each its key, its requests in flight and its tokens since the last message. */
+    static final byte WHOLE_TENANTS = 6;
+
+    static final byte CHANGED_TENANTS = 7;
+
     /** A million tokens. */
     static final int MAX_BLOCKS = 1 << 14;
 
     private static final int HEADER_BYTES = 2 + Long.BYTES;
     private static final int COUNT_BYTES = Long.BYTES + Integer.BYTES;
+
+    private static final int USE_BYTES = COUNT_BYTES + Long.BYTES;
 
     private ReplicaCodec() {}
 
@@ -69,6 +82,30 @@ final class ReplicaCodec {
                 .putInt(endpoints.size());
         endpoints.forEach(endpoint -> message.putLong(keyOf(endpoint)).putInt(endpoint.inFlight()));
         return message.array();
+    }
+
+    static byte[] stored(long sender, Endpoint endpoint, long idKey) {
+        return begin(STORED, sender, 2 * Long.BYTES)
+                .putLong(keyOf(endpoint))
+                .putLong(idKey)
+                .array();
+    }
+
+    static byte[] tenants(byte kind, long sender, List<TenantCaps.Use> uses) {
+        ByteBuffer message =
+                begin(kind, sender, Integer.BYTES + uses.size() * USE_BYTES).putInt(uses.size());
+        uses.forEach(use -> message.putLong(use.tenant()).putInt(use.requests()).putLong(use.tokens()));
+        return message.array();
+    }
+
+    /** Null unless they are whole. */
+    static @Nullable List<TenantCaps.Use> readTenants(ByteBuffer message) {
+        int size = message.getInt();
+        return size < 0 || size > Math.min(TenantCaps.MAX_SHARED, message.remaining() / USE_BYTES)
+                ? null
+                : Stream.generate(() -> new TenantCaps.Use(message.getLong(), message.getInt(), message.getLong()))
+                        .limit(size)
+                        .toList();
     }
 
     /** Null unless there are as many hashes as it says, and at least one. */

@@ -5,10 +5,12 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.plugins.tenant.TenantCaps;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,8 @@ public final class ReplicaInbox {
         PLACEMENT,
         WITHDRAWAL,
         LOAD,
+        STORED,
+        TENANTS,
         OWN,
         UNKNOWN_ENDPOINT,
         UNKNOWN_KIND,
@@ -48,15 +52,17 @@ public final class ReplicaInbox {
     private @Nullable PoolSnapshot pool;
     private volatile int count;
     private final long maxBytes;
+    private final StoredResponses stored;
     private volatile long bytes;
     private volatile long requests;
 
     public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore) {
-        this(self, scheduler, datastore, Long.MAX_VALUE);
+        this(self, scheduler, datastore, Long.MAX_VALUE, new StoredResponses(0));
     }
 
     /** The same, with room for that many bytes of the others' load. */
-    public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore, long maxBytes) {
+    public ReplicaInbox(long self, Scheduler scheduler, Datastore datastore, long maxBytes, StoredResponses stored) {
+        this.stored = stored;
         this.maxBytes = maxBytes;
         this.self = self;
         this.scheduler = scheduler;
@@ -95,6 +101,9 @@ public final class ReplicaInbox {
                 case ReplicaCodec.PLACEMENT, ReplicaCodec.WITHDRAWAL -> onPlacement(kind, message);
                 case ReplicaCodec.WHOLE_LOAD, ReplicaCodec.CHANGED_LOAD ->
                     onLoad(sender, kind == ReplicaCodec.WHOLE_LOAD, message, now);
+                case ReplicaCodec.STORED -> onStored(message);
+                case ReplicaCodec.WHOLE_TENANTS, ReplicaCodec.CHANGED_TENANTS ->
+                    onTenants(sender, kind == ReplicaCodec.WHOLE_TENANTS, message, now);
                 default -> Receipt.UNKNOWN_KIND;
             };
         } catch (BufferUnderflowException cutShort) {
@@ -122,6 +131,30 @@ public final class ReplicaInbox {
         }
         scheduler.onPlacedByReplica(endpoint, hashes);
         return Receipt.PLACEMENT;
+    }
+
+    private Receipt onStored(ByteBuffer message) {
+        Endpoint endpoint = byKey.get(message.getLong());
+        long idKey = message.getLong();
+        if (endpoint == null) {
+            return Receipt.UNKNOWN_ENDPOINT;
+        }
+        stored.put(idKey, endpoint);
+        return Receipt.STORED;
+    }
+
+    private Receipt onTenants(long sender, boolean isWhole, ByteBuffer message, long now) {
+        List<TenantCaps.Use> uses = ReplicaCodec.readTenants(message);
+        if (uses == null) {
+            return Receipt.DAMAGED;
+        }
+        synchronized (scheduler.lock()) {
+            scheduler
+                    .policy()
+                    .ofKind(TenantCaps.class)
+                    .forEach(caps -> caps.plugin().onNews(sender, isWhole, uses, now));
+        }
+        return Receipt.TENANTS;
     }
 
     private Receipt onLoad(long sender, boolean isWhole, ByteBuffer message, long now) {

@@ -2,10 +2,14 @@ package io.epp.scheduling.sharing;
 
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.scheduling.Named;
+import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.plugins.tenant.TenantCaps;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
@@ -15,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 /** Gathers the placements and counts that this replica sends to the others. The request path only notes it; one other thread takes and encodes it. */
 public final class ReplicaOutbox implements LeaseObserver {
     private static final long MAX_WAITING_BYTES = 8 << 20;
+    private static final int MAX_WAITING_STORED = 1024;
+
     /** A short prompt counts as this much, for the objects that carry it to the store. */
     private static final int LEAST_BYTES = 512;
 
@@ -35,6 +41,7 @@ public final class ReplicaOutbox implements LeaseObserver {
     private final Datastore datastore;
     private final Runnable wake;
     private final Queue<Placed> placements = new ArrayDeque<>();
+    private final Queue<byte[]> stored = new ArrayDeque<>();
     private Set<Endpoint> changed = new HashSet<>();
     private final long maxBytes;
     private long waitingBytes;
@@ -84,15 +91,43 @@ public final class ReplicaOutbox implements LeaseObserver {
         }
     }
 
-    /** One message for each prompt, oldest first. */
+    /** That endpoint has stored the response whose id has that key. */
+    public synchronized void onStored(long idKey, Endpoint endpoint) {
+        if (stored.size() == MAX_WAITING_STORED) {
+            stored.remove();
+            dropped++;
+        }
+        stored.add(ReplicaCodec.stored(sender, endpoint, idKey));
+        wake.run();
+    }
+
+    /** What the tenants with caps have used; null if there is nothing to say. It takes the scheduler's lock. */
+    public byte @Nullable [] takeTenants(Scheduler scheduler, boolean whole) {
+        for (Named<TenantCaps> caps : scheduler.policy().ofKind(TenantCaps.class)) {
+            synchronized (scheduler.lock()) {
+                List<TenantCaps.Use> uses = caps.plugin().takeNews(whole);
+                if (whole || !uses.isEmpty()) {
+                    return ReplicaCodec.tenants(
+                            whole ? ReplicaCodec.WHOLE_TENANTS : ReplicaCodec.CHANGED_TENANTS, sender, uses);
+                }
+            }
+        }
+        return null;
+    }
+
+    /** One message for each stored response and for each prompt, oldest first. */
     public List<byte[]> takePlacements() {
+        List<byte[]> messages;
         List<Placed> taken;
         synchronized (this) {
+            messages = new ArrayList<>(stored);
+            stored.clear();
             taken = List.copyOf(placements);
             placements.clear();
             waitingBytes = 0;
         }
-        return taken.stream().map(placed -> placed.encode(sender)).toList();
+        taken.forEach(placed -> messages.add(placed.encode(sender)));
+        return messages;
     }
 
     /**

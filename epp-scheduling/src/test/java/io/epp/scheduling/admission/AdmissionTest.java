@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Random;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -217,16 +218,21 @@ class AdmissionTest {
 
     @Test
     void pluginWithAMissingClassFailsItsRequestWithTheCause() throws Exception {
+        var isQueued = new AtomicBoolean();
         startFull("", "");
         var ticket = new Ticket(
                 1,
                 endpoint -> {
-                    throw new NoClassDefFoundError("lib/Gone");
+                    if (isQueued.get()) {
+                        throw new NoClassDefFoundError("lib/Gone");
+                    }
+                    return true;
                 },
                 null,
                 new Ticket.Observer() {});
         admission.submit(ticket, Request.OPAQUE, "");
         send("next", 0);
+        isQueued.set(true);
 
         assertThat(drain()).isEqualTo("next");
         assertThatThrownBy(() -> leaseOf(ticket)).hasMessageContaining("lib/Gone");

@@ -16,12 +16,12 @@ class KeptStateTest {
     private static final long BYTES = 1 << 16;
     private static final long GRACE = KeptState.GRACE.toNanos();
 
-    private KeptState state = new KeptState(BYTES, null);
+    private KeptState state = new KeptState(() -> BYTES, null);
     private LongSupplier share = () -> 0;
 
     /** Applies a config whose one index is kept under that key. */
     private ApproximateIndex apply(int key) {
-        state = new KeptState(BYTES, state);
+        state = new KeptState(() -> BYTES, state);
         share = state.claimShare("plugin");
         ApproximateIndex index = state.keep("plugin", key, () -> new ApproximateIndex(share));
         state.takeOver(0);
@@ -77,11 +77,11 @@ class KeptStateTest {
     void countsOutliveConfigsThatLackThemAndConfigsThatAreRefused() {
         Object counts = state.keep("plugin", "counts", Object::new);
         apply(1);
-        var refused = new KeptState(BYTES, state);
+        var refused = new KeptState(() -> BYTES, state);
         assertThat(refused.keep("plugin", "counts", Object::new)).isSameAs(counts);
         apply(2);
 
-        assertThat(new KeptState(BYTES, state).keep("plugin", "counts", Object::new))
+        assertThat(new KeptState(() -> BYTES, state).keep("plugin", "counts", Object::new))
                 .isSameAs(counts);
     }
 }

@@ -108,7 +108,9 @@ class PublishedConfigsTest {
         assertThat(textsOfTiers("C")).hasSize(19).allSatisfy((name, text) -> {
             Throwable refusal = catchThrowable(() -> new ConfigLoader(1 << 20).load(name, text));
             if (refusal == null) {
-                assertThat(text).containsPattern("(low-queue|least-\\S+|decision-tree)-filter|predicted-latency");
+                assertThat(text)
+                        .containsPattern(
+                                "(low-queue|least-\\S+|decision-tree)-filter|predicted-latency|request-attribute-reporter|program-aware|[eE]viction|weighted-fair");
             } else {
                 assertThat(refusal)
                         .hasMessageContaining("is not supported; ")
@@ -121,7 +123,7 @@ class PublishedConfigsTest {
     void theManualNamesEveryTypeAndParameterAndNoOtherType() throws Exception {
         String index = Files.readString(RealParts.repository().resolve("docs/plugins.md"));
         var manual = new StringBuilder(index);
-        for (String page : List.of("admission", "disaggregation", "kv-events", "latency", "sessions")) {
+        for (String page : List.of("admission", "disaggregation", "kv-events", "latency", "sessions", "tenants")) {
             manual.append(Files.readString(RealParts.repository().resolve("docs/" + page + ".md")));
         }
         var registry = new ConfigLoader(1).registry();
@@ -206,7 +208,7 @@ class PublishedConfigsTest {
                 "SD_KV_CACHE_UTIL_THRESHOLD",
                 "0.5"));
 
-        Config config = new ConfigLoader(1, environment, List.of())
+        Config config = new ConfigLoader(() -> 1, environment, List.of())
                 .load("c", TestPool.HEADER + "saturationDetector: {kvCacheUtilThreshold: 0.9}");
 
         assertThat(config.effective())

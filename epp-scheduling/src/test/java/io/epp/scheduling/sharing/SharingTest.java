@@ -153,7 +153,7 @@ class SharingTest {
 
     @Test
     void loadOfMoreReplicasOrKeysThanFitIsSkippedUntilOthersExpire() {
-        var small = new ReplicaInbox(2, here.scheduler, here.datastore, 2 * 16_384 + 3 * 64);
+        var small = new ReplicaInbox(2, here.scheduler, here.datastore, 2 * 16_384 + 3 * 64, new StoredResponses(0));
         List<Endpoint> ranks = there.datastore.snapshot().endpoints();
 
         assertThat(small.receive(ReplicaCodec.load(ReplicaCodec.WHOLE_LOAD, 10, ranks), 0))

@@ -127,7 +127,10 @@ public final class MetricsServer implements AutoCloseable {
                 return;
             }
             if (page == null) {
-                refuse(exchange, 404, "not found; there are /debug/checks, /debug/decisions and /debug/endpoints");
+                refuse(
+                        exchange,
+                        404,
+                        "not found; there are /debug/checks, /debug/decisions, /debug/endpoints and /debug/pools");
             } else {
                 send(exchange, 200, page);
             }

@@ -7,13 +7,9 @@ import static io.epp.server.checks.Finding.Status.WARN;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
-import io.epp.datastore.kubernetes.KubernetesDiscovery;
-import io.epp.datastore.kubernetes.Permission;
 import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.plugins.profile.Roles;
 import io.epp.server.state.SharedState;
-import java.io.IOException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -23,11 +19,8 @@ import org.jspecify.annotations.Nullable;
  * they may block it.
  */
 final class PoolChecks {
-    private static final long RECHECK_RIGHTS = Duration.ofMinutes(1).toNanos();
 
     private final PoolView view;
-    private @Nullable List<Finding> rights;
-    private long rightsCheckedAt;
 
     PoolChecks(PoolView view) {
         this.view = view;
@@ -37,29 +30,14 @@ final class PoolChecks {
         List<Finding> findings = new ArrayList<>();
         PoolView.Cluster cluster = view.cluster();
         if (cluster != null) {
-            findings.add(api(cluster.discovery()));
-            findings.addAll(rights(cluster));
+            findings.addAll(cluster.checks().run());
         }
-        findings.add(members(cluster == null ? null : cluster.discovery()));
+        findings.add(members(cluster));
         findings.addAll(roles());
         if (view.storeProblem() != null) {
             findings.add(store(view.storeProblem().get()));
         }
         return findings;
-    }
-
-    private static Finding api(KubernetesDiscovery discovery) {
-        String problem = discovery.problem();
-        if (problem != null) {
-            return Finding.of(
-                    Check.API,
-                    FAIL,
-                    problem,
-                    "check the kubeconfig or service account, the pool's CRD, and the network path to the API server");
-        }
-        return discovery.isConnected()
-                ? Finding.of(Check.API, PASS, "the watches are running", "")
-                : Finding.of(Check.API, PENDING, "the API server has not answered yet", "check the network path to it");
     }
 
     private static Finding store(@Nullable String problem) {
@@ -72,56 +50,18 @@ final class PoolChecks {
                         "check --state-url, its password and CA, and the store's rights and memory; until then each replica goes on alone");
     }
 
-    private List<Finding> rights(PoolView.Cluster cluster) {
-        long now = view.clock().nanos();
-        if (rights != null && now - rightsCheckedAt < RECHECK_RIGHTS) {
-            return rights;
-        }
-        rightsCheckedAt = now;
-        try {
-            List<Finding> missing = new ArrayList<>();
-            for (Permission right : cluster.rights()) {
-                if (!right.isGranted(cluster.client())) {
-                    String role = right.namespace() == null ? "ClusterRole" : "Role";
-                    missing.add(Finding.of(
-                            Check.RBAC,
-                            FAIL,
-                            "this account may not " + right,
-                            "add that to a " + role + " that is bound to it"));
-                }
-            }
-            boolean readsRules = cluster.anyOfForRules().isEmpty();
-            for (Permission right : cluster.anyOfForRules()) {
-                readsRules = readsRules || right.isGranted(cluster.client());
-            }
-            if (!readsRules) {
-                missing.add(Finding.of(
-                        Check.RBAC,
-                        WARN,
-                        "this account may watch no kind of objective, so every request has priority 0",
-                        "let it list and watch inferenceobjectives and inferencemodelrewrites"));
-            }
-            rights = Finding.orPass(
-                    Check.RBAC,
-                    missing.stream(),
-                    "all " + cluster.rights().size() + " rights that the flags need are granted");
-        } catch (IOException e) {
-            rights = List.of(Finding.of(Check.RBAC, Finding.Status.UNKNOWN, "cannot ask: " + e.getMessage(), ""));
-        }
-        return rights;
-    }
-
-    private Finding members(@Nullable KubernetesDiscovery discovery) {
+    private Finding members(PoolView.@Nullable Cluster cluster) {
         int count = view.endpoints().size();
-        String selection = discovery == null ? "no endpoint is listed" : discovery.selection();
+        String selection =
+                cluster == null ? "no endpoint is listed" : cluster.selection().get();
         if (count > 0) {
             return Finding.of(
-                    Check.POOL, PASS, count + " ready endpoints" + (discovery == null ? "" : "; " + selection), "");
+                    Check.POOL, PASS, count + " ready endpoints" + (cluster == null ? "" : "; " + selection), "");
         }
-        if (discovery != null && selection == null) {
+        if (cluster != null && selection == null) {
             return Finding.of(
                     Check.POOL,
-                    discovery.problem() == null ? PENDING : Finding.Status.UNKNOWN,
+                    cluster.checks().hasProblem() ? Finding.Status.UNKNOWN : PENDING,
                     "the pool has not been read",
                     "");
         }
@@ -129,7 +69,7 @@ final class PoolChecks {
                 Check.POOL,
                 FAIL,
                 "there is no ready endpoint: " + selection,
-                discovery == null
+                cluster == null
                         ? "list the engines in the endpoints file"
                         : "check the pool's name, group and selector, and why the pods are not Ready");
     }

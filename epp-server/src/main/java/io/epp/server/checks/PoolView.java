@@ -3,8 +3,6 @@ package io.epp.server.checks;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.kubernetes.KubernetesDiscovery;
-import io.epp.datastore.kubernetes.Permission;
 import io.epp.datastore.scrape.Scraper;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.api.Plugin;
@@ -13,7 +11,6 @@ import io.epp.scheduling.plugins.latency.Speed;
 import io.epp.server.kvevents.EventSources;
 import io.epp.server.metrics.KvMetrics;
 import io.epp.server.models.ModelPoller;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -34,14 +31,9 @@ public record PoolView(
     /**
      * The Kubernetes side of a pool.
      *
-     * @param rights the permissions that the flags call for
-     * @param anyOfForRules the permissions of which at least one is needed to read priorities
+     * @param selection what the pool selects, in words; null until that is known
      */
-    public record Cluster(
-            KubernetesClient client,
-            KubernetesDiscovery discovery,
-            List<Permission> rights,
-            List<Permission> anyOfForRules) {}
+    public record Cluster(ClusterChecks checks, Supplier<@Nullable String> selection) {}
 
     List<Endpoint> endpoints() {
         return datastore.snapshot().endpoints();

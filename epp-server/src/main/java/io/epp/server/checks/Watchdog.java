@@ -3,8 +3,8 @@ package io.epp.server.checks;
 import io.epp.datastore.support.Throttle;
 import io.epp.server.checks.Finding.Status;
 import io.epp.server.decisions.DecisionLog;
+import io.epp.server.log.Logging;
 import io.epp.server.metrics.Metrics;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs the checks in a running server, on a thread of its own, and reports them as series and in the log. */
+/** Runs the checks in a running server, in the background, and reports them as series and in the log. */
 public final class Watchdog implements AutoCloseable {
     /** How the server treats the checks that need no traffic. */
     public enum Mode {
@@ -37,14 +37,13 @@ public final class Watchdog implements AutoCloseable {
     private final @Nullable Preflight preflight;
     private final TrafficChecks traffic;
     private final Throttle lines;
-    private final ScheduledExecutorService thread =
-            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("epp-checks", true));
+    private final Future<?> rounds;
     private final Set<Check> logged = EnumSet.noneOf(Check.class);
     private volatile List<Finding> findings = List.of();
     private volatile boolean hasPassed;
 
-    @SuppressWarnings("FutureReturnValueIgnored") // Each round catches its own faults.
-    public Watchdog(PoolView view, DecisionLog decisions, Mode mode, Metrics metrics) {
+    public Watchdog(
+            PoolView view, DecisionLog decisions, Mode mode, Metrics metrics, ScheduledExecutorService threads) {
         preflight = mode == Mode.OFF ? null : new Preflight(view);
         traffic = new TrafficChecks(view, decisions);
         lines = new Throttle(view.clock(), Duration.ofMinutes(5));
@@ -61,7 +60,8 @@ public final class Watchdog implements AutoCloseable {
                 "check",
                 Check.class,
                 check -> count(check, Status.WARN));
-        thread.scheduleWithFixedDelay(this::roundGuarded, PERIOD_MILLIS / 4, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
+        rounds = threads.scheduleWithFixedDelay(
+                Logging.withPresentPool(this::roundGuarded), PERIOD_MILLIS / 4, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     public List<Finding> findings() {
@@ -127,6 +127,6 @@ public final class Watchdog implements AutoCloseable {
 
     @Override
     public void close() {
-        thread.shutdownNow();
+        rounds.cancel(true);
     }
 }

@@ -44,7 +44,7 @@ final class CheckConfigCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws SetupException {
-        ConfigLoader loader = PluginJars.newLoader(plugins.folder, Long.MAX_VALUE, new Environment(Map.of()));
+        ConfigLoader loader = PluginJars.newLoader(plugins.folder, () -> Long.MAX_VALUE, new Environment(Map.of()));
         boolean allPassed = true;
         for (Path file : files) {
             try {

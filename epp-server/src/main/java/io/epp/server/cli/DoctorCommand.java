@@ -3,6 +3,7 @@ package io.epp.server.cli;
 import io.epp.datastore.Clock;
 import io.epp.server.admin.EndpointJson;
 import io.epp.server.admin.FindingJson;
+import io.epp.server.admin.InPool;
 import io.epp.server.admin.Json;
 import io.epp.server.checks.Check;
 import io.epp.server.checks.Finding;
@@ -11,14 +12,16 @@ import io.epp.server.checks.HealthChecks;
 import io.epp.server.checks.PoolView;
 import io.epp.server.checks.Preflight;
 import io.epp.server.cli.support.FlagGroups;
-import io.epp.server.pool.Pool;
-import io.epp.server.pool.PoolSettings;
-import io.epp.server.support.Closer;
+import io.epp.server.pool.Inspection;
+import io.epp.server.process.ListenSettings;
+import io.epp.server.process.ServerSettings;
 import io.epp.server.support.SetupException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -26,7 +29,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
 /** {@code epp doctor}. It only reads: it opens no port, joins no election and asks no engine to generate. */
-@Command(name = "doctor", description = "Checks a live pool, given the server's flags, and says how to fix what fails.")
+@Command(name = "doctor", description = "Checks live pools, given the server's flags, and says how to fix what fails.")
 final class DoctorCommand implements Callable<Integer>, FlagGroups {
     private static final long POLL_MILLIS = 100;
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
@@ -52,24 +55,66 @@ final class DoctorCommand implements Callable<Integer>, FlagGroups {
         options.addGroupsTo(command);
     }
 
+    /** With {@code --json}, the components' names are the keys. The checks are those that concern all pools. */
+    private record FleetReport(boolean passed, List<FindingJson> checks, List<InPool<DoctorReport>> pools) {}
+
     @Override
     public Integer call() throws SetupException, InterruptedException {
-        PoolSettings settings = options.settings().pool();
-        try (var closer = new Closer()) {
-            PoolView view = Pool.inspect(settings, closer);
-            List<Finding> findings = new ArrayList<>(settle(new Preflight(view), view));
-            findings.addAll(HealthChecks.of(view));
-            boolean passed = findings.stream().noneMatch(finding -> finding.status() == Status.FAIL);
-            var report = new DoctorReport(passed, FindingJson.listOf(findings), EndpointJson.listOf(view, null));
-            spec.commandLine().getOut().println(json ? Json.indented(report) : DoctorTable.of(report));
-            spec.commandLine().getOut().flush();
-            return passed ? 0 : SetupException.RUN_FAILED;
+        ServerSettings settings = options.settings();
+        try (var inspection = new Inspection(settings.pool())) {
+            if (inspection.isOfFleet()) {
+                return examineFleet(inspection, settings.listen());
+            }
+            PoolView view = inspection.onlyPool();
+            DoctorReport report = reportOf(examine(view, Clock.SYSTEM.nanos()), view);
+            return print(json ? Json.indented(report) : DoctorTable.of(report), report.passed());
         }
     }
 
-    /** Waits for the checks, and marks those that have no result by the deadline as failed. */
-    private List<Finding> settle(Preflight preflight, PoolView view) throws InterruptedException {
+    private int examineFleet(Inspection inspection, ListenSettings ports) throws SetupException, InterruptedException {
+        DoctorReport common = reportOf(inspection.loadFleet(), null);
+        List<Inspection.Inspected> found = inspection.pools(
+                ports.sharedPort(),
+                List.of(ports.healthPort(), ports.metricsPort(), Objects.requireNonNullElse(ports.httpPort(), 0)));
+        List<InPool<DoctorReport>> pools = new ArrayList<>();
         long start = Clock.SYSTEM.nanos();
+        for (Inspection.Inspected pool : found) {
+            List<Finding> findings = new ArrayList<>(pool.faults());
+            if (pool.view() != null) {
+                findings.addAll(examine(pool.view(), start));
+                findings.removeIf(finding -> finding.check() == Check.API || finding.check() == Check.RBAC);
+            }
+            pools.add(new InPool<>(pool.name(), reportOf(findings, pool.view())));
+        }
+        boolean passed =
+                common.passed() && pools.stream().allMatch(pool -> pool.item().passed());
+        return print(
+                json
+                        ? Json.indented(new FleetReport(passed, common.checks(), pools))
+                        : DoctorTable.ofFleet(common, pools),
+                passed);
+    }
+
+    private List<Finding> examine(PoolView view, long start) throws InterruptedException {
+        List<Finding> findings = new ArrayList<>(settle(new Preflight(view), view, start));
+        findings.addAll(HealthChecks.of(view));
+        return findings;
+    }
+
+    private static DoctorReport reportOf(List<Finding> findings, @Nullable PoolView view) {
+        boolean passed = findings.stream().noneMatch(finding -> finding.status() == Status.FAIL);
+        return new DoctorReport(
+                passed, FindingJson.listOf(findings), view == null ? List.of() : EndpointJson.listOf(view, null));
+    }
+
+    private int print(String report, boolean passed) {
+        spec.commandLine().getOut().println(report);
+        spec.commandLine().getOut().flush();
+        return passed ? 0 : SetupException.RUN_FAILED;
+    }
+
+    /** Waits for the checks, and marks those that have no result by the deadline as failed. */
+    private List<Finding> settle(Preflight preflight, PoolView view, long start) throws InterruptedException {
         while (true) {
             boolean awaitsModels =
                     view.datastore().snapshot().endpoints().stream().anyMatch(view.models()::isAwaited);

@@ -3,6 +3,7 @@ package io.epp.server.cli;
 import io.epp.server.admin.EndpointJson;
 import io.epp.server.admin.EndpointName;
 import io.epp.server.admin.FindingJson;
+import io.epp.server.admin.InPool;
 import io.epp.server.checks.Check;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -19,6 +20,27 @@ final class DoctorTable {
     private DoctorTable() {}
 
     static String of(DoctorReport report) {
+        long failures = report.checks().stream()
+                .filter(finding -> finding.status().equals("fail"))
+                .count();
+        return tables(report) + skipped(report) + (failures == 0 ? "No check failed." : "Failures: " + failures);
+    }
+
+    static String ofFleet(DoctorReport common, List<InPool<DoctorReport>> pools) {
+        var text = new StringBuilder(common.checks().isEmpty() ? "" : "All pools\n" + tables(common));
+        pools.forEach(pool ->
+                text.append("Pool ").append(cell(pool.pool())).append('\n').append(tables(pool.item())));
+        String failed = pools.stream()
+                .filter(pool -> !pool.item().passed())
+                .map(pool -> cell(pool.pool()))
+                .collect(Collectors.joining(", "));
+        if (!failed.isEmpty()) {
+            return text + "Pools with failures: " + failed;
+        }
+        return text + (common.passed() ? "No check failed." : "A check of all pools failed.");
+    }
+
+    private static String tables(DoctorReport report) {
         List<List<String>> endpoints = new ArrayList<>(
                 List.of(List.of("ENDPOINT", "ADDRESS", "ENGINE", "ROLE", "WAITING", "RUNNING", "KV USAGE")));
         for (EndpointJson endpoint : report.endpoints()) {
@@ -32,10 +54,10 @@ final class DoctorTable {
                     signal(endpoint, "kv_usage")));
         }
         List<List<String>> checks = new ArrayList<>(List.of(List.of("RESULT", "CHECK", "OF", "FOUND")));
-        int failures = 0;
+
         for (FindingJson finding : report.checks()) {
             EndpointName endpoint = finding.endpoint();
-            failures += finding.status().equals("fail") ? 1 : 0;
+
             checks.add(List.of(
                     finding.status().toUpperCase(Locale.ROOT),
                     finding.check(),
@@ -45,8 +67,7 @@ final class DoctorTable {
                 checks.add(List.of("", "", "", "Fix: " + cell(finding.mend())));
             }
         }
-        return (endpoints.size() > 1 ? aligned(endpoints) + "\n" : "") + aligned(checks) + "\n" + skipped(report)
-                + (failures == 0 ? "No check failed." : "Failures: " + failures);
+        return (endpoints.size() > 1 ? aligned(endpoints) + "\n" : "") + aligned(checks) + "\n";
     }
 
     /** Names the checks that did not run, so that a user notices a flag that was left out. */

@@ -40,6 +40,13 @@ final class InsightOptions {
     Boolean tracing;
 
     @Option(
+            names = "--usage-log",
+            arity = "0..1",
+            paramLabel = "BOOL",
+            description = "Log each finished request's tenant, model, tokens and times. Default: false.")
+    boolean logsUsage;
+
+    @Option(
             names = "--record-trace",
             paramLabel = "FILE",
             description = "Write the traffic, without its text, as a trace for epp replay.")

@@ -16,9 +16,15 @@ final class KubernetesOptions {
             names = "--pool-name",
             paramLabel = "NAME",
             description =
-                    "The InferencePool to serve. With any other source of endpoints, only the pool's name in metrics and the Lease.")
+                    "The InferencePool to serve, or several with commas. With any other source of endpoints, only the pool's name in metrics and the Lease.")
     @Nullable
     String poolName;
+
+    @Option(
+            names = "--pool-selector",
+            paramLabel = "SELECTOR",
+            description = "Serve every InferencePool that has these labels.")
+    private @Nullable String poolSelector;
 
     @Option(names = "--pool-namespace", paramLabel = "NAME", description = "Default: $NAMESPACE, else default.")
     @Nullable
@@ -59,6 +65,12 @@ final class KubernetesOptions {
     boolean elect;
 
     @Option(
+            names = "--lease-name",
+            paramLabel = "NAME",
+            description = "That Lease. Default: named after the pool, or with many pools after the Deployment.")
+    private @Nullable String leaseName;
+
+    @Option(
             names = "--metrics-endpoint-auth",
             arity = "0..1",
             paramLabel = "BOOL",
@@ -71,12 +83,18 @@ final class KubernetesOptions {
         return new ClusterSettings(
                 namespace != null ? namespace : fromEnvironment.isEmpty() ? "default" : fromEnvironment,
                 poolName,
+                poolSelector,
                 group,
                 selector,
                 targetPorts,
                 kubeconfig,
                 elect,
+                leaseName,
                 metricsAuth,
                 environment.getOrDefault("POD_NAME", ""));
+    }
+
+    boolean namesUnusedLease() {
+        return leaseName != null && !elect;
     }
 }

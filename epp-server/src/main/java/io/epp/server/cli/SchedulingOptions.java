@@ -6,6 +6,7 @@ import io.epp.server.cli.support.Flags;
 import io.epp.server.pool.ConfigSettings;
 import io.epp.server.pool.PoolSettings;
 import io.epp.server.support.SetupException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -25,6 +26,12 @@ final class SchedulingOptions {
     @Option(names = "--config-text", paramLabel = "YAML", description = "The same, as text.")
     @Nullable
     String configText;
+
+    @Option(
+            names = "--config-dir",
+            paramLabel = "DIR",
+            description = "A pool that has a NAME.yaml here runs that config instead. It is watched.")
+    private @Nullable Path configDir;
 
     @Option(
             names = "--slo-tpot",
@@ -53,6 +60,9 @@ final class SchedulingOptions {
     Duration stallTimeout = HealthMonitor.DEFAULT_STALL_TIMEOUT;
 
     void validate() throws SetupException {
+        if (configDir != null && !Files.isDirectory(configDir)) {
+            throw SetupException.usage("--config-dir: " + configDir + " is no folder");
+        }
         Flags.requireRange("--warm-up-period, in s,", warmUp.toSeconds(), 0, 86_400);
         Flags.requireRange("--stall-timeout, in s,", stallTimeout.toSeconds(), 1, 86_400);
         if (configFile != null && configText != null) {
@@ -65,7 +75,7 @@ final class SchedulingOptions {
     }
 
     ConfigSettings config(@Nullable Path pluginDir, long indexBytes, Map<String, String> environment) {
-        return new ConfigSettings(configFile, configText, pluginDir, indexBytes, environment, gatesSessions);
+        return new ConfigSettings(configFile, configText, configDir, pluginDir, indexBytes, environment, gatesSessions);
     }
 
     List<String> notices() {

@@ -147,6 +147,7 @@ public final class ServerOptions implements FlagGroups {
                 insight.preflight,
                 EngineKey.from(environment),
                 limits.labels(),
+                insight.logsUsage,
                 insight.recording(environment));
         List<String> notices = notices();
         notices.addAll(held.shares().notices());
@@ -194,6 +195,9 @@ public final class ServerOptions implements FlagGroups {
     List<String> notices() {
         List<String> notices = new ArrayList<>(IgnoredFlags.notices(command));
         notices.addAll(scheduling.notices());
+        if (kubernetes.namesUnusedLease()) {
+            notices.add("--lease-name has no effect without --ha-enable-leader-election");
+        }
         if (connector.name != null && !connector.name.equals("sglang") && serving.httpPort == null) {
             notices.add(
                     "--kv-connector has no effect without --http-port: behind a gateway, the sidecar runs the legs");

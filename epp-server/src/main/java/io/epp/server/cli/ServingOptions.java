@@ -30,6 +30,12 @@ final class ServingOptions {
     @Option(names = "--grpc-port", paramLabel = "PORT", description = "ext-proc and health. Default: 9002.")
     int grpcPort = 9002;
 
+    @Option(
+            names = "--shared-port",
+            paramLabel = "PORT",
+            description = "ext-proc for all pools, chosen by model. It may be --grpc-port. Default: none.")
+    private @Nullable Integer sharedPort;
+
     @Option(names = "--grpc-health-port", paramLabel = "PORT", description = "Health, in plain text. Default: 9003.")
     int healthPort = 9003;
 
@@ -134,6 +140,7 @@ final class ServingOptions {
 
     void validate() throws SetupException {
         Flags.requireRange("--grpc-port", grpcPort, 0, 65535);
+        Flags.requireRange("--shared-port", Objects.requireNonNullElse(sharedPort, 0), 0, 65535);
         Flags.requireRange("--grpc-health-port", healthPort, 0, 65535);
         Flags.requireRange("--metrics-port", metricsPort, 0, 65535);
         Flags.requireRange("--http-port", Objects.requireNonNullElse(httpPort, 0), 0, 65535);
@@ -147,6 +154,7 @@ final class ServingOptions {
         return new ListenSettings(
                 bindAddress,
                 grpcPort,
+                sharedPort,
                 healthPort,
                 metricsPort,
                 httpPort,

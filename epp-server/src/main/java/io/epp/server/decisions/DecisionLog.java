@@ -15,19 +15,20 @@ import org.jspecify.annotations.Nullable;
 
 /** The recent decisions, and totals over all. Any thread. */
 public final class DecisionLog implements Datastore.Listener {
-    private static final int RING = 1000;
+    public static final int USUAL_SIZE = 1000;
     private static final Traffic DEPARTED = new Traffic();
 
     final Clock clock;
     final @Nullable Tracing tracing;
 
-    private final AtomicReferenceArray<Decision> ring = new AtomicReferenceArray<>(RING);
+    private final AtomicReferenceArray<Decision> ring;
     private final AtomicLong written = new AtomicLong();
     private final AtomicLong withoutPromptInARow = new AtomicLong();
     private final Map<Endpoint, Traffic> traffic = new ConcurrentHashMap<>();
     private final Map<String, Integer> runsWithoutInput = new ConcurrentHashMap<>();
 
-    public DecisionLog(Datastore datastore, Clock clock, @Nullable Tracing tracing) {
+    public DecisionLog(Datastore datastore, Clock clock, @Nullable Tracing tracing, int size) {
+        ring = new AtomicReferenceArray<>(size);
         this.clock = clock;
         this.tracing = tracing;
         datastore.subscribe(this);
@@ -41,8 +42,8 @@ public final class DecisionLog implements Datastore.Listener {
     /** Newest first. */
     public Stream<Decision> decisions() {
         long next = written.get();
-        return LongStream.range(0, Math.min(next, RING))
-                .mapToObj(age -> ring.get((int) ((next - 1 - age) % RING)))
+        return LongStream.range(0, Math.min(next, ring.length()))
+                .mapToObj(age -> ring.get((int) ((next - 1 - age) % ring.length())))
                 .filter(Objects::nonNull);
     }
 
@@ -71,7 +72,7 @@ public final class DecisionLog implements Datastore.Listener {
     }
 
     void add(Decision decision, boolean expectsPrompt) {
-        ring.set((int) (written.getAndIncrement() % RING), decision);
+        ring.set((int) (written.getAndIncrement() % ring.length()), decision);
         if (!expectsPrompt || decision.endpoint() == null) {
             return;
         }

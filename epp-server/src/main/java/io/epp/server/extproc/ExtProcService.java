@@ -6,8 +6,10 @@ import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.epp.datastore.support.Throttle;
 import io.epp.server.metrics.StreamMetrics;
-import io.epp.server.request.PoolServices;
+import io.epp.server.request.Entrance;
+import io.epp.server.request.PoolChooser;
 import io.epp.server.request.Rejection;
+import io.grpc.BindableService;
 import io.grpc.ServerStreamTracer;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
@@ -19,10 +21,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The ExternalProcessor service. It must be served with a direct executor on the given loops. */
-public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcessorImplBase {
+public final class ExtProcService {
     private static final Logger LOG = LoggerFactory.getLogger(ExtProcService.class);
 
-    private final PoolServices services;
+    private final Entrance entrance;
     private final StreamMetrics metrics;
     private final EventLoopGroup loops;
     private final ExtProcSettings settings;
@@ -31,26 +33,32 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
     private final Throttle faults;
     private volatile boolean refusing;
 
-    public ExtProcService(
-            PoolServices services, StreamMetrics metrics, EventLoopGroup loops, ExtProcSettings settings) {
+    public ExtProcService(Entrance entrance, StreamMetrics metrics, EventLoopGroup loops, ExtProcSettings settings) {
         // Loaded on first use, the descriptors would outlast Envoy's 200 ms message timeout for the first request.
         var unused = ExternalProcessorProto.getDescriptor();
-        this.services = services;
+        this.entrance = entrance;
         this.metrics = metrics;
         this.loops = loops;
         this.settings = settings;
-        warnings = new Throttle(services.clock(), Duration.ofHours(1));
-        faults = new Throttle(services.clock(), Duration.ofSeconds(10));
+        warnings = new Throttle(entrance.clock(), Duration.ofHours(1));
+        faults = new Throttle(entrance.clock(), Duration.ofSeconds(10));
     }
 
-    @Override
-    public StreamObserver<ProcessingRequest> process(StreamObserver<ProcessingResponse> replies) {
-        return new ExtProcStream(this, (ServerCallStreamObserver<ProcessingResponse>) replies);
+    /** The service of one port, whose requests go to those pools. */
+    public BindableService forPools(PoolChooser pools) {
+        Entrance own = entrance.to(pools);
+        return new ExternalProcessorGrpc.ExternalProcessorImplBase() {
+            @Override
+            public StreamObserver<ProcessingRequest> process(StreamObserver<ProcessingResponse> replies) {
+                return new ExtProcStream(
+                        ExtProcService.this, own, (ServerCallStreamObserver<ProcessingResponse>) replies);
+            }
+        };
     }
 
     /** The server must be built with this, or the streams' buffers would not be counted. */
     public ServerStreamTracer.Factory bufferCounter() {
-        return StreamBuffers.factory(services.limits());
+        return StreamBuffers.factory(entrance.limits());
     }
 
     /** From now on they get a 503, which a client can act on, rather than the gateway's 500 for a closed port. */
@@ -60,10 +68,6 @@ public final class ExtProcService extends ExternalProcessorGrpc.ExternalProcesso
 
     public int openRequests() {
         return openRequests.get();
-    }
-
-    PoolServices services() {
-        return services;
     }
 
     StreamMetrics metrics() {

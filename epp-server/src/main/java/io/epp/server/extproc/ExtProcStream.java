@@ -3,6 +3,7 @@ package io.epp.server.extproc;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.epp.server.body.request.Api;
+import io.epp.server.request.Entrance;
 import io.epp.server.request.Exchange;
 import io.epp.server.request.Headers;
 import io.epp.server.request.Rejection;
@@ -12,6 +13,7 @@ import io.grpc.Status;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -49,6 +51,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     private record Closed() implements State {}
 
     private final ExtProcService service;
+    private final Entrance entrance;
     private final Outbox outbox;
     private final StreamBuffers buffers = StreamBuffers.CURRENT.get();
     private @Nullable Future<?> blockTimer;
@@ -61,8 +64,9 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     /** A message that had been asked for before the pause. No other is asked for until it has been handled. */
     private @Nullable ProcessingRequest heldBack;
 
-    ExtProcStream(ExtProcService service, ServerCallStreamObserver<ProcessingResponse> call) {
+    ExtProcStream(ExtProcService service, Entrance entrance, ServerCallStreamObserver<ProcessingResponse> call) {
         this.service = service;
+        this.entrance = entrance;
         openedAt = service.metrics().onOpened();
         outbox = new Outbox(call, this::onBlocked);
         buffers.whenRefused(() -> service.thisLoop().execute(() -> attemptAlone(buffers::onMessageTaken)));
@@ -173,7 +177,17 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
         }
         Protocol protocol = Protocol.of(first, service.settings().assumedMode());
         Headers headers = Messages.headers(first.getRequestHeaders());
-        Exchange exchange = service.services().begin(headers);
+        List<String> models =
+                headers.get(":method").equals("GET") && headers.get(":path").equals("/v1/models")
+                        ? entrance.pools().models()
+                        : null;
+        if (models != null) {
+            outbox.add(Replies.modelList(models));
+            onCompleted();
+            return;
+        }
+        Exchange exchange = entrance.begin(headers);
+        exchange.whenEvicted(this::refuseAlone);
         var request = new RequestSide(protocol, service.settings(), exchange, outbox, this);
         state = new Open(protocol, exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
         service.admitRequest();
@@ -223,12 +237,13 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     }
 
     private void awaitRestOfBody(Exchange exchange) {
-        exchange.body()
-                .awaitRest(
-                        service.thisLoop(),
-                        stalled -> attemptAlone(() -> {
-                            throw stalled;
-                        }));
+        exchange.body().awaitRest(service.thisLoop(), this::refuseAlone);
+    }
+
+    private void refuseAlone(Rejection rejection) {
+        attemptAlone(() -> {
+            throw rejection;
+        });
     }
 
     private Rejection noBodyCame(BodyMode assumed) {

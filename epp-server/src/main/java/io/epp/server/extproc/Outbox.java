@@ -1,10 +1,11 @@
 package io.epp.server.extproc;
 
+import com.google.protobuf.Struct;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.grpc.Status;
 import io.grpc.stub.ServerCallStreamObserver;
 import java.util.ArrayDeque;
-import java.util.Queue;
+import java.util.Deque;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,7 +19,7 @@ final class Outbox {
     }
 
     private final ServerCallStreamObserver<ProcessingResponse> call;
-    private final Queue<ProcessingResponse> waiting = new ArrayDeque<>(4);
+    private final Deque<ProcessingResponse> waiting = new ArrayDeque<>(4);
     private final Listener listener;
     private @Nullable Runnable whenEmpty;
     private boolean isBlocked;
@@ -35,6 +36,12 @@ final class Outbox {
 
     void add(ProcessingResponse reply) {
         waiting.add(reply);
+    }
+
+    /** Adds dynamic metadata to the reply that was added last, which must have none. */
+    void addToLast(Struct metadata) {
+        waiting.add(
+                waiting.removeLast().toBuilder().setDynamicMetadata(metadata).build());
     }
 
     /** Runs once, when the replies added so far are out. */

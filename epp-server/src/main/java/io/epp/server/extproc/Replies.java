@@ -25,6 +25,9 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Builds the picker's messages. */
 final class Replies {
@@ -127,6 +130,24 @@ final class Replies {
                         Value.newBuilder().setBoolValue(route.isRepeatable()).build());
     }
 
+    /** The values are texts, numbers or truths. */
+    static Struct metadataOf(Map<String, Map<String, Object>> byNamespace) {
+        var namespaces = Struct.newBuilder();
+        byNamespace.forEach((namespace, values) -> {
+            var fields = Struct.newBuilder();
+            values.forEach((key, value) -> fields.putFields(
+                    key,
+                    (value instanceof Number number
+                                    ? Value.newBuilder().setNumberValue(number.doubleValue())
+                                    : value instanceof Boolean truth
+                                            ? Value.newBuilder().setBoolValue(truth)
+                                            : Value.newBuilder().setStringValue(value.toString()))
+                            .build()));
+            namespaces.putFields(namespace, valueOf(fields));
+        });
+        return namespaces.build();
+    }
+
     private static String listOf(List<Address> addresses) {
         return addresses.stream().map(Address::toString).collect(Collectors.joining(","));
     }
@@ -178,6 +199,22 @@ final class Replies {
                         .setHeaders(mutation(rejection.headers(), List.of()))
                         .setBody(ByteString.copyFromUtf8(rejection.json(api)))
                         .setDetails("epp_" + rejection.code()))
+                .build();
+    }
+
+    static ProcessingResponse modelList(List<String> models) {
+        ObjectNode list = JsonMapper.shared().createObjectNode().put("object", "list");
+        ArrayNode data = list.putArray("data");
+        models.forEach(model -> data.addObject()
+                .put("id", model)
+                .put("object", "model")
+                .put("created", 0)
+                .put("owned_by", "epp"));
+        return ProcessingResponse.newBuilder()
+                .setImmediateResponse(ImmediateResponse.newBuilder()
+                        .setStatus(HttpStatus.newBuilder().setCodeValue(200))
+                        .setHeaders(mutation(Map.of("content-type", "application/json"), List.of()))
+                        .setBody(ByteString.copyFromUtf8(list.toString())))
                 .build();
     }
 }

@@ -8,6 +8,7 @@ import io.epp.server.request.Headers;
 import io.epp.server.request.PrefillReport;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** The response's half of a stream: every message is answered at once, until the end flag or trailers. */
 final class ResponseSide {
@@ -44,6 +45,7 @@ final class ResponseSide {
         outbox.add(Replies.responseHeaders(exchange.addedResponseHeaders(), removed));
         if (endOfStream) {
             var unused = end();
+            reportUsage();
         }
     }
 
@@ -54,11 +56,27 @@ final class ResponseSide {
         ByteString bytes = exchange.onResponseChunk(chunk.getBody());
         if (chunk.getEndOfStream()) {
             bytes = bytes.concat(end());
+        } else if (exchange.hasUsageToReport() && endsEvent(chunk.getBody())) {
+            // Many clients leave at the last event, and the gateway would then have no reply left to take the usage
+            // from.
+            bytes = bytes.concat(exchange.onResponseEnd(true));
         }
         if (mode == BodyMode.DUPLEX) {
             Replies.streamBack(bytes, chunk.getEndOfStream(), Replies::responseBody, outbox::add);
         } else {
             outbox.add(mayChange ? Replies.responseBody(Replies.replacing(bytes)) : Replies.RESPONSE_BODY_UNCHANGED);
+        }
+        reportUsage();
+    }
+
+    private static boolean endsEvent(ByteString chunk) {
+        return chunk.endsWith(ByteString.copyFromUtf8("\n\n")) || chunk.endsWith(ByteString.copyFromUtf8("\n\r\n"));
+    }
+
+    private void reportUsage() {
+        Map<String, Map<String, Object>> metadata = exchange.takeUsageMetadata();
+        if (!metadata.isEmpty()) {
+            outbox.addToLast(Replies.metadataOf(metadata));
         }
     }
 
@@ -68,6 +86,7 @@ final class ResponseSide {
             Replies.streamBack(rest, false, Replies::responseBody, outbox::add);
         }
         outbox.add(Replies.RESPONSE_TRAILERS_UNCHANGED);
+        reportUsage();
     }
 
     /** Without the body, this is the only sign that a response has ended. */

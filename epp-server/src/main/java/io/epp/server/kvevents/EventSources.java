@@ -13,7 +13,6 @@ import io.epp.kvevents.zmq.KvEventSubscriber;
 import io.epp.kvevents.zmq.PublisherStatus;
 import io.epp.server.support.Reservation;
 import io.epp.server.support.SideCalls;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.URI;
 import java.net.http.HttpRequest;
 import java.time.Duration;
@@ -22,7 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -67,17 +66,16 @@ public final class EventSources implements AutoCloseable {
     private final Semaphore calls = new Semaphore(CALLS_AT_ONCE);
     private final ByteQuota replyBytes = new ByteQuota(MAX_BYTES_IN_CALLS);
     private final Throttle warnings;
-    private final ScheduledExecutorService thread =
-            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("epp-kv-sources", true));
+    private final Future<?> rounds;
 
     /** With no subscriber, each port is asked until it answers, for the checks alone. */
-    @SuppressWarnings("FutureReturnValueIgnored") // Each round catches its own faults.
-    public EventSources(Datastore datastore, Clock clock, @Nullable KvEventSubscriber events) {
+    public EventSources(
+            Datastore datastore, Clock clock, @Nullable KvEventSubscriber events, ScheduledExecutorService timer) {
         this.datastore = datastore;
         this.clock = clock;
         this.events = events;
         warnings = new Throttle(clock, Duration.ofMinutes(10));
-        thread.scheduleWithFixedDelay(this::roundGuarded, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
+        rounds = timer.scheduleWithFixedDelay(this::roundGuarded, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     /** Null if the engine has not said. Any thread. */
@@ -94,15 +92,16 @@ public final class EventSources implements AutoCloseable {
 
     @Override
     public void close() {
-        thread.shutdownNow();
+        rounds.cancel(false);
     }
 
     private void roundGuarded() {
         try {
             round();
         } catch (RuntimeException defect) {
-            LOG.error("the engines' KV-event ports are no longer looked up", defect);
-            close();
+            if (warnings.allows("defect")) {
+                LOG.error("looking up the engines' KV-event ports failed, and goes on", defect);
+            }
         }
     }
 

@@ -26,6 +26,7 @@ final class JsonLineEncoder extends EncoderBase<ILoggingEvent> {
             json.writeStringProperty("ts", event.getInstant().toString());
             json.writeStringProperty("logger", logger.substring(logger.lastIndexOf('.') + 1));
             json.writeStringProperty("msg", event.getFormattedMessage());
+            event.getMDCPropertyMap().forEach(json::writeStringProperty);
             for (KeyValuePair pair : Objects.requireNonNullElse(event.getKeyValuePairs(), List.<KeyValuePair>of())) {
                 if (pair.value instanceof Integer || pair.value instanceof Long) {
                     json.writeNumberProperty(pair.key, ((Number) pair.value).longValue());

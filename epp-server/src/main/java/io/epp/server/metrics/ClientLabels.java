@@ -36,6 +36,7 @@ final class ClientLabels {
     private record Pair(Model model, String tenant) {}
 
     private final LabelLimits limits;
+    private final LabelRoom room;
     private final Throttle warnings;
     private final Set<Pair> pairs = ConcurrentHashMap.newKeySet();
     private final Set<String> targets = ConcurrentHashMap.newKeySet();
@@ -46,7 +47,8 @@ final class ClientLabels {
     private int listed;
     private int unlisted;
 
-    ClientLabels(LabelLimits limits, Clock clock) {
+    ClientLabels(LabelLimits limits, LabelRoom room, Clock clock) {
+        this.room = room;
         this.limits = limits;
         warnings = new Throttle(clock, WARNING_PERIOD);
     }
@@ -109,17 +111,18 @@ final class ClientLabels {
     private boolean takeRoom(Model model, Asked asked) {
         boolean isOfRule = asked.model().source() == ModelName.Source.RULE
                 || asked.target().source() == ModelName.Source.RULE;
-        if (isOfRule && freeByName.getOrDefault(model.name(), 0) < FREE_FOR_A_RULE) {
+        if (isOfRule && freeByName.getOrDefault(model.name(), 0) < FREE_FOR_A_RULE && hasSharedRoom()) {
             freeByName.merge(model.name(), 1, Integer::sum);
             return true;
         }
         if (asked.target().source() == ModelName.Source.CLIENT) {
             boolean hasRoom =
-                    isBelow(limits.unlistedModels(), unlisted, "models that no engine lists", "--max-label-values");
+                    isBelow(limits.unlistedModels(), unlisted, "models that no engine lists", "--max-label-values")
+                            && hasSharedRoom();
             unlisted += hasRoom ? 1 : 0;
             return hasRoom;
         }
-        boolean hasRoom = isBelow(limits.models(), listed, "models", "--max-label-values");
+        boolean hasRoom = isBelow(limits.models(), listed, "models", "--max-label-values") && hasSharedRoom();
         listed += hasRoom ? 1 : 0;
         return hasRoom;
     }
@@ -129,7 +132,8 @@ final class ClientLabels {
         boolean isNew = !tenant.equals(Admission.DEFAULT_TENANT) && !tenants.contains(tenant);
         if (tenant.equals(OTHER)
                 || (isNew && !isBelow(limits.tenants(), tenants.size(), "tenants", "--max-tenant-labels"))
-                || !isBelow(limits.pairs(), pairs.size(), "pairs of model and tenant", "--max-label-values")) {
+                || !isBelow(limits.pairs(), pairs.size(), "pairs of model and tenant", "--max-label-values")
+                || !hasSharedRoom()) {
             return false;
         }
         if (isNew) {
@@ -137,6 +141,15 @@ final class ClientLabels {
         }
         pairs.add(pair);
         return true;
+    }
+
+    private boolean hasSharedRoom() {
+        boolean hasRoom = room.take();
+        if (!hasRoom && warnings.allows("shared")) {
+            LOG.warn(
+                    "the pools together have all the series that --max-label-values allows; further ones are labelled \"other\"");
+        }
+        return hasRoom;
     }
 
     private boolean isBelow(int limit, int count, String what, String flag) {

@@ -2,12 +2,15 @@ package io.epp.server.metrics;
 
 import io.epp.datastore.Clock;
 import io.epp.scheduling.admission.Admission;
+import io.epp.scheduling.admission.Evictions;
 import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.admission.Ticket.Outcome;
 import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Flow control's series, under the Go pickers' names. */
@@ -55,6 +58,14 @@ public final class FlowMetrics {
     }
 
     public void watch(Admission admission) {
+        CounterWithCallback.builder()
+                .name(PREFIX + "revocations_total")
+                .help("Running requests that were evicted for a higher priority")
+                .labelNames("inference_pool", "outcome")
+                .callback(counter -> Stream.of(Evictions.Result.values())
+                        .forEach(result -> counter.call(
+                                (double) admission.evictions().results().of(result), pool, Series.lowerCase(result))))
+                .register(series.registry());
         GaugeWithCallback.builder()
                 .name(PREFIX + "pool_saturation")
                 .help("At 1, requests are queued or shed")

@@ -69,14 +69,6 @@ public final class KvMetrics {
     }
 
     private void registerOwnNames() {
-        metrics.memory(
-                "kv_events",
-                () -> read(now -> now.events().usedBytes()),
-                () -> read(now -> now.events().limitBytes()));
-        metrics.memory(
-                "tokenizer_calls",
-                () -> read(now -> now.tokens().callBytes().used()),
-                () -> read(now -> now.tokens().callBytes().limit()));
         counter(
                 "epp_kv_events_total",
                 "What arrived from the engines, and what went wrong",

@@ -5,29 +5,45 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.scrape.ScrapeFailure;
 import io.epp.datastore.scrape.Scraper;
+import io.epp.datastore.support.Tally;
 import io.epp.scheduling.Telemetry;
+import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.plugins.latency.Speed;
 import io.micrometer.core.instrument.Tags;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
-import io.prometheus.metrics.core.metrics.Info;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Semaphore;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Every series of one picker. */
+/** Every series of one pool. */
 public final class Metrics extends MetricsPage {
     private final RequestMetrics requests;
-    private final StreamMetrics streams;
+
     private final Telemetry plugins;
     private final SignalMetrics signals;
 
-    public Metrics(Datastore datastore, Clock clock, String poolName, int maxLabelValues, String version) {
-        this(datastore, clock, poolName, new LabelLimits(maxLabelValues, maxLabelValues), version);
+    /** For a pool that shares nothing with others. */
+    public Metrics(Datastore datastore, Clock clock, String poolName, LabelLimits labels) {
+        this(
+                datastore,
+                clock,
+                poolName,
+                labels,
+                new LabelRoom(new Semaphore(Integer.MAX_VALUE)),
+                new Tally<>(SplitObstacle.class));
     }
 
-    public Metrics(Datastore datastore, Clock clock, String poolName, LabelLimits labels, String version) {
+    public Metrics(
+            Datastore datastore,
+            Clock clock,
+            String poolName,
+            LabelLimits labels,
+            LabelRoom room,
+            Tally<SplitObstacle> skippedSplits) {
+        super(skippedSplits);
         var series = new Series(registry, meters, histograms);
         var attempts = new Attempts(clock);
         datastore.subscribe(attempts);
@@ -37,7 +53,7 @@ public final class Metrics extends MetricsPage {
         requests = new RequestMetrics(
                 series,
                 clock,
-                new ClientLabels(labels, clock),
+                new ClientLabels(labels, room, clock),
                 attempts,
                 new FlowMetrics(series, clock, poolName),
                 skippedSplits());
@@ -47,16 +63,8 @@ public final class Metrics extends MetricsPage {
                 () -> (double) datastore.snapshot().endpoints().stream()
                         .filter(endpoint -> endpoint.health().isFailing())
                         .count());
-        streams = new StreamMetrics(series, clock);
+
         plugins = new PluginMetrics(series, clock);
-        for (String prefix : List.of(Series.GO_PREFIX, "inference_extension_")) {
-            Info.builder()
-                    .name(prefix + "info")
-                    .help("The picker's version")
-                    .labelNames("commit", "build_ref")
-                    .register(registry)
-                    .setLabelValues("", version);
-        }
     }
 
     /** Scrapes take turns here, so that none sees the rows that another is replacing. */
@@ -74,10 +82,6 @@ public final class Metrics extends MetricsPage {
         return requests.flow;
     }
 
-    public StreamMetrics streams() {
-        return streams;
-    }
-
     public Telemetry plugins() {
         return plugins;
     }
@@ -91,10 +95,6 @@ public final class Metrics extends MetricsPage {
                 "epp_scrape_interval_seconds",
                 "Between scrapes of one port, stretched if the pool exceeds the budget",
                 () -> RequestRecord.seconds(scraper.get().effectiveInterval().toNanos()));
-        memory(
-                "metrics_pages",
-                () -> scraper.get().memory().usedBytes(),
-                () -> scraper.get().memory().limitBytes());
         counter(
                 "epp_dropped_adapter_lists_total",
                 "Metrics pages whose adapters' names had no room",

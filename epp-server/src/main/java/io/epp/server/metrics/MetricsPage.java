@@ -40,9 +40,15 @@ public class MetricsPage {
     /** Micrometer holds a counter's function weakly, and the count would freeze once that was collected. */
     private final List<LongSupplier> counts = new CopyOnWriteArrayList<>();
 
-    private final Tally<SplitObstacle> skippedSplits = new Tally<>(SplitObstacle.class);
+    private final Tally<SplitObstacle> skippedSplits;
+
+    /** A part of a process's page, which starts empty. */
+    MetricsPage(Tally<SplitObstacle> skippedSplits) {
+        this.skippedSplits = skippedSplits;
+    }
 
     public MetricsPage() {
+        this(new Tally<>(SplitObstacle.class));
         ProcessMetrics.builder().register(registry);
         JvmMemoryMetrics.builder().register(registry);
         JvmGarbageCollectorMetrics.builder().register(registry);
@@ -139,7 +145,7 @@ public class MetricsPage {
         }
     }
 
-    private static void write(MetricSnapshot family, OutputStream out) throws IOException {
+    static void write(MetricSnapshot family, OutputStream out) throws IOException {
         var writer = PrometheusTextFormatWriter.create();
         writer.write(out, MetricSnapshots.of(family));
         for (MetricSnapshot old : LegacySeries.of(family)) {

@@ -8,6 +8,8 @@ import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;
 import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,6 +20,9 @@ public final class RequestMetrics {
     private static final String PREFIX = Series.GO_PREFIX + "request_";
     private static final String[] LABELS = {"model_name", "target_model_name", "fairness_id", "priority"};
 
+    private static final int MAX_LOGGED_OBJECTIVES = 100;
+    private static final int MAX_NAME_CHARS = 253;
+
     private final Throttle warnings;
     final Clock clock;
     final ClientLabels clientLabels;
@@ -26,6 +31,9 @@ public final class RequestMetrics {
     final LatencyMetrics latencies;
     final Tally<SplitObstacle> skippedSplits;
     private final io.micrometer.core.instrument.Counter droppedFields;
+    private final io.micrometer.core.instrument.Counter unknownObjectives;
+    private final Set<String> loggedObjectives = ConcurrentHashMap.newKeySet();
+    final io.micrometer.core.instrument.Counter estimatedUsage;
     final Counter total;
     final Counter errors;
     final Gauge running;
@@ -113,6 +121,10 @@ public final class RequestMetrics {
                 "epp_requests_without_prompt_total", "Requests routed by load alone, because no prompt was read");
         droppedFields = series.ownCounter(
                 "epp_steering_fields_dropped_total", "Requests whose body named a host or a rank, which was removed");
+        unknownObjectives = series.ownCounter(
+                "epp_unknown_objectives_total", "Requests that named an objective which the pool does not have");
+        estimatedUsage =
+                series.ownCounter("epp_usage_estimated_total", "Answers without usage, whose tokens were estimated");
         usageFailures =
                 series.ownCounter("epp_usage_read_failures_total", "Responses whose token usage was unreadable");
     }
@@ -126,6 +138,16 @@ public final class RequestMetrics {
         if (warnings.allows("fields")) {
             LOG.warn(
                     "fields that name a host or a rank, such as kv_transfer_params, were removed from a request; if a proxy of yours sets them, pass --pass-steering-fields");
+        }
+    }
+
+    void onUnknownObjective(String name) {
+        unknownObjectives.increment();
+        String shown = name.substring(0, Math.min(name.length(), MAX_NAME_CHARS));
+        if (loggedObjectives.size() < MAX_LOGGED_OBJECTIVES && loggedObjectives.add(shown)) {
+            LOG.warn(
+                    "a request names the objective \"{}\", which this pool does not have, so it gets the usual priority",
+                    shown);
         }
     }
 

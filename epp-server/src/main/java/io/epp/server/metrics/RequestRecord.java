@@ -95,6 +95,10 @@ public final class RequestRecord {
         prediction = latest;
     }
 
+    public void onUnknownObjective(String name) {
+        metrics.onUnknownObjective(name);
+    }
+
     public void onUnschedulable() {
         labels().onceSettled(values -> metrics.attempts.failed(values[1]));
     }
@@ -138,6 +142,9 @@ public final class RequestRecord {
     public void onFinished(RequestSummary summary, Latency measured) {
         String[] values = labels().settle();
         stopRunning();
+        if (summary.lacksUsage()) {
+            metrics.estimatedUsage.increment();
+        }
         if (prediction != null) {
             metrics.latencies.record(prediction, measured, summary, values);
         }

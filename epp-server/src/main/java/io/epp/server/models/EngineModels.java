@@ -101,8 +101,4 @@ public record EngineModels(List<Model> models) {
                 texts.getOrDefault("owned_by", ""),
                 contextLength);
     }
-
-    boolean lists(String name) {
-        return models.stream().anyMatch(model -> model.name().equals(name));
-    }
 }

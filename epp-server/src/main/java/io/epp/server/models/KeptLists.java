@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Counts the memory of the engines' model lists. Most engines of a pool give the same list, or at least the same models,
- * so each distinct list and model is kept and counted once. Not thread-safe.
+ * so each distinct list and model is kept and counted once. The pools of a process share it.
  */
-final class KeptLists {
+public final class KeptLists {
     private static final int REFERENCE_BYTES = 4;
 
     private final long limit;
@@ -22,7 +22,7 @@ final class KeptLists {
     private final Multiset<Model> models = HashMultiset.create();
     private long bytes;
 
-    KeptLists(long limit) {
+    public KeptLists(long limit) {
         this.limit = limit;
     }
 
@@ -31,7 +31,7 @@ final class KeptLists {
      *
      * @throws IOException if it does not fit; the old one then still counts
      */
-    EngineModels replace(@Nullable EngineModels old, EngineModels list) throws IOException {
+    synchronized EngineModels replace(@Nullable EngineModels old, EngineModels list) throws IOException {
         EngineModels shared = sharedLists.intern(new EngineModels(
                 list.models().stream().map(sharedModels::intern).toList()));
         add(shared);
@@ -39,7 +39,7 @@ final class KeptLists {
         if (bytes > limit) {
             add(old);
             remove(shared);
-            throw new IOException("the pool's model lists would take more than " + limit + " bytes");
+            throw new IOException("the model lists would take more than " + limit + " bytes");
         }
         return shared;
     }
@@ -52,7 +52,7 @@ final class KeptLists {
         }
     }
 
-    void remove(@Nullable EngineModels list) {
+    synchronized void remove(@Nullable EngineModels list) {
         if (list != null && lists.remove(list, 1) == 1) {
             for (Model model : list.models()) {
                 bytes -= REFERENCE_BYTES + (models.remove(model, 1) == 1 ? model.bytes() : 0);
@@ -60,11 +60,11 @@ final class KeptLists {
         }
     }
 
-    long bytes() {
+    public synchronized long bytes() {
         return bytes;
     }
 
-    long limit() {
+    public long limit() {
         return limit;
     }
 }

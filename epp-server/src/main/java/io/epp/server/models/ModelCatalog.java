@@ -2,11 +2,13 @@ package io.epp.server.models;
 
 import com.google.common.collect.Sets;
 import io.epp.datastore.Address;
+import io.epp.scheduling.ModelLists;
 import io.epp.scheduling.api.ServedModel;
 import io.epp.server.body.request.Dialect;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -15,10 +17,22 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The model lists of a pool's engines at one moment. It never changes, so any thread may read it. */
-public final class ModelCatalog {
+public final class ModelCatalog implements ModelLists {
     public static final ModelCatalog EMPTY = new ModelCatalog(Map.of(), false);
 
-    private final Map<Address, EngineModels> lists;
+    /** One engine's list, with its names and its base models apart for quick lookups. */
+    private record Listed(EngineModels list, Set<String> names, List<EngineModels.Model> bases) {
+        static Listed of(EngineModels list) {
+            return new Listed(
+                    list,
+                    list.models().stream().map(EngineModels.Model::name).collect(Collectors.toUnmodifiableSet()),
+                    list.models().stream().filter(model -> !model.isAdapter()).toList());
+        }
+    }
+
+    private final Map<Address, Listed> lists = new HashMap<>();
+    private final boolean areAlike;
+    private final boolean hasSeveralBases;
     private final Map<String, ServedModel> byName = new HashMap<>();
     private final Map<String, String> baseOfAdapter = new HashMap<>();
     private final Set<String> owners = new HashSet<>();
@@ -26,9 +40,11 @@ public final class ModelCatalog {
 
     /** It is complete if every engine of the pool has a list. */
     ModelCatalog(Map<Address, EngineModels> lists, boolean isComplete) {
-        this.lists = Map.copyOf(lists);
+        IdentityHashMap<EngineModels, Listed> shared = new IdentityHashMap<>();
+        lists.forEach((engine, list) -> this.lists.put(engine, shared.computeIfAbsent(list, Listed::of)));
         this.isComplete = isComplete;
         Set<EngineModels> distinct = Set.copyOf(lists.values());
+        areAlike = distinct.size() <= 1;
         distinct.forEach(this::addBaseModels);
         for (EngineModels list : distinct) {
             for (EngineModels.Model model : list.models()) {
@@ -43,6 +59,7 @@ public final class ModelCatalog {
         Set<ServedModel> bases = byName.values().stream()
                 .filter(model -> model.kind() == ServedModel.Kind.BASE)
                 .collect(Collectors.toSet());
+        hasSeveralBases = bases.stream().map(ServedModel::name).distinct().count() > 1;
         if (bases.size() == 1) {
             byName.put("", bases.iterator().next());
         }
@@ -95,26 +112,58 @@ public final class ModelCatalog {
         return isSglang ? byName.getOrDefault("", unlisted) : unlisted;
     }
 
-    /** A listed name of the base model that does that model's tokenizing; null if the lists have none. */
+    @Override
     public @Nullable String baseOf(ServedModel model) {
         ServedModel base = byName.get(
                 model.kind() == ServedModel.Kind.BASE ? model.name() : baseOfAdapter.getOrDefault(model.name(), ""));
         return base == null ? null : base.name();
     }
 
-    /** Whether any engine lists that name. */
+    @Override
     public boolean lists(String name) {
         return byName.containsKey(name);
     }
 
-    /** Whether the engine has listed its models, and that one is not among them. */
+    @Override
     public boolean lacks(Address engine, String name) {
-        EngineModels list = lists.get(engine);
-        return list != null && !list.lists(name);
+        Listed listed = lists.get(engine);
+        return listed != null && !listed.names().contains(name);
     }
 
     /** Null if the engine has not listed its models. */
     public @Nullable EngineModels listOf(Address engine) {
-        return lists.get(engine);
+        Listed listed = lists.get(engine);
+        return listed == null ? null : listed.list();
+    }
+
+    /** Every name that any engine lists. */
+    public Set<String> names() {
+        return Collections.unmodifiableSet(byName.keySet());
+    }
+
+    @Override
+    public boolean areAlike() {
+        return areAlike;
+    }
+
+    @Override
+    public boolean hasSeveralBases() {
+        return hasSeveralBases;
+    }
+
+    @Override
+    public boolean hasListed(Address engine) {
+        return lists.containsKey(engine);
+    }
+
+    @Override
+    public long contextLength(Address engine, @Nullable String base) {
+        Listed listed = lists.get(engine);
+        for (EngineModels.Model model : listed == null ? List.<EngineModels.Model>of() : listed.bases()) {
+            if (base == null || model.name().equals(base)) {
+                return model.contextLength();
+            }
+        }
+        return 0;
     }
 }

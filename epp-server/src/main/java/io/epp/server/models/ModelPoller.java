@@ -6,9 +6,7 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.datastore.ScrapeNote;
-import io.epp.datastore.support.HeapShare;
 import io.epp.datastore.support.Throttle;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.URI;
@@ -18,7 +16,8 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
-import java.util.concurrent.Executors;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -62,39 +61,54 @@ public final class ModelPoller implements AutoCloseable {
     private final Clock clock;
     private final String authorization;
     private final Throttle warnings;
-    private final ScheduledExecutorService threads =
-            Executors.newScheduledThreadPool(CALLS_AT_ONCE + 1, new DefaultThreadFactory("epp-models", true));
-
-    private final KeptLists lists = new KeptLists(HeapShare.MODEL_LISTS.bytes());
+    private final Executor threads;
+    private final Future<?> rounds;
+    private final KeptLists lists;
     private final Queue<Address> due = new ArrayDeque<>();
     private Map<Address, Engine> engines = Map.of();
     private @Nullable PoolSnapshot followed;
     private int callers;
     private long failedCalls;
     private boolean hasChanged;
+    private boolean isRefreshAsked;
+    private long refreshAskedAt;
+    private boolean isClosed;
     private volatile ModelCatalog catalog = ModelCatalog.EMPTY;
 
-    /** @param authorization that header's value for the engines; empty for none */
-    @SuppressWarnings("FutureReturnValueIgnored") // A round only reads and counts.
-    public ModelPoller(Datastore datastore, Clock clock, String authorization) {
+    /**
+     * Starts asking.
+     *
+     * @param authorization that header's value for the engines; empty for none
+     * @param threads for the calls, which block
+     */
+    public ModelPoller(
+            Datastore datastore,
+            Clock clock,
+            String authorization,
+            KeptLists lists,
+            ScheduledExecutorService timer,
+            Executor threads) {
+        this.lists = lists;
+        this.threads = threads;
         this.datastore = datastore;
         this.clock = clock;
         this.authorization = authorization;
         warnings = new Throttle(clock, Duration.ofHours(1));
-        threads.scheduleWithFixedDelay(this::round, 0, ROUND_MILLIS, TimeUnit.MILLISECONDS);
+        rounds = timer.scheduleWithFixedDelay(this::round, 0, ROUND_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     public ModelCatalog catalog() {
         return catalog;
     }
 
-    /** What the lists that are kept take. */
-    public synchronized long usedBytes() {
-        return lists.bytes();
-    }
-
-    public long limitBytes() {
-        return lists.limit();
+    /** An engine has not found a model, so the lists may be out of date. They are asked for again, up to ten times as often as usual. */
+    public synchronized void refreshSoon() {
+        long now = clock.nanos();
+        if (!isRefreshAsked || now - refreshAskedAt >= refreshNanos() / 10) {
+            isRefreshAsked = true;
+            refreshAskedAt = now;
+            engines.values().stream().filter(engine -> engine.failures == 0).forEach(engine -> engine.dueAt = now);
+        }
     }
 
     /** Calls that brought no list, or one that did not fit. */
@@ -117,6 +131,9 @@ public final class ModelPoller implements AutoCloseable {
     }
 
     private synchronized void round() {
+        if (isClosed) {
+            return;
+        }
         PoolSnapshot pool = datastore.snapshot();
         long now = clock.nanos();
         if (!pool.equals(followed)) {
@@ -174,7 +191,7 @@ public final class ModelPoller implements AutoCloseable {
     }
 
     private synchronized @Nullable Address nextDue() {
-        Address next = threads.isShutdown() ? null : due.poll();
+        Address next = isClosed ? null : due.poll();
         callers -= next == null ? 1 : 0;
         return next;
     }
@@ -214,7 +231,7 @@ public final class ModelPoller implements AutoCloseable {
 
     private synchronized void onFailure(Address address, int status, String cause) {
         Engine engine = engines.get(address);
-        if (engine == null || threads.isShutdown()) {
+        if (engine == null || isClosed) {
             return;
         }
         failedCalls++;
@@ -239,6 +256,9 @@ public final class ModelPoller implements AutoCloseable {
 
     @Override
     public synchronized void close() {
-        threads.shutdownNow();
+        isClosed = true;
+        rounds.cancel(false);
+        engines.values().forEach(engine -> lists.remove(engine.list));
+        engines = Map.of();
     }
 }

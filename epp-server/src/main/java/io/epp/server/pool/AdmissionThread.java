@@ -6,16 +6,13 @@ import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.admission.Admission;
 import io.epp.server.metrics.FlowMetrics;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Gives admission the thread on which queued requests are let through. It starts with the first that waits. */
+/** Lets a pool's queued requests through, on the given thread. */
 final class AdmissionThread implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(AdmissionThread.class);
 
@@ -23,10 +20,16 @@ final class AdmissionThread implements AutoCloseable {
 
     private final FlowMetrics metrics;
     private final Throttle failures;
-    private final ScheduledExecutorService thread = new ScheduledThreadPoolExecutor(
-            1, new DefaultThreadFactory("epp-flow-control", true), new ThreadPoolExecutor.DiscardPolicy());
+    private final ScheduledExecutorService thread;
 
-    AdmissionThread(Scheduler scheduler, Datastore datastore, Clock clock, FlowMetrics metrics, long maxQueuedBytes) {
+    AdmissionThread(
+            Scheduler scheduler,
+            Datastore datastore,
+            Clock clock,
+            FlowMetrics metrics,
+            long maxQueuedBytes,
+            ScheduledExecutorService thread) {
+        this.thread = thread;
         this.metrics = metrics;
         failures = new Throttle(clock, Duration.ofMinutes(1));
         admission = new Admission(scheduler, datastore, clock, this::ringIn, maxQueuedBytes);
@@ -51,6 +54,5 @@ final class AdmissionThread implements AutoCloseable {
     @Override
     public void close() {
         admission.detach();
-        thread.shutdownNow();
     }
 }

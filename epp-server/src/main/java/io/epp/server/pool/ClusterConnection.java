@@ -2,6 +2,7 @@ package io.epp.server.pool;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.fleet.NamedPool;
 import io.epp.datastore.kubernetes.KubernetesClients;
 import io.epp.datastore.kubernetes.KubernetesDiscovery;
 import io.epp.datastore.kubernetes.LeaderElection;
@@ -9,20 +10,22 @@ import io.epp.datastore.kubernetes.Permission;
 import io.epp.datastore.kubernetes.PoolSource;
 import io.epp.datastore.kubernetes.TokenAuth;
 import io.epp.datastore.rules.ModelRules;
+import io.epp.server.checks.ClusterChecks;
 import io.epp.server.checks.PoolView;
-import io.epp.server.metrics.Metrics;
+import io.epp.server.metrics.MetricsPage;
 import io.epp.server.support.SetupException;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A pool on Kubernetes: its watches, its election and its token checks, over one client. */
+/** The watches, the election and the token checks on Kubernetes, over one client. */
 public final class ClusterConnection implements PoolConnection {
     private static final Logger LOG = LoggerFactory.getLogger(ClusterConnection.class);
 
@@ -30,20 +33,20 @@ public final class ClusterConnection implements PoolConnection {
     private final KubernetesDiscovery discovery;
     private final @Nullable LeaderElection election;
     private final @Nullable TokenAuth auth;
-    private final List<Permission> rights;
-    private final List<Permission> ruleRights;
+    private final ClusterChecks checks;
 
     ClusterConnection(
             ClusterSettings settings,
             boolean onlyLooks,
             PoolSource source,
             Datastore datastore,
-            Metrics metrics,
+            MetricsPage metrics,
             Clock clock)
             throws SetupException {
         String pool = settings.name();
-        if (settings.electsLeader() && pool == null) {
-            throw SetupException.usage("--ha-enable-leader-election needs --pool-name or $POD_NAME, to name the Lease");
+        if (settings.electsLeader() && pool == null && settings.leaseName() == null) {
+            throw SetupException.usage(
+                    "--ha-enable-leader-election needs --lease-name, one --pool-name or $POD_NAME, to name the Lease");
         }
         client = connect(settings.kubeconfig());
         LOG.info("watching the namespace {} at {}", source.namespace(), client.getMasterUrl());
@@ -53,9 +56,14 @@ public final class ClusterConnection implements PoolConnection {
                 "epp_kubernetes_connected",
                 "0 while the pool is the last one seen before an API outage",
                 () -> discovery.isConnected() ? 1 : 0);
-        String lease = "epp-" + source.namespace() + "-" + pool + ".llm-d.ai";
-        rights = rightsFor(source, settings.electsLeader() ? lease : null, auth != null);
-        ruleRights = source instanceof PoolSource.Pool ? ruleRightsIn(source.namespace()) : List.of();
+        String lease = Objects.requireNonNullElse(
+                settings.leaseName(), "epp-" + source.namespace() + "-" + pool + ".llm-d.ai");
+        checks = new ClusterChecks(
+                client,
+                discovery,
+                rightsFor(source, settings.electsLeader() ? lease : null, auth != null),
+                source instanceof PoolSource.Selector ? List.of() : ruleRightsIn(source.namespace()),
+                clock);
         if (!settings.electsLeader() || onlyLooks) {
             election = null;
             return;
@@ -73,6 +81,8 @@ public final class ClusterConnection implements PoolConnection {
             rights.add(new Permission(verb, "", "pods", source.namespace(), null));
             if (source instanceof PoolSource.Pool pool) {
                 rights.add(new Permission(verb, pool.group(), "inferencepools", pool.namespace(), pool.name()));
+            } else if (source instanceof PoolSource.Fleet fleet) {
+                rights.add(new Permission(verb, fleet.group(), "inferencepools", fleet.namespace(), null));
             }
         }
         if (lease != null) {
@@ -103,7 +113,7 @@ public final class ClusterConnection implements PoolConnection {
 
     @Override
     public PoolView.Cluster cluster() {
-        return new PoolView.Cluster(client, discovery, rights, ruleRights);
+        return new PoolView.Cluster(checks, discovery::selection);
     }
 
     public static KubernetesClient connect(@Nullable Path kubeconfig) throws SetupException {
@@ -127,6 +137,16 @@ public final class ClusterConnection implements PoolConnection {
     @Override
     public boolean isReady() {
         return discovery.isReady() && (election == null || election.isLeader());
+    }
+
+    @Override
+    public boolean isLoaded() {
+        return discovery.isReady();
+    }
+
+    @Override
+    public List<NamedPool> pools() {
+        return discovery.pools();
     }
 
     @Override

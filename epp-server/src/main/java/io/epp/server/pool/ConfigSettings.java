@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a pool's EndpointPickerConfig comes from. With neither a file nor a text, a shipped one runs.
  *
+ * @param folder holds a {@code NAME.yaml} for each pool that has a config of its own
  * @param pluginDir a folder with jars of further plugin types
  * @param indexBytes the memory for all prefix indexes together
  * @param environment the variables that older Go pickers were configured by
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 public record ConfigSettings(
         @Nullable Path file,
         @Nullable String text,
+        @Nullable Path folder,
         @Nullable Path pluginDir,
         long indexBytes,
         Map<String, String> environment,
@@ -24,6 +26,6 @@ public record ConfigSettings(
             MemoryShares.of(MemoryShares.Asked.NOTHING).index();
 
     public static ConfigSettings ofFile(@Nullable Path file) {
-        return new ConfigSettings(file, null, null, DEFAULT_INDEX_BYTES, Map.of(), false);
+        return new ConfigSettings(file, null, null, null, DEFAULT_INDEX_BYTES, Map.of(), false);
     }
 }

@@ -12,12 +12,16 @@ import io.epp.scheduling.config.KeptState;
 import io.epp.scheduling.config.legacy.Environment;
 import io.epp.scheduling.config.legacy.LegacyEnvConfig;
 import io.epp.scheduling.plugins.session.SessionGate;
+import io.epp.server.log.Logging;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.support.SetupException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -37,46 +41,67 @@ final class ConfigSource implements AutoCloseable {
         void apply(Config next) throws SetupException;
     }
 
+    private record Document(String source, String text) {}
+
     private final ConfigLoader loader;
     private final Clock clock;
-    private final @Nullable Path file;
+
+    /** The first of these that exists is the config. */
+    private final List<Path> files;
+
+    /** The config if there is no such file; null if the last one must exist. */
+    private final @Nullable Document fallback;
+
     private final @Nullable FileWatch watch;
     private final Tally<Reload> reloads = new Tally<>(Reload.class);
     private final List<String> unusedVariables;
-    private String text;
+    private Document document;
+    private boolean isClosed;
     private volatile Config current;
     private volatile boolean fileIsRefused;
 
-    ConfigSource(ConfigSettings settings, KvEventSettings kvEvents, Clock clock)
+    ConfigSource(PoolSettings pool, LongSupplier indexBytes, Clock clock)
             throws SetupException, InvalidDocumentException {
         this.clock = clock;
+        ConfigSettings settings = pool.config();
         var environment = new Environment(settings.environment());
-        loader = PluginJars.newLoader(settings.pluginDir(), settings.indexBytes(), environment);
-        file = settings.file();
-        watch = file == null ? null : new FileWatch(List.of(file));
-        String source;
-        if (file != null) {
-            source = file.toString();
-            text = YamlReader.textOf(file);
-        } else if (settings.text() != null) {
-            source = "--config-text";
-            text = settings.text();
-        } else {
-            Optional<String> switches = LegacyEnvConfig.textOf(environment, kvEvents.wantsIndex());
-            source = switches.isPresent() ? "the config made from environment variables" : "the default config";
-            text = switches.orElseGet(() -> settings.gatesSessions()
-                    ? ConfigLoader.withSessionGate(kvEvents.defaultConfig())
-                    : kvEvents.defaultConfig());
-        }
-        current = loader.load(source, text);
+        loader = PluginJars.newLoader(settings.pluginDir(), indexBytes, environment);
+        Path own = settings.folder() == null ? null : settings.folder().resolve(pool.name() + ".yaml");
+        files = Stream.of(own, settings.file()).filter(Objects::nonNull).toList();
+        watch = files.isEmpty() ? null : new FileWatch(files);
+        fallback = settings.file() == null ? withoutFile(settings, pool.kvEvents(), environment) : null;
+        document = read();
+        current = loader.load(document.source(), document.text());
         if (settings.gatesSessions()
                 && current.policy().ofKind(SessionGate.class).isEmpty()) {
             throw SetupException.usage(
                     "--session-gate changes only the built-in policy; add \"- type: session-gate\" to the plugins of "
-                            + source);
+                            + document.source());
         }
         announce(current);
         unusedVariables = environment.unused();
+    }
+
+    private static Document withoutFile(ConfigSettings settings, KvEventSettings kvEvents, Environment environment)
+            throws InvalidDocumentException {
+        if (settings.text() != null) {
+            return new Document("--config-text", settings.text());
+        }
+        String shipped = settings.gatesSessions()
+                ? ConfigLoader.withSessionGate(kvEvents.defaultConfig())
+                : kvEvents.defaultConfig();
+        return LegacyEnvConfig.textOf(environment, kvEvents.wantsIndex())
+                .map(text -> new Document("the config made from environment variables", text))
+                .orElse(new Document("the default config", shipped));
+    }
+
+    private Document read() throws InvalidDocumentException {
+        Optional<Path> present = files.stream().filter(Files::exists).findFirst();
+        if (present.isEmpty() && fallback != null) {
+            return fallback;
+        }
+        Path file = present.orElse(files.get(files.size() - 1));
+        return new Document(file.toString(), YamlReader.textOf(file));
     }
 
     Config current() {
@@ -92,32 +117,35 @@ final class ConfigSource implements AutoCloseable {
         metrics.counter("epp_config_reloads_total", "Changes to the config file", "result", Reload.class, reloads::of);
         metrics.gauge(
                 "epp_config_refused", "1 while the config file is not the one in use", () -> fileIsRefused ? 1 : 0);
-        Path watched = file;
-        if (watch != null && watched != null) {
-            watch.start(() -> reload(watched, applier));
+        if (watch != null) {
+            watch.start(Logging.withPresentPool(() -> reload(applier)));
             watch.repeat(() -> current.kept().expire(clock.nanos()));
         }
     }
 
-    private void reload(Path watched, Applier applier) {
+    private synchronized void reload(Applier applier) {
+        if (isClosed) {
+            return;
+        }
         try {
-            String changed = YamlReader.textOf(watched);
-            if (!changed.equals(text)) {
-                Truncation.refuseIfCutInLine(watched, text, changed);
-                Config next = loader.load(watched.toString(), changed, current);
+            Document changed = read();
+            if (!changed.equals(document)) {
+                String before = changed.source().equals(document.source()) ? document.text() : "";
+                Truncation.refuseIfCutInLine(Path.of(changed.source()), before, changed.text());
+                Config next = loader.load(changed.source(), changed.text(), current);
                 if (!Objects.equals(next.discovery(), current.discovery())) {
                     throw SetupException.usage("it changes where the endpoints come from, which needs a restart");
                 }
                 applier.apply(next);
                 next.kept().takeOver(clock.nanos());
-                if (Truncation.lacksEnd(text, changed)) {
+                if (Truncation.lacksEnd(before, changed.text())) {
                     LOG.warn(
                             "{} has lost its last lines, and what is left is applied; if it was cut short, restore it within {} minutes, after which indexes that it does not claim are dropped",
-                            watched,
+                            changed.source(),
                             KeptState.GRACE.toMinutes());
                 }
                 current = next;
-                text = changed;
+                document = changed;
                 announce(next);
                 reloads.add(Reload.APPLIED);
             }
@@ -134,8 +162,10 @@ final class ConfigSource implements AutoCloseable {
         LOG.atInfo().addKeyValue("config", config.effective()).log("effective config");
     }
 
+    /** Waits for a reload that is under way, which could otherwise start inputs that nothing stops. */
     @Override
-    public void close() {
+    public synchronized void close() {
+        isClosed = true;
         if (watch != null) {
             watch.close();
         }

@@ -3,12 +3,15 @@ package io.epp.server.pool;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.file.FileDiscovery;
+import io.epp.datastore.file.PoolsFile;
+import io.epp.datastore.fleet.NamedPool;
 import io.epp.datastore.kubernetes.PoolSource;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
-import io.epp.server.metrics.Metrics;
+import io.epp.server.metrics.MetricsPage;
 import io.epp.server.support.SetupException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -26,7 +29,7 @@ final class Discovery {
             boolean onlyLooks,
             @Nullable FileDiscoveryPlugin plugin,
             Datastore datastore,
-            Metrics metrics,
+            MetricsPage metrics,
             Clock clock)
             throws SetupException, InvalidDocumentException {
         boolean listed = settings.file() != null || !settings.fixed().isEmpty();
@@ -53,10 +56,37 @@ final class Discovery {
         return () -> {};
     }
 
+    /** Call only if the settings name many pools. */
+    static PoolConnection startFleet(DiscoverySettings settings, boolean onlyLooks, PoolResources resources)
+            throws SetupException {
+        try {
+            if (settings.file() == null) {
+                return start(settings, onlyLooks, null, new Datastore(), resources.page, resources.clock);
+            }
+            warnOfClusterFlags(settings.cluster());
+            PoolsFile file = PoolsFile.start(settings.file());
+            return new PoolConnection() {
+                @Override
+                public List<NamedPool> pools() {
+                    return file.pools();
+                }
+
+                @Override
+                public void close() {
+                    file.close();
+                }
+            };
+        } catch (InvalidDocumentException e) {
+            throw SetupException.usage(String.valueOf(e.getMessage()));
+        }
+    }
+
     private static void warnOfClusterFlags(ClusterSettings cluster) {
         Map.of(
                         "--endpoint-selector",
                         cluster.selector() != null,
+                        "--pool-selector",
+                        cluster.poolSelector() != null,
                         "--kubeconfig",
                         cluster.kubeconfig() != null,
                         "--ha-enable-leader-election",

@@ -3,7 +3,6 @@ package io.epp.server.pool;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.support.HeapShare;
 import io.epp.kvevents.EventSink;
 import io.epp.kvevents.KvEvent;
 import io.epp.kvevents.Subscription;
@@ -17,12 +16,9 @@ import io.epp.server.metrics.KvMetrics;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.support.SetupException;
 import io.epp.server.tokens.Tokenizing;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.util.List;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -37,8 +33,7 @@ final class KvEventFeed implements AutoCloseable {
 
     private static final long EXPIRY_POLL_MILLIS = 200;
 
-    private final ScheduledExecutorService timer =
-            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("kv-feed-expiry", true));
+    private final PoolResources resources;
     private final KvEventSettings settings;
     private final boolean hasPeers;
     private final boolean onlyLooks;
@@ -80,14 +75,20 @@ final class KvEventFeed implements AutoCloseable {
         }
     }
 
-    KvEventFeed(PoolSettings pool, boolean onlyLooks, Tokenizing.Engines engines, Metrics metrics, Clock clock) {
+    KvEventFeed(
+            PoolSettings pool,
+            boolean onlyLooks,
+            Tokenizing.Engines engines,
+            Metrics metrics,
+            PoolResources resources) {
+        this.resources = resources;
         settings = pool.kvEvents();
         hasPeers = pool.replicas().hasPeers();
         this.onlyLooks = onlyLooks;
         this.engines = engines;
         datastore = engines.datastore();
         this.metrics = metrics;
-        this.clock = clock;
+        clock = resources.clock;
     }
 
     /** Any thread. */
@@ -114,12 +115,12 @@ final class KvEventFeed implements AutoCloseable {
         if (declared.isEmpty()) {
             if (running != null && expiry == null) {
                 long deadline = clock.nanos() + KeptState.GRACE.toNanos();
-                expiry = timer.scheduleWithFixedDelay(
+                expiry = resources.timer.scheduleWithFixedDelay(
                         () -> stopIfPast(deadline), EXPIRY_POLL_MILLIS, EXPIRY_POLL_MILLIS, TimeUnit.MILLISECONDS);
             }
             if (onlyLooks) {
                 // The doctor also tells of events that nothing listens to.
-                sources = new EventSources(datastore, clock, null);
+                sources = new EventSources(datastore, clock, null, resources.timer);
             }
             if (settings.isAnyGiven()) {
                 LOG.warn(
@@ -174,14 +175,7 @@ final class KvEventFeed implements AutoCloseable {
         stop();
         var sink = new Feed(subscription, producer);
         try {
-            var events = KvEventSubscriber.start(
-                    datastore,
-                    subscription,
-                    sink,
-                    clock,
-                    Clock.SYSTEM,
-                    settings.wantedMessageBytes(),
-                    HeapShare.KV_EVENTS.bytes());
+            var events = KvEventSubscriber.start(datastore, subscription, sink, resources.kvEvents());
             if (settings.isMessageSizeGiven() && events.maxMessageBytes() < settings.wantedMessageBytes()) {
                 LOG.warn(
                         "--max-kv-event-size is {} bytes, but this heap has room for messages of only {} bytes; raise the memory limit for more",
@@ -189,7 +183,7 @@ final class KvEventFeed implements AutoCloseable {
                         events.maxMessageBytes());
             }
             feed = sink;
-            sources = new EventSources(datastore, clock, events);
+            sources = new EventSources(datastore, clock, events, resources.timer);
             running = new KvMetrics.Watched(producer, events, tokensFor(producer, events));
         } catch (IOException e) {
             throw SetupException.failure(e.getMessage() + "; change kvEventsConfig.zmqEndpoint");
@@ -211,7 +205,7 @@ final class KvEventFeed implements AutoCloseable {
 
     @Override
     public synchronized void close() {
-        timer.shutdown();
+        cancelExpiry();
         stop();
     }
 

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import java.util.jar.JarFile;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +27,7 @@ public final class PluginJars {
     private PluginJars() {}
 
     /** With no folder, the loader knows the built-in plugins alone. */
-    public static ConfigLoader newLoader(@Nullable Path folder, long indexBytes, Environment environment)
+    public static ConfigLoader newLoader(@Nullable Path folder, LongSupplier indexBytes, Environment environment)
             throws SetupException {
         return load(folder, types -> new ConfigLoader(indexBytes, environment, types));
     }

@@ -12,24 +12,23 @@ import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.config.Config;
 import io.epp.scheduling.plugins.latency.Speed;
 import io.epp.scheduling.plugins.latency.SpeedProducer;
+import io.epp.scheduling.sharing.StoredResponses;
 import io.epp.server.checks.PoolView;
 import io.epp.server.checks.Watchdog;
 import io.epp.server.decisions.DecisionLog;
-import io.epp.server.decisions.Tracing;
 import io.epp.server.memory.MemoryShares;
+import io.epp.server.metrics.LabelRoom;
 import io.epp.server.metrics.Metrics;
-import io.epp.server.recording.TraceRecorder;
-import io.epp.server.request.BodyLimits;
+import io.epp.server.models.ModelPoller;
 import io.epp.server.request.Interpreter;
 import io.epp.server.request.PoolServices;
 import io.epp.server.state.SharedState;
-import io.epp.server.state.StoreClient;
 import io.epp.server.support.Closer;
 import io.epp.server.support.SetupException;
-import io.epp.server.support.Version;
+import io.epp.server.usage.UsageReporter;
 import java.util.Map;
 import java.util.Random;
-import java.util.function.Supplier;
+import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -39,52 +38,65 @@ import org.slf4j.LoggerFactory;
 public final class Pool implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Pool.class);
 
-    /**
-     * What the process lends to each of its pools.
-     *
-     * @param bodies the budget for request bodies
-     * @param tracing null if spans go nowhere
-     */
-    public record Shared(
-            Clock clock,
-            RandomGenerator random,
-            BodyLimits bodies,
-            @Nullable Tracing tracing) {}
+    /** In a fleet, each pool keeps fewer decisions, and has this part of the memory for the state store. */
+    private static final int FLEET_DIVISOR = 10;
 
     private final Closer closer = new Closer();
-    private final Datastore datastore = new Datastore();
+    private final String name;
+    private final Datastore datastore;
     private final Metrics metrics;
     private final PoolConnection connection;
     private final PoolView view;
     private final Watchdog watchdog;
     private final PoolServices services;
 
-    /** A pool on Kubernetes may still be loading on return. */
-    public Pool(PoolSettings settings, Shared shared) throws SetupException {
-        Clock clock = shared.clock();
-        metrics = new Metrics(datastore, clock, settings.name(), settings.labels(), Version.CURRENT);
+    /**
+     * A pool on Kubernetes may still be loading on return.
+     *
+     * @param member null for a picker's only pool
+     */
+    Pool(PoolSettings settings, @Nullable FleetMember member, SharedServices shared) throws SetupException {
+        PoolResources resources = shared.resources;
+        Clock clock = resources.clock;
+        name = settings.name();
+        datastore = member == null ? new Datastore() : member.pool().datastore();
+        LongSupplier indexBytes = member == null ? settings.config()::indexBytes : member.indexBytes();
+        int divisor = member == null ? 1 : FLEET_DIVISOR;
+        RandomGenerator random = shared.randomForPool();
         try {
-            var configs = new ConfigSource(settings.config(), settings.kvEvents(), clock);
+            var configs = new ConfigSource(settings, indexBytes, clock);
             configs.notices().forEach(LOG::warn);
             Config config = configs.current();
-            var inputs = new PoolInputs(settings, false, config, datastore, metrics, clock, closer);
+            metrics = new Metrics(
+                    datastore,
+                    clock,
+                    name,
+                    settings.labels(),
+                    closer.own(new LabelRoom(shared.labelRoom)),
+                    resources.page.skippedSplits());
+            var inputs = new PoolInputs(settings, member, false, config, datastore, metrics, resources, closer);
             connection = inputs.connection;
-            var scheduler = new Scheduler(config.policy(), datastore, clock, shared.random(), metrics.plugins());
+
+            var scheduler = new Scheduler(config.policy(), datastore, clock, random, metrics.plugins());
             scheduler.enableSlowStart(settings.slowStart());
-            closer.own(new StallWatch(scheduler, settings.stallTimeout(), clock));
+            scheduler.constraints().follow(inputs.models::catalog);
+            closer.own(new Upkeep(scheduler, settings.stallTimeout(), inputs.kvEvents, resources));
             metrics.counter(
                     "epp_engine_outcomes_total",
                     "What requests have shown of their engines",
                     "outcome",
                     Health.Outcome.class,
                     scheduler.health().outcomes()::of);
-            view = inputs.view(scheduler::policy, () -> speedsOf(scheduler, clock), share(settings, scheduler, clock));
+            SharedState peers = share(settings, scheduler, shared, divisor);
+            view = inputs.view(
+                    scheduler::policy, () -> speedsOf(scheduler, clock), peers == null ? null : peers::problem);
             metrics.watchSpeeds(view.speeds());
-            MemoryShares memory = shared.bodies().memory().shares();
-            metrics.memory("indexes", () -> inputs.indexBytes(scheduler.policy()), settings.config()::indexBytes);
+            metrics.memory("indexes", () -> inputs.indexBytes(scheduler.policy()), indexBytes);
+
+            MemoryShares memory = shared.bodies.memory().shares();
             warnOfUnmetSettings(settings, config.policy(), memory);
-            Admission admission = closer.own(
-                            new AdmissionThread(scheduler, datastore, clock, metrics.flow(), memory.queuedBodies()))
+            Admission admission = closer.own(new AdmissionThread(
+                            scheduler, datastore, clock, metrics.flow(), memory.queuedBodies(), resources.flowControl))
                     .admission;
             metrics.gauge("epp_held_requests", "Requests that a gate is holding back", admission::heldRequests);
             closer.own(configs).follow(metrics, next -> {
@@ -93,25 +105,28 @@ public final class Pool implements AutoCloseable {
                 admission.apply(next.policy().admission());
                 warnOfUnmetSettings(settings, next.policy(), memory);
             });
-            var decisions = new DecisionLog(datastore, clock, shared.tracing());
-            watchdog = closer.own(new Watchdog(view, decisions, settings.preflight(), metrics));
+
+            var decisions = new DecisionLog(datastore, clock, shared.tracing, DecisionLog.USUAL_SIZE / divisor);
+            watchdog = closer.own(new Watchdog(view, decisions, settings.preflight(), metrics, resources.checks));
             var interpreter = new Interpreter(
                     settings.bodies(),
                     datastore,
                     scheduler::policy,
                     connection::rules,
                     inputs.models::catalog,
-                    new Random(shared.random().nextLong()));
+                    shared.stored,
+                    new Random(random.nextLong()));
             services = new PoolServices(
                     scheduler,
                     interpreter,
                     admission,
                     inputs.kvEvents::tokens,
-                    shared.bodies(),
                     metrics.requests(),
                     decisions,
-                    TraceRecorder.start(settings.trace(), clock, metrics, closer),
-                    clock);
+                    shared.recorder,
+                    new UsageReporter(name, settings.logsUsage(), scheduler::policy),
+                    closer.own(shared.crowding.newShare()),
+                    new Learning(shared.stored, peers, inputs.models));
         } catch (InvalidDocumentException e) {
             close();
             throw SetupException.usage(String.valueOf(e.getMessage()));
@@ -121,24 +136,21 @@ public final class Pool implements AutoCloseable {
         }
     }
 
-    /**
-     * Starts only what reads the pool, for the doctor. It opens no port, joins no election and writes to no store.
-     *
-     * @param closer is handed all that must be closed
-     */
-    public static PoolView inspect(PoolSettings settings, Closer closer) throws SetupException {
-        try {
-            Config config = closer.own(new ConfigSource(settings.config(), settings.kvEvents(), Clock.SYSTEM))
-                    .current();
-            var datastore = new Datastore();
-            var metrics = new Metrics(datastore, Clock.SYSTEM, "", 1, "");
-            ReplicaSettings.Store store = settings.replicas().store();
-            String storeProblem =
-                    store == null ? null : closer.own(store.open()).problem(settings.storeName());
-            return new PoolInputs(settings, true, config, datastore, metrics, Clock.SYSTEM, closer)
-                    .view(config::policy, Map::of, store == null ? null : () -> storeProblem);
-        } catch (InvalidDocumentException e) {
-            throw SetupException.usage(String.valueOf(e.getMessage()));
+    /** Passes on what answers show of the engines. There are no peers without a state store. */
+    private record Learning(
+            StoredResponses stored, @Nullable SharedState peers, ModelPoller models) implements PoolServices.Lessons {
+        @Override
+        public void onStored(String id, Endpoint endpoint) {
+            long key = StoredResponses.keyOf(id);
+            stored.put(key, endpoint);
+            if (peers != null) {
+                peers.onStored(key, endpoint);
+            }
+        }
+
+        @Override
+        public void onModelNotFound() {
+            models.refreshSoon();
         }
     }
 
@@ -150,16 +162,22 @@ public final class Pool implements AutoCloseable {
         }
     }
 
-    /** Starts sharing state with the other replicas. Gives the store's present problem; null if there is no store. */
-    private @Nullable Supplier<@Nullable String> share(PoolSettings settings, Scheduler scheduler, Clock clock)
+    /** Starts sharing state with the other replicas. Null if there is no store. */
+    private @Nullable SharedState share(PoolSettings settings, Scheduler scheduler, SharedServices shared, int divisor)
             throws SetupException {
         settings.replicas().notices(scheduler.policy()).forEach(LOG::warn);
         ReplicaSettings.Store store = settings.replicas().store();
-        if (store == null) {
-            return null;
-        }
-        StoreClient client = closer.own(store.open());
-        return closer.own(new SharedState(client, settings.storeName(), scheduler, datastore, metrics, clock))::problem;
+        return store == null
+                ? null
+                : closer.own(new SharedState(
+                        shared.resources.clientOf(store),
+                        settings.storeName(),
+                        scheduler,
+                        datastore,
+                        shared.stored,
+                        divisor,
+                        metrics,
+                        shared.resources.clock));
     }
 
     private Map<Endpoint, Speed> speedsOf(Scheduler scheduler, Clock clock) {
@@ -176,8 +194,12 @@ public final class Pool implements AutoCloseable {
         return services;
     }
 
-    public PoolConnection connection() {
+    PoolConnection connection() {
         return connection;
+    }
+
+    public String name() {
+        return name;
     }
 
     public PoolView view() {

@@ -1,8 +1,10 @@
 package io.epp.server.pool;
 
+import io.epp.datastore.fleet.NamedPool;
 import io.epp.datastore.kubernetes.TokenAuth;
 import io.epp.datastore.rules.ModelRules;
 import io.epp.server.checks.PoolView;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What keeps the datastore current. The defaults suit a pool that needs no cluster. Any thread. */
@@ -10,6 +12,16 @@ public interface PoolConnection extends AutoCloseable {
     /** Whether this replica should get traffic. */
     default boolean isReady() {
         return true;
+    }
+
+    /** Whether the first full reading has been applied. */
+    default boolean isLoaded() {
+        return true;
+    }
+
+    /** The pools of a fleet, oldest first. */
+    default List<NamedPool> pools() {
+        return List.of();
     }
 
     default boolean holdsElections() {

@@ -19,9 +19,13 @@ import io.epp.server.tokens.Tokenizing;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** All that feeds a pool's datastore and indexes: discovery, the scraper, model lists and KV events. */
 final class PoolInputs {
+    private static final Logger LOG = LoggerFactory.getLogger(PoolInputs.class);
+
     final PoolConnection connection;
     final KvEventFeed kvEvents;
     final ModelPoller models;
@@ -30,32 +34,44 @@ final class PoolInputs {
     private final Clock clock;
     private final Scraping scraping;
 
-    /** @param onlyLooks for the doctor, which must not take a running server's Lease or ports */
+    /**
+     * Starts the inputs.
+     *
+     * @param member null for a picker's only pool
+     * @param onlyLooks for the doctor, which must not take a running server's Lease or ports
+     */
     PoolInputs(
             PoolSettings settings,
+            @Nullable FleetMember member,
             boolean onlyLooks,
             Config config,
             Datastore datastore,
             Metrics metrics,
-            Clock clock,
+            PoolResources resources,
             Closer closer)
             throws SetupException, InvalidDocumentException {
         this.datastore = datastore;
-        this.clock = clock;
+        clock = resources.clock;
         overrides = settings.scraping();
-        scraping = closer.own(new Scraping(datastore, scrapeSettings(config), clock));
+        scraping = closer.own(new Scraping(datastore, scrapeSettings(config), resources));
         metrics.watch(scraping::scraper);
-        connection = closer.own(
-                Discovery.start(settings.discovery(), onlyLooks, config.discovery(), datastore, metrics, clock));
+        if (member != null && config.discovery() != null) {
+            LOG.warn("the config's file-discovery has no effect, because this picker serves many pools");
+        }
+        connection = member != null
+                ? member
+                : closer.own(Discovery.start(
+                        settings.discovery(), onlyLooks, config.discovery(), datastore, metrics, clock));
         String authorization = settings.engineKey().isEmpty() ? "" : "Bearer " + settings.engineKey();
-        models = closer.own(new ModelPoller(datastore, clock, authorization));
-        metrics.memory("model_lists", models::usedBytes, models::limitBytes);
+        models = closer.own(new ModelPoller(
+                datastore, clock, authorization, resources.modelLists, resources.timer, resources.modelCalls));
+
         metrics.counter(
                 "epp_model_list_failures_total",
                 "Calls for an engine's model list that gave none",
                 models::failedCalls);
-        var engines = new Tokenizing.Engines(datastore, models::catalog, authorization);
-        kvEvents = closer.own(new KvEventFeed(settings, onlyLooks, engines, metrics, clock));
+        var engines = new Tokenizing.Engines(datastore, models::catalog, authorization, resources.tokenizerCalls);
+        kvEvents = closer.own(new KvEventFeed(settings, onlyLooks, engines, metrics, resources));
         kvEvents.apply(config.policy());
     }
 

@@ -7,6 +7,7 @@ import io.epp.server.metrics.LabelLimits;
 import io.epp.server.recording.TraceSettings;
 import io.epp.server.request.Interpreter;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param slowStart how long an endpoint that joins a busy pool takes to reach its full share
  * @param stallTimeout how long an engine may keep requests waiting with no progress
  * @param engineKey the engines' API key; empty for none
+ * @param logsUsage whether each finished request gets a log line
  * @param trace null to record none
  */
 public record PoolSettings(
@@ -30,6 +32,7 @@ public record PoolSettings(
         Watchdog.Mode preflight,
         String engineKey,
         LabelLimits labels,
+        boolean logsUsage,
         @Nullable TraceSettings trace) {
 
     public static final Duration DEFAULT_SLOW_START = Duration.ofSeconds(30);
@@ -48,7 +51,26 @@ public record PoolSettings(
                 Watchdog.Mode.WARN,
                 "",
                 LabelLimits.DEFAULT,
+                false,
                 null);
+    }
+
+    /** The settings of one of many pools. */
+    PoolSettings forPool(String name) {
+        return new PoolSettings(
+                new DiscoverySettings(List.of(), null, discovery.cluster().forPool(name)),
+                config,
+                scraping,
+                kvEvents,
+                replicas,
+                bodies,
+                slowStart,
+                stallTimeout,
+                preflight,
+                engineKey,
+                labels,
+                logsUsage,
+                trace);
     }
 
     /** The pool's name in metrics. */

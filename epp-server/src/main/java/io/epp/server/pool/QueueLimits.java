@@ -41,7 +41,8 @@ final class QueueLimits {
             List<String> notices) {
         if (given.bytes() != usual.bytes() && given.bytes() > bytes) {
             notices.add(where + " has maxBytes " + given.bytes() + ", but memory lets only " + bytes + " bytes ("
-                    + (bytes >> 20) + " MiB) wait, which is half of --max-held-bodies-size; raise the memory limit");
+                    + (bytes >> 20)
+                    + " MiB) wait, which is three eighths of --max-held-bodies-size; raise the memory limit");
         }
         if (given.requests() != usual.requests() && given.requests() > requests) {
             notices.add(where + " has maxRequests " + given.requests() + ", but memory holds at most " + requests

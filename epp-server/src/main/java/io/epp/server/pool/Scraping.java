@@ -1,6 +1,5 @@
 package io.epp.server.pool;
 
-import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.scrape.ScrapeSettings;
 import io.epp.datastore.scrape.Scraper;
@@ -8,15 +7,15 @@ import io.epp.datastore.scrape.Scraper;
 /** The scraper, which is started anew when a config changes its settings. */
 final class Scraping implements AutoCloseable {
     private final Datastore datastore;
-    private final Clock clock;
+    private final PoolResources resources;
     private ScrapeSettings settings;
     private volatile Scraper scraper;
 
-    Scraping(Datastore datastore, ScrapeSettings settings, Clock clock) {
+    Scraping(Datastore datastore, ScrapeSettings settings, PoolResources resources) {
         this.datastore = datastore;
-        this.clock = clock;
+        this.resources = resources;
         this.settings = settings;
-        scraper = Scraper.start(datastore, settings, clock);
+        scraper = Scraper.start(datastore, settings, resources.clock, resources.scrapes);
     }
 
     Scraper scraper() {
@@ -26,7 +25,7 @@ final class Scraping implements AutoCloseable {
     synchronized void apply(ScrapeSettings next) {
         if (!next.equals(settings)) {
             scraper.close();
-            scraper = Scraper.start(datastore, next, clock);
+            scraper = Scraper.start(datastore, next, resources.clock, resources.scrapes);
             settings = next;
         }
     }

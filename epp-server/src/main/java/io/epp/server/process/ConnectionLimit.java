@@ -17,31 +17,48 @@ final class ConnectionLimit extends ChannelInboundHandlerAdapter {
 
     private final int limit;
     private final String flag;
-    private final AtomicInteger open = new AtomicInteger();
+    private final AtomicInteger open;
+    private final AtomicInteger openHere = new AtomicInteger();
+    private final int guaranteed;
     private final Throttle warnings;
 
     ConnectionLimit(int limit, String flag, Clock clock) {
+        this(limit, flag, new AtomicInteger(), 0, new Throttle(clock, Duration.ofSeconds(30)));
+    }
+
+    private ConnectionLimit(int limit, String flag, AtomicInteger open, int guaranteed, Throttle warnings) {
+        this.open = open;
+        this.guaranteed = guaranteed;
         this.limit = limit;
         this.flag = flag;
-        warnings = new Throttle(clock, Duration.ofSeconds(30));
+        this.warnings = warnings;
+    }
+
+    /** For one of several ports that share this limit. Each has that many connections whatever the others have. */
+    ConnectionLimit forOnePort(int own) {
+        return new ConnectionLimit(limit, flag, open, own, warnings);
     }
 
     @Override
     @SuppressWarnings("FutureReturnValueIgnored")
     public void channelRead(ChannelHandlerContext context, Object accepted) {
         Channel connection = (Channel) accepted;
-        if (open.get() < limit) {
+        if (open.get() < limit || openHere.get() < guaranteed) {
             open.incrementAndGet();
-            connection.closeFuture().addListener(closed -> open.decrementAndGet());
+            openHere.incrementAndGet();
+            connection.closeFuture().addListener(closed -> {
+                open.decrementAndGet();
+                openHere.decrementAndGet();
+            });
             context.fireChannelRead(connection);
             return;
         }
         context.channel().eventLoop().register(connection).addListener(ChannelFutureListener.CLOSE);
         if (warnings.allows(flag)) {
             LOG.warn(
-                    "the port of {} has {} connections, which is all that memory allows, so new ones are closed",
-                    flag,
-                    limit);
+                    "there are {} connections for {}, which is all that memory allows, so new ones are closed",
+                    limit,
+                    flag);
         }
     }
 }

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * A picker's ports and their TLS. A port of 0 takes any free one.
  *
  * @param bindAddress null for every interface, and for loopback on the HTTP port
+ * @param sharedPort an ext-proc port on which the model chooses the pool; null for none
  * @param httpPort null for no front
  * @param certPath the ext-proc port's certificate; null for a self-signed one
  * @param metricsCertDir null for plain HTTP on the metrics port
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 public record ListenSettings(
         @Nullable String bindAddress,
         int grpcPort,
+        @Nullable Integer sharedPort,
         int healthPort,
         int metricsPort,
         @Nullable Integer httpPort,
@@ -28,6 +30,6 @@ public record ListenSettings(
     /** Free ports on loopback, and a front on the given one. */
     public static ListenSettings onLoopback(int httpPort) {
         return new ListenSettings(
-                "127.0.0.1", 0, 0, 0, httpPort, true, null, null, null, TlsPolicy.of("VersionTLS12", List.of()));
+                "127.0.0.1", 0, null, 0, 0, httpPort, true, null, null, null, TlsPolicy.of("VersionTLS12", List.of()));
     }
 }

@@ -10,7 +10,8 @@ import io.epp.server.extproc.StreamBuffers;
 import io.epp.server.http.Proxy;
 import io.epp.server.http.front.Front;
 import io.epp.server.memory.MemoryShares;
-import io.epp.server.metrics.Metrics;
+import io.epp.server.metrics.MetricsPage;
+import io.epp.server.request.PoolChooser;
 import io.epp.server.support.SetupException;
 import io.epp.server.tls.MetricsTls;
 import io.epp.server.tls.ServerTls;
@@ -22,6 +23,7 @@ import io.netty.channel.ReflectiveChannelFactory;
 import io.netty.channel.ServerChannel;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -42,12 +44,20 @@ final class Listeners {
     /** A connection takes one stream for each so much heap, which is more than the budget has places for. */
     private static final int HEAP_FOR_A_STREAM = 16 << 10;
 
+    /** Enough for a gateway's workers, so that the pools that it asks last can still be reached. */
+    private static final int CONNECTIONS_OF_ANY_PORT = 32;
+
     private final ListenSettings settings;
     private final MemoryShares memory;
     private final Clock clock;
     private final EventLoopGroup loops;
     private final HealthService health;
     private final Consumer<AutoCloseable> owner;
+
+    /** The ext-proc ports share this and the certificate. */
+    private final ConnectionLimit extProcLimit;
+
+    private @Nullable ServerTls extProcTls;
 
     /** The owner is handed everything that must be closed. */
     Listeners(
@@ -63,32 +73,44 @@ final class Listeners {
         this.loops = loops;
         this.health = health;
         this.owner = owner;
+        extProcLimit = limitFor("ext-proc");
     }
 
     int openHealth() throws SetupException {
-        return listen(grpcOn("--grpc-health-port", settings.healthPort()), "--grpc-health-port", settings.healthPort());
+        return listen(
+                grpcOn(limitFor("--grpc-health-port"), settings.healthPort()),
+                "--grpc-health-port",
+                settings.healthPort());
     }
 
-    int openExtProc(ExtProcService service) throws SetupException {
-        NettyServerBuilder builder = grpcOn("--grpc-port", settings.grpcPort())
-                .maxInboundMessageSize(memory.largestBody() + MESSAGE_ALLOWANCE)
-                .addStreamTracerFactory(service.bufferCounter())
-                .addService(service);
+    /** Call before any ext-proc port is opened. */
+    void loadCertificate() throws SetupException {
         try {
             if (settings.secure()) {
-                var tls = ServerTls.forGrpc(settings.certPath(), settings.tlsPolicy());
-                owner.accept(tls);
-                builder.sslContext(tls);
+                extProcTls = ServerTls.forGrpc(settings.certPath(), settings.tlsPolicy());
+                owner.accept(extProcTls);
             } else if (settings.certPath() != null) {
                 LOG.warn("--cert-path has no effect with --secure-serving=false");
             }
         } catch (IOException e) {
             throw SetupException.usage("TLS on the ext-proc port: " + e.getMessage());
         }
-        return listen(builder, "--grpc-port", settings.grpcPort());
     }
 
-    int openMetrics(Metrics metrics, @Nullable TokenAuth auth, MetricsServer.Routes routes) throws SetupException {
+    int openExtProc(ExtProcService service, PoolChooser pools, String flag, int port) throws SetupException {
+        return listen(extProcOn(service, pools, port), flag, port);
+    }
+
+    /** The caller starts and stops this server. */
+    NettyServerBuilder extProcOn(ExtProcService service, PoolChooser pools, int port) throws SetupException {
+        NettyServerBuilder builder = grpcOn(extProcLimit, port)
+                .maxInboundMessageSize(memory.largestBody() + MESSAGE_ALLOWANCE)
+                .addStreamTracerFactory(service.bufferCounter())
+                .addService(service.forPools(pools));
+        return extProcTls == null ? builder : builder.sslContext(extProcTls);
+    }
+
+    int openMetrics(MetricsPage metrics, @Nullable TokenAuth auth, MetricsServer.Routes routes) throws SetupException {
         MetricsTls tls = null;
         try {
             if (settings.metricsCertDir() != null) {
@@ -119,11 +141,14 @@ final class Listeners {
         }
     }
 
-    private NettyServerBuilder grpcOn(String flag, int port) throws SetupException {
+    private ConnectionLimit limitFor(String flag) {
+        return new ConnectionLimit((int) (memory.heap() / HEAP_FOR_A_CONNECTION), flag, clock);
+    }
+
+    private NettyServerBuilder grpcOn(ConnectionLimit limit, int port) throws SetupException {
         ChannelFactory<ServerChannel> limited = () -> {
             ServerChannel channel = new ReflectiveChannelFactory<>(Transport.serverChannel()).newChannel();
-            channel.pipeline()
-                    .addFirst(new ConnectionLimit((int) (memory.heap() / HEAP_FOR_A_CONNECTION), flag, clock));
+            channel.pipeline().addFirst(limit.forOnePort(CONNECTIONS_OF_ANY_PORT));
             return channel;
         };
         return NettyServerBuilder.forAddress(address(settings.bindAddress(), port))
@@ -143,11 +168,7 @@ final class Listeners {
     private int listen(NettyServerBuilder builder, String flag, int port) throws SetupException {
         try {
             Server server = builder.build().start();
-            owner.accept(() -> {
-                // The pause lets the last replies out.
-                server.shutdown().awaitTermination(200, TimeUnit.MILLISECONDS);
-                server.shutdownNow().awaitTermination(5, TimeUnit.SECONDS);
-            });
+            owner.accept(() -> stop(List.of(server.shutdown())));
             return server.getPort();
         } catch (IOException e) {
             throw cannotListen(flag, port, e);
@@ -166,5 +187,18 @@ final class Listeners {
     static SetupException cannotListen(String flag, int port, IOException e) {
         return SetupException.failure("cannot listen on port " + port + " ("
                 + Throwables.getRootCause(e).getMessage() + "); change " + flag + " or --bind-address");
+    }
+
+    /** Ends servers that have been shut down, after a pause that lets their last replies out. */
+    static void stop(List<Server> servers) {
+        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(200);
+        try {
+            for (Server server : servers) {
+                server.awaitTermination(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+                server.shutdownNow().awaitTermination(5, TimeUnit.SECONDS);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 }

@@ -2,6 +2,7 @@ package io.epp.server.process;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.net.Transport;
 import io.epp.server.admin.StatusRoutes;
 import io.epp.server.checks.Watchdog;
@@ -10,15 +11,23 @@ import io.epp.server.extproc.ExtProcService;
 import io.epp.server.http.Proxy;
 import io.epp.server.http.disagg.Forwarder;
 import io.epp.server.http.front.Front;
-import io.epp.server.metrics.Metrics;
+import io.epp.server.metrics.MetricsPage;
+import io.epp.server.metrics.PickerMetrics;
 import io.epp.server.pool.Pool;
+import io.epp.server.pool.PoolResources;
+import io.epp.server.pool.Pools;
+import io.epp.server.pool.SharedServices;
 import io.epp.server.request.BodyLimits;
+import io.epp.server.request.Entrance;
 import io.epp.server.support.Closer;
 import io.epp.server.support.SetupException;
 import io.epp.server.support.Version;
 import io.netty.channel.EventLoopGroup;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Objects;
 import java.util.random.RandomGenerator;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,7 +42,7 @@ public final class PickerServer implements AutoCloseable {
     private final Clock clock;
     private final Closer closer = new Closer();
     private final HealthService health = new HealthService();
-    private final Pool pool;
+    private final Pools pools;
     private final ExtProcService extProc;
     private final Proxy proxy;
     private final @Nullable Integer httpPort;
@@ -52,21 +61,39 @@ public final class PickerServer implements AutoCloseable {
             // This port is first, because the Go pickers' charts have no start-up probe and the rest takes seconds.
             healthPort = listeners.openHealth();
             var bodies = closer.own(new BodyLimits(settings.bodies(), clock));
-            pool = closer.own(new Pool(settings.pool(), new Pool.Shared(clock, random, bodies, startTracing())));
-            Metrics metrics = pool.metrics();
-            metrics.watch(bodies.memory());
-            extProc = new ExtProcService(pool.services(), metrics.streams(), loops, settings.extProc());
-            grpcPort = listeners.openExtProc(extProc);
+            var metrics = new PickerMetrics(clock, Version.CURRENT);
+            var resources = closer.own(new PoolResources(
+                    settings.pool(), settings.pool().discovery().namesPools(), metrics, clock));
+            pools = closer.own(Pools.start(
+                    settings.pool(),
+                    new SharedServices(settings.pool(), resources, bodies, startTracing(), random, closer)));
+            metrics.include(() -> pools().running().stream()
+                    .collect(Collectors.toMap(pool -> pools().statuses() == null ? "" : pool.name(), Pool::metrics)));
+
+            var entrance = new Entrance(
+                    pools.byModel(), bodies, settings.pool().bodies().parser(), clock);
+            extProc = new ExtProcService(entrance, metrics.streams(), loops, settings.extProc());
+            listeners.loadCertificate();
+            int asked = settings.listen().grpcPort();
+            Integer shared = settings.listen().sharedPort();
+            boolean isOnePort = Objects.equals(shared, asked);
+            grpcPort = listeners.openExtProc(
+                    extProc, isOnePort ? pools.byModel() : pools.onPort(asked), "--grpc-port", asked);
+            if (shared != null && !isOnePort) {
+                listeners.openExtProc(extProc, pools.byModel(), "--shared-port", shared);
+            }
+
             proxy = closer.own(new Proxy(loops, bodies.memory(), clock));
-            httpPort = openFront(listeners);
-            var routes = new StatusRoutes(
-                    pool.view(), pool.services().decisions(), pool.watchdog(), settings.opensDebugRoutes());
-            metricsPort = listeners.openMetrics(metrics, pool.connection().metricsAuth(), routes);
+            httpPort = openFront(listeners, entrance, metrics);
+            metricsPort = listeners.openMetrics(
+                    metrics, pools.connection().metricsAuth(), new StatusRoutes(pools, settings.opensDebugRoutes()));
+            // This is last, so that no pool can take one of the ports above.
+            pools.serveOn(closer.own(new PoolPorts(listeners, extProc, pools, grpcPort, shared)));
         } catch (SetupException | RuntimeException e) {
             close();
             throw e;
         }
-        health.follow(pool.connection(), pool.watchdog()::allowsReadiness);
+        health.follow(pools.connection(), pools::allowsReadiness);
         announce();
     }
 
@@ -78,18 +105,28 @@ public final class PickerServer implements AutoCloseable {
         }
     }
 
-    private @Nullable Integer openFront(Listeners listeners) throws SetupException {
+    private @Nullable Integer openFront(Listeners listeners, Entrance entrance, MetricsPage metrics)
+            throws SetupException {
         Integer port = settings.listen().httpPort();
         if (port == null) {
             return null;
         }
-        proxy.exportTo(pool.metrics());
+        proxy.exportTo(metrics);
         var forwarder = new Forwarder(
-                proxy,
-                settings.connector(),
-                settings.pool().bodies().parser(),
-                pool.metrics().skippedSplits());
-        return listeners.openFront(proxy, new Front(forwarder, pool.services(), datastore(), health::isReady), port);
+                proxy, settings.connector(), settings.pool().bodies().parser(), metrics.skippedSplits());
+        return listeners.openFront(proxy, new Front(forwarder, entrance, this::allEndpoints, health::isReady), port);
+    }
+
+    /** The pools take turns, so that one whose engines hang cannot keep the others' from being asked. */
+    private List<Endpoint> allEndpoints() {
+        return pools.running().stream()
+                .flatMap(pool -> pool.view().datastore().snapshot().endpoints().stream())
+                .sorted(Comparator.comparingInt(Endpoint::slot))
+                .toList();
+    }
+
+    public Pools pools() {
+        return pools;
     }
 
     public int grpcPort() {
@@ -108,16 +145,18 @@ public final class PickerServer implements AutoCloseable {
         return Objects.requireNonNull(httpPort, "there is no --http-port");
     }
 
+    /** The first pool's. */
     public Watchdog watchdog() {
-        return pool.watchdog();
+        return pools.running().get(0).watchdog();
     }
 
     public Proxy proxy() {
         return proxy;
     }
 
+    /** The first pool's. */
     public Datastore datastore() {
-        return pool.view().datastore();
+        return pools.running().get(0).view().datastore();
     }
 
     /**
@@ -130,13 +169,13 @@ public final class PickerServer implements AutoCloseable {
         LOG.info(
                 "draining: new requests are served for {} ms more (--drain-timeout)",
                 settings.drainTimeout().toMillis());
-        pool.connection().resign();
+        pools.connection().resign();
         while (clock.nanos() - deadline < 0) {
             Thread.sleep(DRAIN_POLL_MILLIS);
         }
         extProc.refuseNewRequests();
         proxy.refuseNewRequests();
-        pool.services().admission().stopQueuing();
+        pools.running().forEach(pool -> pool.services().admission().stopQueuing());
         LOG.info("stopping once {} open requests have ended", openRequests());
         while (openRequests() > 0) {
             Thread.sleep(DRAIN_POLL_MILLIS);

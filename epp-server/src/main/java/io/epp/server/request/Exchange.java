@@ -6,25 +6,20 @@ import io.epp.datastore.Health;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Lease;
 import io.epp.scheduling.NoEndpointException;
-import io.epp.scheduling.RequestProgress;
-import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.admission.Overloaded;
 import io.epp.scheduling.admission.Ticket;
 import io.epp.scheduling.api.Handling;
-import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.Request;
-import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.RequestSummary.Ending;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Usage;
 import io.epp.server.body.request.Api;
-import io.epp.server.decisions.RequestTrace;
 import io.epp.server.memory.RequestMemory;
-import io.epp.server.metrics.RequestRecord;
-import io.epp.server.recording.Recording;
 import io.epp.server.tokens.Tokenizing;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
@@ -50,49 +45,56 @@ public final class Exchange implements AutoCloseable {
     /** The native memory for reading a compressed response. */
     private static final int INFLATER_BYTES = 48 << 10;
 
-    private final PoolServices services;
+    private final Entrance entrance;
     private final Headers headers;
     private final Api api;
     private final String requestId;
-
+    private final long arrivedAt;
     private final long declaredLength;
     private final boolean wantsBody;
     private final HeldBody body;
     private final RequestMemory.Hold memory;
-    private long fixedBytes;
-    private final RequestProgress progress;
-    private final RequestRecord record;
     private final CompletableFuture<Long> reportedTokens = new CompletableFuture<>();
+
+    /** Null until the pool is known. */
+    private @Nullable Books books;
+
+    private long fixedBytes;
     private @Nullable Ticket ticket;
     private boolean closed;
-    private Recording recording = Recording.NONE;
-    private final RequestTrace trace;
     private Explainer explainer = new Explainer(false);
-
     private boolean seesFirstChunk = true;
     private boolean droppedFields;
-
     private ResponseTap.Expected expected = ResponseTap.Expected.NOTHING;
     private boolean bodyChanged;
+    private boolean wasInflated;
     private @Nullable Lease lease;
     private @Nullable ResponseFollower response;
+    private Consumer<Rejection> onEvicted = rejection -> {};
+    private Map<String, Map<String, Object>> usageMetadata = Map.of();
 
-    Exchange(PoolServices services, Headers headers) {
-        this.services = services;
+    Exchange(Entrance entrance, Headers headers) {
+        this.entrance = entrance;
         this.headers = headers;
         api = Api.of(headers.path());
         requestId = requestIdOf(headers);
-
-        trace = services.decisions().begin(requestId, headers.values());
+        arrivedAt = entrance.clock().nanos();
         declaredLength = headers.number("content-length");
-        wantsBody = headers.isWorthReading(api);
-        body = new HeldBody(services.limits());
-        memory = services.limits().memory().hold(RequestMemory.Part.STREAMS);
+        body = new HeldBody(entrance.limits());
+        memory = entrance.limits().memory().hold(RequestMemory.Part.STREAMS);
         fixedBytes = BASE_BYTES + headers.heapBytes();
-        String tenant = headers.fairnessId().isEmpty() ? Admission.DEFAULT_TENANT : headers.fairnessId();
-        progress = new RequestProgress(
-                services.scheduler(), tenant, services.clock().nanos());
-        record = services.metrics().begin(tenant);
+        PoolServices only = entrance.pools().only();
+        books = only == null ? null : new Books(only, requestId, headers, arrivedAt);
+        boolean isWrapped = headers.isForm() || !headers.compression().isEmpty();
+        wantsBody = isWrapped ? only == null || mustUnwrap(only) : headers.isWorthReading(api);
+    }
+
+    /** An upload or a compressed body otherwise passes as it is. */
+    private boolean mustUnwrap(PoolServices pool) {
+        return pool.interpreter().needsModel(headers)
+                || (!headers.isForm()
+                        && api != Api.UNKNOWN
+                        && (api == Api.RESPONSES || pool.usage().isMetered()));
     }
 
     /** The client's, or a new one. */
@@ -131,12 +133,29 @@ public final class Exchange implements AutoCloseable {
 
     /** Refuses a body that is declared too large before any of it is held. */
     public void checkDeclaredLength() throws Rejection {
-        services.limits().checkSize(declaredLength);
+        entrance.limits().checkSize(declaredLength);
     }
 
     /** Refuses the request if memory has no room for another. Call it first. */
     public void takePlace() throws Rejection {
         Rejection.ifNoRoom(memory, fixedBytes);
+        if (books != null) {
+            books.claim(fixedBytes + Math.max(0, declaredLength));
+        }
+    }
+
+    /** The request's pool, which is known at the latest once it has been routed. */
+    public PoolServices pool() {
+        return books().pool;
+    }
+
+    private Books books() {
+        return Objects.requireNonNull(books);
+    }
+
+    /** The listener hears, on the exchange's thread, if the running request must give way to a higher priority. */
+    public void whenEvicted(Consumer<Rejection> listener) {
+        onEvicted = listener;
     }
 
     /** After the pick it is as it came, but for a rewritten model and dropped fields. It is held until {@link #releaseBody}. */
@@ -146,7 +165,7 @@ public final class Exchange implements AutoCloseable {
 
     /** Whether the body may be kept until the answer begins, for another attempt. Such bodies must leave room for new ones. */
     public boolean mayKeepBody() {
-        RequestMemory all = services.limits().memory();
+        RequestMemory all = entrance.limits().memory();
         return all.used(RequestMemory.Part.BODIES) <= all.limit(RequestMemory.Part.BODIES) / 4;
     }
 
@@ -154,10 +173,9 @@ public final class Exchange implements AutoCloseable {
     public void releaseBody() {
         body.release();
         if (lease != null) {
-            Request trimmed = lease.trim();
-            progress.onRead(trimmed);
-            trace.onTrimmed(trimmed);
+            books().onTrimmed(lease.trim());
             memory.set(fixedBytes + lease.heapBytes());
+            books().weigh(memory.bytes());
         }
     }
 
@@ -170,14 +188,48 @@ public final class Exchange implements AutoCloseable {
      */
     public CompletableFuture<Route> route(
             boolean bodyIsWhole, @Nullable Predicate<Endpoint> subset, boolean withScores, Executor thread) {
-        long start = services.clock().nanos();
+        long start = entrance.clock().nanos();
         body.onComplete();
+        if (books != null) {
+            books.weigh(fixedBytes + body.size());
+        }
         explainer = new Explainer(withScores);
         if (!bodyIsWhole || body.size() == 0 || !(wantsBody || startsAsJson())) {
-            return admit(null, bodyIsWhole ? body.size() : declaredLength, subset, thread, start);
+            return Rejection.attempt(() -> enterUnread(bodyIsWhole))
+                    .thenCompose(own -> admit(null, bodyIsWhole ? body.size() : declaredLength, subset, thread, start));
         }
-        return body.work(() -> services.interpreter().parse(headers, api, body.bytes()), thread)
+        wasInflated = !headers.compression().isEmpty() && !startsAsJson();
+        CompletableFuture<Integer> plain = wasInflated
+                ? body.inflate(headers.compression(), thread)
+                : CompletableFuture.completedFuture(body.size());
+        return plain.thenCompose(
+                        size -> books != null ? CompletableFuture.completedFuture(books) : enterByModel(thread))
+                .thenCompose(own -> body.work(() -> own.pool.interpreter().parse(headers, api, body.bytes()), thread))
                 .thenCompose(parsed -> admit(parsed, body.size(), subset, thread, start));
+    }
+
+    private CompletableFuture<Books> enterByModel(Executor thread) {
+        return body.work(() -> entrance.choose(headers, body.bytes()), thread)
+                .thenCompose(pool -> Rejection.attempt(() -> enter(pool)));
+    }
+
+    /** A body of which only a part was shown cannot be rewritten, and must not go on as if no rule applied. */
+    private Books enterUnread(boolean bodyIsWhole) throws Rejection {
+        if (!bodyIsWhole
+                && body.size() > 0
+                && (books == null || books.pool.interpreter().dependsOnModel(headers))) {
+            throw new Rejection(
+                    Rejection.Reason.TOO_LARGE,
+                    "the gateway showed only a part of the body, so its model cannot be read; use FULL_DUPLEX_STREAMED, or raise the gateway's buffer limit");
+        }
+        return books != null ? books : enter(entrance.choose(headers, null));
+    }
+
+    private Books enter(PoolServices pool) throws Rejection {
+        var opened = new Books(pool, requestId, headers, arrivedAt);
+        books = opened;
+        opened.claim(fixedBytes + body.size());
+        return opened;
     }
 
     /** The front holds every body whole, and so can see that one which claims to be compressed is not. */
@@ -195,51 +247,86 @@ public final class Exchange implements AutoCloseable {
         Request request;
         try {
             request = read(parsed, bodyBytes);
+            if (subset instanceof SubsetHint hint && hint.isEmpty()) {
+                books().record.onUnschedulable();
+                throw new Rejection(
+                        Rejection.Reason.NO_ENDPOINTS,
+                        "no endpoint can serve the request: the gateway's subset hint matches none, since it is empty");
+            }
         } catch (Rejection rejection) {
             return CompletableFuture.failedFuture(rejection);
         }
-        Tokenizing tokens = services.tokens().get();
+        Tokenizing tokens = pool().tokens().get();
         CompletableFuture<Request> tokenized = tokens == null || parsed == null
                 ? CompletableFuture.completedFuture(request)
                 : body.work(() -> tokens.tokenize(request, api, parsed.parsed(), reportedTokens), thread)
                         .thenCompose(later -> later);
-        long parseNanos = services.clock().nanos() - start;
-        var asked = new Ticket(body.size(), subset, explainer, record.inFlowControl(body.size()));
+        long parseNanos = entrance.clock().nanos() - start;
+        var asked = new Ticket(
+                body.size(), subset, explainer, new Evictable(books().record.inFlowControl(body.size()), thread));
         ticket = asked;
         String tenant = headers.fairnessId();
         CompletableFuture<Lease> picked =
-                tokenized.thenCompose(known -> services.admission().submit(asked, known, tenant));
+                tokenized.thenCompose(known -> pool().admission().submit(asked, known, tenant));
         BiFunction<@Nullable Lease, @Nullable Throwable, Route> take =
                 (first, fault) -> onAdmitted(first, fault, parseNanos);
         return picked.isDone() ? picked.handle(take) : picked.handleAsync(take, thread);
     }
 
+    /** Passes flow control's news on to the series, and an eviction to the front. */
+    private final class Evictable implements Ticket.Observer {
+        private final Ticket.Observer series;
+        private final Executor thread;
+
+        Evictable(Ticket.Observer series, Executor thread) {
+            this.series = series;
+            this.thread = thread;
+        }
+
+        @Override
+        public void onQueued(long tookNanos) {
+            series.onQueued(tookNanos);
+        }
+
+        @Override
+        public void onLeft(Ticket.Outcome outcome, long waitedNanos) {
+            series.onLeft(outcome, waitedNanos);
+        }
+
+        @Override
+        public void onEvicted() {
+            thread.execute(() -> {
+                if (!closed) {
+                    onEvicted.accept(new Rejection(
+                            Rejection.Reason.EVICTED,
+                            "the request was ended to make room for one of a higher priority"));
+                }
+            });
+        }
+    }
+
     private Request read(Interpreter.@Nullable Body parsed, long bodyBytes) throws Rejection {
         Interpreter.Reading reading =
-                services.interpreter().read(headers, api, parsed, bodyBytes, seesFirstChunk, record);
+                pool().interpreter().read(headers, api, parsed, bodyBytes, seesFirstChunk, books().record);
         Request request = reading.request();
         expected = new ResponseTap.Expected(
                 request.streaming(),
                 parsed != null && parsed.parsed().hidesReasoning(),
                 api.generates(),
                 reading.rewrite());
+        bodyChanged = wasInflated || reading.changedBody() != null;
         if (reading.changedBody() != null) {
-            bodyChanged = true;
             body.replace(reading.changedBody());
         }
         droppedFields = parsed != null && parsed.droppedFields();
         if (droppedFields) {
-            services.metrics().onFieldsDropped();
+            pool().metrics().onFieldsDropped();
         }
-        progress.onRead(request);
-        trace.onParsed(
-                request,
-                api != Api.UNKNOWN
-                        && api != Api.COUNT_TOKENS
-                        && !headers.get(":method").equals("GET"));
-        recording = Recording.begin(services.recorder(), request);
-        fixedBytes += recording.heapBytes();
-        fixedBytes += 2L * (request.model().length() + request.cacheSalt().length());
+        fixedBytes += books().onRead(
+                        request,
+                        api != Api.UNKNOWN
+                                && api != Api.COUNT_TOKENS
+                                && !headers.get(":method").equals("GET"));
         Rejection.ifNoRoom(memory, fixedBytes + request.prompt().heapBytes());
         return request;
     }
@@ -251,9 +338,9 @@ public final class Exchange implements AutoCloseable {
         if (picked == null) {
             throw new CompletionException(explained(Objects.requireNonNull(fault)));
         }
-        progress.onTenant(Objects.requireNonNull(ticket).tenant());
-        ticket = null;
-        record.onRouted(picked.picks().get(0), parseNanos, picked.pickNanos());
+        books().progress.onTenant(Objects.requireNonNull(ticket).tenant());
+        ticket = ticket.isEvictable() ? ticket : null;
+        books().record.onRouted(picked.picks().get(0), parseNanos, picked.pickNanos());
         return routeOf(picked);
     }
 
@@ -261,11 +348,11 @@ public final class Exchange implements AutoCloseable {
     private Throwable explained(Throwable failure) {
         Throwable cause = Rejection.unwrapped(failure);
         if (cause instanceof NoEndpointException none) {
-            record.onUnschedulable();
+            books().record.onUnschedulable();
             return Rejection.of(none);
         }
         if (cause instanceof Refusal refusal) {
-            record.onUnschedulable();
+            books().record.onUnschedulable();
             return Rejection.of(refusal);
         }
         return cause instanceof Overloaded overloaded ? Rejection.of(overloaded) : cause;
@@ -297,9 +384,9 @@ public final class Exchange implements AutoCloseable {
     public @Nullable Route reroute(Predicate<Endpoint> subset, boolean keepsStages, Health.Outcome why) {
         var again = new Explainer(false);
         try {
-            Lease next = services.scheduler().reschedule(Objects.requireNonNull(lease), keepsStages, subset, again);
+            Lease next = pool().scheduler().reschedule(Objects.requireNonNull(lease), keepsStages, subset, again);
             explainer = again;
-            trace.onRetried(why);
+            books().trace.onRetried(why);
             return routeOf(next);
         } catch (NoEndpointException | Refusal e) {
             return null;
@@ -309,25 +396,34 @@ public final class Exchange implements AutoCloseable {
     private Route routeOf(Lease picked) {
         lease = picked;
         memory.set(fixedBytes + picked.heapBytes());
-        response = new ResponseFollower(picked, expected, progress, record, services.clock());
-        progress.onPicked(picked);
+        response = new ResponseFollower(picked, expected, books().progress, books().record, entrance.clock());
+        if (api == Api.RESPONSES && !picked.request().handling().isRepeatable()) {
+            response.whenStored(id -> pool().lessons().onStored(id, picked.holder()));
+        }
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .addKeyValue("model", picked.request().model())
                 .addKeyValue("promptTokens", picked.request().prompt().tokens())
                 .log("routed to {}", picked.picks());
-        record.onPredicted(picked.prediction());
-        record.onPlaced(picked.handler(), picked.placement().split(), picked.skippedSplit());
         Map<String, String> added = new HashMap<>(picked.requestHeaders());
-        added.putAll(trace.onRouted(picked, explainer.profiles()));
-        return Route.of(picked, added, expected.rewrite() != null, bodyChanged, explainer.totals());
+        added.putAll(books().onPicked(picked, explainer));
+        List<String> removed = new ArrayList<>(0);
+        if (expected.rewrite() != null) {
+            // The client's model name could not be put back into a compressed response.
+            removed.add("accept-encoding");
+        }
+        if (wasInflated) {
+            removed.add("content-encoding");
+        }
+        return Route.of(picked, added, removed, bodyChanged, explainer.totals());
     }
 
     /** Counts the rejection and ends the exchange. */
     public void onRejected(Rejection rejection) {
-        record.onError(rejection.code());
-
-        progress.onStatus(rejection.status());
+        if (books != null) {
+            books.record.onError(rejection.code());
+            books.progress.onStatus(rejection.status());
+        }
         LOG.atDebug()
                 .addKeyValue("requestId", requestId)
                 .log("refused with {}: {}", rejection.status(), rejection.getMessage());
@@ -356,7 +452,32 @@ public final class Exchange implements AutoCloseable {
             fixedBytes += INFLATER_BYTES;
             memory.set(memory.bytes() + INFLATER_BYTES);
         }
-        return response != null && response.onHeaders(headers, gateway);
+        boolean mayChange = response != null && response.onHeaders(headers, gateway);
+        if (headers.number(":status") == 404) {
+            var unused = onNotFound();
+        }
+        return mayChange;
+    }
+
+    /** The engine has answered 404. Says whether that was for an adapter which another engine has. */
+    public boolean onNotFound() {
+        if (lease == null || lease.request().model().isEmpty()) {
+            return false;
+        }
+        pool().lessons().onModelNotFound();
+        return lease.onNotFound();
+    }
+
+    /** Whether the gateway wants the usage and all of it has come, so that the exchange should end before the client can leave. */
+    public boolean hasUsageToReport() {
+        return response != null && response.isOver() && pool().usage().tellsGateway();
+    }
+
+    /** What the gateway is to be told of the usage, by namespace. It is given once, after the end. */
+    public Map<String, Map<String, Object>> takeUsageMetadata() {
+        Map<String, Map<String, Object>> taken = usageMetadata;
+        usageMetadata = Map.of();
+        return taken;
     }
 
     /** What the plugins add to the response. */
@@ -427,18 +548,21 @@ public final class Exchange implements AutoCloseable {
             return;
         }
         closed = true;
+        Books own = books;
+        if (own == null) {
+            return;
+        }
         // A ticket that is still queued could be picked for, and explained, on another thread.
-        if (ticket != null) {
-            services.admission().cancel(ticket);
-            progress.onTenant(ticket.tenant());
-            ticket = null;
+        if (ticket != null && lease == null) {
+            own.pool.admission().cancel(ticket);
+            own.progress.onTenant(ticket.tenant());
         }
         lease = null;
-        RequestSummary summary =
-                progress.finish(ending, usage, error, services.clock().nanos());
-        recording.finish(summary, progress.events());
-        Latency measured = progress.measured(summary);
-        record.onFinished(summary, measured);
-        trace.onFinished(summary, measured, explainer);
+        usageMetadata =
+                own.finish(ending, usage, error, explainer, entrance.clock().nanos());
+        if (ticket != null) {
+            own.pool.admission().onEnded(ticket);
+            ticket = null;
+        }
     }
 }

@@ -116,9 +116,19 @@ public record Headers(Map<String, String> values) {
         String type = get("content-type").toLowerCase(Locale.ROOT);
         return (api != Api.UNKNOWN || type.contains("json"))
                 && !type.startsWith("multipart/")
-                && !COMPRESSIONS.contains(get("content-encoding").strip().toLowerCase(Locale.ROOT))
+                && compression().isEmpty()
                 && !(get("upgrade").equalsIgnoreCase("websocket")
                         && !get(":method").equals("POST"));
+    }
+
+    /** Empty unless the body is compressed in a way that is known. */
+    String compression() {
+        String coding = get("content-encoding").strip().toLowerCase(Locale.ROOT);
+        return COMPRESSIONS.contains(coding) ? coding : "";
+    }
+
+    boolean isForm() {
+        return get("content-type").toLowerCase(Locale.ROOT).startsWith("multipart/form-data");
     }
 
     boolean isEncoded() {

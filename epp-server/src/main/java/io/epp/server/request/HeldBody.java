@@ -5,6 +5,8 @@ import com.google.protobuf.UnsafeByteOperations;
 import io.epp.server.body.Pieces;
 import io.epp.server.memory.MemoryShares;
 import io.epp.server.memory.RequestMemory;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -12,12 +14,16 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.InflaterInputStream;
 import org.jspecify.annotations.Nullable;
 
 /** A request body, counted against the memory budget by the bytes that have arrived. For one thread, and for its {@link #work}. */
 public final class HeldBody {
     /** An upload must grow by this share of itself in each timeout, so that a trickle cannot keep a large place. */
     private static final int LEAST_GROWTH_DIVISOR = 64;
+
+    private static final int PIECE_BYTES = 64 << 10;
 
     /** Work on the body, which may refuse the request. */
     public interface Task<T> {
@@ -39,9 +45,13 @@ public final class HeldBody {
     }
 
     public void append(ByteString chunk) throws Rejection {
+        append(chunk, 0);
+    }
+
+    private void append(ByteString chunk, int bytesHeldBeside) throws Rejection {
         long needed = (long) size + chunk.size();
         limits.checkSize(needed);
-        Rejection.ifNoRoom(hold, MemoryShares.costOfBody(needed));
+        Rejection.ifNoRoom(hold, bytesHeldBeside + MemoryShares.costOfBody(needed));
         pieces.add(chunk);
         size = (int) needed;
     }
@@ -101,17 +111,51 @@ public final class HeldBody {
         pieces.add(edited);
     }
 
+    /** Puts the inflated content in place of the compressed one. However small that is, it is done on another thread. */
+    CompletableFuture<Integer> inflate(String coding, Executor loop) {
+        return workAway(() -> inflate(coding), limits.workers().forBodyOf(Integer.MAX_VALUE), loop);
+    }
+
+    private int inflate(String coding) throws Rejection {
+        if (!coding.equals("deflate") && !coding.endsWith("gzip")) {
+            throw new Rejection(
+                    Rejection.Reason.UNSUPPORTED_ENCODING,
+                    "the model of a body in " + coding
+                            + " cannot be read, and this pool goes by it; use gzip, deflate or no compression");
+        }
+        ByteString packed = content();
+        replace(ByteString.EMPTY);
+        size = 0;
+        try (InputStream plain = coding.equals("deflate")
+                ? new InflaterInputStream(packed.newInput())
+                : new GZIPInputStream(packed.newInput())) {
+            for (byte[] piece = plain.readNBytes(PIECE_BYTES);
+                    piece.length > 0;
+                    piece = plain.readNBytes(PIECE_BYTES)) {
+                append(UnsafeByteOperations.unsafeWrap(piece), packed.size());
+            }
+        } catch (IOException e) {
+            throw new Rejection(
+                    Rejection.Reason.BAD_REQUEST, "the body is not valid " + coding + ": " + e.getMessage());
+        }
+        hold.set(MemoryShares.costOfBody(size));
+        return size;
+    }
+
     /**
      * Runs a task whose time grows with the body: at once for a small body, and else on another thread. Until the result
      * completes, which it does on the given loop, only {@link #release} may be called.
      */
     public <T> CompletableFuture<T> work(Task<T> task, Executor loop) {
-        if (size <= MemoryShares.LARGE_BODY) {
-            return Rejection.attempt(task);
-        }
+        return size <= MemoryShares.LARGE_BODY
+                ? Rejection.attempt(task)
+                : workAway(task, limits.workers().forBodyOf(size), loop);
+    }
+
+    private <T> CompletableFuture<T> workAway(Task<T> task, Executor worker, Executor loop) {
         isAway = true;
         return CompletableFuture.completedFuture(task)
-                .thenComposeAsync(this::runUnlessReleased, limits.workers().forBodyOf(size))
+                .thenComposeAsync(this::runUnlessReleased, worker)
                 .whenCompleteAsync((result, fault) -> onBack(), loop);
     }
 

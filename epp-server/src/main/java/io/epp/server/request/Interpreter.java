@@ -9,11 +9,13 @@ import io.epp.scheduling.api.Handling;
 import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.SplitObstacle;
+import io.epp.scheduling.sharing.StoredResponses;
 import io.epp.server.body.request.Api;
 import io.epp.server.body.request.BadBodyException;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.body.request.Dialect;
 import io.epp.server.body.request.Effects;
+import io.epp.server.body.request.FormBody;
 import io.epp.server.body.request.ParsedBody;
 import io.epp.server.body.request.SplitGuard;
 import io.epp.server.body.request.SteeringFields;
@@ -48,12 +50,22 @@ public final class Interpreter {
      * A body that has been parsed, and cleared of steering fields.
      *
      * @param obstacle null if the request may be split
+     * @param form null unless it is an upload
      */
     record Body(
             ParsedBody parsed,
             boolean droppedFields,
             @Nullable SplitObstacle obstacle,
-            Effects effects) {}
+            Effects effects,
+            @Nullable FormBody form) {
+        boolean namesModel() {
+            return form == null ? parsed.namesModel() : form.namesModel();
+        }
+
+        ByteString withModel(String target) {
+            return form == null ? parsed.withModel(target) : form.withModel(target);
+        }
+    }
 
     /**
      * One request, read.
@@ -67,6 +79,7 @@ public final class Interpreter {
     private final Supplier<Policy> policy;
     private final Supplier<ModelRules> rules;
     private final Supplier<ModelCatalog> models;
+    private final StoredResponses stored;
     private final RandomGenerator random;
 
     /** The random generator draws rewrite targets, on many threads. */
@@ -76,7 +89,9 @@ public final class Interpreter {
             Supplier<Policy> policy,
             Supplier<ModelRules> rules,
             Supplier<ModelCatalog> models,
+            StoredResponses stored,
             RandomGenerator random) {
+        this.stored = stored;
         this.settings = settings;
         this.datastore = datastore;
         this.policy = policy;
@@ -85,12 +100,35 @@ public final class Interpreter {
         this.random = random;
     }
 
+    /** Whether a rule or the engines' lists make the model matter, so that even an upload or a compressed body must be read. */
+    boolean needsModel(Headers headers) {
+        return !headers.modelRewrite().isEmpty()
+                || rules.get().readsModels()
+                || !models.get().areAlike();
+    }
+
+    /** Whether a request with those headers may go wrong if its model is not known. */
+    boolean dependsOnModel(Headers headers) {
+        return !headers.modelRewrite().isEmpty()
+                || rules.get().rewritesModels()
+                || models.get().hasSeveralBases();
+    }
+
     /** Does all the work that grows with the body. */
     Body parse(Headers headers, Api api, byte[] bytes) throws Rejection {
         PoolSnapshot pool = datastore.snapshot();
         Dialect dialect = dialectOf(pool);
         ParsedBody parsed;
         try {
+            if (headers.isForm()) {
+                FormBody form = FormBody.read(bytes, headers.get("content-type"));
+                return new Body(
+                        form.asParsed(),
+                        false,
+                        null,
+                        Effects.of(headers.get(":method"), headers.path(), api, null),
+                        form);
+            }
             parsed = settings.parser().read(api, bytes, dialect);
         } catch (BadBodyException e) {
             throw new Rejection(Reason.BAD_REQUEST, String.valueOf(e.getMessage()));
@@ -104,7 +142,8 @@ public final class Interpreter {
                 parsed,
                 steers,
                 api.generates() ? SplitGuard.obstacleIn(parsed.fields(), api, dialect) : null,
-                Effects.of(headers.get(":method"), headers.path(), api, parsed));
+                Effects.of(headers.get(":method"), headers.path(), api, parsed),
+                null);
     }
 
     /**
@@ -124,7 +163,10 @@ public final class Interpreter {
         ModelRules current = rules.get();
         ModelRules.Resolution resolved =
                 current.resolve(asked.model(), headers.objective(), headers.modelRewrite(), random);
-        boolean namesModel = parsed != null && parsed.namesModel();
+        if (!headers.objective().isEmpty() && !current.hasObjective(headers.objective())) {
+            record.onUnknownObjective(headers.objective());
+        }
+        boolean namesModel = body != null && body.namesModel();
         String target = namesModel ? resolved.targetModel() : asked.model();
         String rule = namesModel ? resolved.ruleName() : "";
         ModelName targetName = target == null || !rule.isEmpty()
@@ -136,9 +178,9 @@ public final class Interpreter {
                     Reason.BAD_REQUEST, "the model matches a rule of " + resolved.ruleName() + " that has no targets");
         }
         ResponseTap.Rewrite rewrite = null;
-        if (parsed != null && !target.equals(asked.model())) {
+        if (body != null && !target.equals(asked.model())) {
             rewrite = new ResponseTap.Rewrite(asked.model(), target);
-            changed = parsed.withModel(target);
+            changed = body.withModel(target);
         }
 
         Effects effects = body == null ? Effects.of(headers.get(":method"), headers.path(), api, null) : body.effects();
@@ -157,7 +199,11 @@ public final class Interpreter {
                         dialect != Dialect.SGLANG,
                         pool.hasSplitPorts() && !dialect.takesRankOn(api),
                         effects.runsModel(),
-                        effects.isRepeatable()));
+                        effects.isRepeatable(),
+                        stored.homeOf(
+                                parsed != null && api == Api.RESPONSES
+                                        ? parsed.previousResponseId()
+                                        : Api.responseIdIn(headers.path()))));
         return new Reading(withTargets(request), changed, rewrite);
     }
 

@@ -18,8 +18,11 @@ public final class Rejection extends Exception {
     public enum Reason {
         BAD_REQUEST(400, "BadRequest", "rejected-bad-request"),
         FORBIDDEN(403, "Forbidden", "rejected-not-in-pool"),
+        UNKNOWN_MODEL(404, "ModelNotFound", "rejected-unknown-model"),
         UPLOAD_STALLED(408, "RequestTimeout", "rejected-upload-stalled"),
         TOO_LARGE(413, "PayloadTooLarge", "rejected-too-large"),
+        UNSUPPORTED_ENCODING(415, "UnsupportedMediaType", "rejected-bad-request"),
+        EVICTED(429, "ResourceExhausted", "evicted"),
         SATURATED(429, "ResourceExhausted", "rejected-saturated"),
         EXPIRED(429, "ResourceExhausted", "rejected-ttl-expired"),
         GATEWAY_MISCONFIGURED(500, "Internal", "rejected-gateway-config"),
@@ -42,10 +45,16 @@ public final class Rejection extends Exception {
     }
 
     private final Reason reason;
+    private final long retryAfterSeconds;
 
     public Rejection(Reason reason, String message) {
+        this(reason, message, 1);
+    }
+
+    private Rejection(Reason reason, String message, long retryAfterSeconds) {
         super(message, null, false, false);
         this.reason = reason;
+        this.retryAfterSeconds = retryAfterSeconds;
     }
 
     /** Gives the hold that size, or else refuses the request. */
@@ -104,7 +113,10 @@ public final class Rejection extends Exception {
             case OVERLOADED -> Reason.SATURATED;
             case UNAVAILABLE -> Reason.NO_ENDPOINTS;
         };
-        return new Rejection(reason, String.valueOf(e.getMessage()));
+        return new Rejection(
+                reason,
+                String.valueOf(e.getMessage()),
+                Math.max(1, e.retryAfter().toSeconds()));
     }
 
     static Rejection of(Overloaded e) {
@@ -130,7 +142,7 @@ public final class Rejection extends Exception {
         headers.put("content-type", "application/json");
         headers.put(Headers.DROPPED_REASON, reason.dropped);
         if (reason == Reason.OUT_OF_MEMORY || reason == Reason.SHUTTING_DOWN || status() == 429) {
-            headers.put("retry-after", "1");
+            headers.put("retry-after", Long.toString(retryAfterSeconds));
         }
         return headers;
     }
@@ -153,6 +165,7 @@ public final class Rejection extends Exception {
         return switch (status()) {
             case 400 -> "invalid_request_error";
             case 403 -> "permission_error";
+            case 404 -> "not_found_error";
             case 413 -> "request_too_large";
             default -> "api_error";
         };

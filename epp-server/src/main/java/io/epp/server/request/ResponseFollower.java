@@ -10,6 +10,7 @@ import io.epp.scheduling.api.Usage;
 import io.epp.server.body.response.StreamEnd;
 import io.epp.server.metrics.RequestRecord;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Follows the answer to one pick, and judges the engines by it. For one thread. */
@@ -28,6 +29,9 @@ final class ResponseFollower {
     private @Nullable PrefillReport prefill;
     private boolean hasErrorStatus;
 
+    /** Null once it has been told, and for an answer that no engine stores. */
+    private @Nullable Consumer<String> onStored;
+
     ResponseFollower(
             Lease lease, ResponseTap.Expected expected, RequestProgress progress, RequestRecord record, Clock clock) {
         this.lease = lease;
@@ -35,6 +39,11 @@ final class ResponseFollower {
         this.progress = progress;
         this.record = record;
         this.clock = clock;
+    }
+
+    /** The listener hears the answer's id, before the client does. */
+    void whenStored(Consumer<String> listener) {
+        onStored = listener;
     }
 
     void onPrefill(PrefillReport report) {
@@ -98,6 +107,10 @@ final class ResponseFollower {
         long now = clock.nanos();
         boolean isFirst = tap().hasFirstOutput(chunk);
         ByteString passed = tap().pass(chunk, now);
+        if (onStored != null && !hasErrorStatus && !tap().responseId().isEmpty()) {
+            onStored.accept(tap().responseId());
+            onStored = null;
+        }
         if (!hasErrorStatus && progress.hasOutput() && tap().fault() == null) {
             if (isFirst) {
                 lease.onFirstChunk();

@@ -74,6 +74,7 @@ final class ResponseTap {
         if (firstOutput.hasCome()) {
             record.onOutput(!progress.hasOutput(), progress.onOutput(start, events() - eventsBefore));
         }
+        progress.onBytes(chunk.size());
         record.onResponseChunk(chunk.size(), start);
         return passed;
     }
@@ -101,6 +102,10 @@ final class ResponseTap {
     StreamEnd.@Nullable Fault fault() {
         StreamEnd end = usage.streamEnd();
         return end == null ? null : end.fault();
+    }
+
+    String responseId() {
+        return usage.responseId();
     }
 
     boolean hasLastEvent() {

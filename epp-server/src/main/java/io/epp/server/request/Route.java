@@ -32,7 +32,7 @@ public record Route(
     static Route of(
             Lease lease,
             Map<String, String> fromPlugins,
-            boolean modelRewritten,
+            List<String> removeHeaders,
             boolean bodyChanged,
             Map<Address, Double> scores) {
         Placement placement = lease.placement();
@@ -54,7 +54,7 @@ public record Route(
             destinations = List.of(new Address(pick.address().ip(), placement.port()));
             headers.put(Headers.PICKED_RANK_ADDRESS, pick.address().toString());
         }
-        // The client's model name could not be put back into a compressed response.
+
         return new Route(
                 placement,
                 destinations,
@@ -63,7 +63,7 @@ public record Route(
                         : List.of(),
                 lease.request().handling().isRepeatable(),
                 headers,
-                modelRewritten ? List.of("accept-encoding") : List.of(),
+                removeHeaders,
                 bodyChanged,
                 scores);
     }

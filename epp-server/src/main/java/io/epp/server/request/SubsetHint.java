@@ -23,6 +23,11 @@ public final class SubsetHint implements Predicate<Endpoint> {
         }
     }
 
+    /** Whether it allows nothing, now or later. */
+    boolean isEmpty() {
+        return addresses.isEmpty() && ips.isEmpty();
+    }
+
     /** The well-formed entries, so that the text is fit for a header. */
     @Override
     public String toString() {

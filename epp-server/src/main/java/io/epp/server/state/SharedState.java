@@ -3,12 +3,14 @@ package io.epp.server.state;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
 import io.epp.datastore.support.HeapShare;
 import io.epp.datastore.support.Tally;
 import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.sharing.ReplicaInbox;
 import io.epp.scheduling.sharing.ReplicaOutbox;
+import io.epp.scheduling.sharing.StoredResponses;
 import io.epp.server.metrics.MetricsPage;
 import io.lettuce.core.LettuceFutures;
 import io.lettuce.core.RedisFuture;
@@ -26,6 +28,7 @@ import java.util.Objects;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -54,6 +57,9 @@ public final class SharedState implements AutoCloseable {
     private final String loadKey;
     private final Clock clock;
     private final Datastore datastore;
+    private final Scheduler scheduler;
+    private final long placementBytes;
+    private final long peerBytes;
     private final Semaphore hasNews = new Semaphore(0);
     private final ReplicaOutbox outbox;
     private final ReplicaInbox inbox;
@@ -71,14 +77,23 @@ public final class SharedState implements AutoCloseable {
 
     private volatile boolean closed;
 
-    /** Placements are read once the pool is loaded, since those of unknown endpoints are skipped. */
+    /**
+     * Placements are read once the pool is loaded, since those of unknown endpoints are skipped.
+     *
+     * @param sharers by how many the memory for the store is divided
+     */
     public SharedState(
             StoreClient client,
             String pool,
             Scheduler scheduler,
             Datastore datastore,
+            StoredResponses stored,
+            int sharers,
             MetricsPage metrics,
             Clock clock) {
+        this.scheduler = scheduler;
+        placementBytes = HeapShare.PLACEMENTS.bytes() / sharers;
+        peerBytes = HeapShare.PEER_LOAD.bytes() / sharers;
         this.client = client;
         this.clock = clock;
         this.datastore = datastore;
@@ -87,8 +102,8 @@ public final class SharedState implements AutoCloseable {
         warnings = new Throttle(clock, Duration.ofMinutes(5));
         long self = new SecureRandom().nextLong();
         // Placements that are being written exist three times: as hashes, as messages and in the connection's buffer.
-        outbox = new ReplicaOutbox(self, datastore, hasNews::release, HeapShare.PLACEMENTS.bytes() / 3);
-        inbox = new ReplicaInbox(self, scheduler, datastore, HeapShare.PEER_LOAD.bytes());
+        outbox = new ReplicaOutbox(self, datastore, hasNews::release, placementBytes / 3);
+        inbox = new ReplicaInbox(self, scheduler, datastore, peerBytes, stored);
         loadStream = new StreamReader(loadKey, this::apply);
         placementStream = new StreamReader(placementsKey, this::apply);
         scheduler.observe("shared-state", outbox);
@@ -121,7 +136,12 @@ public final class SharedState implements AutoCloseable {
     }
 
     public long limitBytes() {
-        return HeapShare.PLACEMENTS.bytes() + HeapShare.PEER_LOAD.bytes();
+        return placementBytes + peerBytes;
+    }
+
+    /** Tells the other replicas which endpoint holds the response whose id has that key. */
+    public void onStored(long idKey, Endpoint endpoint) {
+        outbox.onStored(idKey, endpoint);
     }
 
     /** Why nothing is shared; null while all is well. */
@@ -136,6 +156,8 @@ public final class SharedState implements AutoCloseable {
     private void write(StatefulRedisConnection<String, byte[]> connection) throws InterruptedException {
         lost.addAndGet(unconfirmed);
         unconfirmed = 0;
+        // Tokens that were used while the store was down would reach the others as one burst.
+        var unused = outbox.takeTenants(scheduler, false);
         var commands = connection.async();
         long nextBeat = System.nanoTime();
         while (!closed) {
@@ -143,8 +165,9 @@ public final class SharedState implements AutoCloseable {
             List<RedisFuture<?>> replies = new ArrayList<>();
             hasNews.drainPermits();
             // The load goes first: taking it is what lets the next pick wake this thread.
-            byte[] load = outbox.takeLoad(isBeat);
-            if (load != null) {
+            for (byte[] load : Stream.of(outbox.takeLoad(isBeat), outbox.takeTenants(scheduler, isBeat))
+                    .filter(Objects::nonNull)
+                    .toList()) {
                 replies.add(commands.xadd(
                         loadKey,
                         XAddArgs.Builder.maxlen(KEPT_LOADS).approximateTrimming(),
@@ -219,7 +242,7 @@ public final class SharedState implements AutoCloseable {
             LOG.warn(
                     "the load of {} other replicas fills its {} bytes, so a message is skipped; its sender's load is still seen in scrapes",
                     inbox.count(),
-                    HeapShare.PEER_LOAD.bytes());
+                    peerBytes);
         }
         if ((receipt == ReplicaInbox.Receipt.OTHER_VERSION || receipt == ReplicaInbox.Receipt.DAMAGED)
                 && warnings.allows(receipt.name())) {

@@ -111,6 +111,10 @@ final class TokenMemory {
         }
         oldestFirst.add(text);
         bytes += text.bytes();
+        trim();
+    }
+
+    synchronized void trim() {
         while (bytes > maxBytes.getAsLong()) {
             drop(oldestFirst.iterator().next());
         }

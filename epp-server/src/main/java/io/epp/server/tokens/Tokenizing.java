@@ -4,7 +4,6 @@ import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.support.ByteQuota;
-import io.epp.datastore.support.HeapShare;
 import io.epp.datastore.support.Tally;
 import io.epp.datastore.support.Throttle;
 import io.epp.scheduling.api.Prompt;
@@ -78,7 +77,8 @@ public final class Tokenizing {
      *
      * @param authorization that header's value, if the picker has a key of its own; else empty
      */
-    public record Engines(Datastore datastore, Supplier<ModelCatalog> models, String authorization) {}
+    public record Engines(
+            Datastore datastore, Supplier<ModelCatalog> models, String authorization, ByteQuota callBytes) {}
 
     private final PrecisePrefixCacheProducer producer;
     private final Datastore datastore;
@@ -92,7 +92,7 @@ public final class Tokenizing {
     private final TokenizerClient client;
     private final Semaphore freeCalls;
     /** A call keeps its body alive after the request has let go of it, so bodies count here too. */
-    private final ByteQuota callBytes = new ByteQuota(HeapShare.TOKENIZER_CALLS.bytes());
+    private final ByteQuota callBytes;
 
     private final Throttle warnings;
     private final AtomicInteger lateInARow = new AtomicInteger();
@@ -112,6 +112,7 @@ public final class Tokenizing {
         this.producer = producer;
         settings = producer.tokens();
         datastore = engines.datastore();
+        callBytes = engines.callBytes();
         this.eventsArrive = eventsArrive;
         this.hasPeers = hasPeers;
         memory = new TokenMemory(producer::tokenMemoryBytes, clock);
@@ -185,9 +186,9 @@ public final class Tokenizing {
         return tokenizers.openBreakers();
     }
 
-    /** The bodies and replies of the calls in flight. */
-    public ByteQuota callBytes() {
-        return callBytes;
+    /** Forgets the tokens that a limit which has fallen no longer has room for. */
+    public void trim() {
+        memory.trim();
     }
 
     public long memoryBytes() {

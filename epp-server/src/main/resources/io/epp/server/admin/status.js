@@ -31,7 +31,8 @@ const known = value => Number.isFinite(value);
 const number = value => known(value) ? value.toLocaleString('en', {maximumFractionDigits: 3}) : 'unknown';
 const percent = share => `${(100 * share).toFixed(share > 0 && share < 0.01 ? 2 : 0)}%`;
 const millis = seconds => known(seconds) ? `${number(Number((1000 * seconds).toPrecision(3)))} ms` : 'unknown';
-const keyOf = endpoint => `${endpoint.namespace}/${endpoint.name} ${endpoint.address}`;
+const inPool = item => item.pool ? `${item.pool}: ` : '';
+const keyOf = endpoint => `${inPool(endpoint)}${endpoint.namespace}/${endpoint.name} ${endpoint.address}`;
 const fresh = signal => signal.state === 'fresh' ? signal.value : NaN;
 const sum = values => values.reduce((total, value) => total + value, 0);
 const most = values => values.reduce((highest, value) => Math.max(highest, value), 0);
@@ -53,6 +54,22 @@ function sparkline(values, top) {
     shape('rect', {class: 'track', y: 15, width: 90, height: 1}), shape('polyline', {points: points.join(' ')})));
 }
 
+function showPools(pools) {
+  const choice = byId('pool');
+  const names = pools.map(pool => pool.name).sort();
+  byId('fleet').hidden = !pools.length;
+  if (['', ...names].join() !== [...choice.options].map(option => option.value).join() || !choice.length) {
+    const chosen = choice.value;
+    choice.replaceChildren(new Option('all pools', ''), ...names.map(name => new Option(name, name, false, name === chosen)));
+  }
+  byId('pools').replaceChildren(...pools.map(pool => element('tr', '',
+    element('td', '', pool.name),
+    element('td', 'note', pool.port ?? 'none'),
+    element('td', '', number(pool.endpoints)),
+    element('td', '', number(pool.inFlight)),
+    element('td', pool.problem || pool.failures ? 'fail' : 'pass', pool.problem || (pool.failures ? `failing checks: ${pool.failures}` : pool.state)))));
+}
+
 function showChecks(checks) {
   const troubles = checks.filter(check => check.status === 'fail' || check.status === 'warn');
   const groups = new Map();
@@ -62,7 +79,7 @@ function showChecks(checks) {
   }
   const items = [...groups.values()].slice(0, SHOWN_CHECKS).map(({first, count}) => element('li', first.status,
     element('strong', '', `${first.status.toUpperCase()} ${first.check} `),
-    element('span', '', first.endpoint ? `${first.endpoint.name} (${first.endpoint.address}): ` : '', first.detail,
+    element('span', '', inPool(first), first.endpoint ? `${first.endpoint.name} (${first.endpoint.address}): ` : '', first.detail,
       count > 1 ? ` (and ${count - 1} more)` : ''),
     element('div', '', `Fix: ${first.mend}`)));
   if (groups.size > SHOWN_CHECKS) {
@@ -107,13 +124,14 @@ function showEndpoints() {
   const byLoad = byId('order').value === 'load';
   const listed = endpoints
     .filter(endpoint => `${endpoint.pod} ${keyOf(endpoint)} ${endpoint.role ?? ''}`.toLowerCase().includes(wanted))
-    .sort((a, b) => (byLoad ? b.inFlight - a.inFlight : 0) || names.compare(a.pod, b.pod) || names.compare(a.name, b.name));
+    .sort((a, b) => (byLoad ? b.inFlight - a.inFlight : 0) || names.compare(inPool(a), inPool(b))
+      || names.compare(a.pod, b.pod) || names.compare(a.name, b.name));
   const lastPage = Math.max(0, Math.ceil(listed.length / PAGE_ROWS) - 1);
   page = Math.max(0, Math.min(page, lastPage));
   const rows = listed.slice(page * PAGE_ROWS, (page + 1) * PAGE_ROWS);
 
   byId('endpoints').replaceChildren(...rows.map((endpoint, i) => element('tr', '',
-    element('td', rows[i - 1]?.pod === endpoint.pod ? 'note' : '', endpoint.pod),
+    element('td', rows[i - 1]?.pod === endpoint.pod ? 'note' : '', inPool(endpoint), endpoint.pod),
     element('td', '', endpoint.name),
     element('td', 'note', endpoint.address),
     stateOf(endpoint),
@@ -174,7 +192,7 @@ function showDecisions(decisions, evenIfInUse) {
     element('summary', '',
       element('span', 'note', new Date(decision.time).toLocaleTimeString('en-GB')),
       element('span', '', decision.requestId),
-      element('span', '', decision.model),
+      element('span', '', inPool(decision), decision.model),
       element('span', '', decision.prefill ? `${decision.prefill.name} → ` : '', decision.winner?.name ?? 'refused'),
       outcomeOf(decision)),
     element('div', '',
@@ -196,9 +214,12 @@ async function get(path) {
 
 async function refresh(decisionsWereAskedFor) {
   const id = byId('request-id').value.trim();
+  const only = byId('pool').value ? `pool=${encodeURIComponent(byId('pool').value)}` : '';
   try {
-    const [checks, pool, recent] = await Promise.all([
-      get('debug/checks'), get('debug/endpoints'), get(`debug/decisions?limit=25${id ? `&requestId=${encodeURIComponent(id)}` : ''}`)]);
+    const [fleet, checks, pool, recent] = await Promise.all([
+      get('debug/pools'), get(`debug/checks?${only}`), get(`debug/endpoints?${only}`),
+      get(`debug/decisions?${only}&limit=25${id ? `&requestId=${encodeURIComponent(id)}` : ''}`)]);
+    showPools(fleet.pools);
     showChecks(checks.checks);
     remember(pool.endpoints);
     showEndpoints();
@@ -228,7 +249,7 @@ function turnTo(wanted) {
 byId('find').oninput = byId('order').onchange = () => turnTo(0);
 byId('previous').onclick = () => turnTo(page - 1);
 byId('next').onclick = () => turnTo(page + 1);
-byId('request-id').onchange = () => refresh(true);
+byId('request-id').onchange = byId('pool').onchange = () => refresh(true);
 byId('pause').onclick = () => {
   paused = !paused;
   byId('pause').textContent = paused ? 'Resume' : 'Pause';

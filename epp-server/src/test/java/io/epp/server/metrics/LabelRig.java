@@ -9,25 +9,19 @@ import io.epp.datastore.EndpointSpec;
 import io.epp.datastore.rules.ModelRules;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.scheduling.Scheduler;
-import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.config.ConfigLoader;
-import io.epp.server.body.request.BodyParser;
-import io.epp.server.decisions.DecisionLog;
-import io.epp.server.models.ModelCatalog;
-import io.epp.server.request.BodyLimits;
+import io.epp.server.request.Entrance;
 import io.epp.server.request.Exchange;
 import io.epp.server.request.GatewayReport;
 import io.epp.server.request.Headers;
-import io.epp.server.request.Interpreter;
-import io.epp.server.request.PoolServices;
 import io.epp.server.request.Rejection;
+import io.epp.server.request.TestServices;
 import io.epp.testing.ManualClock;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
 
@@ -44,32 +38,17 @@ final class LabelRig {
     private final Metrics metrics;
     private final Datastore datastore = new Datastore();
     private final ManualClock clock = new ManualClock();
-    private final PoolServices services;
+    private final Entrance services;
 
     LabelRig(LabelLimits limits, ModelRules rules) throws InvalidDocumentException {
-        metrics = new Metrics(datastore, clock, "pool", limits, "test");
+        metrics = new Metrics(datastore, clock, "pool", limits);
         var scheduler = new Scheduler(
                 new ConfigLoader(1 << 20).load("c", CONFIG).policy(),
                 datastore,
                 clock,
                 new SplittableRandom(1),
                 metrics.plugins());
-        services = new PoolServices(
-                scheduler,
-                new Interpreter(
-                        new Interpreter.Settings(new BodyParser(10), false, false),
-                        datastore,
-                        scheduler::policy,
-                        () -> rules,
-                        () -> ModelCatalog.EMPTY,
-                        new Random(1)),
-                new Admission(scheduler, datastore, clock, delay -> {}, 1),
-                () -> null,
-                new BodyLimits(BodyLimits.Settings.DEFAULTS, clock),
-                metrics.requests(),
-                new DecisionLog(datastore, clock, null),
-                null,
-                clock);
+        services = TestServices.of(scheduler, datastore, () -> rules, metrics, clock);
         replacePod("pod");
     }
 

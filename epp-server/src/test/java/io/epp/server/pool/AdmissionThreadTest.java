@@ -11,12 +11,14 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.SaturationDetector;
 import io.epp.scheduling.config.ConfigLoader;
+import io.epp.server.metrics.LabelLimits;
 import io.epp.server.metrics.Metrics;
 import io.epp.testing.CapturedLog;
 import io.epp.testing.ManualClock;
 import io.epp.testing.Pools;
 import java.time.Duration;
 import java.util.SplittableRandom;
+import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 
@@ -60,19 +62,22 @@ class AdmissionThreadTest {
             return 1;
         };
         Datastore datastore = Pools.of(1);
-        var metrics = new Metrics(datastore, clock, "pool", 10, "test");
+        var metrics = new Metrics(datastore, clock, "pool", LabelLimits.DEFAULT);
+        var timer = Executors.newSingleThreadScheduledExecutor();
         Policy policy = new ConfigLoader(1 << 20, PluginType.withoutParameters("faulty-detector", () -> detector))
                 .load("test", CONFIG)
                 .policy();
         var scheduler = new Scheduler(policy, datastore, clock, new SplittableRandom(1), metrics.plugins());
 
         try (var log = new CapturedLog();
-                var thread = new AdmissionThread(scheduler, datastore, clock, metrics.flow(), 1000)) {
+                var thread = new AdmissionThread(scheduler, datastore, clock, metrics.flow(), 1000, timer)) {
             var ticket = new Ticket(1, null, null, new Ticket.Observer() {});
             var decision = thread.admission.submit(ticket, Request.OPAQUE, "");
 
             eventually(() -> assertThat(decision).isDone());
             eventually(() -> assertThat(log.warnings()).anyMatch(line -> line.startsWith(logLine)));
+        } finally {
+            timer.shutdownNow();
         }
     }
 }

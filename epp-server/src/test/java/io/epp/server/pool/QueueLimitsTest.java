@@ -26,7 +26,7 @@ class QueueLimitsTest {
     void limitsThatWereGivenAndCannotBeHonouredAreNamedWithTheRealFigure() throws Exception {
         assertThat(notices("{maxBytes: 10Gi, priorityBands: [{priority: 1, maxRequests: 9000000}]}"))
                 .satisfiesExactly(
-                        notice -> assertThat(notice).contains("maxBytes 10737418240", "only 500000 bytes"),
+                        notice -> assertThat(notice).contains("maxBytes 10737418240", "only 375000 bytes"),
                         notice -> assertThat(notice).contains("band of priority 1", "maxRequests 9000000"));
     }
 

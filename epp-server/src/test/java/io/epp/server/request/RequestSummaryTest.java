@@ -9,7 +9,6 @@ import io.epp.datastore.rules.ModelRules;
 import io.epp.scheduling.Policy;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.Telemetry;
-import io.epp.scheduling.admission.Admission;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.RequestObserver;
 import io.epp.scheduling.api.RequestSummary;
@@ -17,17 +16,14 @@ import io.epp.scheduling.api.RequestSummary.Ending;
 import io.epp.scheduling.api.Stage;
 import io.epp.scheduling.api.Usage;
 import io.epp.scheduling.config.ConfigLoader;
-import io.epp.server.body.request.BodyParser;
-import io.epp.server.decisions.DecisionLog;
+import io.epp.server.metrics.LabelLimits;
 import io.epp.server.metrics.Metrics;
-import io.epp.server.models.ModelCatalog;
 import io.epp.testing.ManualClock;
 import io.epp.testing.Pools;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import java.util.SplittableRandom;
 import org.assertj.core.api.Assertions;
 import org.junit.jupiter.api.Test;
@@ -40,11 +36,11 @@ class RequestSummaryTest {
     private final ManualClock clock = new ManualClock();
     private final List<RequestSummary> summaries = new ArrayList<>();
 
-    private PoolServices start(int ranks) throws Exception {
+    private Entrance start(int ranks) throws Exception {
         return start(ranks, "plugins: [{type: observer}]");
     }
 
-    private PoolServices start(int ranks, String config) throws Exception {
+    private Entrance start(int ranks, String config) throws Exception {
         RequestObserver observer = (summary, cycle) -> {
             assertThat(cycle == null).isEqualTo(summary.targets().isEmpty());
             summaries.add(summary);
@@ -54,25 +50,15 @@ class RequestSummaryTest {
                 .load("test", "{apiVersion: llm-d.ai/v1, kind: EndpointPickerConfig, " + config + "}")
                 .policy();
         var scheduler = new Scheduler(policy, datastore, clock, new SplittableRandom(1), Telemetry.NONE);
-        return new PoolServices(
+        return TestServices.of(
                 scheduler,
-                new Interpreter(
-                        new Interpreter.Settings(new BodyParser(10), false, false),
-                        datastore,
-                        scheduler::policy,
-                        () -> ModelRules.EMPTY,
-                        () -> ModelCatalog.EMPTY,
-                        new Random(1)),
-                new Admission(scheduler, datastore, clock, delay -> {}, 1),
-                () -> null,
-                new BodyLimits(BodyLimits.Settings.DEFAULTS, clock),
-                new Metrics(datastore, clock, "pool", 10, "test").requests(),
-                new DecisionLog(datastore, clock, null),
-                null,
+                datastore,
+                () -> ModelRules.EMPTY,
+                new Metrics(datastore, clock, "pool", LabelLimits.DEFAULT),
                 clock);
     }
 
-    private static Exchange post(PoolServices pool) throws Rejection {
+    private static Exchange post(Entrance pool) throws Rejection {
         Exchange exchange =
                 pool.begin(new Headers(Map.of(":path", "/v1/completions", "x-llm-d-inference-fairness-id", "team")));
         exchange.body().append(ByteString.copyFromUtf8("{\"model\":\"m\",\"stream\":true,\"prompt\":\"a\"}"));
@@ -131,7 +117,7 @@ class RequestSummaryTest {
 
     @Test
     void tenantIsTheOneThatFlowControlQueuedItUnder() throws Exception {
-        PoolServices pool = start(
+        Entrance pool = start(
                 1,
                 "featureGates: [flowControl], plugins: [{type: observer}, {type: agent-identity, parameters: {additionalSessionHeaders: [x-mine]}}]");
         try (Exchange exchange = pool.begin(new Headers(Map.of(":path", "/v1/completions", "x-mine", "agent-7")))) {

@@ -31,6 +31,7 @@ final class Engine {
 
     private final int portOffset;
     private final Path log;
+    private final List<String> flags;
     private Process process;
 
     Engine(Setup setup, int number) throws IOException {
@@ -40,6 +41,7 @@ final class Engine {
         this.setup = setup;
         name = setup.name().toLowerCase(Locale.ROOT) + "-" + number;
         portOffset = 10 * number;
+        flags = setup.flags(number);
         port = 8000 + portOffset;
         client = new Client(port);
         log = Results.folder().resolve("vllm-" + name + ".log");
@@ -120,7 +122,7 @@ final class Engine {
                         + Json.object(
                                 "enable_kv_cache_events: true, publisher: 'zmq', endpoint: 'tcp://*:%d', replay_endpoint: 'tcp://*:%d'",
                                 eventPort(), FIRST_REPLAY_PORT + portOffset)));
-        command.addAll(setup.flags());
+        command.addAll(flags);
         var builder = new ProcessBuilder(command)
                 .redirectErrorStream(true)
                 .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()));

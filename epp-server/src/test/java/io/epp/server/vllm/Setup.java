@@ -19,9 +19,12 @@ enum Setup {
     /** One engine with two ranks behind its port, and the render routes. */
     RANKS(1),
     /** Four engines that refuse requests beyond {@link #QUEUE_LIMIT}. */
-    BREAKABLE(4);
+    BREAKABLE(4),
+    /** Two engines of the usual model, of which the first has LoRA, and a third of {@link #OTHER_MODEL}. */
+    MIXED(3);
 
     static final String MODEL = "smol";
+    static final String OTHER_MODEL = "other";
     static final String ALIAS = "smol-alias";
     static final String ADAPTER = "tuned";
     static final String KEY = "key-of-the-suite";
@@ -60,11 +63,12 @@ enum Setup {
         return this == RANKS ? 2 : 1;
     }
 
-    List<String> flags() throws IOException {
+    List<String> flags(int number) throws IOException {
+        boolean isOther = this == MIXED && number == 2;
         List<String> flags = new ArrayList<>(List.of(
                 "--served-model-name",
-                MODEL,
-                ALIAS,
+                isOther ? OTHER_MODEL : MODEL,
+                isOther ? OTHER_MODEL + "-alias" : ALIAS,
                 "--dtype=float32",
                 "--enforce-eager",
                 "--max-model-len=2048",
@@ -91,7 +95,7 @@ enum Setup {
                     "--hf-overrides=" + Json.object("num_hidden_layers: 2"),
                     "--kv-cache-memory-bytes=25M"));
         }
-        if (this == SPLIT || this == RENDERING) {
+        if (this == SPLIT || this == RENDERING || (this == MIXED && number == 0)) {
             flags.addAll(List.of(
                     "--api-key=" + KEY,
                     "--enable-lora",

@@ -1,6 +1,7 @@
 package io.epp.sim.replay;
 
 import java.util.List;
+import java.util.Map;
 
 /**
  * One policy at one rate, leaving out the first fifth of the requests, which warms the caches. Times are in
@@ -15,6 +16,7 @@ import java.util.List;
  * @param pluginFaults the first fault of each plugin that threw
  * @param waitMean the time in the picker before the pick. In a closed loop, only each session's first turn counts
  * @param ttftPredictionError the mean of the predictions' absolute errors, each as a share of the actual time; 0 without any
+ * @param tenantShares of the prompt and answer tokens that were served
  */
 public record Measures(
         double rate,
@@ -30,4 +32,5 @@ public record Measures(
         double waitMean,
         double waitMax,
         double ttftPredictionError,
-        double tpotPredictionError) {}
+        double tpotPredictionError,
+        Map<String, Double> tenantShares) {}

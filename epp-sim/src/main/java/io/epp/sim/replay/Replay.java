@@ -30,7 +30,10 @@ import io.epp.sim.workload.WorkloadRequest;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.SplittableRandom;
@@ -72,6 +75,7 @@ final class Replay {
     private final Queue<Due> due =
             new PriorityQueue<>(Comparator.comparingLong(Due::time).thenComparingInt(Due::request));
 
+    private final Map<Integer, VirtualAnswer> running = new HashMap<>();
     private List<WorkloadRequest> arrivals = List.of();
 
     /** The answers whose end will add to {@link #due}. */
@@ -154,8 +158,10 @@ final class Replay {
             if (fault == null && stopOnceMissed && !results.canMeetSlo()) {
                 return results;
             }
+            results.onArrival(i, now);
             send(i);
         }
+        results.onLastArrival(now);
         moveQueuesUntil(Long.MAX_VALUE);
         if (fault != null) {
             throw new IllegalStateException("the replay failed: " + fault.getMessage(), fault);
@@ -220,7 +226,15 @@ final class Replay {
         progress.onRead(request);
         lastDecisionAt = undecided++ == 0 ? now : lastDecisionAt;
         var ticket = new Ticket(
-                (long) Prompt.BYTES_PER_TOKEN * request.prompt().tokens(), null, null, new Ticket.Observer() {});
+                (long) Prompt.BYTES_PER_TOKEN * request.prompt().tokens(), null, null, new Ticket.Observer() {
+                    @Override
+                    public void onEvicted() {
+                        due.add(new Due(
+                                now,
+                                index,
+                                () -> Optional.ofNullable(running.get(index)).ifPresent(VirtualAnswer::evict)));
+                    }
+                });
         var unused = picker.admission()
                 .submit(ticket, request, arrivals.get(index).tenant())
                 .handle((lease, failure) -> {
@@ -228,7 +242,7 @@ final class Replay {
                     lastDecisionAt = now;
                     progress.onTenant(ticket.tenant());
                     if (failure == null) {
-                        serve(index, lease, progress);
+                        serve(index, lease, progress, () -> picker.admission().onEnded(ticket));
                     } else if (failure instanceof Overloaded
                             || failure instanceof NoEndpointException
                             || failure instanceof Refusal) {
@@ -242,7 +256,7 @@ final class Replay {
     }
 
     /** A split request's decode leg starts at the step after its prefill has ended, which stands for the transfer. */
-    private void serve(int index, Lease lease, RequestProgress progress) {
+    private void serve(int index, Lease lease, RequestProgress progress, Runnable onEnded) {
         progress.onPicked(lease);
         pickers.shareNews(now);
         awaited += scenario.workload.isLaterTurn(index + 1) ? 1 : 0;
@@ -252,9 +266,12 @@ final class Replay {
         var answer =
                 new VirtualAnswer(decoder, lease, progress, arrivals.get(index).outputTokens(), summary -> {
                     awaited -= scenario.workload.isLaterTurn(index + 1) ? 1 : 0;
+                    running.remove(index);
+                    onEnded.run();
                     end(index, summary, lease.prediction());
                     pickers.shareNews(summary.endedAt());
                 });
+        running.put(index, answer);
         Endpoint prefill = lease.placement().prefill();
         if (prefill == null) {
             answer.runWhole(prompt);

@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.SplittableRandom;
@@ -37,7 +38,7 @@ final class ReplicaSet {
 
     private record Delivery(long time, long order, Runnable action) {}
 
-    private record Sharer(ReplicaOutbox outbox, ReplicaInbox inbox) {}
+    private record Sharer(Scheduler scheduler, ReplicaOutbox outbox, ReplicaInbox inbox) {}
 
     private final Scenario.Replicas settings;
     private final Clock clock;
@@ -81,7 +82,7 @@ final class ReplicaSet {
             if (settings.shareState()) {
                 var outbox = new ReplicaOutbox(replica, view, () -> {});
                 scheduler.observe("news", outbox);
-                sharers.add(new Sharer(outbox, new ReplicaInbox(replica, scheduler, view)));
+                sharers.add(new Sharer(scheduler, outbox, new ReplicaInbox(replica, scheduler, view)));
             }
         }
     }
@@ -117,7 +118,10 @@ final class ReplicaSet {
         for (Sharer sender : sharers) {
             Stream.concat(
                             sender.outbox().takePlacements().stream(),
-                            Stream.ofNullable(sender.outbox().takeLoad(false)))
+                            Stream.of(
+                                            sender.outbox().takeLoad(false),
+                                            sender.outbox().takeTenants(sender.scheduler(), false))
+                                    .filter(Objects::nonNull))
                     .forEach(message -> send(
                             time, () -> sharers.forEach(each -> each.inbox().receive(message, time))));
         }

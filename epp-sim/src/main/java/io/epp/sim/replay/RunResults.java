@@ -10,8 +10,10 @@ import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.SortedSet;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +32,9 @@ final class RunResults implements Telemetry {
     private final int[] byEngine;
     private final SortedSet<String> pluginFaults = new TreeSet<>();
     private final Set<String> faultyPlugins = new HashSet<>();
+    private final Map<String, Long> tokensByTenant = new TreeMap<>();
+    private long firstArrival = Long.MAX_VALUE;
+    private long lastArrival = Long.MAX_VALUE;
     private int missedSlo;
     private int refused;
     private double tpotSum;
@@ -47,10 +52,11 @@ final class RunResults implements Telemetry {
 
     /** A refused request misses the SLO, and has no times. */
     void add(int request, RequestSummary summary, @Nullable Prediction prediction) {
+        countForTenant(summary);
         if (request < warmUp) {
             return;
         }
-        double ttft = summary.nanosToFirstToken() / NANOS_PER_MILLI;
+        double ttft = summary.usage() == null ? Double.NaN : summary.nanosToFirstToken() / NANOS_PER_MILLI;
         ttfts[request - warmUp] = ttft;
         Usage usage = summary.usage();
         if (!scenario.workload.isLaterTurn(request)) {
@@ -119,7 +125,35 @@ final class RunResults implements Telemetry {
                 firstTurnWaits.getAverage(),
                 Math.max(0, firstTurnWaits.getMax()),
                 ttftErrors.getAverage(),
-                tpotErrors.getAverage());
+                tpotErrors.getAverage(),
+                tenantShares());
+    }
+
+    void onArrival(int request, long time) {
+        if (request >= warmUp) {
+            firstArrival = Math.min(firstArrival, time);
+        }
+    }
+
+    /** A share is of what is picked for within one span of time, since tenants' requests wait for different times. */
+    private void countForTenant(RequestSummary summary) {
+        Usage usage = summary.usage();
+        if (usage != null && summary.pickedAt() >= firstArrival && summary.pickedAt() <= lastArrival) {
+            tokensByTenant.merge(summary.tenant(), usage.promptTokens() + usage.completionTokens(), Long::sum);
+        }
+    }
+
+    /** What is served after this only empties the queues, so it does not count for the tenants' shares. */
+    void onLastArrival(long time) {
+        lastArrival = time;
+    }
+
+    private Map<String, Double> tenantShares() {
+        double total = (double)
+                tokensByTenant.values().stream().mapToLong(Long::longValue).sum();
+        Map<String, Double> shares = new TreeMap<>();
+        tokensByTenant.forEach((tenant, tokens) -> shares.put(tenant, (double) tokens / total));
+        return shares;
     }
 
     private double withinSlo() {

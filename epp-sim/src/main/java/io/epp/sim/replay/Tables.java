@@ -3,6 +3,7 @@ package io.epp.sim.replay;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -14,12 +15,14 @@ public final class Tables {
                     + "requests over the mean.";
     static final String SUMMARY_TITLE = "Capacity as a percentage of the first policy's";
 
+    private static final int SHOWN_TENANTS = 8;
+
     private Tables() {}
 
     public static String text(Comparison comparison) {
         return title(comparison) + "\n" + conditions(comparison) + "\n\n" + aligned(cells(comparison))
                 + waits(comparison)
-                + faults(comparison);
+                + shares(comparison) + faults(comparison);
     }
 
     /** How many engines each policy needs for that many requests a second. Empty for a rate of NaN. */
@@ -41,6 +44,20 @@ public final class Tables {
                 .map(row -> format(
                         "In %s, a request that starts a session or has none waits in the picker for %,.0f ms on average, and at most %,.0f ms.\n",
                         row.policy(), row.atRate().waitMean(), row.atRate().waitMax()))
+                .collect(Collectors.joining());
+    }
+
+    /** Names the largest tenants, if there are several. */
+    private static String shares(Comparison comparison) {
+        return comparison.rows().stream()
+                .filter(row -> row.atRate().tenantShares().size() > 1)
+                .map(row -> row.atRate().tenantShares().entrySet().stream()
+                        .sorted(Map.Entry.<String, Double>comparingByValue().reversed())
+                        .limit(SHOWN_TENANTS)
+                        .map(share ->
+                                format("%s %.1f%%", share.getKey().replaceAll("\\p{Cc}", "?"), 100 * share.getValue()))
+                        .collect(Collectors.joining(
+                                ", ", "In " + row.policy() + ", the tenants' shares of tokens are ", ".\n")))
                 .collect(Collectors.joining());
     }
 

@@ -20,6 +20,7 @@ final class VirtualAnswer implements Job.Listener, AnswerProgress {
     private final int outputTokens;
     private final Consumer<RequestSummary> onEnded;
     private @Nullable Job job;
+    private boolean isEvicted;
 
     /** Of the engine that computes the prompt; negative until that has admitted it. */
     private int cached = -1;
@@ -61,7 +62,18 @@ final class VirtualAnswer implements Job.Listener, AnswerProgress {
     }
 
     void decodeAfterPrefill(EnginePrompt prompt) {
-        job = decoder.engine().submit(prompt, prompt.blocks().tokens(), outputTokens, this);
+        if (!isEvicted) {
+            job = decoder.engine().submit(prompt, prompt.blocks().tokens(), outputTokens, this);
+        }
+    }
+
+    /** A prefill leg that is under way runs to its end. */
+    void evict() {
+        isEvicted = true;
+        if (job != null) {
+            decoder.engine().abort(job);
+        }
+        onEnded.accept(progress.finish(Ending.REFUSED, null, "evicted", decoder.now()));
     }
 
     @Override

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -21,7 +22,9 @@ public enum Generated {
     /** Sessions of 4 to 20 turns that grow from 7,000 tokens by 1,150, enough to fill the KV memory; 150 out. */
     AGENT(150),
     /** Eight identical prompts of 4,000 tokens at once; 300 out. */
-    BURST(300);
+    BURST(300),
+    /** Unique prompts of 200, 20,000 and 2,000 tokens from the tenants small, large and medium, which send as many tokens each; 10 out. */
+    TENANTS(10);
 
     private static final int BURST_SIZE = 8;
     private static final int MEAN_SESSION_TOKENS = 14_500;
@@ -47,17 +50,27 @@ public enum Generated {
             case NONE -> () -> Text.EMPTY.then(random.nextLong(), 2000);
             case AGENT -> agent((int) Math.max(2, (long) engines * kvTokens / MEAN_SESSION_TOKENS), random);
             case BURST -> () -> Text.EMPTY.then(random.nextLong(), 4000);
+            case TENANTS -> () -> Text.EMPTY.then(random.nextLong(), tenantsPromptTokens(random.nextInt(111)));
         };
         List<WorkloadRequest> requests = new ArrayList<>(count);
         long now = 0;
         while (requests.size() < count) {
-            var request = new WorkloadRequest(now, prompts.get(), outputTokens, Api.CHAT, true);
+            Text prompt = prompts.get();
+            var request = new WorkloadRequest(now, prompt, outputTokens, Api.CHAT, true, tenantOf(prompt), 0, 0, 0);
             for (int i = 0; i < (this == BURST ? BURST_SIZE : 1) && requests.size() < count; i++) {
                 requests.add(request);
             }
             now += Math.round(-Math.log(1 - random.nextDouble()) * 1e9);
         }
         return new Workload(toString(), requests);
+    }
+
+    private static int tenantsPromptTokens(int draw) {
+        return draw < 100 ? 200 : draw < 110 ? 2000 : 20_000;
+    }
+
+    private String tenantOf(Text prompt) {
+        return this != TENANTS ? "" : Map.of(200, "small", 2000, "medium").getOrDefault(prompt.tokens(), "large");
     }
 
     @Override

@@ -23,13 +23,6 @@ public final class RefusedTypes {
                     "dcgm-(data-source|extractor)",
                     "use kv-cache-utilization-scorer, or customMetrics of core-metrics-extractor"),
             entry("k8s-notification-source", "remove it; the pool's pods are always watched"),
-            entry(
-                    "request-attribute-reporter",
-                    "read token usage from the gateway or from the llm_d_epp_request_*_tokens series"),
-            entry("program-aware-fairness", "use round-robin-fairness-policy with agent-identity"),
-            entry(
-                    "sheddable-eviction-filter|priority-then-time-eviction-order-policy|eviction-(sheddable-filter|priority-then-time-ordering)",
-                    "use priority-holdback-policy; running requests are never evicted"),
             entry("vllmgrpc-parser|vertexai-parser", "remove it; gRPC requests are routed by load"),
             entry("sglanghttp-parser", "remove it; /generate is always parsed"),
             entry(

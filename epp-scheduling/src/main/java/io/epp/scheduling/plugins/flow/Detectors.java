@@ -93,7 +93,7 @@ public final class Detectors {
         var detector = new Utilization(odds.queueDepthThreshold(), odds.kvCacheUtilThreshold(), 0);
         return cycle -> {
             if (cycle.request().priority() < 0) {
-                double saturation = detector.saturation(cycle.pool().endpoints(), cycle.now(), false);
+                double saturation = detector.saturation(cycle.servingEndpoints(), cycle.now(), false);
                 if (cycle.random().nextDouble() < odds.k() * Math.pow(saturation, odds.power())) {
                     throw new Refusal(
                             Refusal.Kind.OVERLOADED, "the pool is busy, and a request of negative priority is shed");

@@ -18,7 +18,10 @@ final class EngineSpeed {
     /** Each token moves the gap by this share of the way to its own. */
     private static final double GAP_STEP = 1.0 / 8;
 
-    /** A client that reads slowly looks like a slow engine, so one sample can raise an estimate only so many times. */
+    /** One sample counts as at most this much work. */
+    private static final double MOST_WORK = 65_536;
+
+    /** A client may read slowly or have its prompt truncated, so a sample is kept within this factor of the estimate. */
     private static final double MOST_GROWTH = 3;
 
     /** A prefill that has run past its estimate is taken to have this share still to go. */
@@ -146,7 +149,7 @@ final class EngineSpeed {
         double decoding = gap() * (double) Math.max(1, tokens);
         double error = (seconds(endedAt - flight.sentAt) - prefilling - decoding)
                 / (prefilling * prefilling + decoding * decoding);
-        learnRate(flight, own * Math.max(1 / MOST_GROWTH, Math.min(MOST_GROWTH, 1 + error * prefilling)), endedAt);
+        learnRate(flight, own * (1 + error * prefilling), endedAt);
         if (tokens > 1) {
             learnGap(
                     gap() * Math.max(1 / MOST_GROWTH, 1 + error * decoding),
@@ -163,8 +166,10 @@ final class EngineSpeed {
     /** Media take another time than their tokens suggest. */
     private void learnRate(Flight flight, double took, long at) {
         if (flight.work > 0 && !flight.cycle.request().prompt().hasMedia()) {
-            recent.add(took, flight.work, at);
-            pool.onPrefill(took, flight.work, at);
+            double work = Math.min(flight.work, MOST_WORK);
+            double seconds = work * within(took / flight.work, rate(at));
+            recent.add(seconds, work, at);
+            pool.onPrefill(seconds, work, at);
         }
     }
 
@@ -197,7 +202,7 @@ final class EngineSpeed {
     }
 
     private void watch(Flight flight) {
-        if (pending == 0 && flight.isStreamed && flight.decodes && flight.hasBegun) {
+        if (pending == 0 && flight.isStreamed && flight.decodes && flight.hasBegun && flight.hasOneSequence()) {
             watched = flight;
             watchedEvents = flight.cycle.answer().events();
             watchedAt = flight.cycle.answer().lastAt();
@@ -218,11 +223,13 @@ final class EngineSpeed {
     }
 
     private void learnGap(double sample, double tokens, long at) {
-        gap = Double.isNaN(gap)
-                ? sample
-                : gap + (Math.min(sample, MOST_GROWTH * gap) - gap) * (1 - Math.pow(1 - GAP_STEP, tokens));
+        gap = Double.isNaN(gap) ? sample : gap + (within(sample, gap) - gap) * (1 - Math.pow(1 - GAP_STEP, tokens));
         gapLearntAt = at;
         pool.onGap(gap);
+    }
+
+    private static double within(double sample, double estimate) {
+        return Math.max(estimate / MOST_GROWTH, Math.min(sample, MOST_GROWTH * estimate));
     }
 
     static double seconds(long nanos) {

@@ -1,6 +1,7 @@
 package io.epp.scheduling.plugins.latency;
 
 import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.SplitObstacle;
 
 /** One request on one endpoint, as the speeds are learnt from it. */
 final class Flight {
@@ -37,5 +38,11 @@ final class Flight {
         this.tpotTarget = tpotTarget;
         sentAt = cycle.now();
         isStreamed = cycle.request().streaming();
+    }
+
+    /** The tokens of several sequences come at once, so their times say nothing of the engine. */
+    boolean hasOneSequence() {
+        SplitObstacle obstacle = cycle.request().handling().splitObstacle();
+        return obstacle != SplitObstacle.SEVERAL_SEQUENCES && obstacle != SplitObstacle.BATCH;
     }
 }

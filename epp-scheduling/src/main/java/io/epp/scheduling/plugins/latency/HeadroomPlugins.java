@@ -62,7 +62,7 @@ public final class HeadroomPlugins {
             if (cycle.request().priority() < 0
                     && predictions.hasTarget(cycle)
                     && predictions.hasPredictions()
-                    && cycle.pool().endpoints().stream()
+                    && cycle.servingEndpoints().stream()
                             .filter(endpoint -> !endpoint.health().isFailing())
                             .noneMatch(endpoint -> hasRoom(cycle, endpoint, predictions))) {
                 throw new Refusal(

@@ -17,7 +17,8 @@ public final class PacingGate implements Gate {
 
     record Parameters(
             @Default("0.2") double toleratedMisses,
-            @Default("0.6") double ttftShare) {
+            @Default("0.6") double ttftShare,
+            @Default("10s") Duration maxWait) {
         Parameters {
             Require.atLeast("toleratedMisses", toleratedMisses, 0);
             Require.between("ttftShare", ttftShare, 0, 1);
@@ -39,8 +40,10 @@ public final class PacingGate implements Gate {
             return Duration.ZERO;
         }
         Endpoint pick = placement.destinations().get(0);
-        double spare =
-                parameters.ttftShare() * target - cycle.waited().seconds() - slack.secondsToFirstToken(cycle, pick);
+        double longest = Math.min(
+                parameters.ttftShare() * target - slack.secondsToFirstToken(cycle, pick),
+                (double) parameters.maxWait().toMillis() / 1000);
+        double spare = longest - cycle.waited().seconds();
         return spare > 0 && slack.missesOn(cycle, pick) > parameters.toleratedMisses()
                 ? Duration.ofNanos((long) (1e9 * spare))
                 : Duration.ZERO;

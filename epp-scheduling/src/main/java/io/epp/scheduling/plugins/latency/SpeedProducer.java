@@ -218,7 +218,7 @@ public final class SpeedProducer implements LatencyPredictor, LeaseObserver, Req
         }
         learnt.unseen =
                 summary.firstTokenAt() == RequestSummary.NEVER ? Math.min(SAMPLES_TO_TRUST, learnt.unseen + 1) : 0;
-        if (learnt.unseen > 0) {
+        if (learnt.unseen > 0 || !flight.hasOneSequence()) {
             return;
         }
         learnt.samples = Math.min(SAMPLES_TO_TRUST, learnt.samples + 1);

@@ -66,6 +66,11 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
         return cycle.get(lookup);
     }
 
+    /** Shrinks the index to its present share of memory, which a request would do too. */
+    public void follow(PoolSnapshot pool) {
+        index.follow(pool);
+    }
+
     /** Another thread may see an old figure. */
     public long heapBytes() {
         return index.bytes();

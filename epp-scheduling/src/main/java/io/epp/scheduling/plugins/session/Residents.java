@@ -56,9 +56,8 @@ final class Residents {
         return capacity - (double) needed;
     }
 
-    /** Whether that many tokens fit. One that is larger than the whole cache fits once nothing else needs it. */
     boolean fits(double tokens, Endpoint endpoint, double capacity, long idleSince) {
-        return room(endpoint, capacity, idleSince) >= Math.min(tokens, capacity);
+        return room(endpoint, capacity, idleSince) >= tokens;
     }
 
     /** Pauses idle sessions, the longest idle first, until the rest fit. */

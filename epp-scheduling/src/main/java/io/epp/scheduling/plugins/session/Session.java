@@ -20,6 +20,9 @@ final class Session {
     /** The prompts of its running turns. */
     long runningTokens;
 
+    /** The hashes by which its next turn is known, if no header names it. */
+    long[] marks = {};
+
     /** Where its last turn went. */
     @Nullable
     Endpoint home;

@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,7 +78,8 @@ public final class SessionGate implements Gate, LeaseObserver, RequestObserver {
     private Session find(Cycle cycle) {
         for (long mark : marksOf(cycle, Integer.MAX_VALUE)) {
             Session found = learnt.byMark.get(mark, cycle.now(), LIFE);
-            if (found != null) {
+            // An older mark may lie in a system prompt that many sessions share.
+            if (found != null && LongStream.of(found.marks).anyMatch(latest -> latest == mark)) {
                 return found;
             }
         }
@@ -116,10 +118,11 @@ public final class SessionGate implements Gate, LeaseObserver, RequestObserver {
         return left;
     }
 
-    /** A short prompt, or one that is mostly cached, displaces little. */
+    /** A short prompt, or one that is mostly cached, displaces little, and for one that no cache holds there will never be room. */
     private boolean startsSession(Cycle cycle, Placement placement) {
         int tokens = cycle.request().prompt().tokens();
         return cycle.get(session).turns == 0
+                && cycle.servingEndpoints().stream().anyMatch(endpoint -> !(tokens > capacityOf(endpoint)))
                 && marksOf(cycle, 1).length > 0
                 && prefixes.match(cycle).matchedTokens(placement.destinations().get(0)) < tokens / 2;
     }
@@ -127,7 +130,7 @@ public final class SessionGate implements Gate, LeaseObserver, RequestObserver {
     /** An engine that does not give its cache's size is taken to have room. */
     private boolean hasRoom(Cycle cycle) {
         int tokens = cycle.request().prompt().tokens();
-        return cycle.pool().endpoints().stream()
+        return cycle.servingEndpoints().stream()
                 .filter(endpoint ->
                         Roles.decodes(endpoint) && !endpoint.health().isFailing())
                 .anyMatch(endpoint -> !(capacityOf(endpoint) > 0)
@@ -150,6 +153,7 @@ public final class SessionGate implements Gate, LeaseObserver, RequestObserver {
         }
         learnt.residents.unseat(own);
         own.onTurnBegun(cycle, endpoint);
+        own.marks = marks;
         for (long mark : marks) {
             learnt.byMark.put(mark, own, cycle.now(), LIFE);
         }

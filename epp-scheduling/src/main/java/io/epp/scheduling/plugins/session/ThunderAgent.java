@@ -3,6 +3,7 @@ package io.epp.scheduling.plugins.session;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Default;
+import io.epp.scheduling.api.EndpointState;
 import io.epp.scheduling.api.Fairness;
 import io.epp.scheduling.api.Gate;
 import io.epp.scheduling.api.LeaseObserver;
@@ -55,10 +56,14 @@ public final class ThunderAgent implements Scorer, Gate, Fairness, SaturationDet
         }
     }
 
+    /** A paused session is looked at this often, however many new ones wait before it. */
+    private static final Duration PAUSED_REVIEW = Duration.ofMillis(500);
+
     private final Parameters parameters;
     private final SessionStateProducer sessions;
     private final Residents residents;
     private final Line newcomers = new Line();
+    private final EndpointState<long[]> pausedLastHeldAt = new EndpointState<>();
 
     private ThunderAgent(Parameters parameters, PluginContext context) {
         this.parameters = parameters;
@@ -92,17 +97,22 @@ public final class ThunderAgent implements Scorer, Gate, Fairness, SaturationDet
             return Duration.ZERO;
         }
         Endpoint pick = placement.destinations().get(0);
+        int tokens = cycle.request().prompt().tokens();
         boolean isNew = session.turns == 0;
-        if (!(isNew && newcomers.isAheadOf(cycle))
-                && residents.fits(cycle.request().prompt().tokens(), pick, capacityOf(pick), idleSince(cycle))) {
+        long[] pausedAt = pausedLastHeldAt.get(pick);
+        boolean mustYield = isNew
+                && (newcomers.isAheadOf(cycle)
+                        || (pausedAt != null && cycle.now() - pausedAt[0] < 2 * PAUSED_REVIEW.toNanos()));
+        if (tokens > capacityOf(pick)
+                || (!mustYield && residents.fits(tokens, pick, capacityOf(pick), idleSince(cycle)))) {
             return Duration.ZERO;
         }
         if (isNew) {
             newcomers.onHeld(cycle);
             return left;
         }
-        // A paused session is looked at in every review, however many new ones wait before it.
-        return Duration.ofNanos(1);
+        pausedLastHeldAt.getOrCreate(pick, () -> new long[1])[0] = cycle.now();
+        return PAUSED_REVIEW;
     }
 
     @Override

@@ -6,7 +6,9 @@ import java.util.List;
 /** Plugin types for behaviour that is always on. They are accepted, and a notice is logged at start-up. */
 public final class BuiltInEntries {
     private static final String PARSED = "every known API is always parsed, and any other request is routed by load";
-    private static final String NO_MODELS = "no plugin reads the engines' model lists, so they are not polled";
+    private static final String MODELS = "the engines' model lists are always read";
+    private static final String EVICTION =
+            "flowControl.enableEviction ends requests of negative priority, the lowest and newest first";
 
     public static final List<PluginType<?>> TYPES = List.of(
             entry("openai-parser", PARSED),
@@ -14,11 +16,15 @@ public final class BuiltInEntries {
             entry("vllmhttp-parser", PARSED),
             entry("passthrough-parser", PARSED),
             entry("endpoint-notification-source", "plugins always follow the pool's members"),
-            entry("models-data-extractor", NO_MODELS),
+            entry("sheddable-eviction-filter", EVICTION),
+            entry("eviction-sheddable-filter", EVICTION),
+            entry("priority-then-time-eviction-order-policy", EVICTION),
+            entry("eviction-priority-then-time-ordering", EVICTION),
+            entry("models-data-extractor", MODELS),
             new PluginType<>(
                     "models-data-source",
                     ScrapePlugins.MetricsSource.class,
-                    (source, context) -> context.builtIn(NO_MODELS)));
+                    (source, context) -> context.builtIn(MODELS)));
 
     private record None() {}
 

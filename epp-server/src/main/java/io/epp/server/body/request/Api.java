@@ -1,6 +1,8 @@
 package io.epp.server.body.request;
 
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** The kind of request, which decides where in the body its prompt is. */
 public enum Api {
@@ -17,6 +19,7 @@ public enum Api {
     UNKNOWN;
 
     private static final List<Api> ALL = List.of(values());
+    private static final Pattern STORED_RESPONSE = Pattern.compile("^[^?]*?/responses/([^/?]++)");
 
     /** Each starts with a slash, so that it matches whole segments only. */
     @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
@@ -38,6 +41,12 @@ public enum Api {
     public static boolean onlyRenders(String path) {
         int query = path.indexOf('?');
         return (query < 0 ? path : path.substring(0, query)).contains("/render");
+    }
+
+    /** The id of the stored response that a path retrieves, cancels or deletes; empty for any other path. */
+    public static String responseIdIn(String path) {
+        Matcher found = path.contains("/responses/") ? STORED_RESPONSE.matcher(path) : null;
+        return found != null && found.find() ? found.group(1) : "";
     }
 
     /** Whether errors take Anthropic's form rather than OpenAI's. */

@@ -5,7 +5,7 @@ package io.epp.server.body.request;
  * the body.
  */
 public final class BadBodyException extends Exception {
-    private BadBodyException(String message) {
+    public BadBodyException(String message) {
         super(message, null, false, false);
     }
 

@@ -32,6 +32,11 @@ public final class ParsedBody {
                 && !fields.get(Key.INCLUDE_REASONING).isOn();
     }
 
+    /** Empty if it continues none. */
+    public String previousResponseId() {
+        return fields.get(Key.PREVIOUS_RESPONSE_ID).text();
+    }
+
     /** The adapter that SGLang's {@code lora_path} names; empty if there is none. */
     public String adapterPath() {
         return fields.get(Key.LORA_PATH).text();

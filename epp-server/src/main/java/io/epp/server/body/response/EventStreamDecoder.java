@@ -16,9 +16,10 @@ final class EventStreamDecoder implements ByteSink {
     private int matched;
 
     private boolean afterCarriageReturn;
+    private boolean hasSeenData;
     private boolean betweenEvents = true;
 
-    /** With {@code onlyForUsage}, events that cannot hold it may be left out. */
+    /** With {@code onlyForUsage}, events that cannot hold it may be left out. The first never is, since it has the response's id. */
     EventStreamDecoder(ResponseScanner scanner, boolean onlyForUsage) {
         this.onlyForUsage = onlyForUsage;
         this.scanner = scanner;
@@ -29,6 +30,7 @@ final class EventStreamDecoder implements ByteSink {
         int at = offset;
         int end = offset + length;
         if (onlyForUsage
+                && hasSeenData
                 && betweenEvents
                 && length >= 2
                 && bytes[end - 1] == '\n'
@@ -47,6 +49,7 @@ final class EventStreamDecoder implements ByteSink {
             } else if (matched == DATA_PREFIX.length()) {
                 int lineEnd = lineEnd(bytes, at, end);
                 scanner.write(bytes, at, lineEnd - at);
+                hasSeenData = true;
                 at = lineEnd;
             } else if (matched != OTHER_LINE && next == DATA_PREFIX.charAt(matched)) {
                 matched++;

@@ -7,7 +7,7 @@ import io.epp.server.body.JsonString;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** The members of a response that lead to its model or to one of the {@link UsageCounts}, as a tree. */
+/** The members of a response that lead to its model, its id or to one of the {@link UsageCounts}, as a tree. */
 final class ResponseField {
     /** More than any name here takes with every character escaped, so that a name cut at this length matches none. */
     static final int MAX_NAME_BYTES = 192;
@@ -18,6 +18,7 @@ final class ResponseField {
 
     static final ResponseField MODEL = new ResponseField("model", NO_COUNTER);
 
+    static final ResponseField ID = new ResponseField("id", NO_COUNTER);
     static final ResponseField USAGE = object(
             "usage",
             count("prompt_tokens", UsageCounts.PROMPT),
@@ -29,9 +30,9 @@ final class ResponseField {
             object("prompt_tokens_details", count("cached_tokens", UsageCounts.CACHED)),
             object("input_tokens_details", count("cached_tokens", UsageCounts.CACHED)));
 
-    static final ResponseField JSON_RESPONSE = object("", MODEL, USAGE);
+    static final ResponseField JSON_RESPONSE = object("", MODEL, USAGE, ID);
     static final ResponseField EVENT =
-            object("", MODEL, USAGE, object("response", MODEL, USAGE), object("message", MODEL, USAGE));
+            object("", MODEL, USAGE, object("response", MODEL, USAGE, ID), object("message", MODEL, USAGE));
 
     private final byte[] name;
     private final JsonString spellings;

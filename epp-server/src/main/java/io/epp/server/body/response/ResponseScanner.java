@@ -12,6 +12,9 @@ final class ResponseScanner implements ByteSink {
         /** The model's string opens at that offset of the array being written. It may end in a later one. */
         default void onModel(int quote) {}
 
+        /** The response's id has ended. The array holds its start, as it was written. */
+        default void onId(byte[] start, int length) {}
+
         default void onUsageStart() {}
 
         /** A digit of a count lies at that offset of the array being written. */
@@ -42,6 +45,7 @@ final class ResponseScanner implements ByteSink {
 
     private boolean inString;
     private boolean escaped;
+    private boolean inId;
     /** The start of the latest string, which was a name if a colon follows. Escapes are not decoded. */
     private final byte[] name = new byte[ResponseField.MAX_NAME_BYTES];
 
@@ -97,6 +101,9 @@ final class ResponseScanner implements ByteSink {
             System.arraycopy(bytes, from, name, nameLength, kept);
             nameLength += kept;
         }
+        if (inId && !inString) {
+            listener.onId(name, nameLength);
+        }
         return inString ? end : at + 1;
     }
 
@@ -112,6 +119,7 @@ final class ResponseScanner implements ByteSink {
                     listener.onModel(offset);
                 }
                 inString = true;
+                inId = field == ResponseField.ID;
                 nameLength = 0;
                 nameHasEscape = false;
                 field = null;

@@ -59,6 +59,11 @@ final class ResponseUsageReader implements UsageReader {
         return failed() ? null : end;
     }
 
+    @Override
+    public String responseId() {
+        return counts.id();
+    }
+
     private static ByteSink both(ByteSink first, ByteSink second) {
         return (bytes, offset, length) -> {
             first.write(bytes, offset, length);

@@ -1,5 +1,7 @@
 package io.epp.server.body.response;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.epp.scheduling.api.Usage;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -19,8 +21,19 @@ final class UsageCounts implements ResponseScanner.Listener {
     private final long[] merged = new long[COUNTERS];
     private final long[] pending = new long[COUNTERS];
 
+    private String id = "";
+
     UsageCounts() {
         Arrays.fill(merged, ABSENT);
+    }
+
+    @Override
+    public void onId(byte[] start, int length) {
+        id = id.isEmpty() ? new String(start, 0, length, UTF_8) : id;
+    }
+
+    String id() {
+        return id;
     }
 
     @Override

@@ -26,6 +26,9 @@ public interface UsageReader {
     @Nullable
     Usage finish();
 
+    /** The id of a JSON answer, or of the response that a stream's events carry; empty until it has been seen. */
+    String responseId();
+
     /** How the stream has ended so far; null if the response is no event stream, or if it {@link #failed}. */
     @Nullable
     StreamEnd streamEnd();

@@ -13,6 +13,7 @@ import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.IntFunction;
@@ -50,7 +51,7 @@ final class WorkloadOptions {
             names = "--workload",
             split = ",",
             paramLabel = "NAME",
-            description = "Generated: ${COMPLETION-CANDIDATES}. Default: all, if there is no trace.")
+            description = "Generated: ${COMPLETION-CANDIDATES}. Default: all but tenants, if there is no trace.")
     private List<Generated> generated = new ArrayList<>();
 
     @Option(
@@ -92,7 +93,9 @@ final class WorkloadOptions {
             SessionLog log = readSessions(file, model, err);
             sources.add(source(engines -> log.inCopies(copiesFor(engines), seed), 5));
         }
-        for (Generated kind : sources.isEmpty() && generated.isEmpty() ? List.of(Generated.values()) : generated) {
+        for (Generated kind : sources.isEmpty() && generated.isEmpty()
+                ? List.copyOf(EnumSet.range(Generated.SHARED, Generated.BURST))
+                : generated) {
             sources.add(source(
                     engines -> kind.generate(
                             Objects.requireNonNullElse(requests, REQUESTS_PER_ENGINE * engines),

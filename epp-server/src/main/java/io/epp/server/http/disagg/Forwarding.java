@@ -299,6 +299,13 @@ final class Forwarding implements Call {
             if (refusal != null && failedOver(refusal)) {
                 return;
             }
+            if (status.code() == 404 && routing.onNotFound()) {
+                resendDecode = null;
+                // Like a busy engine, it has done no work.
+                if (retried(address, Outcome.BUSY)) {
+                    return;
+                }
+            }
             relay = new Relay(reply, routing, status, headers, cachedTokens, Forwarding.this::onBegun);
             if (relay.isSuccess() && plan != null && routing.mayRetry() && routing.isRepeatable()) {
                 relay.holdUntilOutput();

@@ -26,6 +26,11 @@ public interface Routing {
     /** The endpoint that should answer has failed. */
     default void onDecodeFailed(Outcome outcome) {}
 
+    /** That endpoint has answered 404. Says whether another may have what it lacks. */
+    default boolean onNotFound() {
+        return false;
+    }
+
     /** Whether another plan could still follow once the legs are sent, so that the body is worth keeping. */
     default boolean mayRetry() {
         return false;

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
-import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health.Outcome;
 import io.epp.scheduling.api.Placement;
@@ -19,6 +18,7 @@ import io.epp.server.request.Exchange;
 import io.epp.server.request.GatewayReport;
 import io.epp.server.request.Headers;
 import io.epp.server.request.HeldBody;
+import io.epp.server.request.PoolServices;
 import io.epp.server.request.PrefillReport;
 import io.epp.server.request.Rejection;
 import io.epp.server.request.Route;
@@ -31,6 +31,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -45,8 +46,8 @@ final class Picking implements Routing {
     private final Headers view;
     private final Exchange exchange;
     private final Proxy proxy;
-    private final Datastore datastore;
-    private final RetryBudget budget;
+
+    private final Function<PoolServices, RetryBudget> budgets;
     private final Set<Address> tried = new HashSet<>();
     private @Nullable Placement placement;
 
@@ -58,14 +59,13 @@ final class Picking implements Routing {
             Headers view,
             Exchange exchange,
             Proxy proxy,
-            Datastore datastore,
-            RetryBudget budget) {
+            Function<PoolServices, RetryBudget> budgets) {
         this.request = request;
         this.view = view;
         this.exchange = exchange;
         this.proxy = proxy;
-        this.datastore = datastore;
-        this.budget = budget;
+
+        this.budgets = budgets;
     }
 
     @Override
@@ -76,6 +76,7 @@ final class Picking implements Routing {
     @Override
     public CompletableFuture<Plan> plan(Executor loop) {
         return exchange.route(true, null, false, loop).thenApply(route -> {
+            budget().onRequest(proxy.openRequests());
             if (exchange.droppedFields()) {
                 proxy.events().add(ProxyEvent.FIELDS_DROPPED);
             }
@@ -111,8 +112,17 @@ final class Picking implements Routing {
     }
 
     @Override
+    public boolean onNotFound() {
+        return exchange.onNotFound();
+    }
+
+    private RetryBudget budget() {
+        return budgets.apply(exchange.pool());
+    }
+
+    @Override
     public boolean mayRetry() {
-        return datastore.snapshot().endpoints().size() > tried.size() + 1 && exchange.mayKeepBody();
+        return exchange.pool().scheduler().pool().endpoints().size() > tried.size() + 1 && exchange.mayKeepBody();
     }
 
     @Override
@@ -139,7 +149,7 @@ final class Picking implements Routing {
                 || !canServe(fits)) {
             return null;
         }
-        if (wasReceived && !budget.spend()) {
+        if (wasReceived && !budget().spend()) {
             proxy.report(
                     ProxyEvent.RETRY_DENIED,
                     "too many requests need a retry, so some are left with their first engine");
@@ -148,7 +158,7 @@ final class Picking implements Routing {
         Route other = exchange.reroute(fits, keepsPrefill, outcome);
         if (other == null) {
             if (wasReceived) {
-                budget.refund();
+                budget().refund();
             }
             return null;
         }
@@ -159,8 +169,9 @@ final class Picking implements Routing {
     }
 
     private boolean canServe(Predicate<Endpoint> fits) {
-        List<Endpoint> left =
-                datastore.snapshot().endpoints().stream().filter(fits).toList();
+        List<Endpoint> left = exchange.pool().scheduler().pool().endpoints().stream()
+                .filter(fits)
+                .toList();
         boolean needsPrefill =
                 !exchange.handling().decodesAlone() && requireNonNull(placement).prefill() != null;
         return left.stream().anyMatch(Roles::decodes)
