@@ -92,3 +92,14 @@ tests:
         exp_alerts:
           - exp_labels: {job: j, plugin_name: p, severity: warning}
             exp_annotations: {summary: "The plugin p throws, and is skipped."}
+  - interval: 1m
+    input_series:
+      - {series: 'epp_pools{job="j", state="serving"}', values: 2x20}
+      - {series: 'epp_pools{job="j", state="broken"}', values: 0x10 1x10}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: EppPoolNotServed}
+      - eval_time: 15m
+        alertname: EppPoolNotServed
+        exp_alerts:
+          - exp_labels: {job: j, state: broken, severity: critical}
+            exp_annotations: {summary: "A pool is not served. /debug/pools names it and the cause."}

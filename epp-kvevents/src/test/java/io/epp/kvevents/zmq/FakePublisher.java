@@ -23,6 +23,7 @@ final class FakePublisher implements AutoCloseable {
     private final ZMQ.Socket replays = socket(SocketType.ROUTER);
     private final double startedAt = RUNS.incrementAndGet();
     private byte[] asker;
+    private String dialled;
 
     String topic = "";
     Integer rank = 0;
@@ -43,7 +44,8 @@ final class FakePublisher implements AutoCloseable {
     }
 
     FakePublisher connect(int port) {
-        events.connect("tcp://127.0.0.1:" + port);
+        dialled = "tcp://127.0.0.1:" + port;
+        events.connect(dialled);
         return this;
     }
 
@@ -54,7 +56,17 @@ final class FakePublisher implements AutoCloseable {
 
     /** What is published before a subscription arrives is lost. */
     FakePublisher awaitSubscriber() throws Exception {
-        eventually(() -> assertThat(events.recv(ZMQ.DONTWAIT)).startsWith((byte) 1));
+        events.setReceiveTimeOut(5000);
+        eventually(() -> {
+            byte[] subscription = events.recv();
+            // JeroMQ sometimes never greets on a connection that it has made, and its handshake timer does not always
+            // end that.
+            if (subscription == null && dialled != null) {
+                events.disconnect(dialled);
+                events.connect(dialled);
+            }
+            assertThat(subscription).startsWith((byte) 1);
+        });
         return this;
     }
 
