@@ -67,7 +67,7 @@
   "pool-name" "pool.name" "pool-group" "pool.version" "pool-namespace" "the release's namespace"
   "endpoint-selector" "pool.matchLabels" "endpoint-target-ports" "pool.targetPorts"
   "pool-selector" "pools.selector" "shared-port" "pools.sharedPort" "config-dir" "pools.configs"
-  "lease-name" "leaderElection"
+  "ha-lease-name" "leaderElection"
   "grpc-port" "ports.extProc" "grpc-health-port" "ports.health" "metrics-port" "ports.metrics"
   "secure-serving" "tls.enabled" "cert-path" "tls.secretName" "config-file" "config"
   "ha-enable-leader-election" "leaderElection" "metrics-endpoint-auth" "metrics.auth" "drain-timeout" "drainSeconds" }}

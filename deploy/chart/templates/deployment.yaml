@@ -83,7 +83,7 @@ spec:
             - --shared-port={{ . }}
             {{- end }}
             {{- if include "epp.elects" . }}
-            - --lease-name={{ include "epp.leaseName" . }}
+            - --ha-lease-name={{ include "epp.leaseName" . }}
             {{- end }}
             - --config-dir=/pools
             {{- else }}

@@ -18,8 +18,12 @@ public record EndpointSpec(
         String instance,
         int engineRank,
         @Nullable PodPort pod) {
-    /** A pod, and the place of the endpoint's port among the pool's target ports. */
-    public record PodPort(String name, int portIndex) {}
+    /** A pod, and the place of the endpoint's port among the pool's target ports. Its node's address is empty if that is not known. */
+    public record PodPort(String name, int portIndex, String nodeIp) {
+        public PodPort(String name, int portIndex) {
+            this(name, portIndex, "");
+        }
+    }
 
     public static final String DEFAULT_NAMESPACE = "default";
     public static final String ROLE_LABEL = "llm-d.ai/role";

@@ -27,7 +27,13 @@ final class Crds {
      */
     static List<String> minimal() {
         String port = object("number: " + NUMBER);
-        String[] objective = {POOL_REF, "priority: " + NUMBER};
+        String expression = object("key: " + TEXT, "operator: " + TEXT, "values: " + list(TEXT));
+        String[] objective = {
+            POOL_REF,
+            "priority: " + NUMBER,
+            "poolRefs: " + list(object("name: " + TEXT)),
+            "poolSelector: " + object("matchLabels: " + LABELS, "matchExpressions: " + list(expression))
+        };
         String match = object("model: " + object("type: " + TEXT, "value: " + TEXT));
         String target = object("modelRewrite: " + TEXT, "weight: " + NUMBER);
         String[] rewrite = {POOL_REF, "rules: " + list(object("matches: " + list(match), "targets: " + list(target)))};
@@ -73,6 +79,11 @@ final class Crds {
     /** The API server takes a group under k8s.io only with the annotation. */
     private static String crd(String group, String kind, String... spec) {
         String plural = kind.toLowerCase(Locale.ROOT) + "s";
+        String schema = object("spec: " + object(spec));
+        // As in llm-d 1.0, objectives are served in both versions, stored as v1alpha2, and not converted.
+        String alsoV1 = group.equals(LLM_D) && kind.equals("InferenceObjective")
+                ? ", {name: v1, served: true, storage: false, schema: {openAPIV3Schema: " + schema + "}}"
+                : "";
         String version = group.equals(STABLE) ? "v1" : "v1alpha2";
         return """
                 apiVersion: apiextensions.k8s.io/v1
@@ -84,8 +95,8 @@ final class Crds {
                   group: %2$s
                   scope: Namespaced
                   names: {kind: %3$s, plural: %1$s}
-                  versions: [{name: %4$s, served: true, storage: true, schema: {openAPIV3Schema: %5$s}}]
-                """.formatted(plural, group, kind, version, object("spec: " + object(spec)));
+                  versions: [{name: %4$s, served: true, storage: true, schema: {openAPIV3Schema: %5$s}}%6$s]
+                """.formatted(plural, group, kind, version, schema, alsoV1);
     }
 
     private static String object(String... fields) {

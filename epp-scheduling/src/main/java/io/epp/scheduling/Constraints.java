@@ -7,12 +7,14 @@ import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.ServedModel;
 import io.epp.scheduling.plugins.load.Loads;
+import io.epp.scheduling.plugins.profile.Revisions;
 import io.epp.scheduling.plugins.profile.Roles;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
@@ -147,6 +149,20 @@ public final class Constraints {
                 .distinct()
                 .filter(part -> part.endpoints().size() < required.endpoints().size())
                 .toList();
+    }
+
+    /** Leaves out the revisions that have no prefill endpoint, if another can split a request. One whose endpoints only fail stays, to be probed. */
+    static Choice inWholeRevisions(Choice among) {
+        Set<String> whole = Revisions.ableToSplit(among.endpoints());
+        if (whole.isEmpty()) {
+            return among;
+        }
+        Set<String> prefilling = among.endpoints().stream()
+                .filter(Roles::prefills)
+                .map(Revisions::of)
+                .collect(Collectors.toSet());
+        return among.keeping(
+                "revision", endpoint -> Revisions.of(endpoint) == null || prefilling.contains(Revisions.of(endpoint)));
     }
 
     /** All of them, if every holder of the adapter is past the load bound. */

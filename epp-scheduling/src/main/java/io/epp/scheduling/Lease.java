@@ -1,5 +1,6 @@
 package io.epp.scheduling;
 
+import io.epp.datastore.Address;
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
@@ -249,6 +250,11 @@ public final class Lease implements AutoCloseable {
                 }
             });
         }
+    }
+
+    /** The encoder at that address has failed the request. */
+    public void onEncoderFailed(Address encoder, Health.Outcome outcome) {
+        whileOpen(() -> attempt.onEncoded(encoder, outcome));
     }
 
     /** The prefill leg ran under an earlier lease, which has judged it. */

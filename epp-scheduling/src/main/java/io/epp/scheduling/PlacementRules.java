@@ -7,6 +7,7 @@ import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Stage;
+import io.epp.scheduling.plugins.profile.Revisions;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -66,5 +67,20 @@ final class PlacementRules {
         boolean ranAStage = done.stream().anyMatch(stage -> stage.endpoint().equals(pick));
         return new Placement(
                 placement.destinations(), ranAStage ? List.of() : done, Placement.Split.NOT_ASKED, placement.port());
+    }
+
+    /** A gateway that retries on a fallback keeps the earlier stages, so the fallbacks must be able to pair with them too. */
+    static Placement withinOneRevision(Placement wanted) {
+        if (wanted.stages().isEmpty() || wanted.destinations().size() == 1) {
+            return wanted;
+        }
+        Endpoint pick = wanted.destinations().get(0);
+        return new Placement(
+                wanted.destinations().stream()
+                        .filter(other -> Revisions.canPair(pick, other))
+                        .toList(),
+                wanted.stages(),
+                wanted.split(),
+                wanted.port());
     }
 }

@@ -9,6 +9,7 @@ import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.health.Candidates;
 import io.epp.scheduling.health.HealthMonitor;
+import io.epp.scheduling.plugins.profile.Revisions;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +32,9 @@ final class Placer {
     private final Clock clock;
     private final @Nullable Explainer explainer;
     private final Map<String, Profile.Result> results = new HashMap<>(4);
+
+    /** The first profile's pick, with which every later one must be able to pair. */
+    private @Nullable Endpoint first;
 
     Placer(
             Plugins plugins,
@@ -77,8 +81,12 @@ final class Placer {
     }
 
     private Placement run(boolean needsEveryStage) {
-        return plugins.place(
-                cycle, name -> cycle.onPicked(name, pick(name, needsEveryStage || cycle.pickCount() == 0)));
+        first = null;
+        return plugins.place(cycle, name -> {
+            List<Endpoint> picks = pick(name, needsEveryStage || cycle.pickCount() == 0);
+            first = first != null || picks.isEmpty() ? first : picks.get(0);
+            return cycle.onPicked(name, picks);
+        });
     }
 
     /** A preference yields where the profile's filters leave none of the preferred, as when no prefill engine is among them. */
@@ -93,7 +101,16 @@ final class Placer {
         return candidates.pick(among -> run(profile, among, required), takesFailing);
     }
 
-    private List<Endpoint> run(String name, List<Endpoint> among, Constraints.Choice choice) {
+    private List<Endpoint> run(String name, List<Endpoint> allowed, Constraints.Choice choice) {
+        Endpoint partner = first;
+        List<Endpoint> among = partner == null || Revisions.of(partner) == null
+                ? allowed
+                : allowed.stream()
+                        .filter(other -> Revisions.canPair(partner, other))
+                        .toList();
+        if (among.isEmpty()) {
+            return among;
+        }
         PluginInvoker invoker = plugins.invoker();
         Profile.Result result = plugins.profile(name)
                 .run(
@@ -117,6 +134,7 @@ final class Placer {
                 other -> other.spec().engineRank() == pick.spec().engineRank()
                         && other.health().state(cycle.now()) == Health.State.OK
                         && !other.address().equals(pick.address())
+                        && (placement.stages().isEmpty() || Revisions.canPair(pick, other))
                         && placement.stages().stream()
                                 .noneMatch(stage -> stage.endpoint().equals(other));
         for (Map.Entry<String, Profile.Result> ran : results.entrySet()) {

@@ -4,6 +4,7 @@ import io.epp.datastore.Clock;
 import io.epp.datastore.Endpoint;
 import io.epp.scheduling.api.Admitter;
 import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Decider;
 import io.epp.scheduling.api.Gate;
 import io.epp.scheduling.api.HeaderWriter;
 import io.epp.scheduling.api.Latency;
@@ -12,8 +13,11 @@ import io.epp.scheduling.api.LeaseObserver;
 import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.PrefixMatch;
 import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.RequestObserver;
 import io.epp.scheduling.api.RequestSummary;
+import io.epp.scheduling.api.Screener;
+import io.epp.scheduling.plugins.profile.Deciders;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Comparator;
@@ -28,6 +32,7 @@ import org.jspecify.annotations.Nullable;
 record Plugins(
         Policy policy,
         List<Named<Admitter>> admitters,
+        List<Named<Screener>> screeners,
         List<Named<LeaseObserver>> observers,
         List<Named<PrefixProducer>> prefixProducers,
         List<Named<HeaderWriter>> headerWriters,
@@ -39,6 +44,7 @@ record Plugins(
         this(
                 policy,
                 policy.ofKind(Admitter.class),
+                policy.ofKind(Screener.class),
                 Stream.concat(policy.ofKind(LeaseObserver.class).stream(), moreObservers.stream())
                         .toList(),
                 policy.ofKind(PrefixProducer.class),
@@ -61,6 +67,39 @@ record Plugins(
                         return true;
                     },
                     () -> true);
+        }
+    }
+
+    /** A screener that fails is skipped. */
+    Constraints.Choice screen(Cycle cycle, Constraints.Choice among) {
+        Constraints.Choice left = among;
+        for (Named<Screener> screener : screeners) {
+            List<Endpoint> given = left.endpoints();
+            Set<Endpoint> kept = invoker.call(
+                    screener, () -> Set.copyOf(screener.plugin().screen(cycle, given)), () -> Set.copyOf(given));
+            if (given.stream().noneMatch(kept::contains)) {
+                throw new Refusal(
+                        Refusal.Kind.UNAVAILABLE, screener.name() + " left none of " + given.size() + " endpoints");
+            }
+            left = left.keeping(screener.name(), kept::contains);
+        }
+        return left;
+    }
+
+    /** A coordinator sends {@code prefer: if-available} to learn whether decode can do without a prefill. Only the decider by prefix can tell. */
+    void refuseIfNotCached(Cycle cycle, Endpoint pick) {
+        if (!Deciders.asksForCacheOnly(cycle.request())) {
+            return;
+        }
+        boolean isCached = policy.ofKind(Decider.class).stream()
+                .filter(decider -> decider.type().equals(Deciders.PREFIX_BASED.name()))
+                .findFirst()
+                .map(decider -> !invoker.call(decider, () -> decider.plugin().shouldSplit(cycle, pick), () -> true))
+                .orElse(false);
+        if (!isCached) {
+            throw new Refusal(
+                    Refusal.Kind.NOT_CACHED,
+                    "the request prefers to be served only if its prompt is cached, and it is not known to be");
         }
     }
 

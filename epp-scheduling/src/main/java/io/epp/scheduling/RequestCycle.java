@@ -9,8 +9,8 @@ import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.Stage;
 import io.epp.scheduling.api.Wait;
-import java.util.HashMap;
 import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.random.RandomGenerator;
@@ -25,7 +25,7 @@ final class RequestCycle implements Cycle {
     private final long now;
     private final RandomGenerator random;
     private final IdentityHashMap<Key<?>, Object> values = new IdentityHashMap<>(4);
-    private final Map<String, Endpoint> picks = new HashMap<>(4);
+    private final Map<String, Endpoint> picks = new LinkedHashMap<>(4);
     private final Wait waited;
     private final String tenant;
     private final String group;
@@ -114,6 +114,11 @@ final class RequestCycle implements Cycle {
 
     void follow(AnswerProgress progress) {
         answer = progress;
+    }
+
+    @Override
+    public @Nullable Endpoint firstPick() {
+        return picks.isEmpty() ? null : picks.values().iterator().next();
     }
 
     int pickCount() {

@@ -14,8 +14,10 @@ import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Stage;
+import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.api.Wait;
 import io.epp.scheduling.health.HealthMonitor;
+import io.epp.scheduling.plugins.profile.Revisions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -213,6 +215,16 @@ public final class Scheduler {
             if (!cycle.waited().wasHeld()) {
                 plugins.admit(cycle);
             }
+            if (stagesDone != null && !stagesDone.isEmpty()) {
+                Endpoint done = stagesDone.get(0).endpoint();
+                required = eligible(required, other -> Revisions.canPair(done, other));
+            }
+            required = plugins.screen(cycle, required);
+            if (stagesDone == null
+                    && pool.hasRoles()
+                    && plugins.policy().traits().contains(Trait.SPLITS_REQUESTS)) {
+                required = Constraints.inWholeRevisions(required);
+            }
             var placer = new Placer(
                     plugins,
                     cycle,
@@ -223,6 +235,7 @@ public final class Scheduler {
                     clock,
                     explainer);
             Placement placement = placer.place();
+            plugins.refuseIfNotCached(cycle, placement.destinations().get(0));
             SplitObstacle obstacle = PlacementRules.obstacleTo(placement, request.handling());
             if (obstacle != null) {
                 placement = PlacementRules.onDecodeAlone(placement);
@@ -230,6 +243,7 @@ public final class Scheduler {
             if (request.handling().ignoresRank()) {
                 placement = PlacementRules.onLikeliestRanks(placement, cycle);
             }
+            placement = PlacementRules.withinOneRevision(placement);
             if (stagesDone != null) {
                 placement = PlacementRules.afterStages(placement, stagesDone);
             }

@@ -367,7 +367,7 @@ class ChartTest {
                         "--pool-name=a,",
                         "--shared-port=9020",
                         "--config-dir=/pools",
-                        "--lease-name=epp-serving-llama-epp.llm-d.ai");
+                        "--ha-lease-name=epp-serving-llama-epp.llm-d.ai");
         assertThat(release.only(io.fabric8.kubernetes.api.model.Service.class)
                         .getSpec()
                         .getPorts())

@@ -101,7 +101,7 @@ class CheckConfigTest {
                         "c.yaml (epp/plugins.yaml), line 11",
                         "did you mean \"queue-scorer\"",
                         "line 12",
-                        "use the type without that prefix",
+                        "does not route between clusters",
                         "line 13",
                         "did you mean \"threshold\"",
                         "line 15",

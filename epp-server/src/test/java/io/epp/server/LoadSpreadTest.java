@@ -153,7 +153,9 @@ class LoadSpreadTest {
             try (var picker = new TestPicker(0, "--endpoints-file=" + file)) {
                 List<GatewayStream> before = hold(picker, COMPLETIONS, unrelated(10));
                 list(file, List.of());
-                eventually(() -> assertThat(picker.metricsPage()).doesNotContain(engine.address.toString()));
+                eventually(() -> assertThat(
+                                picker.metricsPage().lines().filter(line -> line.contains(engine.address.toString())))
+                        .allMatch(line -> line.startsWith("llm_d_epp_inflight_")));
                 list(file, List.of(engine));
                 eventually(() -> assertThat(picker.endpoints()).hasSize(1));
                 List<GatewayStream> after = hold(picker, COMPLETIONS, unrelated(3));

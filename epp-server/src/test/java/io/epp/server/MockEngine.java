@@ -50,7 +50,11 @@ final class MockEngine implements AutoCloseable {
     }
 
     MockEngine(String ip, int port) throws IOException {
-        server = HttpServer.create(new InetSocketAddress(ip, port), 0);
+        this(ip, HttpServer.create(new InetSocketAddress(ip, port), 0));
+    }
+
+    MockEngine(String ip, HttpServer bound) {
+        server = bound;
         server.setExecutor(threads);
         server.createContext("/metrics", exchange -> {
             String page = metrics;

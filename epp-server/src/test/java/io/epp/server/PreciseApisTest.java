@@ -135,10 +135,12 @@ class PreciseApisTest {
         assertThat(debug("checks"))
                 .contains("token_count", "/v1/chat/completions with tool_choice, tools", "--enable-scale-out");
         assertThat(pool.picker.sum("epp_check_failures", "token_count")).isOne();
-        assertThat(pool.picker.sum("epp_token_lookups_total", "mismatched")).isEqualTo(6);
+        // A retest runs in the background, so it may or may not take the place of one lookup.
+        double mismatched = pool.picker.sum("epp_token_lookups_total", "mismatched");
+        assertThat(mismatched).isBetween(5.0, 6.0);
         assertThat(pool.picker.sum("epp_prefix_picks_total", "\"precise\"")).isZero();
         serve(CHAT, turn(CHAT, "", 7, 0));
-        assertThat(pool.picker.sum("epp_token_lookups_total", "mismatched")).isEqualTo(6);
+        assertThat(pool.picker.sum("epp_token_lookups_total", "mismatched")).isEqualTo(mismatched);
     }
 
     @Test

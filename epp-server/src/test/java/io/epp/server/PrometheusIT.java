@@ -10,6 +10,7 @@ import io.epp.testing.RealParts;
 import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -79,7 +80,7 @@ class PrometheusIT {
 
     @Test
     void prometheusScrapesTheDemoAndEveryQueryOfTheDashboardHasData() throws Exception {
-        Path program = RealParts.program("prometheus");
+        RealParts.program("prometheus");
         Files.writeString(
                 folder.resolve("policy.yaml"),
                 ConfigLoader.shippedText("precise.yaml") + "featureGates: [flowControl]\n");
@@ -93,20 +94,7 @@ class PrometheusIT {
             Matcher ports = Pattern.compile("HTTP at [\\d.]+:(\\d+).*metrics at http://[\\d.]+:(\\d+)")
                     .matcher(demo.out());
             assertThat(ports.find()).isTrue();
-            Path config = Files.writeString(
-                    folder.resolve("prometheus.yaml"),
-                    "global: {scrape_interval: 1s}\nscrape_configs: [{job_name: epp, static_configs: [{targets: ['127.0.0.1:"
-                            + ports.group(2) + "']}]}]");
-            var prometheus = new HttpCaller(RealParts.freePort());
-            Process process = new ProcessBuilder(
-                            program.toString(),
-                            "--config.file=" + config,
-                            "--storage.tsdb.path=" + folder.resolve("data"),
-                            "--web.listen-address=127.0.0.1:" + prometheus.port())
-                    .redirectErrorStream(true)
-                    .redirectOutput(folder.resolve("prometheus.log").toFile())
-                    .start();
-            closer.<AutoCloseable>own(() -> process.destroyForcibly().waitFor());
+            HttpCaller prometheus = startPrometheus(ports.group(2), closer);
             new HttpCaller(Integer.parseInt(ports.group(1))).chat("{");
 
             // Status 3 means that the page parses and has remarks on style. The Go pickers' prefix draws one: promtool
@@ -120,11 +108,81 @@ class PrometheusIT {
             assertThat(queries).hasSizeGreaterThan(20);
             queries.addAll(PEERS_SERIES);
             eventually(() -> {
-                queries.removeIf(query ->
-                        hasData(prometheus, query.replace("$job", "epp").replace("$__rate_interval", "1m")));
+                queries.removeIf(query -> hasData(
+                        prometheus,
+                        query.replace("$job", "epp").replace("$pool", ".*").replace("$__rate_interval", "1m")));
                 assertThat(queries).isEmpty();
             });
         }
+    }
+
+    /** The queries are those of llm-d's guides for KEDA. */
+    @Test
+    void anAutoscalerSeesTheLoadEvenWhileTheEnginesPagesFail() throws Exception {
+        try (var closer = new Closer()) {
+            MockEngine prefill = closer.own(new MockEngine("127.0.0.1"));
+            MockEngine decode = closer.own(new MockEngine("127.0.0.1"));
+            decode.models = exchange -> MockEngine.send(exchange, "{\"data\":[{\"id\":\"m\"}]}");
+            String entry = "{name: %s-0, address: 127.0.0.1, port: %d, labels: {llm-d.ai/role: %1$s}}";
+            Path pool = Files.writeString(
+                    folder.resolve("pool.yaml"),
+                    "endpoints: [" + entry.formatted("prefill", prefill.address.port()) + ","
+                            + entry.formatted("decode", decode.address.port()) + "]");
+            var picker = closer.own(
+                    new TestPicker(0, "--endpoints-file=" + pool, "--pool-name=chat", "--feature-gates=flowControl"));
+            HttpCaller prometheus = startPrometheus("" + picker.server.metricsPort(), closer);
+            picker.awaitScrapes();
+            eventually(() -> assertThat(picker.server
+                            .pools()
+                            .running()
+                            .get(0)
+                            .view()
+                            .models()
+                            .catalog()
+                            .lists("m"))
+                    .isTrue());
+            picker.post(GatewayStream.CHAT, SplitRig.longChat(1, "\"stream\":true,"))
+                    .destination();
+            decode.metrics = MockEngine.page(20, "");
+            eventually(() -> assertThat(picker.sum("llm_d_epp_flow_control_pool_saturation", "effective"))
+                    .isGreaterThan(1));
+            picker.post(GatewayStream.CHAT, GatewayStream.chat("waits"));
+            List<String> queries = List.of(
+                    "max(llm_d_epp_flow_control_pool_saturation{inference_pool=\"chat\"}) > 0.7",
+                    "llm_d_epp_flow_control_pool_saturation{stage=\"prefill\"} < 0.7",
+                    "sum(llm_d_epp_flow_control_queue_size{model_name=\"m\"}) == 1",
+                    "sum(llm_d_epp_request_running{model_name=\"m\"}) == 1",
+                    "sum(llm_d_epp_inflight_tokens{producer_name=\"inflight-load-producer\",endpoint_name=~\".*prefill.*\"}) > 3000");
+            eventually(() -> assertThat(queries).allMatch(query -> hasData(prometheus, query)));
+
+            prefill.close();
+            decode.close();
+            eventually(() -> {
+                picker.clock.advance(Duration.ofMillis(10));
+                Thread.sleep(10);
+                assertThat(hasData(prometheus, "llm_d_epp_flow_control_stale_endpoints{stage=\"effective\"} == 2"))
+                        .isTrue();
+            });
+            assertThat(queries).allMatch(query -> hasData(prometheus, query));
+        }
+    }
+
+    private HttpCaller startPrometheus(String target, Closer closer) throws Exception {
+        Path config = Files.writeString(
+                folder.resolve("prometheus.yaml"),
+                "global: {scrape_interval: 1s}\nscrape_configs: [{job_name: epp, static_configs: [{targets: ['127.0.0.1:"
+                        + target + "']}]}]");
+        var prometheus = new HttpCaller(RealParts.freePort());
+        Process process = new ProcessBuilder(
+                        RealParts.program("prometheus").toString(),
+                        "--config.file=" + config,
+                        "--storage.tsdb.path=" + folder.resolve("data"),
+                        "--web.listen-address=127.0.0.1:" + prometheus.port())
+                .redirectErrorStream(true)
+                .redirectOutput(folder.resolve("prometheus.log").toFile())
+                .start();
+        closer.<AutoCloseable>own(() -> process.destroyForcibly().waitFor());
+        return prometheus;
     }
 
     private static boolean hasData(HttpCaller prometheus, String query) {

@@ -206,7 +206,7 @@ class SidecarTest {
     @CsvSource(delimiter = '|', textBlock = """
             --port=8001 | give --inference-pool
             --inference-pool=a/b/c | must be NAME or NAMESPACE/NAME
-            --kv-connector=mooncake | must be nixlv2, shared-storage or sglang
+            --kv-connector=mooncake | must be nixlv2, shared-storage, offloading or sglang
             --vllm-port=8001 --data-parallel-size=2 | overlap
             --inference-pool=a --endpoints-file=b | not both
             """)

@@ -94,6 +94,12 @@ final class FleetTracker implements Tracker {
     }
 
     @Override
+    public Map<String, String> labelsOf(String pool) {
+        Definition definition = definitions.objects().get(pool);
+        return definition == null ? Map.of() : definition.spec().labels();
+    }
+
+    @Override
     public boolean isApplied() {
         return definitions.isListed() && pods.isListed();
     }

@@ -4,10 +4,14 @@ import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.util.Locale;
 
 /** A custom resource. Its path is known, so reading it needs neither API discovery nor permission to read CRDs. */
-record Kind(String group, String name) {
+record Kind(String group, String name, String version) {
     static final String STABLE_GROUP = "inference.networking.k8s.io";
     static final String EXPERIMENTAL_GROUP = "inference.networking.x-k8s.io";
     static final String LLM_D_GROUP = "llm-d.ai";
+
+    Kind(String group, String name) {
+        this(group, name, group.equals(STABLE_GROUP) ? "v1" : "v1alpha2");
+    }
 
     static void requirePoolGroup(String group) {
         if (!group.equals(STABLE_GROUP) && !group.equals(EXPERIMENTAL_GROUP)) {
@@ -19,7 +23,7 @@ record Kind(String group, String name) {
     ResourceDefinitionContext definition() {
         return new ResourceDefinitionContext.Builder()
                 .withGroup(group)
-                .withVersion(group.equals(STABLE_GROUP) ? "v1" : "v1alpha2")
+                .withVersion(version)
                 .withKind(name)
                 .withPlural(plural())
                 .withNamespaced(true)
@@ -33,6 +37,6 @@ record Kind(String group, String name) {
     /** As kubectl and RBAC spell it. */
     @Override
     public String toString() {
-        return plural() + "." + group;
+        return plural() + (equals(new Kind(group, name)) ? "." : "." + version + ".") + group;
     }
 }

@@ -181,9 +181,11 @@ public final class KubernetesDiscovery implements AutoCloseable {
 
     private void applyRules(RuleTracker tracker) {
         if (source instanceof PoolSource.Pool pool) {
-            rules = tracker.rulesOf(pool.name());
+            rules = tracker.rulesOf(pool.name(), poolTracker.labelsOf(pool.name()));
         } else {
-            poolTracker.pools().forEach(pool -> pool.setRules(tracker.rulesOf(pool.name())));
+            poolTracker
+                    .pools()
+                    .forEach(pool -> pool.setRules(tracker.rulesOf(pool.name(), poolTracker.labelsOf(pool.name()))));
             tracker.retain(poolTracker.pools());
         }
     }

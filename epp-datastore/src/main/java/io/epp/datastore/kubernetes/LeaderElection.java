@@ -26,9 +26,17 @@ import org.slf4j.LoggerFactory;
  */
 public final class LeaderElection implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(LeaderElection.class);
-    private static final int LEASE_SECONDS = 15;
-    private static final Duration LEADS_FOR = Duration.ofSeconds(10);
-    private static final Duration RETRY = Duration.ofSeconds(2);
+
+    /**
+     * The times of an election.
+     *
+     * @param lease for which others wait after the last renewal
+     * @param leadsFor for which the leader goes on without one
+     */
+    public record Timing(Duration lease, Duration leadsFor, Duration retry) {
+        public static final Timing USUAL =
+                new Timing(Duration.ofSeconds(15), Duration.ofSeconds(10), Duration.ofSeconds(2));
+    }
 
     private record Term(long endsAt) {}
 
@@ -36,6 +44,7 @@ public final class LeaderElection implements AutoCloseable {
     private final String namespace;
     private final String name;
     private final String identity;
+    private final Timing timing;
     private final Clock clock;
     private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(task -> {
         var daemon = new Thread(task, "leader-election");
@@ -49,7 +58,9 @@ public final class LeaderElection implements AutoCloseable {
     private String lastReport = "";
 
     /** The identity must differ between processes. */
-    public LeaderElection(KubernetesClient client, String namespace, String name, String identity, Clock clock) {
+    public LeaderElection(
+            KubernetesClient client, String namespace, String name, String identity, Timing timing, Clock clock) {
+        this.timing = timing;
         this.client = client;
         this.namespace = namespace;
         this.name = name;
@@ -66,7 +77,7 @@ public final class LeaderElection implements AutoCloseable {
                     }
                 },
                 0,
-                RETRY.toMillis(),
+                timing.retry().toMillis(),
                 TimeUnit.MILLISECONDS);
     }
 
@@ -97,7 +108,7 @@ public final class LeaderElection implements AutoCloseable {
                 // The resource version makes this fail if another replica wrote first.
                 client.resource(claimed(lease)).update();
             }
-            term = new Term(began + LEADS_FOR.toNanos());
+            term = new Term(began + timing.leadsFor().toNanos());
             report("leading as " + identity, false);
         } catch (KubernetesClientException e) {
             if (e.getCode() != HttpURLConnection.HTTP_CONFLICT) {
@@ -119,7 +130,7 @@ public final class LeaderElection implements AutoCloseable {
         thread.execute(this::release);
         thread.shutdown();
         try {
-            var unused = thread.awaitTermination(RETRY.toMillis(), TimeUnit.MILLISECONDS);
+            var unused = thread.awaitTermination(timing.retry().toMillis(), TimeUnit.MILLISECONDS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
@@ -154,7 +165,8 @@ public final class LeaderElection implements AutoCloseable {
             seenVersion = lease.getMetadata().getResourceVersion();
             seenAt = clock.nanos();
         }
-        int seconds = Objects.requireNonNullElse(lease.getSpec().getLeaseDurationSeconds(), LEASE_SECONDS);
+        int seconds = Objects.requireNonNullElse(
+                lease.getSpec().getLeaseDurationSeconds(), (int) timing.lease().toSeconds());
         return clock.nanos() - seenAt < TimeUnit.SECONDS.toNanos(seconds);
     }
 
@@ -166,7 +178,7 @@ public final class LeaderElection implements AutoCloseable {
             spec.setAcquireTime(now);
             spec.setLeaseTransitions(spec.getLeaseTransitions() == null ? 0 : spec.getLeaseTransitions() + 1);
         }
-        spec.setLeaseDurationSeconds(LEASE_SECONDS);
+        spec.setLeaseDurationSeconds((int) timing.lease().toSeconds());
         spec.setRenewTime(now);
         lease.setSpec(spec);
         return lease;

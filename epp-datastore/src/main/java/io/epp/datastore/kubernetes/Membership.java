@@ -67,7 +67,7 @@ final class Membership {
                             pod.labels(),
                             pod.uid(),
                             EndpointSpec.WHOLE_PORT,
-                            new EndpointSpec.PodPort(pod.name(), rank)));
+                            new EndpointSpec.PodPort(pod.name(), rank, pod.nodeIp())));
                 }
             }
         }

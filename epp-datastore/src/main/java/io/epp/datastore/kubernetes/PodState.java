@@ -13,7 +13,7 @@ import java.util.Optional;
 /**
  * All that is kept of a pod.
  *
- * @param ip empty if it has none
+ * @param ip empty if it has none, as is {@code nodeIp}
  */
 record PodState(
         String name,
@@ -22,6 +22,7 @@ record PodState(
         Map<String, String> labels,
         ActivePorts activePorts,
         String ip,
+        String nodeIp,
         boolean ready,
         boolean terminating) {
 
@@ -36,6 +37,7 @@ record PodState(
                 Map.copyOf(metadata.getLabels()),
                 ActivePorts.of(metadata.getAnnotations()),
                 ip.isEmpty() ? ip : Address.canonicalIp(ip),
+                requireNonNullElse(status.getHostIP(), ""),
                 status.getConditions().stream()
                         .anyMatch(condition ->
                                 "Ready".equals(condition.getType()) && "True".equals(condition.getStatus())),

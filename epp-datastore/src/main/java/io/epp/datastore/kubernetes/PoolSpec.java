@@ -7,8 +7,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Which pods serve, as a label selector, and on which ports. A port's index is its rank. */
-record PoolSpec(String selector, List<Integer> ports) {
+/** Which pods serve, as a label selector, and on which ports. A port's index is its rank. The labels are the InferencePool's own. */
+record PoolSpec(String selector, List<Integer> ports, Map<String, String> labels) {
+    PoolSpec(String selector, List<Integer> ports) {
+        this(selector, ports, Map.of());
+    }
+
     /** Reads an InferencePool of that group. Empty if it is terminating. */
     static Optional<PoolSpec> read(String group, GenericKubernetesResource pool) {
         if (pool.isMarkedForDeletion()) {
@@ -26,7 +30,8 @@ record PoolSpec(String selector, List<Integer> ports) {
                 labelsOf(group, spec).entrySet().stream()
                         .map(label -> label.getKey() + "=" + label.getValue())
                         .collect(joining(",")),
-                ports.stream().map(port -> checkPort(port.integerOr(0))).toList()));
+                ports.stream().map(port -> checkPort(port.integerOr(0))).toList(),
+                Map.copyOf(pool.getMetadata().getLabels())));
     }
 
     static Map<String, String> labelsOf(String group, Field spec) {

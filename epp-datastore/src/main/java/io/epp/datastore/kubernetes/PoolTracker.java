@@ -1,5 +1,6 @@
 package io.epp.datastore.kubernetes;
 
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -54,6 +55,11 @@ final class PoolTracker implements Tracker {
                 ? "the selector \"" + selection.spec().selector() + "\" matches "
                         + selection.pods().objects().size() + " pods in " + source.namespace()
                 : null;
+    }
+
+    @Override
+    public Map<String, String> labelsOf(String pool) {
+        return selection == null ? Map.of() : selection.spec().labels();
     }
 
     @Override

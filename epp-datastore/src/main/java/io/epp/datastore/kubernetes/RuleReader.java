@@ -3,17 +3,28 @@ package io.epp.datastore.kubernetes;
 import io.epp.datastore.rules.InferenceModel;
 import io.epp.datastore.rules.ModelRewrite;
 import io.epp.datastore.rules.Target;
+import io.epp.datastore.support.LabelSelector;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads objectives, rewrites and models. One that is terminating, or is for another pool, reads as empty. */
 record RuleReader(String group, Predicate<String> isOurs) {
-    /** A rule, and the name of the pool that it is for. */
-    record ForPool<V>(String pool, V rule) {}
+    /** A rule, and the pools that it is for: those that it names, and those whose labels its selector matches. */
+    record ForPool<V>(Set<String> names, @Nullable LabelSelector selector, V rule) {
+        boolean isFor(String pool, Map<String, String> labels) {
+            return names.contains(pool) || (selector != null && selector.matches(labels));
+        }
+    }
 
     Optional<ForPool<Integer>> objectivePriority(GenericKubernetesResource object) {
         return ifOurs(object, Kind.STABLE_GROUP, spec -> spec.get("priority").integerOr(0));
@@ -44,13 +55,41 @@ record RuleReader(String group, Predicate<String> isOurs) {
     private <V> Optional<ForPool<V>> ifOurs(
             GenericKubernetesResource object, String defaultGroup, Function<Field, V> read) {
         Field spec = Field.specOf(object);
-        Field poolRef = spec.get("poolRef");
-        String pool = poolRef.get("name").textOr("");
-        return isOurs.test(pool)
-                        && poolRef.get("group").textOr(defaultGroup).equals(group)
-                        && !object.isMarkedForDeletion()
-                ? Optional.of(new ForPool<>(pool, read.apply(spec)))
+        Set<String> names = Stream.concat(
+                        Stream.of(spec.get("poolRef")),
+                        spec.get("poolRefs").items().stream()
+                                .filter(ref ->
+                                        ref.get("kind").textOr("InferencePool").equals("InferencePool")))
+                .filter(ref -> ref.get("group").textOr(defaultGroup).equals(group))
+                .map(ref -> ref.get("name").textOr(""))
+                .filter(isOurs)
+                .collect(Collectors.toSet());
+        LabelSelector selector = selector(spec.get("poolSelector"));
+        return (!names.isEmpty() || selector != null) && !object.isMarkedForDeletion()
+                ? Optional.of(new ForPool<>(names, selector, read.apply(spec)))
                 : Optional.empty();
+    }
+
+    /** Null if it is absent or empty, which selects no pool. */
+    private static @Nullable LabelSelector selector(Field selector) {
+        List<LabelSelector.Requirement> all = new ArrayList<>();
+        selector.get("matchLabels")
+                .textsByKey()
+                .forEach((key, value) -> all.add(new LabelSelector.Requirement(key, Set.of(value), true)));
+        for (Field expression : selector.get("matchExpressions").items()) {
+            String operator = expression.get("operator").text();
+            if (!List.of("In", "NotIn", "Exists", "DoesNotExist").contains(operator)) {
+                throw expression.get("operator").invalid("In, NotIn, Exists or DoesNotExist");
+            }
+            Set<String> values = expression.get("values").items().stream()
+                    .map(value -> value.textOr(""))
+                    .collect(Collectors.toSet());
+            if (values.isEmpty() == operator.endsWith("In")) {
+                throw expression.get("values").invalid("given for In and NotIn, and for nothing else");
+            }
+            all.add(new LabelSelector.Requirement(expression.get("key").text(), values, !operator.contains("Not")));
+        }
+        return all.isEmpty() ? null : new LabelSelector(all);
     }
 
     private static ModelRewrite.Rule rule(Field rule) {

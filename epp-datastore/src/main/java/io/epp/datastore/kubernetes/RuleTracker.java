@@ -20,22 +20,29 @@ final class RuleTracker {
     private static final String OBJECTIVE = "InferenceObjective";
     private static final String REWRITE = "InferenceModelRewrite";
 
+    /** A pool's rules, and the labels that it had when they were chosen. */
+    private record Labelled(Map<String, String> labels, ModelRules rules) {}
+
     private final ResourceCache<ForPool<Integer>> objectives;
+    /** These count only where v1alpha2 is not served. The CRD converts nothing, so an old object that is read as v1 loses its poolRef. */
+    private final ResourceCache<ForPool<Integer>> v1Objectives;
+
     private final ResourceCache<ForPool<Integer>> olderObjectives;
     private final ResourceCache<ForPool<ModelRewrite>> rewrites;
     private final ResourceCache<ForPool<ModelRewrite>> olderRewrites;
     private final ResourceCache<ForPool<InferenceModel>> models;
     private final List<ResourceCache<?>> all;
     private final Set<String> warned = new HashSet<>();
-    private final Map<String, ModelRules> byPool = new HashMap<>();
+    private final Map<String, Labelled> byPool = new HashMap<>();
 
     RuleTracker(RuleReader reader, ResourceCaches caches) {
         objectives = caches.optional(new Kind(Kind.LLM_D_GROUP, OBJECTIVE), reader::objectivePriority);
+        v1Objectives = caches.optional(new Kind(Kind.LLM_D_GROUP, OBJECTIVE, "v1"), reader::objectivePriority);
         olderObjectives = caches.optional(new Kind(Kind.EXPERIMENTAL_GROUP, OBJECTIVE), reader::objectivePriority);
         rewrites = caches.optional(new Kind(Kind.LLM_D_GROUP, REWRITE), reader::rewrite);
         olderRewrites = caches.optional(new Kind(Kind.EXPERIMENTAL_GROUP, REWRITE), reader::rewrite);
         models = caches.optional(new Kind(Kind.EXPERIMENTAL_GROUP, "InferenceModel"), reader::model);
-        all = List.of(objectives, olderObjectives, rewrites, olderRewrites, models);
+        all = List.of(objectives, v1Objectives, olderObjectives, rewrites, olderRewrites, models);
     }
 
     void poll(long now) {
@@ -50,14 +57,26 @@ final class RuleTracker {
         return all.stream().allMatch(ResourceCache::isAnswered);
     }
 
-    /** The rules that are now in force for that pool. */
-    ModelRules rulesOf(String pool) {
-        return byPool.computeIfAbsent(
-                pool,
-                first -> new ModelRules(
-                        only(pool, inForce(OBJECTIVE, objectives, olderObjectives)),
-                        only(pool, inForce(REWRITE, rewrites, olderRewrites)).values(),
-                        only(pool, models.objects()).values()));
+    /** The rules that are now in force for the pool with that name and those labels. */
+    ModelRules rulesOf(String pool, Map<String, String> labels) {
+        Labelled known = byPool.get(pool);
+        if (known == null || !known.labels().equals(labels)) {
+            known = new Labelled(
+                    labels,
+                    new ModelRules(
+                            only(
+                                    pool,
+                                    labels,
+                                    inForce(
+                                            OBJECTIVE,
+                                            objectives.isListed() ? objectives : v1Objectives,
+                                            olderObjectives)),
+                            only(pool, labels, inForce(REWRITE, rewrites, olderRewrites))
+                                    .values(),
+                            only(pool, labels, models.objects()).values()));
+            byPool.put(pool, known);
+        }
+        return known.rules();
     }
 
     /** Forgets the pools that are gone. */
@@ -65,9 +84,9 @@ final class RuleTracker {
         byPool.keySet().retainAll(pools.stream().map(NamedPool::name).collect(Collectors.toSet()));
     }
 
-    private static <V> Map<String, V> only(String pool, Map<String, ForPool<V>> objects) {
+    private static <V> Map<String, V> only(String pool, Map<String, String> labels, Map<String, ForPool<V>> objects) {
         return objects.entrySet().stream()
-                .filter(object -> object.getValue().pool().equals(pool))
+                .filter(object -> object.getValue().isFor(pool, labels))
                 .collect(Collectors.toMap(
                         Map.Entry::getKey, object -> object.getValue().rule()));
     }

@@ -140,6 +140,9 @@ final class EngineConnection extends SimpleChannelInboundHandler<HttpObject> {
                 .set(HttpHeaderNames.ACCEPT, "text/plain; version=0.0.4")
                 // Compressing costs the engine's API server more than the bytes cost the network.
                 .set(HttpHeaderNames.ACCEPT_ENCODING, "identity");
+        if (!context.authorization().isEmpty()) {
+            request.headers().set(HttpHeaderNames.AUTHORIZATION, context.authorization());
+        }
         connected.writeAndFlush(request).addListener(result -> {
             if (!result.isSuccess()) {
                 onBroken(result.cause());

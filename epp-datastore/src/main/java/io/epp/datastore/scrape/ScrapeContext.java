@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * What the pollers of all ports share.
  *
  * @param tls null for plain HTTP
+ * @param authorization that header's value; empty for none
  */
 record ScrapeContext(
         Datastore datastore,
@@ -19,5 +20,6 @@ record ScrapeContext(
         Catalog catalog,
         EventLoop loop,
         @Nullable SslContext tls,
+        String authorization,
         ScrapeCounts counts,
         ScrapeMemory memory) {}

@@ -23,9 +23,16 @@ public final class Scraper implements AutoCloseable {
 
     private boolean closed;
 
-    private Scraper(Datastore datastore, ScrapeSettings settings, Clock clock, ScrapeLoop loop, boolean ownsLoop) {
+    private Scraper(
+            Datastore datastore,
+            ScrapeSettings settings,
+            Clock clock,
+            ScrapeLoop loop,
+            boolean ownsLoop,
+            @Nullable SslContext given,
+            String authorization) {
         var budget = new ScrapeBudget(settings, loop.ports);
-        SslContext tls = settings.https() ? clientTls(settings.verifyCertificate()) : null;
+        SslContext tls = given == null && settings.https() ? clientTls(settings.verifyCertificate()) : given;
         ownLoop = ownsLoop ? loop : null;
         context = new ScrapeContext(
                 datastore,
@@ -35,6 +42,7 @@ public final class Scraper implements AutoCloseable {
                 new Catalog(settings.names(), settings.custom()),
                 loop.loops.next(),
                 tls,
+                authorization,
                 new ScrapeCounts(),
                 new ScrapeMemory(loop.pages, loop.adapterBytes, budget, clock));
         pool = new PoolPoller(context);
@@ -45,18 +53,27 @@ public final class Scraper implements AutoCloseable {
      * Scrapes the datastore's present and future endpoints until closed.
      *
      * @param clock measures freshness and the timeout; the interval passes in real time
+     * @param tls null to leave TLS to the settings
+     * @param authorization that header's value; empty for none
      */
-    public static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock, ScrapeLoop loop) {
-        return new Scraper(datastore, settings, clock, loop, false).started();
+    public static Scraper start(
+            Datastore datastore,
+            ScrapeSettings settings,
+            Clock clock,
+            ScrapeLoop loop,
+            @Nullable SslContext tls,
+            String authorization) {
+        return new Scraper(datastore, settings, clock, loop, false, tls, authorization).started();
     }
 
     /** The same, on a loop of its own. */
     public static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock) {
-        return new Scraper(datastore, settings, clock, new ScrapeLoop(), true).started();
+        return new Scraper(datastore, settings, clock, new ScrapeLoop(), true, null, "").started();
     }
 
     static Scraper start(Datastore datastore, ScrapeSettings settings, Clock clock, long pageBytes, long adapterBytes) {
-        return new Scraper(datastore, settings, clock, new ScrapeLoop(pageBytes, adapterBytes), true).started();
+        return new Scraper(datastore, settings, clock, new ScrapeLoop(pageBytes, adapterBytes), true, null, "")
+                .started();
     }
 
     private Scraper started() {

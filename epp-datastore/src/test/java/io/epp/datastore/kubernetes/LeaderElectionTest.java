@@ -23,7 +23,8 @@ class LeaderElectionTest {
         api = ApiServer.shared();
         namespace = api.newNamespace();
         replicas = Stream.of("a", "b", "c")
-                .map(identity -> new LeaderElection(api.admin(), namespace, "lease", identity, clock))
+                .map(identity -> new LeaderElection(
+                        api.admin(), namespace, "lease", identity, LeaderElection.Timing.USUAL, clock))
                 .toList();
     }
 
@@ -75,7 +76,7 @@ class LeaderElectionTest {
     void replicaThatMayNotUseLeasesSaysSoOnce() throws Exception {
         try (var client = KubernetesClients.create(api.kubeconfig(api.tokenOf(namespace, "nobody"), api.port()));
                 var log = new CapturedLog()) {
-            var election = new LeaderElection(client, namespace, "lease", "a", clock);
+            var election = new LeaderElection(client, namespace, "lease", "a", LeaderElection.Timing.USUAL, clock);
 
             election.campaign();
             election.campaign();

@@ -57,7 +57,7 @@ class RuleDiscoveryTest extends DiscoveryRig {
     void missingCrdsAreOneLineEachAndAreNoticedOnceInstalled() throws Exception {
         applyObjective(LLM_D_GROUP, "gold", 10);
         var front = newFront();
-        front.answer(request -> request.contains("/v1alpha2/") ? 404 : PASS);
+        front.answer(request -> request.contains("/v1alpha2/") || request.contains("/llm-d.ai/") ? 404 : PASS);
 
         start(front);
         awaitReady();
@@ -67,8 +67,19 @@ class RuleDiscoveryTest extends DiscoveryRig {
         front.answer(request -> request.contains("/" + EXPERIMENTAL_GROUP + "/") ? 404 : PASS);
         skip(ResourceCache.OPTIONAL_KIND_RETRY);
         eventually(() -> assertThat(priorityOf("gold")).isEqualTo(10));
-        assertThat(linesWith("CRD is not installed")).hasSize(5);
+        assertThat(linesWith("CRD is not installed")).hasSize(6);
         assertThat(log.warnings()).isEmpty();
+    }
+
+    @Test
+    void v1IsReadWhereV1alpha2IsNotServed() throws Exception {
+        applyObjective(LLM_D_GROUP, "gold", 10);
+        var front = newFront();
+        front.answer(request -> request.contains("/v1alpha2/") ? 404 : PASS);
+
+        start(front);
+        awaitReady();
+        assertThat(priorityOf("gold")).isEqualTo(10);
     }
 
     @Test

@@ -16,12 +16,18 @@ import io.epp.scheduling.api.RequestSummary;
 import io.epp.scheduling.api.SaturationDetector;
 import io.epp.scheduling.api.TenantIdentity;
 import io.epp.scheduling.plugins.flow.Detectors;
+import io.epp.scheduling.plugins.flow.MaxSaturation;
 import io.epp.scheduling.plugins.profile.Roles;
 import io.epp.scheduling.plugins.tenant.TenantCaps;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -45,6 +51,11 @@ public final class Admission {
     private static final long LONGEST_SLEEP = Duration.ofSeconds(1).toNanos();
 
     private final HeldRequests held;
+
+    /** The waiting requests that have asked for a TTL of their own, soonest due first. */
+    private final TreeSet<Ticket> hurried = new TreeSet<>(
+            Comparator.<Ticket>comparingLong(ticket -> ticket.ownDeadline).thenComparingLong(ticket -> ticket.number));
+
     private final Evictions evictions = new Evictions();
     private final Scheduler scheduler;
     private final Constraints constraints;
@@ -210,6 +221,30 @@ public final class Admission {
         return saturation("");
     }
 
+    public Gauges gauges() {
+        synchronized (lock) {
+            List<Endpoint> usable = usableEndpoints("");
+            Map<String, List<Endpoint>> stages = new TreeMap<>(Map.of(Gauges.WHOLE_POOL, usable));
+            for (MaxSaturation.Part part : MaxSaturation.Part.values()) {
+                if (datastore.snapshot().hasRoles() && !part.of(usable).isEmpty()) {
+                    stages.put(part.name().toLowerCase(Locale.ROOT), part.of(usable));
+                }
+            }
+            return new Gauges(
+                    stages.entrySet().stream()
+                            .map(stage -> Gauges.ofStage(
+                                    stage.getKey(),
+                                    stage.getValue(),
+                                    policy.detector(),
+                                    invoker,
+                                    clock.nanos(),
+                                    queues != null))
+                            .toList(),
+                    queues == null ? null : queues.use(),
+                    queues == null ? Map.of() : queues.useByPriority());
+        }
+    }
+
     private double saturation(String group) {
         synchronized (lock) {
             Named<SaturationDetector> detector = policy.detector();
@@ -338,6 +373,11 @@ public final class Admission {
         if (all.makeRoom(ticket, this::refuseAsFull)) {
             band.add(ticket);
             waiting.incrementAndGet();
+            long ttl = ticket.ownTtlNanos();
+            if (ttl > 0) {
+                ticket.ownDeadline = ticket.arrivedAt - startedAt + ttl;
+                hurried.add(ticket);
+            }
             if (!ticket.wasHeld) {
                 ticket.observer.onQueued(clock.nanos() - ticket.arrivedAt);
             }
@@ -375,7 +415,15 @@ public final class Admission {
         boolean empty = isPoolEmpty();
         poolLastEmptyAt = empty || poolWasEmpty ? now : poolLastEmptyAt;
         poolWasEmpty = empty;
-        long sleep = LONGEST_SLEEP;
+        while (!hurried.isEmpty() && hurried.first().ownDeadline <= now - startedAt) {
+            leave(hurried.first(), empty ? Outcome.EVICTED_NO_ENDPOINTS : Outcome.EVICTED_TTL)
+                    .refuse(
+                            empty ? Overloaded.Kind.NO_ENDPOINTS : Overloaded.Kind.EXPIRED,
+                            "the request has waited for its " + Ticket.TTL_HEADER);
+        }
+        long sleep = hurried.isEmpty()
+                ? LONGEST_SLEEP
+                : Math.min(LONGEST_SLEEP, hurried.first().ownDeadline - (now - startedAt));
         for (Band band : all.bands()) {
             Duration ttl = empty ? band.rules.emptyPoolTtl() : band.rules.ttl();
             while (!ttl.isZero() && band.size() > 0) {
@@ -402,6 +450,7 @@ public final class Admission {
         if (ticket.band != null) {
             ticket.band.remove(ticket);
             waiting.decrementAndGet();
+            hurried.remove(ticket);
         }
         if (!ticket.wasHeld) {
             ticket.observer.onLeft(outcome, clock.nanos() - ticket.arrivedAt);

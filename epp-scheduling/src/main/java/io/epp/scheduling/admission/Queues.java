@@ -133,4 +133,15 @@ final class Queues {
     private long total(ToLongFunction<Band> measure) {
         return bands().stream().mapToLong(measure).sum();
     }
+
+    Gauges.Use use() {
+        return Gauges.Use.of(total(Band::size), total(Band::bytes), flow.limits(), maxBytes);
+    }
+
+    Map<Integer, Gauges.Use> useByPriority() {
+        Map<Integer, Gauges.Use> uses = new TreeMap<>();
+        highestFirst.forEach((priority, band) ->
+                uses.put(priority, Gauges.Use.of(band.size(), band.bytes(), band.rules.limits(), maxBytes)));
+        return uses;
+    }
 }

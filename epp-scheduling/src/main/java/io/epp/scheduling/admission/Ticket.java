@@ -1,6 +1,7 @@
 package io.epp.scheduling.admission;
 
 import io.epp.datastore.Endpoint;
+import io.epp.datastore.support.Units;
 import io.epp.scheduling.Explainer;
 import io.epp.scheduling.Held;
 import io.epp.scheduling.Lease;
@@ -8,6 +9,8 @@ import io.epp.scheduling.NoEndpointException;
 import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.Wait;
+import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
@@ -37,6 +40,9 @@ public final class Ticket {
         default void onEvicted() {}
     }
 
+    static final String TTL_HEADER = "x-llm-d-inference-ttl";
+    private static final Duration LONGEST_TTL = Duration.ofDays(365);
+
     final long bytes;
     final Observer observer;
 
@@ -56,6 +62,10 @@ public final class Ticket {
 
     long arrivedAt;
     long number;
+
+    /** When its own TTL ends, counted from the start of admission. */
+    long ownDeadline;
+
     long rank;
 
     /** The gate that holds it, and when it must be placed again at the latest. */
@@ -110,6 +120,19 @@ public final class Ticket {
     /** Whether the gateway's hint allows none of those endpoints, and there are some. */
     boolean isRuledOut(List<Endpoint> pool) {
         return subset != null && !pool.isEmpty() && pool.stream().noneMatch(subset);
+    }
+
+    /** The TTL that the request asks for; 0 or less if it names none that can be read. */
+    long ownTtlNanos() {
+        String text = request.header(TTL_HEADER).strip();
+        try {
+            return text.isEmpty()
+                    ? 0
+                    : Collections.min(List.of(Units.duration(text), LONGEST_TTL))
+                            .toNanos();
+        } catch (IllegalArgumentException | ArithmeticException unreadable) {
+            return 0;
+        }
     }
 
     void refuse(Overloaded.Kind kind, String message) {

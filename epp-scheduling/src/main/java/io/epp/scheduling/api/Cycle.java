@@ -59,6 +59,11 @@ public interface Cycle {
         return RequestSummary.DEFAULT_TENANT;
     }
 
+    /** The pick of the first profile that has run, which in a split request is the decode endpoint; null until there is one. */
+    default @Nullable Endpoint firstPick() {
+        return null;
+    }
+
     /** Names the engines for which the request competes, in a pool of several models. It is empty for the whole pool. */
     default String group() {
         return "";

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param destinations the pick, then any fallbacks; none refuses the request
  * @param stages those that run before the pick decodes, in order. Each counts as load until the first output. The picker
- *     names a prefill stage to the engines itself, and a {@link HeaderWriter} must name any other
+ *     names prefill and encode stages to the engines itself, and a {@link HeaderWriter} must name any other
  * @param port if not 0, the request goes to this port of the picked pod, with the pick named in a header
  */
 public record Placement(List<Endpoint> destinations, List<Stage> stages, Split split, int port) {
@@ -40,6 +40,16 @@ public record Placement(List<Endpoint> destinations, List<Stage> stages, Split s
             }
         }
         return null;
+    }
+
+    /** The endpoints that encode its media. */
+    public List<Endpoint> encoders() {
+        return stages.isEmpty()
+                ? List.of()
+                : stages.stream()
+                        .filter(stage -> stage.name().equals(Stage.ENCODE))
+                        .map(Stage::endpoint)
+                        .toList();
     }
 
     /** For a request that runs whole on its destination. */

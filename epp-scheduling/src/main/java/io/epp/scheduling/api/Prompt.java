@@ -5,7 +5,10 @@ import com.dynatrace.hash4j.hashing.Hashing;
 import io.epp.kvevents.TokenChain;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,11 +21,12 @@ public final class Prompt {
     /** An engine prefills about this many tokens in the time of one step, so a shorter match saves nothing. */
     public static final int MIN_USEFUL_TOKENS = 256;
 
-    public static final Prompt EMPTY = new Prompt(List.of(), 0, false, null);
+    public static final Prompt EMPTY = new Prompt(List.of(), 0, new long[0], null);
 
     /** The blocks that {@link #head} keeps: 131,072 tokens. */
     public static final int HEAD_BLOCKS = 2048;
 
+    private static final int MAX_MEDIA = 256;
     private static final int HEAD_SEQUENCES = 16;
     private static final int SEQUENCE_BYTES = 48;
 
@@ -32,11 +36,11 @@ public final class Prompt {
     private final List<Sequence> sequences;
     private final int tokens;
 
-    private final boolean hasMedia;
+    private final long[] media;
     private final @Nullable TokenKeys tokenKeys;
 
-    private Prompt(List<Sequence> sequences, int tokens, boolean hasMedia, @Nullable TokenKeys tokenKeys) {
-        this.hasMedia = hasMedia;
+    private Prompt(List<Sequence> sequences, int tokens, long[] media, @Nullable TokenKeys tokenKeys) {
+        this.media = media;
         this.tokenKeys = tokenKeys;
         this.sequences = sequences;
         this.tokens = tokens;
@@ -44,7 +48,7 @@ public final class Prompt {
 
     /** A prompt of one sequence whose hashes are already known: one for each started block. */
     public static Prompt ofHashes(long[] hashes, int tokens) {
-        return new Prompt(List.of(new Sequence(hashes, tokens)), tokens, false, null);
+        return new Prompt(List.of(new Sequence(hashes, tokens)), tokens, EMPTY.media, null);
     }
 
     /** How many blocks that many tokens start. */
@@ -63,7 +67,12 @@ public final class Prompt {
     }
 
     public boolean hasMedia() {
-        return hasMedia;
+        return media.length > 0;
+    }
+
+    /** A hash of each of its first 256 distinct images, sounds and files. */
+    public LongStream media() {
+        return Arrays.stream(media);
     }
 
     /** Null unless the prompt is one sequence, given as token ids or since tokenized. */
@@ -73,7 +82,7 @@ public final class Prompt {
 
     /** The same prompt, now that its tokens are known. Keys that stand for nothing are left out. */
     public Prompt withTokenKeys(TokenKeys keys) {
-        return keys.keys().length == 0 || sequences.size() != 1 ? this : new Prompt(sequences, tokens, hasMedia, keys);
+        return keys.keys().length == 0 || sequences.size() != 1 ? this : new Prompt(sequences, tokens, media, keys);
     }
 
     /** A prompt of the same length, with no token keys and at most {@link #HEAD_BLOCKS} hashes, for an open request to keep. */
@@ -87,14 +96,12 @@ public final class Prompt {
             }
             kept.add(sequence.head());
         }
-        return tokenKeys == null && kept.equals(sequences)
-                ? this
-                : new Prompt(List.copyOf(kept), tokens, hasMedia, null);
+        return tokenKeys == null && kept.equals(sequences) ? this : new Prompt(List.copyOf(kept), tokens, media, null);
     }
 
     /** An estimate of the memory that its hashes and keys take. */
     public long heapBytes() {
-        long bytes = tokenKeys == null ? 0 : (long) Long.BYTES * tokenKeys.keys().length;
+        long bytes = (long) Long.BYTES * (media.length + (tokenKeys == null ? 0 : tokenKeys.keys().length));
         for (Sequence sequence : sequences) {
             bytes += SEQUENCE_BYTES + (long) Long.BYTES * sequence.blocks();
         }
@@ -169,7 +176,7 @@ public final class Prompt {
         private int blocks;
         private int filled;
         private long tokens;
-        private boolean hasMedia;
+        private final Set<Long> media = new LinkedHashSet<>(0);
         private @Nullable TokenChain ids;
         private long idCount;
 
@@ -198,7 +205,14 @@ public final class Prompt {
 
         /** Notes that some of the tokens stand for an image, a sound or a file. */
         public Builder media() {
-            hasMedia = true;
+            return media(0);
+        }
+
+        /** The same, with a hash of its data or its URL. */
+        public Builder media(long hash) {
+            if (media.size() < MAX_MEDIA) {
+                media.add(hash);
+            }
             return this;
         }
 
@@ -227,7 +241,13 @@ public final class Prompt {
 
         public Prompt build() {
             endSequence();
-            var prompt = new Prompt(List.copyOf(sequences), (int) Math.min(tokens, Integer.MAX_VALUE), hasMedia, null);
+            var prompt = new Prompt(
+                    List.copyOf(sequences),
+                    (int) Math.min(tokens, Integer.MAX_VALUE),
+                    media.isEmpty()
+                            ? EMPTY.media
+                            : media.stream().mapToLong(Long::longValue).toArray(),
+                    null);
             return ids != null && idCount == tokens ? prompt.withTokenKeys(TokenKeys.exact(ids.keys())) : prompt;
         }
 

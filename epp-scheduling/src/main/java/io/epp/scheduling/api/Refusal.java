@@ -11,7 +11,9 @@ public final class Refusal extends RuntimeException {
         /** 429, with {@code retry-after}. */
         OVERLOADED,
         /** 503. */
-        UNAVAILABLE
+        UNAVAILABLE,
+        /** 412, for a request that asked to be served only from a cache. */
+        NOT_CACHED
     }
 
     private final Kind kind;

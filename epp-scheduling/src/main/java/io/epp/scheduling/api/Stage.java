@@ -8,6 +8,9 @@ public record Stage(String name, Endpoint endpoint) {
     /** The stage that computes the prompt for another endpoint. */
     public static final String PREFILL = "prefill";
 
+    /** A stage that encodes some of the prompt's media for another endpoint. A request may have several. */
+    public static final String ENCODE = "encode";
+
     /** The last stage, which answers the client. */
     public static final String DECODE = "decode";
 

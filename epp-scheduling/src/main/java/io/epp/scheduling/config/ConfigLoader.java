@@ -19,6 +19,7 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.api.ProfileHandler;
 import io.epp.scheduling.api.RequestObserver;
+import io.epp.scheduling.api.Screener;
 import io.epp.scheduling.api.Trait;
 import io.epp.scheduling.config.PluginSet.Instance;
 import io.epp.scheduling.config.legacy.Environment;
@@ -31,6 +32,10 @@ import io.epp.scheduling.config.schema.Schema.ProfileEntry;
 import io.epp.scheduling.config.schema.Schema.Text;
 import io.epp.scheduling.plugins.BuiltInPlugins;
 import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
+import io.epp.scheduling.plugins.prefix.TokenProducer;
+import io.epp.scheduling.plugins.profile.Deciders;
+import io.epp.scheduling.plugins.settings.BuiltInEntries;
+import io.epp.scheduling.plugins.settings.Dcgm;
 import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
 import io.epp.scheduling.plugins.settings.ScrapePlugins;
 import io.epp.scheduling.plugins.tenant.AttributeReporter;
@@ -56,6 +61,7 @@ import org.jspecify.annotations.Nullable;
 public final class ConfigLoader {
     private final Map<String, PluginType<?>> types = new HashMap<>();
     private final LongSupplier indexBytes;
+    private @Nullable Boolean flowControl;
     private final Environment environment;
 
     /**
@@ -102,6 +108,16 @@ public final class ConfigLoader {
         }
     }
 
+    /** Makes those feature gates, each {@code name} or {@code name=bool}, override every config's. Gives any warnings. */
+    public List<String> overrideGates(List<String> gates) throws InvalidDocumentException {
+        var findings = new Findings("--feature-gates");
+        YamlNode nowhere = YamlReader.read("", findings);
+        flowControl = IgnoredSettings.readGates(
+                gates.stream().map(gate -> new Text(gate, nowhere)).toList(), findings);
+        findings.throwIfErrors();
+        return findings.warnings();
+    }
+
     /** Each call makes new plugins. Messages call the config by {@code source}. */
     public Config load(String source, String text) throws InvalidDocumentException {
         return load(source, text, null);
@@ -118,7 +134,8 @@ public final class ConfigLoader {
         if (previous != null && document.plugins().isEmpty() && findings.errorCount() == 0) {
             findings.error(root.field("plugins"), "the config lists no plugin; is the file cut short?");
         }
-        Boolean gate = IgnoredSettings.readGates(document, findings);
+        Boolean inFile = IgnoredSettings.readGates(document.featureGates(), findings);
+        Boolean gate = flowControl != null ? flowControl : inFile;
         boolean gated = gate != null ? gate : LegacyFlowControl.isOn(environment);
         var kept = new KeptState(indexBytes, previous == null ? null : previous.kept());
 
@@ -202,6 +219,13 @@ public final class ConfigLoader {
         plugins.all().stream()
                 .filter(instance -> (instance.is(Admitter.class)
                                 || instance.is(Gate.class)
+                                || instance.is(Screener.class)
+                                || instance.is(BuiltInEntries.SecuredModels.class)
+                                || instance.is(Dcgm.Readings.class)
+                                || instance.is(TokenProducer.class)
+                                || plugins.firstOf(Deciders.PREFIX_BASED.name())
+                                        .filter(instance::equals)
+                                        .isPresent()
                                 || instance.is(AttributeReporter.class)
                                 || instance.is(HeaderWriter.class)
                                 || instance.is(RequestObserver.class))

@@ -7,6 +7,7 @@ import io.epp.scheduling.config.schema.Schema.DataLayer;
 import io.epp.scheduling.config.schema.Schema.Document;
 import io.epp.scheduling.config.schema.Schema.Text;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -21,9 +22,9 @@ final class IgnoredSettings {
     private IgnoredSettings() {}
 
     /** Says whether the gate for flow control is on; null if the config does not mention it. */
-    static @Nullable Boolean readGates(Document document, Findings findings) {
+    static @Nullable Boolean readGates(List<Text> gates, Findings findings) {
         Boolean flowControl = null;
-        for (Text gate : document.featureGates()) {
+        for (Text gate : gates) {
             String[] parts = gate.value().split("=", 2);
             String name = parts[0].strip();
             String value = parts.length == 2 ? parts[1].strip() : "true";
@@ -48,6 +49,27 @@ final class IgnoredSettings {
                     "a body is never given a priority",
                     root.field("requestHandler").field("propagatePriority"));
         }
+        warn(findings, "epp's series are fixed", document.metrics());
+        if (document.requestHandler() != null) {
+            Schema.RequestHandler handler = document.requestHandler();
+            warn(
+                    findings,
+                    "llm-d had not released it, so epp does not have it",
+                    handler.dataProducers(),
+                    handler.composeFairnessIDs(),
+                    handler.requestStreamUsage());
+        }
+        Schema.FlowControl flow = document.flowControl();
+        warn(findings, "the highest priority always goes first", flow.bandSelectionPolicyPluginRef());
+        Stream.concat(
+                        Stream.of(flow.defaultPriorityBand(), flow.defaultNegativePriorityBand())
+                                .filter(Objects::nonNull),
+                        flow.priorityBands().stream())
+                .forEach(band -> warn(
+                        findings,
+                        "a full band makes room from its longest tenant's queue instead",
+                        band.maxBytesPerFlow(),
+                        band.maxRequestsPerFlow()));
         String scraping = "engine metrics are always scraped, with any source and extractor that are declared";
         DataLayer layer = document.dataLayer();
         if (layer == null) {

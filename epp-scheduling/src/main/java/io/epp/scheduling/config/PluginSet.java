@@ -10,7 +10,6 @@ import io.epp.scheduling.config.legacy.RefusedTypes;
 import io.epp.scheduling.config.schema.Binder;
 import io.epp.scheduling.config.schema.Schema.PluginEntry;
 import io.epp.scheduling.config.schema.Schema.Text;
-import io.epp.scheduling.plugins.prefix.TokenProducer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -163,12 +162,7 @@ final class PluginSet {
             if (instance.used) {
                 used.add(instance.use(Plugin.class));
             } else {
-                findings.warn(
-                        instance.at(),
-                        instance.name() + " has no effect, because "
-                                + (instance.is(TokenProducer.class)
-                                        ? "only the precise index uses real tokens"
-                                        : "nothing refers to it"));
+                findings.warn(instance.at(), instance.name() + " has no effect, because " + "nothing refers to it");
             }
         }
         return used;

@@ -1,11 +1,13 @@
 package io.epp.scheduling.health;
 
+import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.Health.Outcome;
 import io.epp.datastore.Vitals;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.api.Stage;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -99,6 +101,16 @@ public final class Attempt {
                 : Outcome.ANSWERED;
     }
 
+    /** Judges the encoders at that address, or all of them if it is null. */
+    public void onEncoded(@Nullable Address address, Outcome outcome) {
+        for (Stage stage : cycle.stages()) {
+            if (stage.name().equals(Stage.ENCODE)
+                    && (address == null || stage.endpoint().address().equals(address))) {
+                monitor.judge(cycle, promptKey, stage.endpoint(), outcome);
+            }
+        }
+    }
+
     /** Whether an error could be either leg's, because no sidecar has told of prefill. */
     public boolean hidesPrefill() {
         return !prefillHasEnded;
@@ -106,6 +118,9 @@ public final class Attempt {
 
     public void onFirstOutput() {
         onAnswering();
+        if (!hasOutput) {
+            onEncoded(null, Outcome.ANSWERED);
+        }
         hasOutput = true;
         if (cycle.request().handling().runsModel()) {
             long now = monitor.clock.nanos();

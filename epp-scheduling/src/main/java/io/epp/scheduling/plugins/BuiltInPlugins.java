@@ -6,6 +6,7 @@ import io.epp.scheduling.plugins.affinity.ConformancePlugins;
 import io.epp.scheduling.plugins.affinity.DecisionTreeFilter;
 import io.epp.scheduling.plugins.affinity.LabelPlugins;
 import io.epp.scheduling.plugins.affinity.LoraAffinityScorer;
+import io.epp.scheduling.plugins.affinity.PlacePlugins;
 import io.epp.scheduling.plugins.affinity.SessionAffinity;
 import io.epp.scheduling.plugins.cost.CostScorer;
 import io.epp.scheduling.plugins.cost.LoadBoundFilter;
@@ -13,6 +14,7 @@ import io.epp.scheduling.plugins.cost.PendingPrefillProducer;
 import io.epp.scheduling.plugins.flow.Detectors;
 import io.epp.scheduling.plugins.flow.FlowPolicies;
 import io.epp.scheduling.plugins.flow.Identities;
+import io.epp.scheduling.plugins.flow.MaxSaturation;
 import io.epp.scheduling.plugins.latency.HeadroomPlugins;
 import io.epp.scheduling.plugins.latency.LatencyScorer;
 import io.epp.scheduling.plugins.latency.PacingGate;
@@ -27,7 +29,9 @@ import io.epp.scheduling.plugins.load.MetricPlugins;
 import io.epp.scheduling.plugins.picker.MaxScorePicker;
 import io.epp.scheduling.plugins.picker.RandomPicker;
 import io.epp.scheduling.plugins.prefix.ApproxPrefixCacheProducer;
+import io.epp.scheduling.plugins.prefix.MediaCache;
 import io.epp.scheduling.plugins.prefix.NoHitLruScorer;
+import io.epp.scheduling.plugins.prefix.PeerSource;
 import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
 import io.epp.scheduling.plugins.prefix.PrefixAffinityFilter;
 import io.epp.scheduling.plugins.prefix.PrefixCacheScorer;
@@ -35,12 +39,14 @@ import io.epp.scheduling.plugins.prefix.TokenProducer;
 import io.epp.scheduling.plugins.profile.Deciders;
 import io.epp.scheduling.plugins.profile.HeaderProfileHandler;
 import io.epp.scheduling.plugins.profile.Roles;
+import io.epp.scheduling.plugins.profile.RolloutScreener;
 import io.epp.scheduling.plugins.profile.SingleProfileHandler;
 import io.epp.scheduling.plugins.profile.SplitHandlers;
 import io.epp.scheduling.plugins.session.SessionGate;
 import io.epp.scheduling.plugins.session.SessionStateProducer;
 import io.epp.scheduling.plugins.session.ThunderAgent;
 import io.epp.scheduling.plugins.settings.BuiltInEntries;
+import io.epp.scheduling.plugins.settings.Dcgm;
 import io.epp.scheduling.plugins.settings.FileDiscoveryPlugin;
 import io.epp.scheduling.plugins.settings.ScrapePlugins;
 import io.epp.scheduling.plugins.tenant.AttributeReporter;
@@ -93,6 +99,15 @@ public final class BuiltInPlugins implements PluginProvider {
                 SplitHandlers.HEADERS,
                 Deciders.ALWAYS_TYPE,
                 Deciders.PREFIX_BASED,
+                Deciders.MULTIMODAL,
+                RolloutScreener.TYPE,
+                PeerSource.TYPE,
+                MediaCache.PRODUCER,
+                MediaCache.SCORER,
+                Dcgm.SOURCE,
+                Dcgm.EXTRACTOR,
+                MaxSaturation.TYPE,
+                Roles.ENCODE_FILTER,
                 Roles.DECODE_FILTER,
                 Roles.PREFILL_FILTER,
                 LoadFilters.LOW_QUEUE,
@@ -108,6 +123,7 @@ public final class BuiltInPlugins implements PluginProvider {
                         LoadScorers.TYPES,
                         HeadroomPlugins.TYPES,
                         LabelPlugins.TYPES,
+                        PlacePlugins.TYPES,
                         MetricPlugins.TYPES,
                         SessionAffinity.TYPES,
                         Identities.TYPES,

@@ -109,7 +109,7 @@ class AdmissionTest {
     }
 
     @Test
-    void withoutTheGateOnlyNegativePrioritiesAreShedAndNeverForStaleMetrics() throws Exception {
+    void withoutTheGateOnlyNegativePrioritiesAreShedAndNotForLongStaleMetrics() throws Exception {
         start(2, "plugins: []");
         send("unknown", -1);
         pool.report(0, 8, 0.1);
@@ -117,7 +117,7 @@ class AdmissionTest {
         assertThat(admission.saturation()).isCloseTo((8 / 5.0 + 0.32 / 0.8) / 2, within(1e-9));
         send("shed", -1);
         send("normal", 0);
-        pass(3);
+        pass(61);
         pool.report(1, 0, 0.32);
         send("stale", -1);
 

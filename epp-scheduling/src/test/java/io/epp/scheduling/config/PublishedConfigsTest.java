@@ -3,7 +3,6 @@ package io.epp.scheduling.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.Lease;
@@ -17,6 +16,7 @@ import io.epp.testing.Pools;
 import io.epp.testing.RealParts;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -29,6 +29,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The configs of the Go pickers: in files, and as the environment variables of 2025. */
 class PublishedConfigsTest {
+    private static final String MULTI_CLUSTER = "router-v0.10.0-plugins.yaml";
     private static final Pattern ROW = Pattern.compile("(?m)^\\| (\\S+\\.yaml) \\|.*\\| ([ABC])[^|]*\\|$");
 
     private static Map<String, String> textsOfTiers(String tiers) throws IOException {
@@ -70,7 +71,7 @@ class PublishedConfigsTest {
     }
 
     @Test
-    void everyConfigOfTiersAAndBSchedulesARequestAndPrintsAsOneThatLoadsTheSame() throws Exception {
+    void everyOtherConfigSchedulesARequestAndPrintsAsOneThatLoadsTheSame() throws Exception {
         var request = new Request(
                 "m",
                 "",
@@ -82,7 +83,16 @@ class PublishedConfigsTest {
                 Map.of("test-epp-endpoint-selection", "127.0.0.1"));
         var loader = new ConfigLoader(1 << 20);
 
-        assertThat(textsOfTiers("AB")).hasSize(85).allSatisfy((name, text) -> {
+        Map<String, String> texts = textsOfTiers("ABC");
+        texts.remove(MULTI_CLUSTER);
+        try (Stream<Path> files = Files.list(RealParts.fixture("configs-1.0"))) {
+            for (Path file :
+                    files.filter(path -> path.toString().endsWith(".yaml")).toList()) {
+                texts.put("1.0/" + file.getFileName(), Files.readString(file));
+            }
+        }
+
+        assertThat(texts).hasSize(103 + 12).allSatisfy((name, text) -> {
             assertThatCode(() -> {
                         TestPool pool = poolWithRoles(text);
                         var ticket = new Ticket(1, null, null, new Ticket.Observer() {});
@@ -104,26 +114,27 @@ class PublishedConfigsTest {
     }
 
     @Test
-    void aConfigOfTierCLoadsOrIsToldWhatToUseInstead() throws Exception {
-        assertThat(textsOfTiers("C")).hasSize(19).allSatisfy((name, text) -> {
-            Throwable refusal = catchThrowable(() -> new ConfigLoader(1 << 20).load(name, text));
-            if (refusal == null) {
-                assertThat(text)
-                        .containsPattern(
-                                "(low-queue|least-\\S+|decision-tree)-filter|predicted-latency|request-attribute-reporter|program-aware|[eE]viction|weighted-fair");
-            } else {
-                assertThat(refusal)
-                        .hasMessageContaining("is not supported; ")
-                        .hasMessageNotContaining("unknown plugin");
-            }
-        });
+    void multiClusterIsRefusedByName() throws Exception {
+        assertThatThrownBy(() ->
+                        new ConfigLoader(1 << 20).load("c", textsOfTiers("C").get(MULTI_CLUSTER)))
+                .hasMessageContaining("is not supported; ")
+                .hasMessageNotContaining("unknown plugin");
     }
 
     @Test
     void theManualNamesEveryTypeAndParameterAndNoOtherType() throws Exception {
         String index = Files.readString(RealParts.repository().resolve("docs/plugins.md"));
         var manual = new StringBuilder(index);
-        for (String page : List.of("admission", "disaggregation", "kv-events", "latency", "sessions", "tenants")) {
+        for (String page : List.of(
+                "admission",
+                "disaggregation",
+                "kv-events",
+                "latency",
+                "sessions",
+                "tenants",
+                "rollouts",
+                "multimodal",
+                "secured-engines")) {
             manual.append(Files.readString(RealParts.repository().resolve("docs/" + page + ".md")));
         }
         var registry = new ConfigLoader(1).registry();

@@ -81,7 +81,7 @@ final class PoolChecks {
         }
         List<Finding> findings = new ArrayList<>();
         pool.stream()
-                .filter(endpoint -> !Roles.decodes(endpoint) && !Roles.prefills(endpoint))
+                .filter(endpoint -> !Roles.decodes(endpoint) && !Roles.prefills(endpoint) && !Roles.encodes(endpoint))
                 .forEach(endpoint -> findings.add(Finding.of(
                         Check.ROLES,
                         WARN,

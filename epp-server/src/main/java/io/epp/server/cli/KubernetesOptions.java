@@ -1,7 +1,11 @@
 package io.epp.server.cli;
 
+import io.epp.datastore.kubernetes.LeaderElection;
+import io.epp.server.cli.support.Flags;
 import io.epp.server.pool.ClusterSettings;
+import io.epp.server.support.SetupException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -65,10 +69,28 @@ final class KubernetesOptions {
     boolean elect;
 
     @Option(
-            names = "--lease-name",
+            names = "--ha-lease-name",
             paramLabel = "NAME",
             description = "That Lease. Default: named after the pool, or with many pools after the Deployment.")
     private @Nullable String leaseName;
+
+    @Option(
+            names = "--ha-lease-duration",
+            paramLabel = "DURATION",
+            description = "For which the others wait after the leader's last renewal. Default: 15s.")
+    private Duration lease = LeaderElection.Timing.USUAL.lease();
+
+    @Option(
+            names = "--ha-renew-deadline",
+            paramLabel = "DURATION",
+            description = "After which a leader that cannot renew steps down. Default: 10s.")
+    private Duration renewDeadline = LeaderElection.Timing.USUAL.leadsFor();
+
+    @Option(
+            names = "--ha-retry-period",
+            paramLabel = "DURATION",
+            description = "Between tries to take or renew the Lease. Default: 2s.")
+    private Duration retry = LeaderElection.Timing.USUAL.retry();
 
     @Option(
             names = "--metrics-endpoint-auth",
@@ -78,7 +100,10 @@ final class KubernetesOptions {
     @Nullable
     Boolean metricsAuth;
 
-    ClusterSettings settings(Map<String, String> environment) {
+    ClusterSettings settings(Map<String, String> environment) throws SetupException {
+        Flags.requireRange("--ha-lease-duration, in s,", lease.toSeconds(), 1, 86_400);
+        Flags.requireRange("--ha-renew-deadline, in ms,", renewDeadline.toMillis(), 2, lease.toSeconds() * 1000 - 1);
+        Flags.requireRange("--ha-retry-period, in ms,", retry.toMillis(), 1, renewDeadline.toMillis() - 1);
         String fromEnvironment = environment.getOrDefault("NAMESPACE", "");
         return new ClusterSettings(
                 namespace != null ? namespace : fromEnvironment.isEmpty() ? "default" : fromEnvironment,
@@ -90,11 +115,14 @@ final class KubernetesOptions {
                 kubeconfig,
                 elect,
                 leaseName,
+                new LeaderElection.Timing(lease, renewDeadline, retry),
                 metricsAuth,
                 environment.getOrDefault("POD_NAME", ""));
     }
 
     boolean namesUnusedLease() {
-        return leaseName != null && !elect;
+        return !elect
+                && (leaseName != null
+                        || !new LeaderElection.Timing(lease, renewDeadline, retry).equals(LeaderElection.Timing.USUAL));
     }
 }

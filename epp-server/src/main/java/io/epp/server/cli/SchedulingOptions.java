@@ -9,6 +9,7 @@ import io.epp.server.support.SetupException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -48,6 +49,13 @@ final class SchedulingOptions {
     private boolean gatesSessions;
 
     @Option(
+            names = "--feature-gates",
+            split = ",",
+            paramLabel = "NAME[=BOOL]",
+            description = "Override the config's featureGates, such as flowControl.")
+    private List<String> featureGates = new ArrayList<>();
+
+    @Option(
             names = "--warm-up-period",
             paramLabel = "DURATION",
             description = "In which an endpoint that joins a busy pool grows to its full share. Default: 30s.")
@@ -75,7 +83,8 @@ final class SchedulingOptions {
     }
 
     ConfigSettings config(@Nullable Path pluginDir, long indexBytes, Map<String, String> environment) {
-        return new ConfigSettings(configFile, configText, configDir, pluginDir, indexBytes, environment, gatesSessions);
+        return new ConfigSettings(
+                configFile, configText, configDir, pluginDir, indexBytes, environment, gatesSessions, featureGates);
     }
 
     List<String> notices() {

@@ -6,9 +6,10 @@ import io.epp.server.cli.support.Converters;
 import io.epp.server.cli.support.EngineKey;
 import io.epp.server.cli.support.FlagGroups;
 import io.epp.server.cli.support.Flags;
-import io.epp.server.http.disagg.Connector;
+import io.epp.server.http.disagg.LegSettings;
 import io.epp.server.log.Logging;
 import io.epp.server.metrics.LabelLimits;
+import io.epp.server.pool.EngineSecurity;
 import io.epp.server.pool.PoolSettings;
 import io.epp.server.process.ServerSettings;
 import io.epp.server.request.BodyLimits;
@@ -47,6 +48,7 @@ public final class ServerOptions implements FlagGroups {
 
     final ScrapeOptions scraping = new ScrapeOptions();
 
+    private final EngineTlsOptions engineTls = new EngineTlsOptions();
     final KvEventOptions kvEvents = new KvEventOptions();
     final ReplicaOptions replicas = new ReplicaOptions();
     final ConnectorOptions connector = new ConnectorOptions();
@@ -97,7 +99,7 @@ public final class ServerOptions implements FlagGroups {
         Integer labelValues;
 
         @Option(
-                names = "--max-tenant-labels",
+                names = {"--max-tenant-labels", "--fairness-id-metric-label-limit"},
                 paramLabel = "N",
                 description = "Likewise for tenants. Default: --max-label-values if that is given, else 100.")
         @Nullable
@@ -118,6 +120,7 @@ public final class ServerOptions implements FlagGroups {
         FlagGroups.add(command, "Serving", serving);
         FlagGroups.add(command, "With --http-port", connector);
         FlagGroups.add(command, "Engine metrics", scraping);
+        FlagGroups.add(command, "Secured engines", engineTls);
         FlagGroups.add(command, "KV events", kvEvents);
         FlagGroups.add(command, "Active replicas", replicas);
         FlagGroups.add(command, "Checks and traces", insight);
@@ -129,7 +132,7 @@ public final class ServerOptions implements FlagGroups {
     /** Checks the flags and gives what they mean. */
     public ServerSettings settings() throws SetupException {
         validate();
-        Connector legs = connector.connector(environment);
+        LegSettings legs = connector.settings(environment, engineTls.lentAuthorization(environment));
         BodyLimits.Settings held = bodies.settings(limits.index);
         var pool = new PoolSettings(
                 endpoints.settings(kubernetes.settings(environment)),
@@ -139,13 +142,13 @@ public final class ServerOptions implements FlagGroups {
                 replicas.settings(environment),
                 new Interpreter.Settings(
                         new BodyParser(limits.jsonDepth),
-                        legs.dialect() == Dialect.SGLANG,
+                        legs.connector().dialect() == Dialect.SGLANG,
                         serving.passSteeringFields,
                         scheduling.targets()),
                 scheduling.warmUp,
                 scheduling.stallTimeout,
                 insight.preflight,
-                EngineKey.from(environment),
+                new EngineSecurity(engineTls.isOn() ? engineTls.whenOn() : null, EngineKey.from(environment)),
                 limits.labels(),
                 insight.logsUsage,
                 insight.recording(environment));
@@ -166,6 +169,7 @@ public final class ServerOptions implements FlagGroups {
 
     private void validate() throws SetupException {
         serving.validate();
+        engineTls.validate(false);
         kvEvents.validate();
         Flags.requireRange("--max-index-size", Objects.requireNonNullElse(limits.index, 1L), 1, Long.MAX_VALUE);
         scheduling.validate();
@@ -196,7 +200,11 @@ public final class ServerOptions implements FlagGroups {
         List<String> notices = new ArrayList<>(IgnoredFlags.notices(command));
         notices.addAll(scheduling.notices());
         if (kubernetes.namesUnusedLease()) {
-            notices.add("--lease-name has no effect without --ha-enable-leader-election");
+            notices.add("the Lease's flags have no effect without --ha-enable-leader-election");
+        }
+        if (serving.httpPort == null && (engineTls.lendsKey() || connector.addsToLegs())) {
+            notices.add(
+                    "--lend-engine-key, --ec-connector and --enable-p2p-pull have no effect without --http-port: behind a gateway, give them to the sidecar");
         }
         if (connector.name != null && !connector.name.equals("sglang") && serving.httpPort == null) {
             notices.add(

@@ -7,15 +7,13 @@ import io.epp.server.extproc.ExtProcSettings;
 import io.epp.server.process.ListenSettings;
 import io.epp.server.request.Headers;
 import io.epp.server.support.SetupException;
-import io.epp.server.tls.TlsPolicy;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The flags about the server's ports and what it tells the gateway. */
@@ -78,17 +76,13 @@ final class ServingOptions {
     Path metricsClientCa;
 
     @Option(
-            names = "--tls-min-version",
-            paramLabel = "VERSION",
-            description = "VersionTLS12 (default) or VersionTLS13.")
-    String tlsMinVersion = "VersionTLS12";
+            names = "--client-ca-file",
+            paramLabel = "FILE",
+            description = "Gateways need a certificate from this CA on the ext-proc ports.")
+    private @Nullable Path clientCa;
 
-    @Option(
-            names = "--tls-cipher-suites",
-            split = ",",
-            paramLabel = "NAME",
-            description = "For TLS 1.2, by their IANA names.")
-    List<String> tlsCipherSuites = new ArrayList<>();
+    @Mixin
+    private final TlsPolicyOptions tls = new TlsPolicyOptions();
 
     @Option(
             names = "--drain-timeout",
@@ -145,6 +139,9 @@ final class ServingOptions {
         Flags.requireRange("--metrics-port", metricsPort, 0, 65535);
         Flags.requireRange("--http-port", Objects.requireNonNullElse(httpPort, 0), 0, 65535);
         Flags.requireRange("--body-wait, in ms,", bodyWait.toMillis(), 1, Integer.MAX_VALUE);
+        if (clientCa != null && !secure) {
+            throw SetupException.usage("--client-ca-file needs --secure-serving=true");
+        }
         if (metricsClientCa != null && metricsCertDir == null) {
             throw SetupException.usage("--metrics-client-ca-file needs --metrics-cert-dir");
         }
@@ -160,17 +157,10 @@ final class ServingOptions {
                 httpPort,
                 secure,
                 certPath,
+                clientCa,
                 metricsCertDir,
                 metricsClientCa,
-                tlsPolicy());
-    }
-
-    private TlsPolicy tlsPolicy() throws SetupException {
-        try {
-            return TlsPolicy.of(tlsMinVersion, tlsCipherSuites);
-        } catch (IllegalArgumentException e) {
-            throw SetupException.usage(String.valueOf(e.getMessage()));
-        }
+                tls.policy());
     }
 
     ExtProcSettings extProc(Map<String, String> environment) {

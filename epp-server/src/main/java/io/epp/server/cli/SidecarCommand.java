@@ -2,17 +2,21 @@ package io.epp.server.cli;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.kubernetes.PoolSource;
+import io.epp.scheduling.api.Stage;
 import io.epp.server.body.request.BodyParser;
 import io.epp.server.cli.support.Flags;
 import io.epp.server.cli.support.ProgressLine;
 import io.epp.server.cli.support.Signals;
-import io.epp.server.http.disagg.Connector;
+import io.epp.server.http.disagg.LegSettings;
 import io.epp.server.log.Logging;
 import io.epp.server.pool.ClusterSettings;
 import io.epp.server.process.SidecarServer;
 import io.epp.server.process.SidecarSettings;
 import io.epp.server.request.BodyLimits;
 import io.epp.server.support.SetupException;
+import io.epp.server.tls.ClientTls;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -30,6 +35,20 @@ import picocli.CommandLine.Option;
 /** {@code epp sidecar}. */
 @Command(name = "sidecar", description = "Runs the prefill and decode legs of split requests, beside a decode engine.")
 public final class SidecarCommand implements Callable<Integer> {
+    private static final Path OWN_NAMESPACE = Path.of("/var/run/secrets/kubernetes.io/serviceaccount/namespace");
+
+    enum Callee {
+        PREFILLER(Stage.PREFILL),
+        DECODER(Stage.DECODE),
+        ENCODER(Stage.ENCODE);
+
+        final String stage;
+
+        Callee(String stage) {
+            this.stage = stage;
+        }
+    }
+
     @Option(names = "--port", paramLabel = "PORT", description = "The pool's first target port. Default: 8000.")
     int port = 8000;
 
@@ -51,7 +70,8 @@ public final class SidecarCommand implements Callable<Integer> {
     @Option(
             names = "--inference-pool",
             paramLabel = "[NAMESPACE/]NAME",
-            description = "The pool whose ready pods may be asked to prefill. Default: $INFERENCE_POOL.")
+            description =
+                    "The pool whose ready pods may be asked to prefill. Default: $INFERENCE_POOL, else the one that selects this pod.")
     @Nullable
     String pool;
 
@@ -76,7 +96,11 @@ public final class SidecarCommand implements Callable<Integer> {
     @Nullable
     String bindAddress;
 
-    @Option(names = "--secure-proxy", arity = "0..1", paramLabel = "BOOL", description = "Serve TLS. Default: true.")
+    @Option(
+            names = {"--secure-serving", "--secure-proxy"},
+            arity = "0..1",
+            paramLabel = "BOOL",
+            description = "Serve TLS. Default: true.")
     boolean secure = true;
 
     @Option(
@@ -88,6 +112,32 @@ public final class SidecarCommand implements Callable<Integer> {
 
     @Option(names = "--metrics-port", paramLabel = "PORT", description = "The sidecar's own metrics. Default: none.")
     int metricsPort;
+
+    @Option(
+            names = "--metrics-cert-dir",
+            paramLabel = "DIR",
+            description = "Like --cert-path, for the metrics port. Default: plain HTTP.")
+    private @Nullable Path metricsCertDir;
+
+    @Mixin
+    private final TlsPolicyOptions tls = new TlsPolicyOptions();
+
+    @Mixin
+    private final EngineTlsOptions engineTls = new EngineTlsOptions();
+
+    @Option(
+            names = "--enable-tls",
+            split = ",",
+            paramLabel = "STAGE",
+            description = "Like --engine-tls=full, for only some of prefiller, decoder and encoder.")
+    private List<Callee> securedStages = new ArrayList<>();
+
+    @Option(
+            names = "--tls-insecure-skip-verify",
+            split = ",",
+            paramLabel = "STAGE",
+            description = "Those whose certificates are not checked.")
+    private List<Callee> uncheckedStages = new ArrayList<>();
 
     @Option(
             names = "--drain-timeout",
@@ -138,12 +188,10 @@ public final class SidecarCommand implements Callable<Integer> {
 
     public SidecarSettings settings() throws SetupException {
         validate();
-        Connector chosen = connector.connector(environment);
+        LegSettings legs = connector.settings(environment, engineTls.lentAuthorization(environment));
         BodyLimits.Settings held = bodies.settings(0L);
         return new SidecarSettings(
-                endpointsFile != null
-                        ? new SidecarSettings.InFile(endpointsFile)
-                        : new SidecarSettings.InCluster(poolSource(), kubeconfig),
+                endpointsFile != null ? new SidecarSettings.InFile(endpointsFile) : inCluster(),
                 bindAddress,
                 port,
                 enginePort,
@@ -151,14 +199,28 @@ public final class SidecarCommand implements Callable<Integer> {
                 metricsPort,
                 secure,
                 certPath,
-                chosen,
+                metricsCertDir,
+                tls.policy(),
+                tlsByStage(),
+                legs,
                 new BodyParser(jsonDepth),
                 held,
                 Stream.concat(notices().stream(), held.shares().notices().stream())
                         .toList());
     }
 
+    private Map<String, ClientTls.Settings> tlsByStage() {
+        return Stream.of(Callee.values())
+                .filter(callee -> engineTls.isOn() || securedStages.contains(callee))
+                .collect(Collectors.toMap(
+                        callee -> callee.stage,
+                        callee -> uncheckedStages.contains(callee)
+                                ? engineTls.whenOn().verifying(ClientTls.Verify.NONE)
+                                : engineTls.whenOn()));
+    }
+
     private void validate() throws SetupException {
+        engineTls.validate(!securedStages.isEmpty());
         Flags.requireRange("--data-parallel-size", ranks, 1, 1024);
         Flags.requireRange("--port", port, 0, 65_536L - ranks);
         Flags.requireRange("--model-server-port", enginePort, 1, 65_536L - ranks);
@@ -181,13 +243,27 @@ public final class SidecarCommand implements Callable<Integer> {
             notices.add("the log level has no effect: the sidecar logs changes of state and failures, never requests");
         }
         if (!secure && certPath != null) {
-            notices.add("--cert-path has no effect with --secure-proxy=false");
+            notices.add("--cert-path has no effect with --secure-serving=false");
         }
         return notices;
     }
 
-    private PoolSource.Pool poolSource() throws SetupException {
+    /** The namespace of this pod; empty if it is not known. */
+    private String ownNamespace() {
+        try {
+            String named = environment.getOrDefault("POD_NAMESPACE", environment.getOrDefault("NAMESPACE", ""));
+            return named.isEmpty() ? Files.readString(OWN_NAMESPACE).strip() : named;
+        } catch (IOException notInAPod) {
+            return "";
+        }
+    }
+
+    private SidecarSettings.Members inCluster() throws SetupException {
         String named = pool != null ? pool : environment.getOrDefault("INFERENCE_POOL", "");
+        String pod = environment.getOrDefault("POD_NAME", environment.getOrDefault("HOSTNAME", ""));
+        if (named.isEmpty() && !pod.isEmpty() && !ownNamespace().isEmpty()) {
+            return new SidecarSettings.OfOwnPod(ownNamespace(), pod, poolGroup, kubeconfig);
+        }
         if (named.isEmpty()) {
             throw SetupException.usage(
                     "the sidecar dials only members of its pool: give --inference-pool NAMESPACE/NAME or --endpoints-file FILE");
@@ -197,8 +273,10 @@ public final class SidecarCommand implements Callable<Integer> {
         }
         int slash = named.indexOf('/');
         try {
-            return new PoolSource.Pool(
-                    slash < 0 ? "default" : named.substring(0, slash), poolGroup, named.substring(slash + 1));
+            return new SidecarSettings.InCluster(
+                    new PoolSource.Pool(
+                            slash < 0 ? "default" : named.substring(0, slash), poolGroup, named.substring(slash + 1)),
+                    kubeconfig);
         } catch (IllegalArgumentException e) {
             throw SetupException.usage(String.valueOf(e.getMessage()));
         }

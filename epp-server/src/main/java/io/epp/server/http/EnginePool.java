@@ -1,5 +1,6 @@
 package io.epp.server.http;
 
+import com.google.common.base.Throwables;
 import io.epp.datastore.Address;
 import io.epp.datastore.net.Transport;
 import io.netty.bootstrap.Bootstrap;
@@ -12,6 +13,8 @@ import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.http.HttpClientCodec;
 import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
 import java.net.BindException;
 import java.util.ArrayDeque;
@@ -29,7 +32,8 @@ final class EnginePool {
 
     private static final int CONNECT_MILLIS = 2000;
 
-    private record Key(EventLoop loop, Address address) {}
+    private record Key(
+            EventLoop loop, Address address, @Nullable SslContext tls) {}
 
     private final Map<Key, Deque<Connection>> idle = new ConcurrentHashMap<>();
 
@@ -107,8 +111,8 @@ final class EnginePool {
     }
 
     /** Calls the leg back, though never from within this call. */
-    void connect(EventLoop loop, Address address, Leg leg) {
-        var key = new Key(loop, address);
+    void connect(EventLoop loop, Target target, Leg leg) {
+        var key = new Key(loop, target.address(), target.tls());
         loop.execute(() -> {
             Deque<Connection> waiting = idle.get(key);
             if (waiting == null) {
@@ -131,11 +135,34 @@ final class EnginePool {
             if (done.isSuccess()) {
                 var connection = new Connection(key, opening.channel());
                 opening.channel().pipeline().addLast(connection);
-                hand(connection, leg);
+                secureAndHand(connection, leg);
             } else if (done.cause() instanceof IOException && !(done.cause() instanceof BindException)) {
                 leg.onUnreachable(String.valueOf(done.cause().getMessage()));
             } else {
                 leg.onOwnFault(done.cause());
+            }
+        });
+    }
+
+    /** Nothing is sent before the handshake has ended, so an engine that fails it has not been reached. */
+    private static void secureAndHand(Connection connection, Leg leg) {
+        Key key = connection.key;
+        if (key.tls() == null) {
+            hand(connection, leg);
+            return;
+        }
+        SslHandler tls = key.tls()
+                .newHandler(
+                        connection.channel.alloc(),
+                        key.address().ip(),
+                        key.address().port());
+        connection.channel.pipeline().addFirst(tls);
+        tls.handshakeFuture().addListener(done -> {
+            if (done.isSuccess()) {
+                hand(connection, leg);
+            } else {
+                leg.onUnreachable(
+                        "TLS failed: " + Throwables.getRootCause(done.cause()).getMessage());
             }
         });
     }

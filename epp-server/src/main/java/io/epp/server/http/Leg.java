@@ -75,11 +75,14 @@ public final class Leg {
         if (!body.isEmpty() || !asked.method().equals(HttpMethod.GET)) {
             HttpUtil.setContentLength(request, body.size());
         }
+        if (!proxy.lentAuthorization.isEmpty() && !headers.contains("authorization")) {
+            request.headers().set("authorization", proxy.lentAuthorization);
+        }
         if (target.rank() != null) {
             request.headers().set(Headers.ENGINE_RANK, target.rank());
         }
         unsent = request;
-        proxy.engines.connect(reply.loop(), target.address(), this);
+        proxy.engines.connect(reply.loop(), target, this);
     }
 
     static ByteBuf bufferOf(ByteString bytes) {

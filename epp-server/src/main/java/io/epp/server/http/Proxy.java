@@ -37,6 +37,9 @@ public final class Proxy implements AutoCloseable {
     final EnginePool engines = new EnginePool();
     final RequestMemory memory;
 
+    /** For legs that have no such header; empty to add none. */
+    final String lentAuthorization;
+
     private final EventLoopGroup loops;
     private final ChannelGroup channels = new DefaultChannelGroup(GlobalEventExecutor.INSTANCE, true);
     private final Tally<ProxyEvent> events = new Tally<>(ProxyEvent.class);
@@ -44,7 +47,8 @@ public final class Proxy implements AutoCloseable {
     private final Throttle warnings;
     private volatile boolean refusing;
 
-    public Proxy(EventLoopGroup loops, RequestMemory memory, Clock clock) {
+    public Proxy(EventLoopGroup loops, RequestMemory memory, String lentAuthorization, Clock clock) {
+        this.lentAuthorization = lentAuthorization;
         this.memory = memory;
         this.loops = loops;
         warnings = new Throttle(clock, Duration.ofSeconds(30));

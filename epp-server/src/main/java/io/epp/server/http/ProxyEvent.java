@@ -7,6 +7,10 @@ public enum ProxyEvent {
     SPLIT,
     /** It was unreachable, broke off, or answered with a server error or no JSON. */
     PREFILL_FAILED,
+    /** An encoder gave no answer, or a server's error. */
+    ENCODE_FAILED,
+    /** The picker asked for encoders or a peer's cache, which this proxy was not started to use. */
+    STAGE_IGNORED,
     /** NIXL's prefill answered without the parameters for a transfer, so decode computed the prompt again. */
     NO_TRANSFER,
     /** A header named a prefill address outside the pool. */

@@ -13,6 +13,7 @@ import io.epp.kvevents.zmq.KvEventSubscriber;
 import io.epp.kvevents.zmq.PublisherStatus;
 import io.epp.server.support.Reservation;
 import io.epp.server.support.SideCalls;
+import io.epp.server.tls.EngineAccess;
 import java.net.URI;
 import java.net.http.HttpRequest;
 import java.time.Duration;
@@ -25,6 +26,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -61,6 +63,7 @@ public final class EventSources implements AutoCloseable {
 
     private final Datastore datastore;
     private final Clock clock;
+    private final Supplier<EngineAccess> access;
     private final @Nullable KvEventSubscriber events;
     private final Map<Address, Engine> engines = new ConcurrentHashMap<>();
     private final Semaphore calls = new Semaphore(CALLS_AT_ONCE);
@@ -70,10 +73,15 @@ public final class EventSources implements AutoCloseable {
 
     /** With no subscriber, each port is asked until it answers, for the checks alone. */
     public EventSources(
-            Datastore datastore, Clock clock, @Nullable KvEventSubscriber events, ScheduledExecutorService timer) {
+            Datastore datastore,
+            Clock clock,
+            Supplier<EngineAccess> access,
+            @Nullable KvEventSubscriber events,
+            ScheduledExecutorService timer) {
         this.datastore = datastore;
         this.clock = clock;
         this.events = events;
+        this.access = access;
         warnings = new Throttle(clock, Duration.ofMinutes(10));
         rounds = timer.scheduleWithFixedDelay(this::roundGuarded, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
@@ -148,20 +156,21 @@ public final class EventSources implements AutoCloseable {
     @SuppressWarnings("FutureReturnValueIgnored") // A failed call leaves the last reply, and is made again.
     private void ask(Address address, Engine engine) {
         var memory = new Reservation(replyBytes);
-        var request = HttpRequest.newBuilder(URI.create("http://" + address + "/kv_event_sources"))
+        var request = HttpRequest.newBuilder(URI.create(access.get().urlOf(address) + "/kv_event_sources"))
                 .build();
-        SideCalls.send(request, TIMEOUT, MAX_REPLY_BYTES, memory).whenComplete((reply, fault) -> {
-            if (fault == null && reply.status() < 500) {
-                engine.reply = reply.status() == 200 ? read(address, reply.body()) : EventSourcesReply.NONE;
-                engine.isCurrent = true;
-            } else if (fault != null && fault.getCause() instanceof SideCalls.TooLargeException tooLarge) {
-                onDropped(address, String.valueOf(tooLarge.getMessage()));
-            }
-            memory.close();
-            calls.release();
-            engine.hasBeenAsked = true;
-            engine.isBeingAsked = false;
-        });
+        SideCalls.send(access.get().http(), request, TIMEOUT, MAX_REPLY_BYTES, memory)
+                .whenComplete((reply, fault) -> {
+                    if (fault == null && reply.status() < 500) {
+                        engine.reply = reply.status() == 200 ? read(address, reply.body()) : EventSourcesReply.NONE;
+                        engine.isCurrent = true;
+                    } else if (fault != null && fault.getCause() instanceof SideCalls.TooLargeException tooLarge) {
+                        onDropped(address, String.valueOf(tooLarge.getMessage()));
+                    }
+                    memory.close();
+                    calls.release();
+                    engine.hasBeenAsked = true;
+                    engine.isBeingAsked = false;
+                });
     }
 
     /** The reply is kept for as long as its port, so each port gets an equal part of the memory. */
@@ -178,7 +187,7 @@ public final class EventSources implements AutoCloseable {
 
     private void onDropped(Address address, String cause) {
         if (warnings.allows("dropped")) {
-            LOG.warn("GET http://{}/kv_event_sources is ignored: {}", address, cause);
+            LOG.warn("GET /kv_event_sources of {} is ignored: {}", address, cause);
         }
     }
 }

@@ -66,6 +66,11 @@ final class ClientLabels {
                         || tenants.contains(asked.fairnessId()));
     }
 
+    /** The tenant's name if it has series, and else "other". */
+    String ofTenant(String tenant) {
+        return tenant.equals(Admission.DEFAULT_TENANT) || tenants.contains(tenant) ? tenant : OTHER;
+    }
+
     /** The labels of a request that no engine has served. */
     String[] unserved(Asked asked) {
         if (isKnown(asked)) {

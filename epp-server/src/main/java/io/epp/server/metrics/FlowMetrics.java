@@ -8,7 +8,6 @@ import io.epp.scheduling.admission.Ticket.Outcome;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.Gauge;
-import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -66,12 +65,7 @@ public final class FlowMetrics {
                         .forEach(result -> counter.call(
                                 (double) admission.evictions().results().of(result), pool, Series.lowerCase(result))))
                 .register(series.registry());
-        GaugeWithCallback.builder()
-                .name(PREFIX + "pool_saturation")
-                .help("At 1, requests are queued or shed")
-                .labelNames("inference_pool")
-                .callback(gauge -> gauge.call(admission.saturation(), pool))
-                .register(series.registry());
+        series.registry().register(new SaturationMetrics(admission, pool));
     }
 
     public void timeCycle(Runnable dispatch) {

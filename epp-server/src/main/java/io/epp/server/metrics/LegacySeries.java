@@ -58,8 +58,7 @@ final class LegacySeries {
                 "flow_control_queue_bytes",
                 "flow_control_request_queue_duration_seconds",
                 "flow_control_request_enqueue_duration_seconds",
-                "flow_control_dispatch_cycle_duration_seconds",
-                "flow_control_pool_saturation")) {
+                "flow_control_dispatch_cycle_duration_seconds")) {
             alias(same, "inference_extension_" + same);
         }
         for (String same : List.of("prefix_indexer_size", "prefix_indexer_hit_ratio", "prefix_indexer_hit_bytes")) {

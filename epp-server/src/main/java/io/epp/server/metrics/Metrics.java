@@ -6,11 +6,15 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.scrape.ScrapeFailure;
 import io.epp.datastore.scrape.Scraper;
 import io.epp.datastore.support.Tally;
+import io.epp.scheduling.Named;
+import io.epp.scheduling.Scheduler;
 import io.epp.scheduling.Telemetry;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.plugins.latency.Speed;
+import io.epp.scheduling.plugins.profile.RolloutScreener;
 import io.micrometer.core.instrument.Tags;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
+import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.List;
 import java.util.Map;
@@ -84,6 +88,41 @@ public final class Metrics extends MetricsPage {
 
     public Telemetry plugins() {
         return plugins;
+    }
+
+    /** Adds the series of what is in flight, and of a rollout. */
+    public void watch(Scheduler scheduler) {
+        var load = new OpenLoad(scheduler, requests.clientLabels);
+        scheduler.observe("open-load", load);
+        registry.register(load);
+        GaugeWithCallback.builder()
+                .name(Series.GO_PREFIX + "disaggregatedset_revision_gating_share")
+                .help("The share of new requests that each revision gets")
+                .labelNames("plugin_name", "revision")
+                .callback(gauge -> {
+                    synchronized (scheduler.lock()) {
+                        for (Named<RolloutScreener> screener :
+                                scheduler.policy().ofKind(RolloutScreener.class)) {
+                            Map<String, Integer> weights = screener.plugin().weightsOf(scheduler.pool());
+                            double total = weights.values().stream()
+                                    .mapToDouble(weight -> weight)
+                                    .sum();
+                            weights.forEach(
+                                    (revision, weight) -> gauge.call(weight / total, screener.name(), revision));
+                        }
+                    }
+                })
+                .register(registry);
+        CounterWithCallback.builder()
+                .name(Series.GO_PREFIX + "disaggregatedset_strict_revision_no_match_total")
+                .help("Requests for a revision that no endpoint has")
+                .labelNames("plugin_name")
+                .callback(counter -> scheduler
+                        .policy()
+                        .ofKind(RolloutScreener.class)
+                        .forEach(screener ->
+                                counter.call((double) screener.plugin().unmatched(), screener.name())))
+                .register(registry);
     }
 
     public void watchSpeeds(Supplier<Map<Endpoint, Speed>> speeds) {

@@ -55,8 +55,6 @@ final class PoolMetrics implements MultiCollector {
 
     private void addPerEndpoint(List<MetricSnapshot> all, List<Endpoint> endpoints, long now) {
         var queue = gauge(Series.GO_PREFIX + "per_endpoint_queue_size", "Requests waiting in the engine");
-        var inFlight =
-                gauge(Series.GO_PREFIX + "inflight_requests", "Requests sent by this picker that have not ended");
         for (Endpoint endpoint : endpoints) {
             // This series has no namespace label, so a name is qualified where it alone might clash.
             boolean usualNamespace =
@@ -67,9 +65,8 @@ final class PoolMetrics implements MultiCollector {
                     queue,
                     pool.add("model_server_endpoint", name),
                     endpoint.freshMetrics(now).waiting());
-            add(inFlight, labelsOf(endpoint), endpoint.inFlight());
         }
-        all.addAll(List.of(queue.build(), inFlight.build()));
+        all.add(queue.build());
     }
 
     private MetricSnapshot single(String name, String help, double value) {
@@ -86,13 +83,5 @@ final class PoolMetrics implements MultiCollector {
         if (!Double.isNaN(value)) {
             gauge.dataPoint(new GaugeDataPointSnapshot(value, labels, null));
         }
-    }
-
-    private static Labels labelsOf(Endpoint endpoint) {
-        return Labels.of(
-                "endpoint_name",
-                endpoint.spec().name(),
-                "namespace",
-                endpoint.spec().namespace());
     }
 }

@@ -72,14 +72,15 @@ public final class RequestRecord {
         }
     }
 
-    public void onPlaced(Named<?> handler, Placement.Split split, @Nullable SplitObstacle skipped) {
+    public void onPlaced(Named<?> handler, Placement placement, @Nullable SplitObstacle skipped) {
+        Placement.Split split = placement.split();
         if (skipped != null) {
             metrics.skippedSplits.add(skipped);
         }
         if (split == Placement.Split.NOT_ASKED) {
             return;
         }
-        String decision = split == Placement.Split.PREFILL_DECODE ? "prefill-decode" : "decode-only";
+        String decision = decisionOf(placement);
         labels().onceSettled(request -> {
             String[] values = {handler.name(), handler.type(), request[1], decision};
             metrics.splits.labelValues(values).inc();
@@ -88,6 +89,12 @@ public final class RequestRecord {
         if (split == Placement.Split.NO_PREFILL_ENDPOINT) {
             metrics.withoutPrefill.increment();
         }
+    }
+
+    private static String decisionOf(Placement placement) {
+        String stages = (placement.encoders().isEmpty() ? "" : "encode-")
+                + (placement.split() == Placement.Split.PREFILL_DECODE ? "prefill-" : "");
+        return stages.isEmpty() ? "decode-only" : stages + "decode";
     }
 
     /** Null if no plugin predicts. */

@@ -7,6 +7,7 @@ import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
 import io.epp.datastore.ScrapeNote;
 import io.epp.datastore.support.Throttle;
+import io.epp.server.tls.EngineAccess;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.URI;
@@ -20,6 +21,8 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import javax.net.ssl.HttpsURLConnection;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -59,7 +62,7 @@ public final class ModelPoller implements AutoCloseable {
 
     private final Datastore datastore;
     private final Clock clock;
-    private final String authorization;
+    private final Supplier<EngineAccess> access;
     private final Throttle warnings;
     private final Executor threads;
     private final Future<?> rounds;
@@ -78,13 +81,12 @@ public final class ModelPoller implements AutoCloseable {
     /**
      * Starts asking.
      *
-     * @param authorization that header's value for the engines; empty for none
      * @param threads for the calls, which block
      */
     public ModelPoller(
             Datastore datastore,
             Clock clock,
-            String authorization,
+            Supplier<EngineAccess> access,
             KeptLists lists,
             ScheduledExecutorService timer,
             Executor threads) {
@@ -92,7 +94,7 @@ public final class ModelPoller implements AutoCloseable {
         this.threads = threads;
         this.datastore = datastore;
         this.clock = clock;
-        this.authorization = authorization;
+        this.access = access;
         warnings = new Throttle(clock, Duration.ofHours(1));
         rounds = timer.scheduleWithFixedDelay(this::round, 0, ROUND_MILLIS, TimeUnit.MILLISECONDS);
     }
@@ -197,8 +199,13 @@ public final class ModelPoller implements AutoCloseable {
     }
 
     private HttpURLConnection open(Address address) throws IOException {
+        EngineAccess way = access.get();
+        String authorization = way.authorization();
         var call = (HttpURLConnection)
-                URI.create("http://" + address + "/v1/models").toURL().openConnection(java.net.Proxy.NO_PROXY);
+                URI.create(way.urlOf(address) + "/v1/models").toURL().openConnection(java.net.Proxy.NO_PROXY);
+        if (way.tls() != null) {
+            ((HttpsURLConnection) call).setSSLSocketFactory(way.tls().context().getSocketFactory());
+        }
         call.setInstanceFollowRedirects(false);
         call.setConnectTimeout(TIMEOUT_MILLIS);
         call.setReadTimeout(TIMEOUT_MILLIS);
@@ -239,8 +246,8 @@ public final class ModelPoller implements AutoCloseable {
         askAgain(engine, Math.min(refreshNanos(), FIRST_RETRY.toNanos() << Math.min(engine.failures++, 20)));
         if (warnings.allows(Integer.toString(status))) {
             LOG.info(
-                    "GET http://{}/v1/models failed ({}), so that engine's aliases and adapters may be unknown",
-                    address,
+                    "GET {}/v1/models failed ({}), so that engine's aliases and adapters may be unknown",
+                    access.get().urlOf(address),
                     cause);
         }
     }

@@ -46,7 +46,7 @@ public final class ClusterConnection implements PoolConnection {
         String pool = settings.name();
         if (settings.electsLeader() && pool == null && settings.leaseName() == null) {
             throw SetupException.usage(
-                    "--ha-enable-leader-election needs --lease-name, one --pool-name or $POD_NAME, to name the Lease");
+                    "--ha-enable-leader-election needs --ha-lease-name, one --pool-name or $POD_NAME, to name the Lease");
         }
         client = connect(settings.kubeconfig());
         LOG.info("watching the namespace {} at {}", source.namespace(), client.getMasterUrl());
@@ -69,7 +69,7 @@ public final class ClusterConnection implements PoolConnection {
             return;
         }
         String identity = (settings.podName().isEmpty() ? "epp" : settings.podName()) + "_" + UUID.randomUUID();
-        var started = new LeaderElection(client, source.namespace(), lease, identity, clock);
+        var started = new LeaderElection(client, source.namespace(), lease, identity, settings.timing(), clock);
         started.start(discovery::isReady);
         metrics.gauge("epp_leader", "1 while this replica holds the Lease", () -> started.isLeader() ? 1 : 0);
         election = started;

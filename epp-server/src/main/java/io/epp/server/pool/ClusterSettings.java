@@ -1,6 +1,7 @@
 package io.epp.server.pool;
 
 import com.google.common.base.Splitter;
+import io.epp.datastore.kubernetes.LeaderElection;
 import io.epp.datastore.kubernetes.PoolSource;
 import io.epp.server.support.SetupException;
 import java.nio.file.Path;
@@ -28,12 +29,24 @@ public record ClusterSettings(
         @Nullable Path kubeconfig,
         boolean electsLeader,
         @Nullable String leaseName,
+        LeaderElection.Timing timing,
         @Nullable Boolean metricsAuth,
         String podName) {
 
     public static final String DEFAULT_GROUP = "inference.networking.k8s.io";
-    public static final ClusterSettings NONE =
-            new ClusterSettings("default", null, null, DEFAULT_GROUP, null, List.of(), null, false, null, null, "");
+    public static final ClusterSettings NONE = new ClusterSettings(
+            "default",
+            null,
+            null,
+            DEFAULT_GROUP,
+            null,
+            List.of(),
+            null,
+            false,
+            null,
+            LeaderElection.Timing.USUAL,
+            null,
+            "");
 
     /** Without a pool name it is the Deployment's, which is a pod's name less its last two parts. Null if there is neither. */
     public @Nullable String name() {
@@ -68,6 +81,7 @@ public record ClusterSettings(
                 kubeconfig,
                 electsLeader,
                 leaseName,
+                timing,
                 metricsAuth,
                 podName);
     }

@@ -2,6 +2,7 @@ package io.epp.server.pool;
 
 import io.epp.server.memory.MemoryShares;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param pluginDir a folder with jars of further plugin types
  * @param indexBytes the memory for all prefix indexes together
  * @param environment the variables that older Go pickers were configured by
+ * @param featureGates override the config's
  * @param gatesSessions whether the shipped config gets the session gate
  */
 public record ConfigSettings(
@@ -21,11 +23,12 @@ public record ConfigSettings(
         @Nullable Path pluginDir,
         long indexBytes,
         Map<String, String> environment,
-        boolean gatesSessions) {
+        boolean gatesSessions,
+        List<String> featureGates) {
     public static final long DEFAULT_INDEX_BYTES =
             MemoryShares.of(MemoryShares.Asked.NOTHING).index();
 
     public static ConfigSettings ofFile(@Nullable Path file) {
-        return new ConfigSettings(file, null, null, null, DEFAULT_INDEX_BYTES, Map.of(), false);
+        return new ConfigSettings(file, null, null, null, DEFAULT_INDEX_BYTES, Map.of(), false, List.of());
     }
 }

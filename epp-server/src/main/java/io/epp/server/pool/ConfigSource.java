@@ -66,6 +66,7 @@ final class ConfigSource implements AutoCloseable {
         ConfigSettings settings = pool.config();
         var environment = new Environment(settings.environment());
         loader = PluginJars.newLoader(settings.pluginDir(), indexBytes, environment);
+        loader.overrideGates(settings.featureGates()).forEach(LOG::warn);
         Path own = settings.folder() == null ? null : settings.folder().resolve(pool.name() + ".yaml");
         files = Stream.of(own, settings.file()).filter(Objects::nonNull).toList();
         watch = files.isEmpty() ? null : new FileWatch(files);

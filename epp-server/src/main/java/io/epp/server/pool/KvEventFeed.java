@@ -11,10 +11,13 @@ import io.epp.scheduling.Policy;
 import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.config.KeptState;
 import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
+import io.epp.scheduling.plugins.prefix.TokenProducer;
 import io.epp.server.kvevents.EventSources;
 import io.epp.server.metrics.KvMetrics;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.support.SetupException;
+import io.epp.server.tls.ClientTls;
+import io.epp.server.tls.EngineAccess;
 import io.epp.server.tokens.Tokenizing;
 import java.io.IOException;
 import java.util.List;
@@ -36,6 +39,7 @@ final class KvEventFeed implements AutoCloseable {
     private final PoolResources resources;
     private final KvEventSettings settings;
     private final boolean hasPeers;
+    private final ClientTls.@Nullable Settings flagsTls;
     private final boolean onlyLooks;
     private final Datastore datastore;
     private final Tokenizing.Engines engines;
@@ -43,6 +47,7 @@ final class KvEventFeed implements AutoCloseable {
     private final Clock clock;
     private @Nullable Feed feed;
     private boolean isWatched;
+    private @Nullable EngineAccess tokensAccess;
     private volatile KvMetrics.@Nullable Watched running;
     private volatile @Nullable EventSources sources;
 
@@ -84,6 +89,7 @@ final class KvEventFeed implements AutoCloseable {
         this.resources = resources;
         settings = pool.kvEvents();
         hasPeers = pool.replicas().hasPeers();
+        flagsTls = pool.security().tls();
         this.onlyLooks = onlyLooks;
         this.engines = engines;
         datastore = engines.datastore();
@@ -120,7 +126,7 @@ final class KvEventFeed implements AutoCloseable {
             }
             if (onlyLooks) {
                 // The doctor also tells of events that nothing listens to.
-                sources = new EventSources(datastore, clock, null, resources.timer);
+                sources = new EventSources(datastore, clock, engines.access(), null, resources.timer);
             }
             if (settings.isAnyGiven()) {
                 LOG.warn(
@@ -157,6 +163,7 @@ final class KvEventFeed implements AutoCloseable {
     }
 
     private void run(PrecisePrefixCacheProducer producer) throws SetupException {
+        ClientTls tls = renderTls(producer.tokens());
         Subscription subscription = settings.over(producer.subscription());
         if (onlyLooks) {
             subscription = subscription.withoutBinding();
@@ -167,9 +174,12 @@ final class KvEventFeed implements AutoCloseable {
                 && feed.subscription.equals(subscription)
                 && feed.producer.index().equals(producer.index())) {
             feed.producer = producer;
-            boolean sameTokens = producer.tokens().isSetLike(before.producer().tokens());
+            boolean sameTokens = producer.tokens().isSetLike(before.producer().tokens())
+                    && engines.access().get().equals(tokensAccess);
             running = new KvMetrics.Watched(
-                    producer, before.events(), sameTokens ? before.tokens() : tokensFor(producer, before.events()));
+                    producer,
+                    before.events(),
+                    sameTokens ? before.tokens() : tokensFor(producer, tls, before.events()));
             return;
         }
         stop();
@@ -183,8 +193,8 @@ final class KvEventFeed implements AutoCloseable {
                         events.maxMessageBytes());
             }
             feed = sink;
-            sources = new EventSources(datastore, clock, events, resources.timer);
-            running = new KvMetrics.Watched(producer, events, tokensFor(producer, events));
+            sources = new EventSources(datastore, clock, engines.access(), events, resources.timer);
+            running = new KvMetrics.Watched(producer, events, tokensFor(producer, tls, events));
         } catch (IOException e) {
             throw SetupException.failure(e.getMessage() + "; change kvEventsConfig.zmqEndpoint");
         }
@@ -194,9 +204,25 @@ final class KvEventFeed implements AutoCloseable {
         }
     }
 
-    private Tokenizing tokensFor(PrecisePrefixCacheProducer producer, KvEventSubscriber events) {
+    /** A render service with no certificates in the config gets those of the flags. Only the config can waive the check of its own. */
+    private @Nullable ClientTls renderTls(TokenProducer tokens) throws SetupException {
+        TokenProducer.Render render = tokens.render();
+        var own = ClientTls.Settings.of(
+                !render.insecureSkipVerify(), render.caCertPath(), render.clientCertPath(), render.clientKeyPath());
+        if (!render.url().startsWith("https:")) {
+            return null;
+        }
+        return own.equals(ClientTls.Settings.of(true, null, null, null)) && flagsTls != null
+                ? resources.tls.of(flagsTls.verifying(ClientTls.Verify.FULL))
+                : resources.tls.of(own);
+    }
+
+    private Tokenizing tokensFor(
+            PrecisePrefixCacheProducer producer, @Nullable ClientTls tls, KvEventSubscriber events) {
+        tokensAccess = engines.access().get();
         return new Tokenizing(
                 producer,
+                tls,
                 () -> producer.index().hasPublishers() || events.connectedPublishers() > 0,
                 hasPeers,
                 engines,

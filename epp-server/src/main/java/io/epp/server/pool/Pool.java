@@ -78,15 +78,8 @@ public final class Pool implements AutoCloseable {
             connection = inputs.connection;
 
             var scheduler = new Scheduler(config.policy(), datastore, clock, random, metrics.plugins());
-            scheduler.enableSlowStart(settings.slowStart());
-            scheduler.constraints().follow(inputs.models::catalog);
-            closer.own(new Upkeep(scheduler, settings.stallTimeout(), inputs.kvEvents, resources));
-            metrics.counter(
-                    "epp_engine_outcomes_total",
-                    "What requests have shown of their engines",
-                    "outcome",
-                    Health.Outcome.class,
-                    scheduler.health().outcomes()::of);
+
+            follow(scheduler, settings, inputs, resources, metrics);
             SharedState peers = share(settings, scheduler, shared, divisor);
             view = inputs.view(
                     scheduler::policy, () -> speedsOf(scheduler, clock), peers == null ? null : peers::problem);
@@ -126,7 +119,8 @@ public final class Pool implements AutoCloseable {
                     shared.recorder,
                     new UsageReporter(name, settings.logsUsage(), scheduler::policy),
                     closer.own(shared.crowding.newShare()),
-                    new Learning(shared.stored, peers, inputs.models));
+                    new Learning(shared.stored, peers, inputs.models),
+                    inputs::access);
         } catch (InvalidDocumentException e) {
             close();
             throw SetupException.usage(String.valueOf(e.getMessage()));
@@ -134,6 +128,22 @@ public final class Pool implements AutoCloseable {
             close();
             throw e;
         }
+    }
+
+    /** Connects the scheduler to what keeps it current, and to its series. */
+    private void follow(
+            Scheduler scheduler, PoolSettings settings, PoolInputs inputs, PoolResources resources, Metrics series) {
+        scheduler.enableSlowStart(settings.slowStart());
+        scheduler.constraints().follow(inputs.models::catalog);
+        closer.own(new GpuPoller(scheduler, resources));
+        closer.own(new Upkeep(scheduler, settings.stallTimeout(), inputs.kvEvents, resources));
+        series.watch(scheduler);
+        series.counter(
+                "epp_engine_outcomes_total",
+                "What requests have shown of their engines",
+                "outcome",
+                Health.Outcome.class,
+                scheduler.health().outcomes()::of);
     }
 
     /** Passes on what answers show of the engines. There are no peers without a state store. */

@@ -9,12 +9,14 @@ import io.epp.scheduling.Policy;
 import io.epp.scheduling.config.Config;
 import io.epp.scheduling.plugins.latency.Speed;
 import io.epp.scheduling.plugins.prefix.ApproxPrefixCacheProducer;
+import io.epp.scheduling.plugins.settings.BuiltInEntries;
 import io.epp.server.checks.PoolView;
 import io.epp.server.metrics.KvMetrics;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.models.ModelPoller;
 import io.epp.server.support.Closer;
 import io.epp.server.support.SetupException;
+import io.epp.server.tls.EngineAccess;
 import io.epp.server.tokens.Tokenizing;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -33,6 +35,9 @@ final class PoolInputs {
     private final Datastore datastore;
     private final Clock clock;
     private final Scraping scraping;
+    private final EngineSecurity security;
+    private final PoolResources resources;
+    private volatile EngineAccess access;
 
     /**
      * Starts the inputs.
@@ -53,7 +58,11 @@ final class PoolInputs {
         this.datastore = datastore;
         clock = resources.clock;
         overrides = settings.scraping();
-        scraping = closer.own(new Scraping(datastore, scrapeSettings(config), resources));
+        security = settings.security();
+        this.resources = resources;
+        Scraping.Setup scrapes = scrapeSetup(config);
+        access = accessBeside(scrapes, config);
+        scraping = closer.own(new Scraping(datastore, scrapes, resources));
         metrics.watch(scraping::scraper);
         if (member != null && config.discovery() != null) {
             LOG.warn("the config's file-discovery has no effect, because this picker serves many pools");
@@ -62,24 +71,36 @@ final class PoolInputs {
                 ? member
                 : closer.own(Discovery.start(
                         settings.discovery(), onlyLooks, config.discovery(), datastore, metrics, clock));
-        String authorization = settings.engineKey().isEmpty() ? "" : "Bearer " + settings.engineKey();
+
         models = closer.own(new ModelPoller(
-                datastore, clock, authorization, resources.modelLists, resources.timer, resources.modelCalls));
+                datastore, clock, this::access, resources.modelLists, resources.timer, resources.modelCalls));
 
         metrics.counter(
                 "epp_model_list_failures_total",
                 "Calls for an engine's model list that gave none",
                 models::failedCalls);
-        var engines = new Tokenizing.Engines(datastore, models::catalog, authorization, resources.tokenizerCalls);
+        var engines = new Tokenizing.Engines(datastore, models::catalog, this::access, resources.tokenizerCalls);
         kvEvents = closer.own(new KvEventFeed(settings, onlyLooks, engines, metrics, resources));
         kvEvents.apply(config.policy());
     }
 
     /** If it throws, the last config's settings still hold. */
     void apply(Config next) throws SetupException {
-        ScrapeSettings settings = scrapeSettings(next);
-        kvEvents.apply(next.policy());
-        scraping.apply(settings);
+        Scraping.Setup scrapes = scrapeSetup(next);
+        EngineAccess before = access;
+        access = accessBeside(scrapes, next);
+        try {
+            kvEvents.apply(next.policy());
+        } catch (SetupException e) {
+            access = before;
+            throw e;
+        }
+        scraping.apply(scrapes);
+    }
+
+    /** How the engines' serving ports are reached. Any thread. */
+    EngineAccess access() {
+        return access;
     }
 
     /** What the indexes in use and the memory of tokens count for. Any thread. */
@@ -110,7 +131,25 @@ final class PoolInputs {
                 storeProblem);
     }
 
-    private ScrapeSettings scrapeSettings(Config config) throws SetupException {
-        return overrides.over(config.metricsSource(), config.metricsExtractor());
+    private Scraping.Setup scrapeSetup(Config config) throws SetupException {
+        ScrapeSettings settings = overrides.over(config.metricsSource(), config.metricsExtractor());
+        return new Scraping.Setup(
+                settings,
+                new EngineAccess(
+                        resources.tls.of(security.forScrapes(settings, overrides, config.metricsSource())),
+                        security.authorization()));
+    }
+
+    /** A port that serves its model list or its metrics over TLS serves everything so. */
+    private EngineAccess accessBeside(Scraping.Setup scrapes, Config config) throws SetupException {
+        var models = config.policy().ofKind(BuiltInEntries.SecuredModels.class);
+        if (security.tls() == null && !models.isEmpty()) {
+            return new EngineAccess(
+                    resources.tls.of(EngineSecurity.tlsOf(models.get(0).plugin().source(), null)),
+                    security.authorization());
+        }
+        return security.tls() == null && scrapes.settings().port() == 0
+                ? scrapes.access()
+                : new EngineAccess(resources.tls.of(security.tls()), security.authorization());
     }
 }

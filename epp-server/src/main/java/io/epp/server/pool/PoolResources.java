@@ -10,6 +10,7 @@ import io.epp.server.models.KeptLists;
 import io.epp.server.state.StoreClient;
 import io.epp.server.support.Closer;
 import io.epp.server.support.SetupException;
+import io.epp.server.tls.ClientContexts;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.util.concurrent.ExecutorService;
@@ -45,6 +46,7 @@ public final class PoolResources implements AutoCloseable {
             new ThreadPoolExecutor.DiscardPolicy());
     final KeptLists modelLists = new KeptLists(HeapShare.MODEL_LISTS.bytes());
     final ByteQuota tokenizerCalls = new ByteQuota(HeapShare.TOKENIZER_CALLS.bytes());
+    final ClientContexts tls = new ClientContexts();
     final ScrapeLoop scrapes = new ScrapeLoop();
 
     private final Closer closer = new Closer();
@@ -60,6 +62,7 @@ public final class PoolResources implements AutoCloseable {
         kvSettings = settings.kvEvents();
         checks = newTimer("epp-checks", isFleet ? FLEET_CHECKS_AT_ONCE : 1);
         modelCalls.allowCoreThreadTimeOut(true);
+        closer.own(tls);
         closer.own(scrapes);
         page.memory("model_lists", modelLists::bytes, modelLists::limit);
         page.memory("metrics_pages", scrapes.pageMemory()::used, scrapes.pageMemory()::limit);

@@ -16,7 +16,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param slowStart how long an endpoint that joins a busy pool takes to reach its full share
  * @param stallTimeout how long an engine may keep requests waiting with no progress
- * @param engineKey the engines' API key; empty for none
  * @param logsUsage whether each finished request gets a log line
  * @param trace null to record none
  */
@@ -30,7 +29,7 @@ public record PoolSettings(
         Duration slowStart,
         Duration stallTimeout,
         Watchdog.Mode preflight,
-        String engineKey,
+        EngineSecurity security,
         LabelLimits labels,
         boolean logsUsage,
         @Nullable TraceSettings trace) {
@@ -49,7 +48,7 @@ public record PoolSettings(
                 DEFAULT_SLOW_START,
                 HealthMonitor.DEFAULT_STALL_TIMEOUT,
                 Watchdog.Mode.WARN,
-                "",
+                EngineSecurity.NONE,
                 LabelLimits.DEFAULT,
                 false,
                 null);
@@ -67,7 +66,7 @@ public record PoolSettings(
                 slowStart,
                 stallTimeout,
                 preflight,
-                engineKey,
+                security,
                 labels,
                 logsUsage,
                 trace);

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param sharedPort an ext-proc port on which the model chooses the pool; null for none
  * @param httpPort null for no front
  * @param certPath the ext-proc port's certificate; null for a self-signed one
+ * @param clientCa signs the certificates that gateways must show; null to ask for none
  * @param metricsCertDir null for plain HTTP on the metrics port
  */
 public record ListenSettings(
@@ -23,6 +24,7 @@ public record ListenSettings(
         @Nullable Integer httpPort,
         boolean secure,
         @Nullable Path certPath,
+        @Nullable Path clientCa,
         @Nullable Path metricsCertDir,
         @Nullable Path metricsClientCa,
         TlsPolicy tlsPolicy) {
@@ -30,6 +32,17 @@ public record ListenSettings(
     /** Free ports on loopback, and a front on the given one. */
     public static ListenSettings onLoopback(int httpPort) {
         return new ListenSettings(
-                "127.0.0.1", 0, null, 0, 0, httpPort, true, null, null, null, TlsPolicy.of("VersionTLS12", List.of()));
+                "127.0.0.1",
+                0,
+                null,
+                0,
+                0,
+                httpPort,
+                true,
+                null,
+                null,
+                null,
+                null,
+                TlsPolicy.of("VersionTLS12", List.of()));
     }
 }

@@ -87,7 +87,7 @@ final class Listeners {
     void loadCertificate() throws SetupException {
         try {
             if (settings.secure()) {
-                extProcTls = ServerTls.forGrpc(settings.certPath(), settings.tlsPolicy());
+                extProcTls = ServerTls.forGrpc(settings.certPath(), settings.tlsPolicy(), settings.clientCa());
                 owner.accept(extProcTls);
             } else if (settings.certPath() != null) {
                 LOG.warn("--cert-path has no effect with --secure-serving=false");

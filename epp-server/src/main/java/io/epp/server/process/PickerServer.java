@@ -2,14 +2,15 @@ package io.epp.server.process;
 
 import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
-import io.epp.datastore.Endpoint;
 import io.epp.datastore.net.Transport;
 import io.epp.server.admin.StatusRoutes;
 import io.epp.server.checks.Watchdog;
 import io.epp.server.decisions.Tracing;
 import io.epp.server.extproc.ExtProcService;
 import io.epp.server.http.Proxy;
+import io.epp.server.http.Target;
 import io.epp.server.http.disagg.Forwarder;
+import io.epp.server.http.disagg.LegObserver;
 import io.epp.server.http.front.Front;
 import io.epp.server.metrics.MetricsPage;
 import io.epp.server.metrics.PickerMetrics;
@@ -23,8 +24,8 @@ import io.epp.server.support.Closer;
 import io.epp.server.support.SetupException;
 import io.epp.server.support.Version;
 import io.netty.channel.EventLoopGroup;
-import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.random.RandomGenerator;
 import java.util.stream.Collectors;
@@ -83,7 +84,7 @@ public final class PickerServer implements AutoCloseable {
                 listeners.openExtProc(extProc, pools.byModel(), "--shared-port", shared);
             }
 
-            proxy = closer.own(new Proxy(loops, bodies.memory(), clock));
+            proxy = closer.own(new Proxy(loops, bodies.memory(), settings.legs().lentAuthorization(), clock));
             httpPort = openFront(listeners, entrance, metrics);
             metricsPort = listeners.openMetrics(
                     metrics, pools.connection().metricsAuth(), new StatusRoutes(pools, settings.opensDebugRoutes()));
@@ -113,15 +114,24 @@ public final class PickerServer implements AutoCloseable {
         }
         proxy.exportTo(metrics);
         var forwarder = new Forwarder(
-                proxy, settings.connector(), settings.pool().bodies().parser(), metrics.skippedSplits());
-        return listeners.openFront(proxy, new Front(forwarder, entrance, this::allEndpoints, health::isReady), port);
+                proxy, settings.legs(), settings.pool().bodies().parser(), metrics.skippedSplits(), LegObserver.NONE);
+        return listeners.openFront(proxy, new Front(forwarder, entrance, this::allPorts, health::isReady), port);
     }
 
     /** The pools take turns, so that one whose engines hang cannot keep the others' from being asked. */
-    private List<Endpoint> allEndpoints() {
+    private List<Target> allPorts() {
         return pools.running().stream()
-                .flatMap(pool -> pool.view().datastore().snapshot().endpoints().stream())
-                .sorted(Comparator.comparingInt(Endpoint::slot))
+                .flatMap(pool -> pool.view().datastore().snapshot().endpoints().stream()
+                        .map(endpoint -> Map.entry(
+                                endpoint.slot(),
+                                new Target(
+                                        endpoint.address(),
+                                        null,
+                                        0,
+                                        pool.services().access().get().tls()))))
+                .sorted(Map.Entry.comparingByKey())
+                .map(Map.Entry::getValue)
+                .distinct()
                 .toList();
     }
 

@@ -1,8 +1,7 @@
 package io.epp.server.process;
 
 import io.epp.server.extproc.ExtProcSettings;
-import io.epp.server.http.disagg.Connector;
-import io.epp.server.http.disagg.NixlConnector;
+import io.epp.server.http.disagg.LegSettings;
 import io.epp.server.pool.PoolSettings;
 import io.epp.server.request.BodyLimits;
 import java.time.Duration;
@@ -13,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that a picker's process is built from.
  *
- * @param connector how the front runs a split request's legs
+ * @param legs how the front runs a split request's legs
  * @param tracing the variables that say where spans go; null for no spans
  * @param notices what the log should say of the settings at start-up
  */
@@ -21,7 +20,7 @@ public record ServerSettings(
         PoolSettings pool,
         ListenSettings listen,
         ExtProcSettings extProc,
-        Connector connector,
+        LegSettings legs,
         BodyLimits.Settings bodies,
         Duration drainTimeout,
         @Nullable Map<String, String> tracing,
@@ -34,7 +33,7 @@ public record ServerSettings(
                 pool,
                 listen,
                 ExtProcSettings.DEFAULTS,
-                NixlConnector.INSTANCE,
+                LegSettings.DEFAULTS,
                 BodyLimits.Settings.DEFAULTS,
                 Duration.ZERO,
                 null,

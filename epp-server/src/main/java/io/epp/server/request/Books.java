@@ -65,7 +65,7 @@ final class Books {
     Map<String, String> onPicked(Lease lease, Explainer explainer) {
         progress.onPicked(lease);
         record.onPredicted(lease.prediction());
-        record.onPlaced(lease.handler(), lease.placement().split(), lease.skippedSplit());
+        record.onPlaced(lease.handler(), lease.placement(), lease.skippedSplit());
         return trace.onRouted(lease, explainer.profiles());
     }
 

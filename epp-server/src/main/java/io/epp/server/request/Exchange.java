@@ -15,6 +15,7 @@ import io.epp.scheduling.api.RequestSummary.Ending;
 import io.epp.scheduling.api.SplitObstacle;
 import io.epp.scheduling.api.Usage;
 import io.epp.server.body.request.Api;
+import io.epp.server.body.request.GrpcBody;
 import io.epp.server.memory.RequestMemory;
 import io.epp.server.tokens.Tokenizing;
 import java.util.ArrayList;
@@ -61,6 +62,7 @@ public final class Exchange implements AutoCloseable {
 
     private long fixedBytes;
     private @Nullable Ticket ticket;
+    private @Nullable FlowNews flow;
     private boolean closed;
     private Explainer explainer = new Explainer(false);
     private boolean seesFirstChunk = true;
@@ -262,8 +264,8 @@ public final class Exchange implements AutoCloseable {
                 : body.work(() -> tokens.tokenize(request, api, parsed.parsed(), reportedTokens), thread)
                         .thenCompose(later -> later);
         long parseNanos = entrance.clock().nanos() - start;
-        var asked = new Ticket(
-                body.size(), subset, explainer, new Evictable(books().record.inFlowControl(body.size()), thread));
+        flow = new FlowNews(books().record.inFlowControl(body.size()), () -> thread.execute(this::evict));
+        var asked = new Ticket(body.size(), subset, explainer, flow);
         ticket = asked;
         String tenant = headers.fairnessId();
         CompletableFuture<Lease> picked =
@@ -273,35 +275,10 @@ public final class Exchange implements AutoCloseable {
         return picked.isDone() ? picked.handle(take) : picked.handleAsync(take, thread);
     }
 
-    /** Passes flow control's news on to the series, and an eviction to the front. */
-    private final class Evictable implements Ticket.Observer {
-        private final Ticket.Observer series;
-        private final Executor thread;
-
-        Evictable(Ticket.Observer series, Executor thread) {
-            this.series = series;
-            this.thread = thread;
-        }
-
-        @Override
-        public void onQueued(long tookNanos) {
-            series.onQueued(tookNanos);
-        }
-
-        @Override
-        public void onLeft(Ticket.Outcome outcome, long waitedNanos) {
-            series.onLeft(outcome, waitedNanos);
-        }
-
-        @Override
-        public void onEvicted() {
-            thread.execute(() -> {
-                if (!closed) {
-                    onEvicted.accept(new Rejection(
-                            Rejection.Reason.EVICTED,
-                            "the request was ended to make room for one of a higher priority"));
-                }
-            });
+    private void evict() {
+        if (!closed) {
+            onEvicted.accept(new Rejection(
+                    Rejection.Reason.EVICTED, "the request was ended to make room for one of a higher priority"));
         }
     }
 
@@ -313,6 +290,7 @@ public final class Exchange implements AutoCloseable {
                 request.streaming(),
                 parsed != null && parsed.parsed().hidesReasoning(),
                 api.generates(),
+                GrpcBody.generates(headers.path()),
                 reading.rewrite());
         bodyChanged = wasInflated || reading.changedBody() != null;
         if (reading.changedBody() != null) {
@@ -480,9 +458,9 @@ public final class Exchange implements AutoCloseable {
         return taken;
     }
 
-    /** What the plugins add to the response. */
+    /** What flow control and the plugins add to the response. */
     public Map<String, String> addedResponseHeaders() {
-        return response == null ? Map.of() : response.addedHeaders();
+        return response == null || flow == null ? Map.of() : flow.addedTo(response.addedHeaders());
     }
 
     /** Gives the bytes to pass on. */

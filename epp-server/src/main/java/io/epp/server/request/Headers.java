@@ -1,6 +1,8 @@
 package io.epp.server.request;
 
+import io.epp.scheduling.plugins.prefix.PeerSource;
 import io.epp.server.body.request.Api;
+import io.epp.server.body.request.GrpcBody;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -18,6 +20,9 @@ public record Headers(Map<String, String> values) {
 
     public static final String ENGINE_RANK = "x-data-parallel-rank";
     public static final String PREFILLER = "x-prefiller-host-port";
+    public static final String ENCODERS = "x-encoder-hosts-ports";
+    public static final String KV_SOURCE = PeerSource.HEADER;
+    public static final String QUEUE_DURATION = "x-llm-d-flow-queue-duration-ms";
     public static final String OLD_PREFILLER = "x-prefiller-url";
     public static final String PREFILLER_RANK = "x-prefiller-data-parallel-rank";
     public static final String PICKED_RANK_ADDRESS = "x-data-parallel-host-port";
@@ -43,6 +48,7 @@ public record Headers(Map<String, String> values) {
                             OLD_OBJECTIVE,
                             MODEL_REWRITE,
                             OLD_MODEL_REWRITE,
+                            "x-llm-d-inference-ttl",
                             "epp-profile",
                             "x-llm-d-epp-profile",
                             "x-llm-d-video-fps",
@@ -53,8 +59,8 @@ public record Headers(Map<String, String> values) {
                                     PREFILLER_RANK,
                                     OLD_PREFILLER,
                                     PICKED_RANK_ADDRESS,
-                                    "x-encoder-hosts-ports",
-                                    "x-kv-cache-source-host-port",
+                                    ENCODERS,
+                                    KV_SOURCE,
                                     "x-kv-cache-source-p2p-host-port",
                                     "x-kv-cache-prefill-p2p-host-port",
                                     "x-pin-host-port",
@@ -114,7 +120,7 @@ public record Headers(Map<String, String> values) {
      */
     boolean isWorthReading(Api api) {
         String type = get("content-type").toLowerCase(Locale.ROOT);
-        return (api != Api.UNKNOWN || type.contains("json"))
+        return (api != Api.UNKNOWN || type.contains("json") || GrpcBody.isKnown(path()))
                 && !type.startsWith("multipart/")
                 && compression().isEmpty()
                 && !(get("upgrade").equalsIgnoreCase("websocket")

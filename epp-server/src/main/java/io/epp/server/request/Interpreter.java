@@ -9,6 +9,7 @@ import io.epp.scheduling.api.Handling;
 import io.epp.scheduling.api.Latency;
 import io.epp.scheduling.api.Request;
 import io.epp.scheduling.api.SplitObstacle;
+import io.epp.scheduling.plugins.prefix.TokenProducer;
 import io.epp.scheduling.sharing.StoredResponses;
 import io.epp.server.body.request.Api;
 import io.epp.server.body.request.BadBodyException;
@@ -16,6 +17,7 @@ import io.epp.server.body.request.BodyParser;
 import io.epp.server.body.request.Dialect;
 import io.epp.server.body.request.Effects;
 import io.epp.server.body.request.FormBody;
+import io.epp.server.body.request.GrpcBody;
 import io.epp.server.body.request.ParsedBody;
 import io.epp.server.body.request.SplitGuard;
 import io.epp.server.body.request.SteeringFields;
@@ -120,6 +122,9 @@ public final class Interpreter {
         Dialect dialect = dialectOf(pool);
         ParsedBody parsed;
         try {
+            if (GrpcBody.isKnown(headers.path())) {
+                return new Body(GrpcBody.read(headers.path(), bytes), false, null, new Effects(true, true), null);
+            }
             if (headers.isForm()) {
                 FormBody form = FormBody.read(bytes, headers.get("content-type"));
                 return new Body(
@@ -129,7 +134,7 @@ public final class Interpreter {
                         Effects.of(headers.get(":method"), headers.path(), api, null),
                         form);
             }
-            parsed = settings.parser().read(api, bytes, dialect);
+            parsed = settings.parser().read(api, bytes, dialect, this::mediaEstimate);
         } catch (BadBodyException e) {
             throw new Rejection(Reason.BAD_REQUEST, String.valueOf(e.getMessage()));
         }
@@ -205,6 +210,13 @@ public final class Interpreter {
                                         ? parsed.previousResponseId()
                                         : Api.responseIdIn(headers.path()))));
         return new Reading(withTargets(request), changed, rewrite);
+    }
+
+    private TokenProducer.Estimate mediaEstimate() {
+        return policy.get().ofKind(TokenProducer.class).stream()
+                .map(tokens -> tokens.plugin().estimate())
+                .findFirst()
+                .orElse(TokenProducer.Estimate.USUAL);
     }
 
     private Request withTargets(Request request) {

@@ -6,6 +6,7 @@ import io.epp.scheduling.admission.Admission;
 import io.epp.server.decisions.DecisionLog;
 import io.epp.server.metrics.RequestMetrics;
 import io.epp.server.recording.TraceRecorder;
+import io.epp.server.tls.EngineAccess;
 import io.epp.server.tokens.Tokenizing;
 import io.epp.server.usage.UsageReporter;
 import java.util.function.Supplier;
@@ -27,7 +28,8 @@ public record PoolServices(
         @Nullable TraceRecorder recorder,
         UsageReporter usage,
         Crowding.Share share,
-        Lessons lessons) {
+        Lessons lessons,
+        Supplier<EngineAccess> access) {
 
     /** Hears what answers show of the engines' state. */
     public interface Lessons {

@@ -20,6 +20,7 @@ public final class Rejection extends Exception {
         FORBIDDEN(403, "Forbidden", "rejected-not-in-pool"),
         UNKNOWN_MODEL(404, "ModelNotFound", "rejected-unknown-model"),
         UPLOAD_STALLED(408, "RequestTimeout", "rejected-upload-stalled"),
+        NOT_CACHED(412, "PreconditionFailed", "rejected-not-cached"),
         TOO_LARGE(413, "PayloadTooLarge", "rejected-too-large"),
         UNSUPPORTED_ENCODING(415, "UnsupportedMediaType", "rejected-bad-request"),
         EVICTED(429, "ResourceExhausted", "evicted"),
@@ -111,6 +112,7 @@ public final class Rejection extends Exception {
         Reason reason = switch (e.kind()) {
             case BAD_REQUEST -> Reason.BAD_REQUEST;
             case OVERLOADED -> Reason.SATURATED;
+            case NOT_CACHED -> Reason.NOT_CACHED;
             case UNAVAILABLE -> Reason.NO_ENDPOINTS;
         };
         return new Rejection(

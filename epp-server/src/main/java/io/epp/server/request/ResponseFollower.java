@@ -48,6 +48,9 @@ final class ResponseFollower {
 
     void onPrefill(PrefillReport report) {
         prefill = report;
+        if (report.encoder() != null) {
+            lease.onEncoderFailed(report.encoder().address(), report.encoder().outcome());
+        }
         if (report.equals(PrefillReport.RUNNING)) {
             lease.onPrefillBegun();
         } else {

@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import io.epp.scheduling.RequestProgress;
 import io.epp.scheduling.api.Usage;
 import io.epp.server.body.response.FirstOutput;
+import io.epp.server.body.response.GrpcUsageReader;
 import io.epp.server.body.response.ModelRestorer;
 import io.epp.server.body.response.StreamEnd;
 import io.epp.server.body.response.UsageReader;
@@ -20,17 +21,19 @@ final class ResponseTap {
      * What the request says of its response.
      *
      * @param hasLastEvent whether its API closes a stream with a known event
+     * @param isGrpc whether it is a call of vLLM's gRPC method Generate
      * @param rewrite null if the model was left as it was
      */
     record Expected(
             boolean streaming,
             boolean hidesReasoning,
             boolean hasLastEvent,
+            boolean isGrpc,
             @Nullable Rewrite rewrite) {
-        static final Expected NOTHING = new Expected(false, false, false, null);
+        static final Expected NOTHING = new Expected(false, false, false, false, null);
 
         Expected withoutRewrite() {
-            return new Expected(streaming, hidesReasoning, hasLastEvent, null);
+            return new Expected(streaming, hidesReasoning, hasLastEvent, isGrpc, null);
         }
     }
 
@@ -50,7 +53,9 @@ final class ResponseTap {
         String type = response.get("content-type");
         needsLastEvent =
                 expected.hasLastEvent() && type.toLowerCase(Locale.ROOT).contains("text/event-stream");
-        usage = UsageReader.of(type, response.get("content-encoding"), streaming);
+        usage = expected.isGrpc()
+                ? new GrpcUsageReader()
+                : UsageReader.of(type, response.get("content-encoding"), streaming);
         firstOutput = new FirstOutput(type, response.get("content-encoding"), expected.hidesReasoning());
         restorer = rewrite == null || response.isEncoded()
                 ? null

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * Where a request goes, and what must change in it besides the headers that are always removed.
@@ -43,6 +44,21 @@ public record Route(
         if (prefill != null) {
             headers.put(Headers.PREFILLER, prefill.address().toString());
             putRank(headers, Headers.PREFILLER_RANK, prefill);
+        }
+        if (!placement.encoders().isEmpty()) {
+            headers.put(
+                    Headers.ENCODERS,
+                    placement.encoders().stream()
+                            .map(encoder -> encoder.address().toString())
+                            .distinct()
+                            .collect(Collectors.joining(",")));
+        }
+        // Sidecars of llm-d read one spelling or the other, by their age.
+        for (String name : List.of(Headers.PREFILLER, Headers.ENCODERS, Headers.KV_SOURCE)) {
+            String value = headers.get(name);
+            if (value != null) {
+                headers.put(Headers.newSpelling(name), value);
+            }
         }
         List<Address> destinations;
         if (placement.port() == 0) {

@@ -13,10 +13,7 @@ import java.util.concurrent.atomic.AtomicReference;
 
 /** Makes the picker's own calls to engines and tokenizers, with a limit on each reply's time and memory. Any thread. */
 public final class SideCalls {
-    private static final HttpClient HTTP = HttpClient.newBuilder()
-            .version(HttpClient.Version.HTTP_1_1)
-            .proxy(HttpClient.Builder.NO_PROXY)
-            .build();
+    private static final HttpClient HTTP = newClient().build();
 
     /** The body is in the pieces in which it came, so reading it as a stream copies nothing. */
     public record Reply(int status, ByteString body) {}
@@ -41,12 +38,21 @@ public final class SideCalls {
 
     private SideCalls() {}
 
+    public static HttpClient.Builder newClient() {
+        return HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).proxy(HttpClient.Builder.NO_PROXY);
+    }
+
+    /** It trusts what the JVM does, and shows no certificate. */
+    public static HttpClient usualClient() {
+        return HTTP;
+    }
+
     /** The reply's bytes are counted in the reservation, which the caller closes once it has read them. */
     public static CompletableFuture<Reply> send(
-            HttpRequest request, Duration timeout, int maxBytes, Reservation memory) {
+            HttpClient client, HttpRequest request, Duration timeout, int maxBytes, Reservation memory) {
         var body = new AtomicReference<>(ByteString.EMPTY);
         var givenUp = new CompletableFuture<HttpResponse<Void>>();
-        var exchange = HTTP.sendAsync(request, HttpResponse.BodyHandlers.ofByteArrayConsumer(part -> {
+        var exchange = client.sendAsync(request, HttpResponse.BodyHandlers.ofByteArrayConsumer(part -> {
             if (part.isEmpty() || givenUp.isDone()) {
                 return;
             }

@@ -4,6 +4,7 @@ import io.epp.datastore.support.FileWatch;
 import io.grpc.netty.GrpcSslContexts;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.ssl.ApplicationProtocolNegotiator;
+import io.netty.handler.ssl.ClientAuth;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.io.IOException;
@@ -20,27 +21,38 @@ public final class ServerTls extends SslContext implements AutoCloseable {
     private final @Nullable FileWatch watch;
     private final AtomicReference<SslContext> latest = new AtomicReference<>();
 
-    private ServerTls(@Nullable Path folder, TlsPolicy policy, boolean grpc) throws IOException {
+    private ServerTls(@Nullable Path folder, TlsPolicy policy, boolean grpc, @Nullable Path clientCa)
+            throws IOException {
         if (folder == null) {
-            latest.set(contextOf(Identity.selfSigned(), policy, grpc));
+            latest.set(contextOf(Identity.selfSigned(), policy, grpc, clientCa));
         }
         watch = folder == null
                 ? null
-                : CertificateFolder.follow(folder, identity -> latest.set(contextOf(identity, policy, grpc)));
+                : CertificateFolder.follow(folder, identity -> latest.set(contextOf(identity, policy, grpc, clientCa)));
     }
 
     /** Without a folder, the certificate is self-signed. */
     public static ServerTls forGrpc(@Nullable Path folder, TlsPolicy policy) throws IOException {
-        return new ServerTls(folder, policy, true);
+        return forGrpc(folder, policy, null);
     }
 
-    /** Likewise. It offers no HTTP/2. */
-    public static ServerTls forHttp1(@Nullable Path folder) throws IOException {
-        return new ServerTls(folder, TlsPolicy.of("VersionTLS12", List.of()), false);
+    /** The same. With a CA, clients must show a certificate that it has signed. */
+    public static ServerTls forGrpc(@Nullable Path folder, TlsPolicy policy, @Nullable Path clientCa)
+            throws IOException {
+        return new ServerTls(folder, policy, true, clientCa);
     }
 
-    private static SslContext contextOf(Identity identity, TlsPolicy policy, boolean grpc) throws IOException {
+    /** Without a folder, the certificate is self-signed. It offers no HTTP/2. */
+    public static ServerTls forHttp1(@Nullable Path folder, TlsPolicy policy) throws IOException {
+        return new ServerTls(folder, policy, false, null);
+    }
+
+    private static SslContext contextOf(Identity identity, TlsPolicy policy, boolean grpc, @Nullable Path clientCa)
+            throws IOException {
         SslContextBuilder plain = SslContextBuilder.forServer(identity.key(), identity.chain());
+        if (clientCa != null) {
+            plain.trustManager(Identity.certificatesIn(clientCa)).clientAuth(ClientAuth.REQUIRE);
+        }
         SslContextBuilder builder = (grpc ? GrpcSslContexts.configure(plain) : plain).protocols(policy.protocols());
         return (policy.cipherSuites().isEmpty() ? builder : builder.ciphers(policy.cipherSuites())).build();
     }

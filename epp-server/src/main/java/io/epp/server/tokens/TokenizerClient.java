@@ -55,7 +55,7 @@ final class TokenizerClient {
      * One request's call.
      *
      * @param model the name to give a render route; null if none is known
-     * @param clientKey the client's authorization header, which only an engine may see
+     * @param clientKey the client's authorization header, which is passed on unless the picker has a key of its own
      * @param memory counts the replies
      */
     record Question(
@@ -108,7 +108,7 @@ final class TokenizerClient {
         }
         String url = tokenizer.url + (tokenizer.isEngine ? "/tokenize" : "/v1/completions/render");
         Duration timeout = Collections.min(List.of(settings.timeout(false), LONGEST_PROBE));
-        return post(url, ByteString.copyFromUtf8(body.toString()), ownKey, timeout, memory)
+        return post(tokenizer, url, ByteString.copyFromUtf8(body.toString()), ownKey, timeout, memory)
                 .thenAccept(reply -> tokensIn(reply, url, Fidelity.TOKENIZED))
                 .handle((done, fault) ->
                         Optional.ofNullable(fault).map(cause -> "POST " + url + ": " + describe(cause, timeout)));
@@ -127,9 +127,10 @@ final class TokenizerClient {
         Rendering request = question.request();
         String url = tokenizer.url + request.path() + "/render";
         return post(
+                        tokenizer,
                         url,
                         request.forRenderRoute(question.model()),
-                        keyFor(tokenizer, question),
+                        keyFor(question),
                         settings.timeout(question.hasMedia()),
                         question.memory())
                 .thenCompose(reply -> {
@@ -185,30 +186,31 @@ final class TokenizerClient {
         String url = engine.url + "/tokenize";
         Fidelity fidelity = question.request().isWhollyTokenized() ? Fidelity.TOKENIZED : Fidelity.PARTIAL;
         return post(
+                        engine,
                         url,
                         question.request().forTokenize(),
-                        keyFor(engine, question),
+                        keyFor(question),
                         settings.timeout(false),
                         question.memory())
                 .thenApply(reply -> answered(engine, url, reply, fidelity));
     }
 
-    private String keyFor(Tokenizer tokenizer, Question question) {
-        return ownKey.isEmpty() && tokenizer.isEngine ? question.clientKey() : ownKey;
+    private String keyFor(Question question) {
+        return ownKey.isEmpty() ? question.clientKey() : ownKey;
     }
 
     /** vLLM closes a connection after 5 s idle, which can cross a call on its way, so a lost call is made once more. */
     private CompletableFuture<Reply> post(
-            String url, ByteString body, String key, Duration timeout, Reservation memory) {
-        return postOnce(url, body, key, timeout, memory)
+            Tokenizer tokenizer, String url, ByteString body, String key, Duration timeout, Reservation memory) {
+        return postOnce(tokenizer, url, body, key, timeout, memory)
                 .exceptionallyCompose(
                         fault -> fault.getCause() instanceof IOException lost && !(lost instanceof ConnectException)
-                                ? postOnce(url, body, key, timeout, memory)
+                                ? postOnce(tokenizer, url, body, key, timeout, memory)
                                 : CompletableFuture.failedFuture(fault));
     }
 
     private CompletableFuture<Reply> postOnce(
-            String url, ByteString body, String key, Duration timeout, Reservation memory) {
+            Tokenizer tokenizer, String url, ByteString body, String key, Duration timeout, Reservation memory) {
         HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url))
                 .header("content-type", "application/json")
                 .POST(HttpRequest.BodyPublishers.fromPublisher(
@@ -216,12 +218,12 @@ final class TokenizerClient {
         if (!key.isEmpty() && key.chars().allMatch(letter -> letter >= ' ' && letter <= '~')) {
             request.header("authorization", key);
         }
-        return SideCalls.send(request.build(), timeout, MAX_REPLY_BYTES, memory);
+        return SideCalls.send(tokenizer.access.http(), request.build(), timeout, MAX_REPLY_BYTES, memory);
     }
 
     private Optional<Tokens> answered(Tokenizer tokenizer, String url, Reply reply, Fidelity fidelity) {
         int status = reply.status();
-        if (REFUSALS.contains(status) || (status == 401 && tokenizer.isEngine)) {
+        if (REFUSALS.contains(status) || (status == 401 && (tokenizer.isEngine || ownKey.isEmpty()))) {
             if (refusals.allows(Integer.toString(status))) {
                 LOG.warn(
                         "{} answered {}, so that prompt is matched approximately{}",

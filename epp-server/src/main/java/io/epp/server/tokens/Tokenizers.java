@@ -5,6 +5,8 @@ import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.server.body.request.Api;
 import io.epp.server.body.request.Rendering;
+import io.epp.server.tls.ClientTls;
+import io.epp.server.tls.EngineAccess;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.EnumSet;
@@ -13,6 +15,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,12 +29,14 @@ final class Tokenizers {
     /** The render service, or one engine. */
     static final class Tokenizer {
         final String url;
+        final EngineAccess access;
         final boolean isEngine;
         final Breaker breaker = new Breaker();
         private final Set<Api> renders = EnumSet.noneOf(Api.class);
         private final Map<Api, Long> lackedAt = new EnumMap<>(Api.class);
 
-        private Tokenizer(String url, boolean isEngine) {
+        private Tokenizer(String url, EngineAccess access, boolean isEngine) {
+            this.access = access;
             this.url = url;
             this.isEngine = isEngine;
         }
@@ -42,23 +47,26 @@ final class Tokenizers {
 
     private final Datastore datastore;
     private final Clock clock;
+    private final Supplier<EngineAccess> access;
     private final @Nullable Tokenizer service;
     private final Map<Endpoint, Tokenizer> engines = new WeakHashMap<>();
     private final Map<Api, Long> triedAt = new EnumMap<>(Api.class);
     private int turn;
 
     /** @param serviceUrl null to ask the pool's engines in turn */
-    Tokenizers(@Nullable String serviceUrl, Datastore datastore, Clock clock) {
-        this.datastore = datastore;
+    Tokenizers(@Nullable String serviceUrl, @Nullable ClientTls serviceTls, Tokenizing.Engines pool, Clock clock) {
+        datastore = pool.datastore();
+        access = pool.access();
         this.clock = clock;
-        service = serviceUrl == null ? null : new Tokenizer(serviceUrl, false);
+        service = serviceUrl == null ? null : new Tokenizer(serviceUrl, new EngineAccess(serviceTls, ""), false);
     }
 
     /** The render service, or else that engine. */
     synchronized Tokenizer of(Endpoint engine) {
         return service != null
                 ? service
-                : engines.computeIfAbsent(engine, first -> new Tokenizer("http://" + engine.address(), true));
+                : engines.computeIfAbsent(
+                        engine, first -> new Tokenizer(access.get().urlOf(engine.address()), access.get(), true));
     }
 
     /** One that renders the request if there is any, since only those are exact. Null if none can be called now. */

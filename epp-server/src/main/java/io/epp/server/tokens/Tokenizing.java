@@ -17,6 +17,8 @@ import io.epp.server.body.request.ParsedBody;
 import io.epp.server.body.request.Rendering;
 import io.epp.server.models.ModelCatalog;
 import io.epp.server.support.Reservation;
+import io.epp.server.tls.ClientTls;
+import io.epp.server.tls.EngineAccess;
 import io.epp.server.tokens.CountAudit.Trust;
 import io.epp.server.tokens.TokenMemory.Recall;
 import io.epp.server.tokens.Tokenizers.Target;
@@ -72,13 +74,9 @@ public final class Tokenizing {
     /** The engine also holds the last answer, which only a tokenizer can match. In a longer prompt it hardly counts. */
     private static final int MAX_AWAITED_FOLLOW_UP_TOKENS = 8192;
 
-    /**
-     * Where the pool's tokenizers are, and how to ask them.
-     *
-     * @param authorization that header's value, if the picker has a key of its own; else empty
-     */
+    /** Where the pool's tokenizers are, and how to ask them. */
     public record Engines(
-            Datastore datastore, Supplier<ModelCatalog> models, String authorization, ByteQuota callBytes) {}
+            Datastore datastore, Supplier<ModelCatalog> models, Supplier<EngineAccess> access, ByteQuota callBytes) {}
 
     private final PrecisePrefixCacheProducer producer;
     private final Datastore datastore;
@@ -105,6 +103,7 @@ public final class Tokenizing {
      */
     public Tokenizing(
             PrecisePrefixCacheProducer producer,
+            @Nullable ClientTls serviceTls,
             BooleanSupplier eventsArrive,
             boolean hasPeers,
             Engines engines,
@@ -119,8 +118,9 @@ public final class Tokenizing {
         models = engines.models();
         audit = new CountAudit(clock);
         warnings = new Throttle(clock, Duration.ofMinutes(10));
-        tokenizers = new Tokenizers(settings.renderService(), engines.datastore(), clock);
-        client = new TokenizerClient(settings, tokenizers, engines.authorization(), clock, calls);
+        tokenizers = new Tokenizers(settings.renderService(), serviceTls, engines, clock);
+        client =
+                new TokenizerClient(settings, tokenizers, engines.access().get().authorization(), clock, calls);
         freeCalls = new Semaphore(settings.maxConcurrency());
     }
 

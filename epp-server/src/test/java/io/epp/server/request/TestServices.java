@@ -10,6 +10,7 @@ import io.epp.server.body.request.BodyParser;
 import io.epp.server.decisions.DecisionLog;
 import io.epp.server.metrics.Metrics;
 import io.epp.server.models.ModelCatalog;
+import io.epp.server.tls.EngineAccess;
 import io.epp.server.usage.UsageReporter;
 import java.util.Random;
 import java.util.function.Supplier;
@@ -39,7 +40,8 @@ public final class TestServices {
                 null,
                 new UsageReporter("pool", false, scheduler::policy),
                 new Crowding(limits.memory()).newShare(),
-                new PoolServices.Lessons() {});
+                new PoolServices.Lessons() {},
+                () -> new EngineAccess(null, ""));
         return new Entrance(() -> pool, limits, parser, clock);
     }
 }

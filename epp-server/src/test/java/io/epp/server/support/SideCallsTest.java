@@ -38,7 +38,7 @@ class SideCallsTest {
         var request = HttpRequest.newBuilder(
                         URI.create("http://127.0.0.1:" + server.getAddress().getPort()))
                 .build();
-        return SideCalls.send(request, Duration.ofMinutes(1), maxBytes, memory)
+        return SideCalls.send(SideCalls.usualClient(), request, Duration.ofMinutes(1), maxBytes, memory)
                 .join()
                 .body()
                 .size();

@@ -5,6 +5,7 @@ import static io.epp.scheduling.api.Prompt.BLOCK_TOKENS;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,7 @@ final class Answer {
     private final AnswerFormat format;
     private final int streamInterval;
     private final Supplier<Fault> fault;
+    private final UnaryOperator<String> withOffers;
     private final List<Progress> choices;
 
     private int unfinished;
@@ -39,7 +41,14 @@ final class Answer {
         }
     }
 
-    Answer(GenerationRequest request, Reply reply, Leg leg, int streamInterval, Supplier<Fault> fault) {
+    Answer(
+            GenerationRequest request,
+            Reply reply,
+            Leg leg,
+            int streamInterval,
+            Supplier<Fault> fault,
+            UnaryOperator<String> withOffers) {
+        this.withOffers = withOffers;
         this.request = request;
         this.reply = reply;
         this.leg = leg;
@@ -90,7 +99,7 @@ final class Answer {
         if (request.stream()) {
             format.endStream(result());
         } else {
-            reply.json(HttpResponseStatus.OK, format.whole(result()));
+            reply.json(HttpResponseStatus.OK, withOffers.apply(format.whole(result())));
         }
     }
 

@@ -38,12 +38,18 @@ final class Port {
     private Channel listener;
 
     /** Binds the port, where 0 is any free one. No connection is accepted before {@link #accept}. */
-    Port(PodSettings settings, int port, EventLoop loop, RankGroup group, Supplier<JsonNode> eventSources)
+    Port(
+            PodSettings settings,
+            int port,
+            EventLoop loop,
+            RankGroup group,
+            MediaEncoder media,
+            Supplier<JsonNode> eventSources)
             throws IOException {
         this.loop = loop;
         this.group = group;
         faults = new FaultSwitch(loop, this::apply);
-        routes = new Routes(settings, group, faults, eventSources);
+        routes = new Routes(settings, group, faults, media, eventSources);
         connections = new DefaultChannelGroup(loop);
         String ip = settings.bindAddress();
         ChannelFuture bound = bootstrap()

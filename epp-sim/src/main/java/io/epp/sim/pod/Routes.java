@@ -41,9 +41,16 @@ final class Routes {
     private final PodSettings settings;
     private final RankGroup group;
     private final FaultSwitch faults;
+    private final MediaEncoder media;
     private final Map<String, Route> byPath = new HashMap<>();
 
-    Routes(PodSettings settings, RankGroup group, FaultSwitch faults, Supplier<JsonNode> eventSources) {
+    Routes(
+            PodSettings settings,
+            RankGroup group,
+            FaultSwitch faults,
+            MediaEncoder media,
+            Supplier<JsonNode> eventSources) {
+        this.media = media;
         this.settings = settings;
         this.group = group;
         this.faults = faults;
@@ -153,7 +160,8 @@ final class Routes {
         Leg leg = settings.connector().legOf(asked, body, reply.endpoint());
         GenerationRequest request = leg.isPrefillOnly() ? asked.limitedToOneToken() : asked;
         reply.servedBy(rank.number());
-        var answer = new Answer(request, reply, leg, settings.streamInterval(), faults::current);
+        var answer = new Answer(
+                request, reply, leg, settings.streamInterval(), faults::current, media.encode(body, reply.endpoint()));
         answer.begin();
         reply.onDisconnect(leg::abandon);
         reply.after(

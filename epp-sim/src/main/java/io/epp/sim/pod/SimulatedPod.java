@@ -27,6 +27,8 @@ public final class SimulatedPod implements AutoCloseable {
     /** Every token of an answer that was computed from another prompt's KV. No sound answer has this word. */
     public static final String WRONG_WORD = "bad ";
 
+    private final MediaEncoder media = new MediaEncoder();
+
     static final int MAX_BODY_BYTES = 64 << 20;
 
     private final EventLoopGroup loops;
@@ -107,7 +109,7 @@ public final class SimulatedPod implements AutoCloseable {
                         settings.events() == null ? null : batch -> events().publish(number, batch)));
             }
             int port = settings.firstPort() == 0 ? 0 : settings.firstPort() + first;
-            ports.add(new Port(settings, port, loop, group, () -> eventSources(group)));
+            ports.add(new Port(settings, port, loop, group, media, () -> eventSources(group)));
         }
         if (settings.events() != null) {
             events = EventPublisher.start(
@@ -126,5 +128,15 @@ public final class SimulatedPod implements AutoCloseable {
             group.ranks().forEach(rank -> sources.set(Integer.toString(rank.number()), events().source(rank.number())));
         }
         return sources;
+    }
+
+    /** From now on, a whole answer offers the embeddings of its request's media in {@code ec_transfer_params}. */
+    public void actAsEncoder() {
+        media.offerEmbeddings();
+    }
+
+    /** The media that this pod has encoded itself, because no request offered their embeddings. */
+    public long encodedMedia() {
+        return media.encoded();
     }
 }

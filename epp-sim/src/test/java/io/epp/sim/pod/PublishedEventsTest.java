@@ -15,7 +15,9 @@ import io.epp.sim.events.FreePorts;
 import io.epp.testing.Captures;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -31,6 +33,8 @@ import tools.jackson.databind.node.ObjectNode;
 
 class PublishedEventsTest {
     private static final String LOCAL = "tcp://127.0.0.1:";
+
+    private final Map<ZMQ.Socket, String> subscribers = new HashMap<>();
 
     private final ZContext zmq = new ZContext();
 
@@ -269,11 +273,21 @@ class PublishedEventsTest {
         ZMQ.Socket socket = socket(SocketType.SUB);
         socket.subscribe("");
         socket.connect(LOCAL + (pod.events().port() + rank));
+        subscribers.put(socket, LOCAL + (pod.events().port() + rank));
         return socket;
     }
 
-    private static void awaitSubscribers(SimulatedPod pod) throws Exception {
-        eventually(() -> assertThat(pod.events().hasSubscribers()).isTrue());
+    /** JeroMQ sometimes never greets on a connection that it has made, so a long wait ends in dialling again. */
+    private void awaitSubscribers(SimulatedPod pod) throws Exception {
+        long[] dialledAt = {System.nanoTime()};
+        eventually(() -> {
+            if (System.nanoTime() - dialledAt[0] > 5e9) {
+                dialledAt[0] = System.nanoTime();
+                subscribers.forEach(ZMQ.Socket::disconnect);
+                subscribers.forEach(ZMQ.Socket::connect);
+            }
+            assertThat(pod.events().hasSubscribers()).isTrue();
+        });
     }
 
     private static List<byte[]> receive(ZMQ.Socket socket) {

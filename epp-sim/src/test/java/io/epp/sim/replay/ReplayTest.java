@@ -102,7 +102,7 @@ class ReplayTest {
 
     /** Sixty prompts in random order: four times what the GPUs hold, but host memory has room for all. */
     @Test
-    void preciseIndexFindsPrefixesThatOnlyHostMemoryHolds() {
+    void bothIndexesFindPrefixesThatOnlyHostMemoryHolds() {
         var random = new SplittableRandom(1);
         List<WorkloadRequest> requests = IntStream.range(0, 400)
                 .mapToObj(i -> new WorkloadRequest(
@@ -112,7 +112,7 @@ class ReplayTest {
                 new Workload("w", requests), 4, MODEL.withKvTokens(16_000).withCpuTokens(100_000), SLO, 1);
 
         assertThat(Replay.measure(scenario, Contender.PRECISE, 0.1).hitRate()).isGreaterThan(0.9);
-        assertThat(Replay.measure(scenario, named("default"), 0.1).hitRate()).isLessThan(0.6);
+        assertThat(Replay.measure(scenario, named("default"), 0.1).hitRate()).isGreaterThan(0.9);
     }
 
     /** Requests of 2,000 tokens that arrive two at once, on one engine that admits one at a time. */

@@ -55,7 +55,7 @@ public final class Binder {
         boolean complete = true;
         for (int i = 0; i < components.length; i++) {
             RecordComponent component = components[i];
-            YamlNode field = node.field(component.getName());
+            YamlNode field = node.field(nameOf(component));
             Default fallback = component.getAnnotation(Default.class);
             if (field.isNull() && fallback != null) {
                 field = field.with(fallback.value());
@@ -100,7 +100,7 @@ public final class Binder {
                 accessor.setAccessible(true);
                 Object field = accessor.invoke(value);
                 if (field != null) {
-                    fields.put(component.getName(), unbind(field));
+                    fields.put(nameOf(component), unbind(field));
                 }
             } catch (ReflectiveOperationException e) {
                 throw new LinkageError("cannot read " + component, e);
@@ -110,8 +110,7 @@ public final class Binder {
     }
 
     private void reportUnknownFields(YamlNode node, RecordComponent[] components) {
-        List<String> known =
-                Arrays.stream(components).map(RecordComponent::getName).toList();
+        List<String> known = Arrays.stream(components).map(Binder::nameOf).toList();
         Objects.requireNonNullElse(node.asMap(), Map.<String, YamlNode>of()).forEach((name, field) -> {
             if (known.contains(name)) {
                 return;
@@ -263,5 +262,10 @@ public final class Binder {
 
     private static String spelling(Enum<?> constant) {
         return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    /** Java reserves the word {@code static}, so a field of that name is declared as {@code staticField}. */
+    private static String nameOf(RecordComponent component) {
+        return component.getName().equals("staticField") ? "static" : component.getName();
     }
 }

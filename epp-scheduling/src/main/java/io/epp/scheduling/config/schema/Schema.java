@@ -27,6 +27,7 @@ public final class Schema {
             List<ProfileEntry> schedulingProfiles,
             @Nullable DataLayer dataLayer,
             YamlNode metadata,
+            YamlNode metrics,
             @Nullable Sources data,
             YamlNode saturationDetector,
             FlowControl flowControl,
@@ -43,6 +44,7 @@ public final class Schema {
             List<Band> priorityBands,
             @Nullable Text usageLimitPolicyPluginRef,
             @Nullable Ref saturationDetector,
+            YamlNode bandSelectionPolicyPluginRef,
             @Default("false") boolean enableEviction) {}
 
     public record Band(
@@ -51,10 +53,16 @@ public final class Schema {
             @Nullable Text maxRequests,
             @Nullable Text fairnessPolicyRef,
             @Nullable Text orderingPolicyRef,
+            YamlNode maxBytesPerFlow,
+            YamlNode maxRequestsPerFlow,
             @Nullable Duration defaultRequestTTL) {}
 
     public record RequestHandler(
-            List<Ref> parsers, @Default("false") boolean propagatePriority) {}
+            List<Ref> parsers,
+            @Default("false") boolean propagatePriority,
+            YamlNode dataProducers,
+            YamlNode composeFairnessIDs,
+            YamlNode requestStreamUsage) {}
 
     public record Sources(List<DataSource> sources) {}
 

@@ -10,7 +10,6 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Refusal;
 import io.epp.scheduling.api.SaturationDetector;
 import io.epp.scheduling.plugins.load.InFlightLoadProducer;
-import io.epp.scheduling.plugins.profile.Roles;
 import io.epp.scheduling.plugins.support.Filters;
 import io.epp.scheduling.plugins.support.Require;
 import java.time.Duration;
@@ -23,11 +22,13 @@ public final class Detectors {
     public static final PluginType<?> UTILIZATION =
             new PluginType<>("utilization-detector", Thresholds.class, (parameters, context) -> {
                 if (parameters.metricsStalenessThreshold() != null) {
-                    context.warn(
-                            "metricsStalenessThreshold has no effect: --metrics-staleness-threshold decides, and a stale endpoint is left out");
+                    context.warn("metricsStalenessThreshold has no effect: --metrics-staleness-threshold decides");
                 }
                 return new Utilization(
-                        parameters.queueDepthThreshold(), parameters.kvCacheUtilThreshold(), parameters.headroom());
+                        parameters.queueDepthThreshold(),
+                        parameters.kvCacheUtilThreshold(),
+                        parameters.headroom(),
+                        parameters.stalenessPolicy());
             });
     public static final PluginType<?> CONCURRENCY = new PluginType<>(
             "concurrency-detector",
@@ -40,10 +41,22 @@ public final class Detectors {
     public static final PluginType<?> PROBABILISTIC =
             new PluginType<>("probabilistic-admitter", Odds.class, (odds, context) -> shedding(odds));
 
+    /** An engine's last page stands in for this long after it was asked for. */
+    private static final long LAST_PAGE_NANOS = Duration.ofMinutes(1).toNanos();
+
+    /** Without a page, an endpoint is taken to be full at this many of the picker's requests. */
+    private static final double USUAL_CONCURRENCY = 100;
+
+    enum Staleness {
+        SATURATED,
+        IGNORE
+    }
+
     record Thresholds(
             @Default("5") int queueDepthThreshold,
             @Default("0.8") double kvCacheUtilThreshold,
             @Nullable Duration metricsStalenessThreshold,
+            @Nullable Staleness stalenessPolicy,
             @Default("0") double headroom) {
         Thresholds {
             requireThresholds(queueDepthThreshold, kvCacheUtilThreshold);
@@ -62,6 +75,7 @@ public final class Detectors {
             @Default("100") long maxConcurrency,
             @Default("1000000") long maxTokenConcurrency,
             @Default("0") double headroom,
+            @Default("false") boolean failOpen,
             @Nullable String inFlightLoadProducerName) {
         Caps {
             Require.atLeast("maxConcurrency", (double) maxConcurrency, 1);
@@ -90,7 +104,7 @@ public final class Detectors {
     }
 
     private static Admitter shedding(Odds odds) {
-        var detector = new Utilization(odds.queueDepthThreshold(), odds.kvCacheUtilThreshold(), 0);
+        var detector = new Utilization(odds.queueDepthThreshold(), odds.kvCacheUtilThreshold(), 0, null);
         return cycle -> {
             if (cycle.request().priority() < 0) {
                 double saturation = detector.saturation(cycle.servingEndpoints(), cycle.now(), false);
@@ -102,25 +116,54 @@ public final class Detectors {
         };
     }
 
-    /** The mean of the known loads, among those that decode or among the rest, whichever is fuller. */
-    private static double meanOfFullerStage(List<Endpoint> endpoints, ToDoubleFunction<Endpoint> load) {
-        double[] sums = new double[2];
-        int[] counts = new int[2];
-        for (Endpoint endpoint : endpoints) {
-            double value = load.applyAsDouble(endpoint);
-            if (!Double.isNaN(value)) {
-                int stage = Roles.decodes(endpoint) ? 0 : 1;
-                sums[stage] += value;
-                counts[stage]++;
-            }
+    /** The mean of the known loads, among those that decode or among those that prefill, whichever is fuller. */
+    private static double meanOfFullerStage(
+            List<Endpoint> endpoints, ToDoubleFunction<Endpoint> load, ToDoubleFunction<Endpoint> whereNoneIsKnown) {
+        double fullest = endpoints.isEmpty() ? 1 : 0;
+        for (MaxSaturation.Part stage : MaxSaturation.Part.values()) {
+            double mean = meanOf(endpoints, stage, load);
+            mean = Double.isNaN(mean) ? meanOf(endpoints, stage, whereNoneIsKnown) : mean;
+            fullest = mean > fullest ? mean : fullest;
         }
-        return endpoints.isEmpty() ? 1 : Math.max(sums[0] / Math.max(1, counts[0]), sums[1] / Math.max(1, counts[1]));
+        return fullest;
     }
 
-    private record Utilization(int queueDepth, double kvUsage, double headroom) implements SaturationDetector, Filter {
+    private static double meanOf(List<Endpoint> endpoints, MaxSaturation.Part stage, ToDoubleFunction<Endpoint> load) {
+        double sum = 0;
+        int count = 0;
+        for (Endpoint endpoint : endpoints) {
+            double value = stage.has(endpoint) ? load.applyAsDouble(endpoint) : Double.NaN;
+            if (!Double.isNaN(value)) {
+                sum += value;
+                count++;
+            }
+        }
+        return sum / count;
+    }
+
+    private record Utilization(
+            int queueDepth,
+            double kvUsage,
+            double headroom,
+            @Nullable Staleness staleness) implements SaturationDetector, Filter {
         @Override
         public double saturation(List<Endpoint> endpoints, long now, boolean reserving) {
-            return meanOfFullerStage(endpoints, endpoint -> load(endpoint, now, reserving));
+            return meanOfFullerStage(
+                    endpoints,
+                    endpoint -> {
+                        double load = load(endpoint, now, reserving);
+                        if (!Double.isNaN(load) || staleness == Staleness.IGNORE) {
+                            return load;
+                        }
+                        return staleness == Staleness.SATURATED ? 1 : guess(endpoint, now);
+                    },
+                    endpoint -> guess(endpoint, now));
+        }
+
+        /** The last page does not count for good, or a pool whose pages broke while it was full would never take another request. */
+        private double guess(Endpoint endpoint, long now) {
+            double last = now - endpoint.scrapedAt() < LAST_PAGE_NANOS ? loadOf(endpoint.lastMetrics(), 0) : Double.NaN;
+            return Math.max(Double.isNaN(last) ? 0 : last, endpoint.inFlight() / USUAL_CONCURRENCY);
         }
 
         @Override
@@ -137,8 +180,11 @@ public final class Detectors {
                 // it.
                 return (double) endpoint.inFlight() / queueDepth;
             }
-            EngineMetrics metrics = endpoint.freshMetrics(now);
-            double queue = (metrics.waiting() + (reserving ? endpoint.addedSinceScrape() : 0)) / queueDepth;
+            return loadOf(endpoint.freshMetrics(now), reserving ? endpoint.addedSinceScrape() : 0);
+        }
+
+        private double loadOf(EngineMetrics metrics, int added) {
+            double queue = (metrics.waiting() + added) / queueDepth;
             double cache = metrics.kvUsage() / kvUsage;
             return Double.isNaN(queue) ? cache : Double.isNaN(cache) ? queue : Math.max(queue, cache);
         }
@@ -147,12 +193,12 @@ public final class Detectors {
     private record Concurrency(Caps caps, @Nullable InFlightLoadProducer tokens) implements SaturationDetector, Filter {
         @Override
         public double saturation(List<Endpoint> endpoints, long now, boolean reserving) {
-            return meanOfFullerStage(endpoints, endpoint -> load(endpoint, 1));
+            return meanOfFullerStage(endpoints, endpoint -> load(endpoint, 1), endpoint -> 0);
         }
 
         @Override
         public List<Endpoint> filter(Cycle cycle, List<Endpoint> candidates) {
-            return Filters.keeping(candidates, endpoint -> load(endpoint, 1 + caps.headroom()) < 1, false);
+            return Filters.keeping(candidates, endpoint -> load(endpoint, 1 + caps.headroom()) < 1, caps.failOpen());
         }
 
         private double load(Endpoint endpoint, double stretch) {

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Counts the tokens that each endpoint still has to compute for this picker's requests. */
 public final class InFlightLoadProducer implements LeaseObserver {
-    private static final String NAME = "inflight-load-producer";
+    public static final String NAME = "inflight-load-producer";
 
     public static final PluginType<Parameters> TYPE =
             new PluginType<>(NAME, Parameters.class, InFlightLoadProducer::new);
@@ -80,6 +80,11 @@ public final class InFlightLoadProducer implements LeaseObserver {
     public long inFlight(Endpoint endpoint) {
         Count count = tokens.get(endpoint);
         return count == null ? 0 : count.value;
+    }
+
+    /** What that request counts for there just now. */
+    public long chargeOf(Cycle cycle, Endpoint endpoint) {
+        return cycle.get(charged).getOrDefault(endpoint, 0L);
     }
 
     long cost(Cycle cycle, Endpoint endpoint) {

@@ -7,11 +7,14 @@ import io.epp.scheduling.api.Filter;
 import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.Scorer;
+import io.epp.scheduling.plugins.settings.Dcgm;
 import io.epp.scheduling.plugins.settings.ScrapePlugins;
 import io.epp.scheduling.plugins.support.Filters;
 import io.epp.scheduling.plugins.support.Scores;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -162,6 +165,13 @@ public final class MetricPlugins {
 
     /** A key may end in a slash and its producer's name. A config has one extractor, so that name is ignored. */
     private static Scores.Rule attribute(String written, PluginContext context) {
+        Optional<String> dcgm = context.firstOf(Dcgm.EXTRACTOR.name());
+        if (dcgm.isPresent()
+                && PRODUCER_SUFFIX.matcher(written).replaceFirst("").equals(Dcgm.ATTRIBUTE)) {
+            Map<Endpoint, Double> utilization =
+                    context.require(dcgm.get(), Dcgm.Readings.class).utilization();
+            return (cycle, endpoint) -> utilization.getOrDefault(endpoint, Double.NaN);
+        }
         Set<String> declared = context.firstOf(ScrapePlugins.EXTRACTOR.name())
                 .map(name -> context.require(name, ScrapePlugins.Extractor.class)
                         .customMetrics()

@@ -4,6 +4,7 @@ import io.epp.scheduling.api.Default;
 import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
+import io.epp.scheduling.api.PrefixProducer;
 import io.epp.scheduling.plugins.support.Require;
 import java.net.URI;
 import java.time.Duration;
@@ -25,7 +26,7 @@ public final class TokenProducer implements Plugin {
             @Nullable String modelName,
             @Nullable Render vllm,
             @Nullable Object udsTokenizerConfig,
-            @Nullable Object estimate,
+            Estimate estimate,
             @Default("100ms") Duration maxWait,
             @Default("100ms") Duration followUpWait,
             @Default("32") int maxConcurrency) {
@@ -34,11 +35,34 @@ public final class TokenProducer implements Plugin {
         }
     }
 
-    record Render(
+    /** What media count as. A kind that is null counts as the usual number of tokens. */
+    public record Estimate(
+            @Nullable ImageEstimate image,
+            @Nullable VideoEstimate video,
+            @Nullable Object audio) {
+        public static final Estimate USUAL = new Estimate(null, null, null);
+    }
+
+    /** Which route renders an API other than chat. */
+    public enum RenderMode {
+        AUTO,
+        NATIVE,
+        LEGACY
+    }
+
+    /** The render service, and how it is reached. */
+    public record Render(
             @Default(LOCAL_RENDERER) String url,
             @Default("5s") Duration timeout,
-            @Default("30s") Duration mmTimeout) {
-        Render {
+            @Default("30s") Duration mmTimeout,
+            @Nullable String caCertPath,
+            @Nullable String clientCertPath,
+            @Nullable String clientKeyPath,
+            @Default("false") boolean insecureSkipVerify,
+            @Default("auto") RenderMode messagesRenderMode,
+            @Default("auto") RenderMode responsesRenderMode,
+            @Nullable Object endpointDiscovery) {
+        public Render {
             if (!isHttp(url)) {
                 throw new IllegalArgumentException("url must be such as " + LOCAL_RENDERER + ", got " + url);
             }
@@ -56,7 +80,17 @@ public final class TokenProducer implements Plugin {
     }
 
     private static final String LOCAL_RENDERER = "http://localhost:8000";
-    private static final Render DEFAULTS = new Render(LOCAL_RENDERER, Duration.ofSeconds(5), Duration.ofSeconds(30));
+    private static final Render DEFAULTS = new Render(
+            LOCAL_RENDERER,
+            Duration.ofSeconds(5),
+            Duration.ofSeconds(30),
+            null,
+            null,
+            null,
+            false,
+            RenderMode.AUTO,
+            RenderMode.AUTO,
+            null);
 
     private final Parameters parameters;
     private final Render render;
@@ -67,9 +101,25 @@ public final class TokenProducer implements Plugin {
         if (parameters.udsTokenizerConfig() != null) {
             context.warn("udsTokenizerConfig has no effect: the engines' own /tokenize takes that sidecar's place");
         }
-        if (parameters.estimate() != null) {
-            context.warn("estimate has no effect: each kind of media counts as a fixed number of tokens");
+        if (parameters.estimate().audio() != null) {
+            context.warn("estimate.audio has no effect: a sound counts as a fixed number of tokens");
         }
+        if (render.messagesRenderMode() == RenderMode.LEGACY || render.responsesRenderMode() == RenderMode.LEGACY) {
+            context.warn(
+                    "the render mode legacy has no effect: an API's own render route is asked, and without one its prompts are matched approximately");
+        }
+        if (parameters.estimate().equals(Estimate.USUAL)
+                && context.firstOf(PrefixProducer.PRECISE).isEmpty()) {
+            context.warn(NAME + " has no effect, because only the precise index uses real tokens");
+        }
+    }
+
+    public Estimate estimate() {
+        return parameters.estimate();
+    }
+
+    public Render render() {
+        return render;
     }
 
     public boolean isSetLike(TokenProducer other) {
@@ -79,7 +129,8 @@ public final class TokenProducer implements Plugin {
     /** The render service's URL, with no closing slash; null to ask the pool's own engines. */
     public @Nullable String renderService() {
         boolean named = parameters.modelName() != null && parameters.udsTokenizerConfig() == null;
-        return parameters.vllm() != null || named
+        boolean asksPool = render.endpointDiscovery() != null && !Boolean.FALSE.equals(render.endpointDiscovery());
+        return !asksPool && (parameters.vllm() != null || named)
                 ? TRAILING_SLASHES.matcher(render.url()).replaceFirst("")
                 : null;
     }

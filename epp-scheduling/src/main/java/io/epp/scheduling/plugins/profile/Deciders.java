@@ -5,15 +5,22 @@ import io.epp.scheduling.api.Default;
 import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.PrefixProducer;
+import io.epp.scheduling.api.Request;
 import io.epp.scheduling.plugins.support.Require;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The rules for when to split a request. */
 public final class Deciders {
+    private static final Pattern IF_AVAILABLE = Pattern.compile("(?i)(^|,)\\s*+if-available\\s*+([,;=]|$)");
+
     static final Decider ALWAYS = (cycle, decode) -> true;
 
     public static final PluginType<?> ALWAYS_TYPE =
             PluginType.withoutParameters("always-disagg-pd-decider", () -> ALWAYS);
+    public static final PluginType<?> MULTIMODAL =
+            PluginType.withoutParameters("always-disagg-multimodal-decider", () ->
+                    (Decider) (cycle, decode) -> cycle.request().prompt().hasMedia());
     public static final PluginType<ByPrefix> PREFIX_BASED =
             new PluginType<>("prefix-based-pd-decider", ByPrefix.class, Deciders::byPrefix);
 
@@ -28,6 +35,12 @@ public final class Deciders {
     }
 
     private Deciders() {}
+
+    /** Whether its {@code prefer} header has {@code if-available}. */
+    public static boolean asksForCacheOnly(Request request) {
+        String preferences = request.header("prefer");
+        return !preferences.isEmpty() && IF_AVAILABLE.matcher(preferences).find();
+    }
 
     static Decider whenUncached(int tokens, int promptTokens, PrefixProducer prefixes) {
         return (cycle, decode) -> {

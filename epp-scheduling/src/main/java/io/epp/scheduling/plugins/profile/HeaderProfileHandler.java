@@ -8,6 +8,7 @@ import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.ProfileHandler;
 import io.epp.scheduling.api.Refusal;
 import java.util.List;
+import java.util.Locale;
 import java.util.function.Function;
 
 /** Runs the profile that a header names. */
@@ -22,13 +23,22 @@ public record HeaderProfileHandler(Parameters parameters, List<String> profiles)
                 return new HeaderProfileHandler(parameters, context.profileNames());
             });
 
+    private static final List<String> SPELLINGS = List.of("x-llm-d-epp-profile", "epp-profile");
+
     record Parameters(
             @Default("EPP-Profile") String headerName,
             @Default("decode") String defaultProfile) {}
 
     @Override
     public Placement handle(Cycle cycle, Function<String, List<Endpoint>> runProfile) {
-        String named = cycle.request().header(parameters.headerName()).strip();
+        String header = parameters.headerName();
+        boolean isUsual = SPELLINGS.contains(header.toLowerCase(Locale.ROOT));
+        String named = (isUsual ? SPELLINGS : List.of(header))
+                .stream()
+                        .map(name -> cycle.request().header(name).strip())
+                        .filter(value -> !value.isEmpty())
+                        .findFirst()
+                        .orElse("");
         String profile = profiles.size() == 1 ? profiles.get(0) : named.isEmpty() ? parameters.defaultProfile() : named;
         if (!profiles.contains(profile)) {
             throw new Refusal(

@@ -14,6 +14,10 @@ public final class Roles {
     private static final Set<String> PREFILL =
             Set.of("prefill", "both", "prefill-decode", "encode-prefill", "encode-prefill-decode");
 
+    private static final Set<String> ENCODE = Set.of("encode", "encode-prefill", "encode-prefill-decode");
+
+    public static final PluginType<?> ENCODE_FILTER =
+            PluginType.withoutParameters("encode-filter", () -> Filters.byLabels(Roles::encodes));
     public static final PluginType<?> DECODE_FILTER = PluginType.withoutParameters(
             "decode-filter", () -> Filters.declaring(Trait.FILTERS_BY_ROLE, Filters.byLabels(Roles::decodes)));
     public static final PluginType<?> PREFILL_FILTER =
@@ -27,5 +31,9 @@ public final class Roles {
 
     public static boolean prefills(Endpoint endpoint) {
         return PREFILL.contains(endpoint.spec().labels().getOrDefault(LABEL, ""));
+    }
+
+    public static boolean encodes(Endpoint endpoint) {
+        return ENCODE.contains(endpoint.spec().labels().getOrDefault(LABEL, ""));
     }
 }

@@ -7,20 +7,27 @@ import io.epp.scheduling.api.Placement;
 import io.epp.scheduling.api.Placement.Split;
 import io.epp.scheduling.api.ProfileHandler;
 import io.epp.scheduling.api.Refusal;
+import io.epp.scheduling.api.Stage;
 import io.epp.scheduling.api.Trait;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Picks a decode endpoint and, if its decider agrees, a prefill endpoint. {@link SplitHandlers} makes them. */
+/** Picks a decode endpoint and, if their deciders agree, encoders and a prefill endpoint. {@link SplitHandlers} makes them. */
 record SplitHandler(
         String decodeProfile,
         String prefillProfile,
         Decider decider,
         WhenNoPrefill whenNoPrefill,
         boolean onlyWithRoles,
-        int port)
+        int port,
+        @Nullable Encoding encoding)
         implements ProfileHandler {
+
+    /** The profile that picks encoders, and when it runs. */
+    record Encoding(String profile, Decider decider) {}
 
     enum WhenNoPrefill {
         DECODE_ALONE,
@@ -46,6 +53,22 @@ record SplitHandler(
                 || (onlyWithRoles && !cycle.pool().hasRoles())) {
             return new Placement(decode, Split.NOT_ASKED, null, port);
         }
+        List<Endpoint> encoders = encoding != null && encoding.decider().shouldSplit(cycle, decode.get(0))
+                ? runProfile.apply(encoding.profile())
+                : List.of();
+        Placement placed = withPrefill(cycle, decode, runProfile);
+        if (encoders.isEmpty()) {
+            return placed;
+        }
+        // An endpoint that runs a later stage encodes what is left by itself.
+        Stream<Stage> encode = encoders.stream()
+                .filter(encoder -> !encoder.equals(decode.get(0)) && !encoder.equals(placed.prefill()))
+                .map(encoder -> new Stage(Stage.ENCODE, encoder));
+        return new Placement(
+                decode, Stream.concat(encode, placed.stages().stream()).toList(), placed.split(), port);
+    }
+
+    private Placement withPrefill(Cycle cycle, List<Endpoint> decode, Function<String, List<Endpoint>> runProfile) {
         if (!decider.shouldSplit(cycle, decode.get(0))) {
             return new Placement(decode, Split.DECODE_ONLY, null, port);
         }

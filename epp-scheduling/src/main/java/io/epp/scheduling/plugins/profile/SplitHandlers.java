@@ -9,6 +9,7 @@ import io.epp.scheduling.api.PluginContext;
 import io.epp.scheduling.api.PluginType;
 import io.epp.scheduling.api.ProfileHandler;
 import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Stage;
 import io.epp.scheduling.plugins.profile.SplitHandler.WhenNoPrefill;
 import io.epp.scheduling.plugins.support.Require;
 import java.util.Map;
@@ -86,12 +87,7 @@ public final class SplitHandlers {
         String decode = Objects.requireNonNullElse(parameters.profiles().decode(), DECODE);
         String prefill = Objects.requireNonNullElse(parameters.profiles().prefill(), PREFILL);
         String named = parameters.deciders().prefill();
-        if (parameters.deciders().encode() != null
-                || context.profileNames()
-                        .contains(
-                                Objects.requireNonNullElse(parameters.profiles().encode(), "encode"))) {
-            context.warn("the encode stage has no effect: media are encoded where the prompt is prefilled");
-        }
+        SplitHandler.Encoding encoding = encoding(parameters, context);
         boolean always = parameters.stageOrder() == StageOrder.PREFILL_FIRST;
         if (always && named != null) {
             throw new IllegalArgumentException(
@@ -101,10 +97,24 @@ public final class SplitHandlers {
         return new SplitHandler(
                 existing(decode, context),
                 prefill,
-                usable(decider, prefill, context),
+                decider == null && encoding != null ? (cycle, endpoint) -> false : usable(decider, prefill, context),
                 parameters.whenNoPrefill(),
                 parameters.onlyWithRoles(),
-                0);
+                0,
+                encoding);
+    }
+
+    private static SplitHandler.@Nullable Encoding encoding(Disagg parameters, PluginContext context) {
+        String profile = Objects.requireNonNullElse(parameters.profiles().encode(), Stage.ENCODE);
+        String decider = parameters.deciders().encode();
+        if (decider != null && context.profileNames().contains(profile)) {
+            return new SplitHandler.Encoding(profile, context.require(decider, Decider.class));
+        }
+        if (decider != null || context.profileNames().contains(profile)) {
+            context.warn("no media go to encoders, because there is no "
+                    + (decider == null ? "encode decider" : "scheduling profile named \"" + profile + "\""));
+        }
+        return null;
     }
 
     private static ProfileHandler pd(Pd parameters, PluginContext context) {
@@ -135,7 +145,8 @@ public final class SplitHandlers {
                 usable(decider, parameters.prefillProfile(), context),
                 parameters.whenNoPrefill(),
                 false,
-                parameters.primaryPort());
+                parameters.primaryPort(),
+                null);
     }
 
     private static Decider usable(@Nullable Decider decider, String prefillProfile, PluginContext context) {

@@ -1,5 +1,6 @@
 package io.epp.scheduling.plugins.settings;
 
+import io.epp.scheduling.api.Plugin;
 import io.epp.scheduling.api.PluginType;
 import java.util.List;
 
@@ -14,6 +15,8 @@ public final class BuiltInEntries {
             entry("openai-parser", PARSED),
             entry("anthropic-parser", PARSED),
             entry("vllmhttp-parser", PARSED),
+            entry("sglanghttp-parser", PARSED),
+            entry("vllmgrpc-parser", PARSED),
             entry("passthrough-parser", PARSED),
             entry("endpoint-notification-source", "plugins always follow the pool's members"),
             entry("sheddable-eviction-filter", EVICTION),
@@ -24,7 +27,11 @@ public final class BuiltInEntries {
             new PluginType<>(
                     "models-data-source",
                     ScrapePlugins.MetricsSource.class,
-                    (source, context) -> context.builtIn(MODELS)));
+                    (source, context) ->
+                            "https".equals(source.scheme()) ? new SecuredModels(source) : context.builtIn(MODELS)));
+
+    /** Says that the engines' serving ports speak TLS, and with which certificates. */
+    public record SecuredModels(ScrapePlugins.MetricsSource source) implements Plugin {}
 
     private record None() {}
 

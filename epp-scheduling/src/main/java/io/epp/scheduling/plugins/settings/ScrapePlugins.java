@@ -14,15 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** The entries that configure the scraper. They are only settings: the server does the scraping. */
 public final class ScrapePlugins {
     public static final PluginType<MetricsSource> SOURCE =
-            new PluginType<>("metrics-data-source", MetricsSource.class, (source, context) -> {
-                if (source.caCertPath() != null || source.clientCertPath() != null || source.clientKeyPath() != null) {
-                    context.warn(
-                            "caCertPath, clientCertPath and clientKeyPath have no effect: engines are verified against the "
-                                    + "JVM's trust store, and get no client certificate");
-                }
-                return source;
-            });
-
+            new PluginType<>("metrics-data-source", MetricsSource.class, (source, context) -> source);
     public static final PluginType<Extractor> EXTRACTOR =
             new PluginType<>("core-metrics-extractor", Extractor.class, (extractor, context) -> {
                 if (extractor.engineConfigs().stream().anyMatch(Engine::namesWhatIsNotRead)) {

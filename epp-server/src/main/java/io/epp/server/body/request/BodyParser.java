@@ -2,7 +2,9 @@ package io.epp.server.body.request;
 
 import io.epp.scheduling.api.Prompt;
 import io.epp.scheduling.api.Request;
+import io.epp.scheduling.plugins.prefix.TokenProducer;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Reduces a request body to what the scheduler needs. Any thread may call it. */
@@ -25,7 +27,8 @@ public final class BodyParser {
      *
      * @throws BadBodyException if the body is not JSON, except on {@link Api#UNKNOWN}, where it need not be
      */
-    public ParsedBody read(Api api, byte[] body, Dialect dialect) throws BadBodyException {
+    public ParsedBody read(Api api, byte[] body, Dialect dialect, Supplier<TokenProducer.Estimate> estimate)
+            throws BadBodyException {
         Outline outline;
         try {
             outline = OutlineReader.read(body, maxDepth);
@@ -36,7 +39,7 @@ public final class BodyParser {
             }
             throw e;
         }
-        Prompt prompt = outline.isComplete() ? prompt(api, outline, dialect) : Prompt.EMPTY;
+        Prompt prompt = outline.isComplete() ? prompt(api, outline, dialect, estimate) : Prompt.EMPTY;
         var request = new Request(
                 outline.topLevelText(Key.MODEL),
                 outline.topLevelText(Key.CACHE_SALT),
@@ -47,6 +50,11 @@ public final class BodyParser {
                 0,
                 Map.of());
         return new ParsedBody(request, body, outline.fields());
+    }
+
+    /** The same, with media of the usual sizes. */
+    public ParsedBody read(Api api, byte[] body, Dialect dialect) throws BadBodyException {
+        return read(api, body, dialect, () -> TokenProducer.Estimate.USUAL);
     }
 
     /** The same, for vLLM. */
@@ -75,17 +83,17 @@ public final class BodyParser {
                 : Math.max(outline.topLevelCount(Key.MAX_TOKENS), outline.topLevelCount(Key.MAX_OUTPUT_TOKENS));
     }
 
-    private static Prompt prompt(Api api, Outline outline, Dialect dialect) {
+    private static Prompt prompt(Api api, Outline outline, Dialect dialect, Supplier<TokenProducer.Estimate> estimate) {
         return switch (api) {
-            case CHAT_COMPLETIONS -> new ChatPrompt(outline, dialect).ofMessages(Key.MESSAGES);
-            case MESSAGES -> new ChatPrompt(outline, dialect).ofAnthropicMessages();
-            case RESPONSES -> new ChatPrompt(outline, dialect).ofResponseInput();
-            case CONVERSATIONS -> new ChatPrompt(outline, dialect).ofMessages(Key.ITEMS);
+            case CHAT_COMPLETIONS -> new ChatPrompt(outline, dialect, estimate).ofMessages(Key.MESSAGES);
+            case MESSAGES -> new ChatPrompt(outline, dialect, estimate).ofAnthropicMessages();
+            case RESPONSES -> new ChatPrompt(outline, dialect, estimate).ofResponseInput();
+            case CONVERSATIONS -> new ChatPrompt(outline, dialect, estimate).ofMessages(Key.ITEMS);
             case COMPLETIONS, IMAGE_GENERATIONS -> new PlainPrompt(outline).of(Key.PROMPT);
             case EMBEDDINGS ->
                 outline.has(Key.INPUT)
                         ? new PlainPrompt(outline).of(Key.INPUT)
-                        : new ChatPrompt(outline, dialect).ofMessages(Key.MESSAGES);
+                        : new ChatPrompt(outline, dialect, estimate).ofMessages(Key.MESSAGES);
             case VLLM_GENERATE -> new PlainPrompt(outline, Key.FEATURES).of(Key.TOKEN_IDS);
             case SGLANG_GENERATE ->
                 new PlainPrompt(outline, Key.IMAGE_DATA, Key.AUDIO_DATA, Key.VIDEO_DATA)

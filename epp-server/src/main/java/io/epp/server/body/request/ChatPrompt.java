@@ -4,8 +4,10 @@ import static io.epp.server.body.request.Outline.NONE;
 import static io.epp.server.body.request.Outline.ROOT;
 
 import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.plugins.prefix.TokenProducer;
 import io.epp.server.body.JsonString;
 import io.epp.server.body.request.Outline.Kind;
+import java.util.function.Supplier;
 
 /**
  * Reads a conversation in the order in which a chat template lays it out. A message opens with one token for its role
@@ -23,11 +25,11 @@ final class ChatPrompt {
     private final boolean dropsAttribution;
     private boolean isAnthropic;
 
-    ChatPrompt(Outline outline, Dialect dialect) {
+    ChatPrompt(Outline outline, Dialect dialect, Supplier<TokenProducer.Estimate> estimate) {
         dropsAttribution = dialect == Dialect.VLLM;
         this.outline = outline;
         writer = new PromptWriter(outline);
-        content = new ContentWriter(outline, writer);
+        content = new ContentWriter(outline, writer, estimate);
     }
 
     Prompt ofMessages(Key key) {

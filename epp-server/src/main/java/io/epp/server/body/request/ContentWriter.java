@@ -2,8 +2,12 @@ package io.epp.server.body.request;
 
 import static io.epp.server.body.request.Outline.NONE;
 
+import io.epp.scheduling.plugins.prefix.ImageEstimate;
+import io.epp.scheduling.plugins.prefix.TokenProducer;
+import io.epp.scheduling.plugins.prefix.VideoEstimate;
 import io.epp.server.body.request.Outline.Kind;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * Adds what a message says to a prompt. The APIs give their parts many type names but keep the payload under a few
@@ -62,9 +66,12 @@ final class ContentWriter {
 
     private final Outline outline;
     private final PromptWriter writer;
+    private final Supplier<TokenProducer.Estimate> estimate;
     private int mediaSeen;
+    private int mediaTokensLeft = MAX_ESTIMATED_MEDIA * VIDEO_TOKENS;
 
-    ContentWriter(Outline outline, PromptWriter writer) {
+    ContentWriter(Outline outline, PromptWriter writer, Supplier<TokenProducer.Estimate> estimate) {
+        this.estimate = estimate;
         this.outline = outline;
         this.writer = writer;
     }
@@ -141,7 +148,22 @@ final class ContentWriter {
     }
 
     private void addEstimate(int medium, int tokens) {
-        writer.media(writer.digest(payload(medium)), mediaSeen++ < MAX_ESTIMATED_MEDIA ? tokens : 2);
+        int data = payload(medium);
+        int counted =
+                mediaSeen++ >= MAX_ESTIMATED_MEDIA ? 2 : Math.max(2, Math.min(mediaTokensLeft, tokensOf(data, tokens)));
+        mediaTokensLeft -= counted;
+        writer.media(writer.digest(data), counted);
+    }
+
+    /** The usual number tells the kind of the medium. */
+    private int tokensOf(int data, int usual) {
+        ImageEstimate image = usual == IMAGE_TOKENS ? estimate.get().image() : null;
+        if (image != null) {
+            return image.tokensOf(
+                    outline.kind(data) == Kind.STRING ? ImageSize.pixelsAt(outline.body(), outline.offset(data)) : 0);
+        }
+        VideoEstimate video = usual == VIDEO_TOKENS ? estimate.get().video() : null;
+        return video == null ? usual : video.tokens();
     }
 
     private int payload(int medium) {

@@ -61,7 +61,7 @@ final class PromptWriter {
 
     /** Adds that many tokens in the place of an image, a sound or a file. */
     void media(long mediaDigest, int tokens) {
-        prompt.media();
+        prompt.media(mediaDigest);
         standIn(mediaDigest, tokens);
     }
 

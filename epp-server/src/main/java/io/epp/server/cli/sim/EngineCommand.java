@@ -43,6 +43,11 @@ public final class EngineCommand implements Callable<Integer> {
     @Option(names = "--enable-scale-out", description = "Serve the render routes, which otherwise answer 403.")
     private boolean scaleOut;
 
+    @Option(
+            names = "--encoder",
+            description = "Offer the embeddings of a request's media in its answer, for --ec-connector=ec-nixl.")
+    private boolean isEncoder;
+
     @Option(names = "--api-key", paramLabel = "KEY", description = "Require this bearer token on the routes under /v1.")
     private @Nullable String apiKey;
 
@@ -154,6 +159,9 @@ public final class EngineCommand implements Callable<Integer> {
             Logging.configure(0);
             SimulatedPod pod = SimulatedPod.start(settings);
             pod.setFault(fault, faultDuration);
+            if (isEncoder) {
+                pod.actAsEncoder();
+            }
             Logger log = LoggerFactory.getLogger(EngineCommand.class);
             log.info("serving {} at {}", modelNames, pod.addresses());
             if (events != null) {

@@ -25,7 +25,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param skippedSplits counts the requests that were to be split and had to run whole
  */
-public record Forwarder(Proxy proxy, Connector connector, BodyParser parser, Tally<SplitObstacle> skippedSplits) {
+public record Forwarder(
+        Proxy proxy,
+        LegSettings settings,
+        BodyParser parser,
+        Tally<SplitObstacle> skippedSplits,
+        LegObserver observer) {
+    Connector connector() {
+        return settings.connector();
+    }
+
     /** Gives the call that forwards one request. */
     public Call forward(HttpRequest request, Reply reply, Routing routing) {
         return new Forwarding(this, request, reply, routing);
@@ -51,7 +60,7 @@ public record Forwarder(Proxy proxy, Connector connector, BodyParser parser, Tal
         if (object == null || !LegBodies.steers(object)) {
             return UnsafeByteOperations.unsafeWrap(body);
         }
-        ByteString leg = legTo == null ? null : connector.asPrefillLeg(object, api, legTo);
+        ByteString leg = legTo == null ? null : connector().asPrefillLeg(object, api, legTo);
         if (leg != null) {
             return leg;
         }
@@ -75,7 +84,8 @@ public record Forwarder(Proxy proxy, Connector connector, BodyParser parser, Tal
             object = LegBodies.withoutSteering(object);
             body.replace(object.bytes());
         }
-        return new SplitBody(object, SplitGuard.obstacleIn(object.fields(), api, connector.dialect()));
+        return new SplitBody(
+                object, SplitGuard.obstacleIn(object.fields(), api, connector().dialect()));
     }
 
     JsonObject objectOf(byte[] json, Rejection.Reason reason, String otherwise) throws Rejection {

@@ -6,6 +6,8 @@ import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
 import io.epp.datastore.Health.Outcome;
 import io.epp.scheduling.api.SplitObstacle;
+import io.epp.scheduling.api.Stage;
+import io.epp.server.body.request.Api;
 import io.epp.server.body.request.Dialect;
 import io.epp.server.body.request.JsonObject;
 import io.epp.server.http.Call;
@@ -24,10 +26,12 @@ import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.time.Duration;
+import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a request's legs: decode alone, or prefill and decode in the order that the {@link Connector} chooses. */
+/** Runs a request's legs: any encoders, and then decode alone, or prefill and decode in the order that the {@link Connector} chooses. */
 final class Forwarding implements Call {
     private static final Duration PREFILL_DRAIN = Duration.ofSeconds(30);
 
@@ -41,6 +45,11 @@ final class Forwarding implements Call {
     private @Nullable Plan plan;
 
     private @Nullable JsonObject original;
+
+    private @Nullable Encoding encoding;
+
+    /** What the encode stage adds to the body of each later leg. */
+    private Map<String, ByteString> encoded = Map.of();
 
     private @Nullable Leg prefill;
     private @Nullable Leg decode;
@@ -77,7 +86,43 @@ final class Forwarding implements Call {
     @Override
     public void start() throws Rejection {
         routing.body().onComplete();
-        then(routing.plan(reply.loop()), this::run);
+        then(routing.plan(reply.loop()), this::begin);
+    }
+
+    /** Media are encoded once, however often the later stages are tried. */
+    private void begin(Plan first) throws Rejection {
+        LegSettings settings = forwarder.settings();
+        forwarder.observer().onPlanned(first);
+        boolean lacksEncoding = !first.encoders().isEmpty() && settings.encoderCache() == null;
+        if (lacksEncoding || (first.source() != null && !settings.pullsFromPeers())) {
+            proxy.report(
+                    ProxyEvent.STAGE_IGNORED,
+                    lacksEncoding
+                            ? "the picker names encoders, which are not used without --ec-connector"
+                            : "the picker names a peer's cache, which is not used without --enable-p2p-pull");
+        }
+        if (first.encoders().isEmpty() || lacksEncoding || first.api() != Api.CHAT_COMPLETIONS) {
+            run(first);
+            return;
+        }
+        encoding = new Encoding(this, first, fields -> {
+            encoded = fields;
+            encoding = null;
+            run(first);
+        });
+        encoding.start(routing.body());
+    }
+
+    /** The hand-over's parameters that make the leg which computes the prompt pull it from a peer; none if there is no such peer. */
+    Map<String, Object> pull() {
+        Target source = requireNonNull(plan).source();
+        return source == null || !forwarder.settings().pullsFromPeers()
+                ? Map.of()
+                : Map.of(
+                        "remote_kv_source",
+                        forwarder
+                                .settings()
+                                .peerParameters(source, UUID.randomUUID().toString()));
     }
 
     /** A step that takes the result of earlier work. */
@@ -110,7 +155,12 @@ final class Forwarding implements Call {
         cancelLegs();
         Target prefiller = next.prefill();
         if (prefiller == null) {
-            runWhole(next.decode(), routing.body().content());
+            Map<String, Object> pull = pull();
+            runWhole(
+                    next.decode(),
+                    LegBodies.appended(
+                            routing.body().content(),
+                            pull.isEmpty() ? Map.of() : Map.of(LegBodies.TRANSFER, LegBodies.jsonOf(pull))));
             return;
         }
         original = null;
@@ -138,7 +188,7 @@ final class Forwarding implements Call {
 
     void sendPrefill(Target target, ByteString body, Leg.Listener listener) {
         routing.onPrefill(PrefillReport.RUNNING);
-        prefill = send(target, body, listener);
+        prefill = send(Stage.PREFILL, target, requireNonNull(plan).headers(), body, listener);
     }
 
     /** Sends the same body to prefill and to decode. The listener must call {@link #onLegSent}. */
@@ -169,7 +219,18 @@ final class Forwarding implements Call {
     }
 
     private Leg send(Target target, ByteString body, Leg.Listener listener) {
-        return new Leg(proxy, reply, request, target, requireNonNull(plan).headers(), body, listener);
+        return send(Stage.DECODE, target, requireNonNull(plan).headers(), body, listener);
+    }
+
+    Leg send(String stage, Target target, HttpHeaders headers, ByteString body, Leg.Listener listener) {
+        return new Leg(
+                proxy,
+                reply,
+                request,
+                target,
+                headers,
+                LegBodies.appended(body, encoded),
+                new TimedLeg(stage, listener, forwarder.observer()));
     }
 
     void decodeAfterPrefill(@Nullable JsonObject transfer, long cachedTokens) {
@@ -230,6 +291,11 @@ final class Forwarding implements Call {
     /** @param isFinal whether the client will be given that leg's failure, unless another plan takes over */
     void onPrefillEnded(@Nullable Outcome outcome, boolean isFinal) {
         routing.onPrefill(new PrefillReport(outcome, isFinal));
+    }
+
+    /** The client will be given that failure, which says nothing of the later stages. */
+    void onEncoderFailed(Address encoder, Outcome outcome) {
+        routing.onPrefill(new PrefillReport(null, true, new PrefillReport.FailedEncoder(encoder, outcome)));
     }
 
     /** Says whether another plan has taken over. */
@@ -374,6 +440,9 @@ final class Forwarding implements Call {
     }
 
     private void cancelLegs() {
+        if (encoding != null) {
+            encoding.cancel();
+        }
         if (prefill != null) {
             prefill.cancel();
         }

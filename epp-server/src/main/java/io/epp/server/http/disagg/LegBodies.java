@@ -1,10 +1,12 @@
 package io.epp.server.http.disagg;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import io.epp.server.body.request.JsonObject;
 import io.epp.server.body.request.SteeringFields;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Makes a leg's body from the client's, with only the proxy's own fields for the connector in it. */
 final class LegBodies {
@@ -33,5 +35,26 @@ final class LegBodies {
     /** @param transfer what prefill gave for the hand-over; null if there is nothing */
     static ByteString forDecode(JsonObject original, @Nullable JsonObject transfer) {
         return withOnly(original, transfer == null ? Map.of() : Map.of(TRANSFER, transfer.bytes()));
+    }
+
+    static ByteString jsonOf(Object value) {
+        return UnsafeByteOperations.unsafeWrap(JsonMapper.shared().writeValueAsBytes(value));
+    }
+
+    /** An object that has members, with those too. It shares the bytes of both. */
+    static ByteString appended(ByteString object, Map<String, ByteString> fields) {
+        if (fields.isEmpty()) {
+            return object;
+        }
+        int close = object.size() - 1;
+        while (object.byteAt(close) != '}') {
+            close--;
+        }
+        ByteString joined = object.substring(0, close);
+        for (Map.Entry<String, ByteString> field : fields.entrySet()) {
+            joined = joined.concat(ByteString.copyFromUtf8(",\"" + field.getKey() + "\":"))
+                    .concat(field.getValue());
+        }
+        return joined.concat(object.substring(close));
     }
 }

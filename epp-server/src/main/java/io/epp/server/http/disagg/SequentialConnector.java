@@ -2,6 +2,7 @@ package io.epp.server.http.disagg;
 
 import static com.google.protobuf.ByteString.copyFromUtf8;
 
+import com.google.common.collect.ImmutableMap;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
 import io.epp.datastore.Health.Outcome;
@@ -17,10 +18,13 @@ import io.epp.server.request.Blame;
 import io.epp.server.request.Rejection;
 import io.epp.server.request.Rejection.Reason;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.NullNode;
 
 /** A connector of vLLM: prefill runs first, for one token, and then decode. If prefill is down, decode runs alone. */
 public abstract class SequentialConnector extends Connector {
@@ -35,9 +39,19 @@ public abstract class SequentialConnector extends Connector {
     private static final Set<String> NOT_FOR_PREFILL =
             Set.of("min_tokens", "stream_options", "background", "return_token_ids");
 
-    private static final ByteString ASK_FOR_BLOCKS =
-            copyFromUtf8("{\"do_remote_decode\":true,\"do_remote_prefill\":false,\"remote_engine_id\":null,"
-                    + "\"remote_block_ids\":null,\"remote_host\":null,\"remote_port\":null}");
+    private static final Map<String, Object> ASK_FOR_BLOCKS = ImmutableMap.of(
+            "do_remote_decode",
+            true,
+            "do_remote_prefill",
+            false,
+            "remote_engine_id",
+            NullNode.instance,
+            "remote_block_ids",
+            NullNode.instance,
+            "remote_host",
+            NullNode.instance,
+            "remote_port",
+            NullNode.instance);
 
     SequentialConnector() {}
 
@@ -54,9 +68,23 @@ public abstract class SequentialConnector extends Connector {
 
     @Override
     void runLegs(Forwarding forwarding, Target prefill, Api api, JsonObject body) {
+        String transferId = UUID.randomUUID().toString();
+        Map<String, Object> ask = new LinkedHashMap<>(askOfPrefill(transferId));
+        ask.putAll(forwarding.pull());
         forwarding.withBody(
-                () -> prefillBody(body, api),
-                leg -> forwarding.sendPrefill(prefill, leg, new Prefill(forwarding, prefill.address())));
+                () -> prefillBody(body, api, ask),
+                leg -> forwarding.sendPrefill(prefill, leg, new Prefill(forwarding, prefill, transferId)));
+    }
+
+    /** The hand-over's parameters for the prefill leg; none to send no such field. */
+    Map<String, Object> askOfPrefill(String transferId) {
+        return namesBlocks() ? ASK_FOR_BLOCKS : Map.of();
+    }
+
+    /** Those for the decode leg; null if there are none. */
+    @Nullable
+    JsonObject tellDecode(JsonObject answer, Target prefill, String transferId, Forwarder forwarder) throws Rejection {
+        return namesBlocks() ? answer.object(LegBodies.TRANSFER) : null;
     }
 
     @Override
@@ -64,12 +92,12 @@ public abstract class SequentialConnector extends Connector {
     ByteString asPrefillLeg(JsonObject body, Api api, String ownIp) {
         JsonObject transfer = body.object(LegBodies.TRANSFER);
         return transfer != null && transfer.isTrue("do_remote_decode")
-                ? LegBodies.withOnly(body, Map.of(LegBodies.TRANSFER, ASK_FOR_BLOCKS))
+                ? LegBodies.withOnly(body, Map.of(LegBodies.TRANSFER, LegBodies.jsonOf(ASK_FOR_BLOCKS)))
                 : null;
     }
 
     /** The request, limited to one token. */
-    ByteString prefillBody(JsonObject clients, Api api) {
+    ByteString prefillBody(JsonObject clients, Api api, Map<String, Object> ask) {
         JsonObject original = LegBodies.withoutSteering(clients);
         Map<String, ByteString> set = new HashMap<>();
         set.put("stream", FALSE);
@@ -94,8 +122,8 @@ public abstract class SequentialConnector extends Connector {
                 }
             }
         }
-        if (namesBlocks()) {
-            set.put(LegBodies.TRANSFER, ASK_FOR_BLOCKS);
+        if (!ask.isEmpty()) {
+            set.put(LegBodies.TRANSFER, LegBodies.jsonOf(ask));
         }
         return original.edited(
                 unfitForPrefill(original, api).or(LegBodies::isConnectorField).or(NOT_FOR_PREFILL::contains), set);
@@ -105,10 +133,15 @@ public abstract class SequentialConnector extends Connector {
         private final Forwarding forwarding;
         private final Address address;
 
-        Prefill(Forwarding forwarding, Address address) {
+        private final Target target;
+        private final String transferId;
+
+        Prefill(Forwarding forwarding, Target target, String transferId) {
             super(forwarding.reply(), COPIES_OF_AN_ANSWER);
             this.forwarding = forwarding;
-            this.address = address;
+            this.target = target;
+            this.transferId = transferId;
+            address = target.address();
         }
 
         @Override
@@ -145,7 +178,7 @@ public abstract class SequentialConnector extends Connector {
                 throw notJson;
             }
             forwarding.onPrefillEnded(Outcome.ANSWERED, false);
-            JsonObject transfer = namesBlocks() ? answer.object(LegBodies.TRANSFER) : null;
+            JsonObject transfer = tellDecode(answer, target, transferId, forwarding.forwarder());
             if (namesBlocks() && transfer == null) {
                 forwarding.report(
                         ProxyEvent.NO_TRANSFER,

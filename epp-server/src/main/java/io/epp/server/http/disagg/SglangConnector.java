@@ -82,7 +82,7 @@ public final class SglangConnector extends Connector {
 
     /** SGLang's decode looks for the KV on the rank that the room implies, unless the API lets it be told another. */
     static Target aim(Target picked, Api api) {
-        return api == Api.CHAT_COMPLETIONS || api == Api.COMPLETIONS ? picked : new Target(picked.address(), null);
+        return api == Api.CHAT_COMPLETIONS || api == Api.COMPLETIONS ? picked : picked.withRank(null);
     }
 
     private static String forEachPrompt(int batch, IntFunction<String> value) {

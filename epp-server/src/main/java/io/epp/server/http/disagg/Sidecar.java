@@ -1,9 +1,11 @@
 package io.epp.server.http.disagg;
 
+import com.google.common.base.Splitter;
 import com.google.protobuf.ByteString;
 import io.epp.datastore.Address;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.Stage;
 import io.epp.server.body.request.Api;
 import io.epp.server.http.Call;
 import io.epp.server.http.HopHeaders;
@@ -17,10 +19,12 @@ import io.epp.server.request.Headers;
 import io.epp.server.request.HeldBody;
 import io.epp.server.request.PrefillReport;
 import io.epp.server.request.Rejection;
+import io.epp.server.tls.ClientTls;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.QueryStringDecoder;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -33,6 +37,7 @@ public final class Sidecar extends Service {
     private final Datastore pool;
     private final BodyLimits limits;
     private final Address engine;
+    private final Map<String, ClientTls> tlsByStage;
     private final Map<Integer, Address> enginesByPort;
 
     /** The map gives the engine behind each of the sidecar's ports, and may still be filling. */
@@ -41,7 +46,9 @@ public final class Sidecar extends Service {
             Datastore pool,
             BodyLimits limits,
             Address engine,
-            Map<Integer, Address> enginesByPort) {
+            Map<Integer, Address> enginesByPort,
+            Map<String, ClientTls> tlsByStage) {
+        this.tlsByStage = tlsByStage;
         this.forwarder = forwarder;
         this.pool = pool;
         this.limits = limits;
@@ -59,8 +66,15 @@ public final class Sidecar extends Service {
         long declaredLength = view.number("content-length");
         limits.checkSize(declaredLength);
         Api api = apiOf(request);
-        var decode = new Target(engineOf(view), rankOf(view.get(Headers.ENGINE_RANK)));
+        var decode = new Target(engineOf(view), rankOf(view.get(Headers.ENGINE_RANK)), 0, tlsByStage.get(Stage.DECODE));
         Target prefill = prefillOf(view);
+        boolean runsModel = api.generates() && !Api.onlyRenders(request.uri());
+        List<Target> encoders = runsModel ? membersIn(view, Headers.ENCODERS, Stage.ENCODE) : List.of();
+        Target source = runsModel
+                ? membersIn(view, Headers.KV_SOURCE, Stage.PREFILL).stream()
+                        .findFirst()
+                        .orElse(null)
+                : null;
         var body = new HeldBody(limits);
         return forwarder.forward(request, reply, new Routing() {
             @Override
@@ -71,14 +85,14 @@ public final class Sidecar extends Service {
             @Override
             public CompletableFuture<Plan> plan(Executor loop) {
                 var headers = HopHeaders.forEngines(request.headers(), view, Exchange.requestIdOf(view));
-                if (prefill != null && api.generates() && !Api.onlyRenders(request.uri())) {
-                    return CompletableFuture.completedFuture(new Plan(api, decode, prefill, headers));
+                if (prefill != null && runsModel) {
+                    return CompletableFuture.completedFuture(new Plan(api, decode, prefill, encoders, source, headers));
                 }
                 String legTo = isMember(reply.clientIp()) ? reply.ownIp() : null;
                 return body.work(
                         () -> {
                             body.replace(forwarder.withoutSteering(body.bytes(), api, view, legTo));
-                            return new Plan(api, decode, null, headers);
+                            return new Plan(api, decode, null, encoders, source, headers);
                         },
                         loop);
             }
@@ -139,15 +153,45 @@ public final class Sidecar extends Service {
         }
         Address address = addressIn(list.split(",", 2)[0].strip().replaceFirst("^http://", ""));
         List<Endpoint> members = pool.snapshot().endpoints();
-        if (address == null
-                || members.stream().noneMatch(member -> member.address().equals(address))) {
+        Target member = memberAt(address, Stage.PREFILL);
+        if (member == null) {
             String cause =
                     (address == null ? "the prefill header has no ip:port, so it" : "the prefill address " + address)
                             + " is not one of the " + members.size() + " ready endpoints of the sidecar's pool";
             forwarder.proxy().report(ProxyEvent.FORBIDDEN, cause);
             throw new Rejection(Rejection.Reason.FORBIDDEN, cause);
         }
-        return new Target(address, rankOf(inEitherSpelling(view, Headers.PREFILLER_RANK)));
+        return member.withRank(rankOf(inEitherSpelling(view, Headers.PREFILLER_RANK)));
+    }
+
+    /** The stages that these headers name are optional, so an address outside the pool is only left out. */
+    private List<Target> membersIn(Headers view, String header, String stage) {
+        String list = inEitherSpelling(view, header);
+        List<Target> members = new ArrayList<>();
+        for (String entry : list.isBlank()
+                ? List.<String>of()
+                : Splitter.on(',').trimResults().splitToList(list)) {
+            Target member = memberAt(addressIn(entry), stage);
+            if (member == null) {
+                forwarder
+                        .proxy()
+                        .report(
+                                ProxyEvent.FORBIDDEN,
+                                "an address in " + header
+                                        + " is no ready endpoint of the sidecar's pool, and is left out");
+            } else {
+                members.add(member);
+            }
+        }
+        return members;
+    }
+
+    private @Nullable Target memberAt(@Nullable Address address, String stage) {
+        return pool.snapshot().endpoints().stream()
+                .filter(member -> member.address().equals(address))
+                .findFirst()
+                .map(member -> Target.of(member, tlsByStage.get(stage)))
+                .orElse(null);
     }
 
     private static String inEitherSpelling(Headers view, String name) {

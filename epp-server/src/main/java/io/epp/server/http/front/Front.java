@@ -2,12 +2,12 @@ package io.epp.server.http.front;
 
 import com.google.common.collect.MapMaker;
 import com.google.protobuf.ByteString;
-import io.epp.datastore.Endpoint;
 import io.epp.server.http.Call;
 import io.epp.server.http.HopHeaders;
 import io.epp.server.http.Proxy;
 import io.epp.server.http.Reply;
 import io.epp.server.http.Service;
+import io.epp.server.http.Target;
 import io.epp.server.http.disagg.Forwarder;
 import io.epp.server.request.Entrance;
 import io.epp.server.request.Exchange;
@@ -28,15 +28,15 @@ public final class Front extends Service {
     private final Forwarder forwarder;
     private final Proxy proxy;
     private final Entrance entrance;
-    private final Supplier<List<Endpoint>> endpoints;
+    private final Supplier<List<Target>> endpoints;
     private final BooleanSupplier ready;
 
     /** Each pool has its own, so that one's failures cannot use up another's retries. */
     private final Map<PoolServices, RetryBudget> retries =
             new MapMaker().weakKeys().makeMap();
 
-    /** The endpoints are those of every pool. */
-    public Front(Forwarder forwarder, Entrance entrance, Supplier<List<Endpoint>> endpoints, BooleanSupplier ready) {
+    /** The endpoints are the serving ports of every pool. */
+    public Front(Forwarder forwarder, Entrance entrance, Supplier<List<Target>> endpoints, BooleanSupplier ready) {
         this.forwarder = forwarder;
         proxy = forwarder.proxy();
         this.entrance = entrance;

@@ -1,8 +1,6 @@
 package io.epp.server.http.front;
 
 import com.google.protobuf.ByteString;
-import io.epp.datastore.Address;
-import io.epp.datastore.Endpoint;
 import io.epp.server.http.Call;
 import io.epp.server.http.Leg;
 import io.epp.server.http.Proxy;
@@ -39,7 +37,7 @@ final class ModelList implements Call {
     private final HttpRequest request;
     private final HttpHeaders headers;
     private final Reply reply;
-    private final Iterator<Address> unasked;
+    private final Iterator<Target> unasked;
     private final List<Leg> legs = new ArrayList<>();
     private final Map<String, JsonNode> models = new TreeMap<>();
     private int waiting;
@@ -47,12 +45,12 @@ final class ModelList implements Call {
     private @Nullable WholeAnswer refusal;
     private @Nullable Future<?> deadline;
 
-    ModelList(Proxy proxy, HttpRequest request, HttpHeaders headers, Reply reply, List<Endpoint> pool) {
+    ModelList(Proxy proxy, HttpRequest request, HttpHeaders headers, Reply reply, List<Target> ports) {
         this.proxy = proxy;
         this.request = request;
         this.headers = headers.remove("accept-encoding");
         this.reply = reply;
-        unasked = pool.stream().map(Endpoint::address).distinct().iterator();
+        unasked = ports.iterator();
     }
 
     @Override
@@ -64,7 +62,7 @@ final class ModelList implements Call {
     private void askMore() throws Rejection {
         while (waiting < AT_ONCE && unasked.hasNext()) {
             waiting++;
-            var target = new Target(unasked.next(), null);
+            Target target = unasked.next();
             legs.add(new Leg(proxy, reply, request, target, headers, ByteString.EMPTY, new OneList()));
         }
         if (waiting == 0) {

@@ -22,6 +22,7 @@ import io.epp.server.request.PoolServices;
 import io.epp.server.request.PrefillReport;
 import io.epp.server.request.Rejection;
 import io.epp.server.request.Route;
+import io.epp.server.tls.ClientTls;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import java.util.HashSet;
@@ -94,10 +95,23 @@ final class Picking implements Routing {
         new Headers(route.setHeaders()).toRemove().forEach(headers::remove);
         route.removeHeaders().forEach(headers::remove);
         Endpoint prefill = placed.prefill();
+        ClientTls tls = exchange.pool().access().get().tls();
+        String named = route.setHeaders().get(Headers.KV_SOURCE);
+        Target source = named == null
+                ? null
+                : exchange.pool().scheduler().pool().endpoints().stream()
+                        .filter(peer -> peer.address().toString().equals(named))
+                        .findFirst()
+                        .map(peer -> Target.of(peer, tls))
+                        .orElse(null);
         return new Plan(
                 exchange.api(),
-                Target.of(placed.destinations().get(0)),
-                prefill == null ? null : Target.of(prefill),
+                Target.of(placed.destinations().get(0), tls),
+                prefill == null ? null : Target.of(prefill, tls),
+                placed.encoders().stream()
+                        .map(encoder -> Target.of(encoder, tls))
+                        .toList(),
+                source,
                 headers);
     }
 

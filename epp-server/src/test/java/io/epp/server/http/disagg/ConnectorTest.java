@@ -118,12 +118,16 @@ class ConnectorTest {
                     .isEqualTo(plus.apply("\"kv_transfer_params\":" + transfer));
             assertThat(new SglangConnector(8998)
                             .bootstrapBody(
-                                    original, Api.CHAT_COMPLETIONS, new Target(new Address("::1", 1), null), room)
+                                    original,
+                                    Api.CHAT_COMPLETIONS,
+                                    new Target(new Address("::1", 1), null, 0, null),
+                                    room)
                             .toStringUtf8())
                     .isEqualTo(plus.apply(
                             "\"bootstrap_host\":\"::1\",\"bootstrap_port\":8998,\"bootstrap_room\":" + room));
 
-            JsonNode limited = tree(NixlConnector.INSTANCE.prefillBody(original, Api.CHAT_COMPLETIONS));
+            JsonNode limited = tree(NixlConnector.INSTANCE.prefillBody(
+                    original, Api.CHAT_COMPLETIONS, NixlConnector.INSTANCE.askOfPrefill("")));
             assertThat(limited.get("max_tokens").asInt()).isOne();
             assertThat(limited.at("/kv_transfer_params/remote_host").isNull()).isTrue();
             assertThat(limited.propertyNames()).doesNotContain("min_tokens", "stream_options", "bootstrap_host");
@@ -139,14 +143,14 @@ class ConnectorTest {
         assertThat(LegBodies.forDecode(body, null).toStringUtf8())
                 .isEqualTo("{\"sampling_params\":{\"extra_args\":{\"a\":1}}}");
         assertThat(SharedStorageConnector.INSTANCE
-                        .prefillBody(body, Api.VLLM_GENERATE)
+                        .prefillBody(body, Api.VLLM_GENERATE, SharedStorageConnector.INSTANCE.askOfPrefill(""))
                         .toStringUtf8())
                 .doesNotContain("kv_transfer");
     }
 
     @Test
     void sglangsDecodeIsToldThePrefillRankOnlyWhereThatRankIsObeyed() throws Exception {
-        var picked = new Target(new Address("127.0.0.1", 1), "3");
+        var picked = new Target(new Address("127.0.0.1", 1), "3", 0, null);
 
         assertThat(tree(new SglangConnector(8998)
                                 .bootstrapBody(
@@ -161,7 +165,9 @@ class ConnectorTest {
     void bodyThatAlternatesKeptAndDroppedMembersIsPackedIntoFewBuffers() throws Exception {
         JsonObject body = read("{" + "\"\":0,\"stream\":0,".repeat(100_000) + "\"z\":1}");
 
-        assertThat(NixlConnector.INSTANCE.prefillBody(body, Api.COMPLETIONS).asReadOnlyByteBufferList())
+        assertThat(NixlConnector.INSTANCE
+                        .prefillBody(body, Api.COMPLETIONS, NixlConnector.INSTANCE.askOfPrefill(""))
+                        .asReadOnlyByteBufferList())
                 .hasSizeLessThan(200);
     }
 
@@ -179,7 +185,7 @@ class ConnectorTest {
             """)
     void prefillIsLimitedToOneTokenInEachApisOwnField(Api api, String original, String expected) throws Exception {
         assertThat(SharedStorageConnector.INSTANCE
-                        .prefillBody(read(original), api)
+                        .prefillBody(read(original), api, SharedStorageConnector.INSTANCE.askOfPrefill(""))
                         .toStringUtf8())
                 .isEqualTo(expected);
     }
