@@ -1,5 +1,6 @@
 package io.epp.server;
 
+import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.testing.RealParts;
@@ -15,6 +16,8 @@ import java.security.interfaces.ECKey;
 import java.util.Date;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.ZipFile;
 import org.bouncycastle.asn1.ASN1Encodable;
@@ -162,7 +165,15 @@ class PackagedJarIT {
     @Test
     void metricsPageAtTheLabelLimitFitsASmallHeap() throws Exception {
         try (var engine = new MockEngine("127.0.0.1")) {
+            String models = IntStream.range(0, 1100)
+                    .mapToObj(i -> "{\"id\":\"m" + i + "\"}")
+                    .collect(Collectors.joining(",", "{\"data\":[", "]}"));
+            engine.models = exchange -> MockEngine.send(exchange, models);
             serve("--secure-serving=false", "--endpoints=" + engine.address);
+            eventually(() -> assertThat(new HttpCaller(jar.port("metricsPort"))
+                            .get("/debug/endpoints")
+                            .body())
+                    .contains("m1099"));
             ManagedChannel channel = jar.plainChannel();
             for (int i = 0; i < 2200; i++) {
                 new GatewayStream(channel)

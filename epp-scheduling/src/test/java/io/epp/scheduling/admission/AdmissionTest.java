@@ -123,7 +123,7 @@ class AdmissionTest {
 
         assertThat(admitted).containsExactly("unknown", "normal", "stale");
         assertThat(refusalOf("shed")).isEqualTo(Overloaded.Kind.SATURATED);
-        assertThat(admission.saturation()).isCloseTo(0.4, within(1e-9));
+        assertThat(admission.saturation()).isCloseTo((2 / 100.0 + 0.32 / 0.8) / 2, within(1e-9));
     }
 
     @Test
