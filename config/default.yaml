@@ -1,4 +1,4 @@
-# The policy that runs when no config is given. docs/routing.md explains it.
+# The policy that runs when no config is given. docs/internals/routing.md explains it.
 apiVersion: llm-d.ai/v1
 kind: EndpointPickerConfig
 plugins:
@@ -8,10 +8,10 @@ plugins:
   - type: load-bound-filter
   - type: cost-scorer
   - type: max-score-picker
-  # These two do nothing for a request without latency targets. See docs/latency.md.
+  # These two do nothing for a request without latency targets. See docs/tasks/latency.md.
   - type: slack-scorer
   - type: pacing-gate
-  # The rest does nothing unless pods carry llm-d.ai/role. See docs/disaggregation.md.
+  # The rest does nothing unless pods carry llm-d.ai/role. See docs/tasks/disaggregation.md.
   - type: decode-filter
   - type: prefill-filter
   - type: prefix-based-pd-decider

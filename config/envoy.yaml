@@ -1,5 +1,5 @@
 # Envoy in front of the picker: clients connect to 127.0.0.1:8080, and the picker listens on 127.0.0.1:9002.
-# docs/gateway.md explains each choice and how to switch to buffered bodies.
+# docs/reference/gateway.md explains each choice and how to switch to buffered bodies.
 static_resources:
   listeners:
     - name: inference

@@ -1,5 +1,5 @@
 # The default policy on the engines' real cache contents, which --kv-events or --kv-events-port selects.
-# See docs/kv-events.md.
+# See docs/tasks/kv-events.md.
 apiVersion: llm-d.ai/v1
 kind: EndpointPickerConfig
 plugins:
@@ -12,10 +12,10 @@ plugins:
   - type: load-bound-filter
   - type: cost-scorer
   - type: max-score-picker
-  # These two do nothing for a request without latency targets. See docs/latency.md.
+  # These two do nothing for a request without latency targets. See docs/tasks/latency.md.
   - type: slack-scorer
   - type: pacing-gate
-  # The rest does nothing unless pods carry llm-d.ai/role. See docs/disaggregation.md.
+  # The rest does nothing unless pods carry llm-d.ai/role. See docs/tasks/disaggregation.md.
   - type: decode-filter
   - type: prefill-filter
   - type: prefix-based-pd-decider

@@ -1,4 +1,4 @@
-# Prometheus alert rules for epp. docs/troubleshooting.md says what to do about each.
+# Prometheus alert rules for epp. docs/tasks/troubleshooting.md says what to do about each.
 groups:
   - name: epp
     rules:

@@ -17,7 +17,7 @@ pool:
   # Make an endpoint of each vLLM rank behind one port.
   splitEngineRanks: false
 
-# Many InferencePools of your own in this one picker, instead of the pool above. See docs/pools.md.
+# Many InferencePools of your own in this one picker, instead of the pool above. See docs/tasks/pools.md.
 pools:
   # Their names, or a selector of their labels such as team=search, or both.
   names: []
@@ -43,7 +43,7 @@ kvEvents:
   port: 0
   replayPort: 0
 
-# A Valkey or Redis of your own, through which replicas share load and placements. See docs/replicas.md.
+# A Valkey or Redis of your own, through which replicas share load and placements. See docs/tasks/replicas.md.
 state:
   # redis://host:port, or rediss:// for TLS.
   url: ""
@@ -87,7 +87,7 @@ envoy:
     requests: {cpu: 500m, memory: 512Mi}
 
 # For prefill/decode. With the decode pods' ServiceAccount, the chart grants it what the sidecar needs, and writes a patch
-# for their Deployment into the ConfigMap <release>-epp-sidecar. See docs/disaggregation.md.
+# for their Deployment into the ConfigMap <release>-epp-sidecar. See docs/tasks/disaggregation.md.
 sidecar:
   serviceAccount: ""
   connector: nixlv2

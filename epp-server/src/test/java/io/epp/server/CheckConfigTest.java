@@ -139,7 +139,7 @@ class CheckConfigTest {
 
     @Test
     void theManualsPluginCompilesLoadsAndRoutes() throws Exception {
-        String manual = Files.readString(RealParts.repository().resolve("docs/writing-plugins.md"));
+        String manual = Files.readString(RealParts.repository().resolve("docs/tasks/writing-plugins.md"));
         Path source = Files.writeString(
                 folder.resolve("Headroom.java"), manual.split("```java\n")[1].split("```")[0]);
         Path classes = folder.resolve("classes");

@@ -35,7 +35,7 @@ class EnvoyTest {
     private static final String USAGE =
             "data: {\"usage\":{\"prompt_tokens\":3,\"completion_tokens\":5}}\n\ndata: [DONE]\n\n";
 
-    /** The shipped config, and the changes to it that docs/gateway.md describes. */
+    /** The shipped config, and the changes to it that docs/reference/gateway.md describes. */
     enum Mode implements UnaryOperator<String> {
         DUPLEX("FULL_DUPLEX_STREAMED", "FULL_DUPLEX_STREAMED", false),
         BUFFERED("BUFFERED", "STREAMED", false),

@@ -20,9 +20,9 @@ class ExamplesTest {
 
     private static List<String> textsIn(String folder) throws Exception {
         List<String> texts = new ArrayList<>();
-        try (Stream<Path> files = Files.list(RealParts.repository().resolve(folder))) {
-            for (Path file :
-                    files.filter(name -> !name.toString().endsWith(".png")).toList()) {
+        try (Stream<Path> files = Files.walk(RealParts.repository().resolve(folder))) {
+            for (Path file : files.filter(name -> name.toString().matches(".*\\.(md|yaml)"))
+                    .toList()) {
                 texts.add(Files.readString(file));
             }
         }

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** One picker for many InferencePools, on a real API server behind real Envoy. {@code -Depp.fleetSeconds=30} gives the figures in docs/pools.md. */
+/** One picker for many InferencePools, on a real API server behind real Envoy. {@code -Depp.fleetSeconds=30} gives the figures in docs/tasks/pools.md. */
 class FleetIT {
     private static final int POOLS = 50;
     private static final int PODS = 4;

@@ -74,7 +74,7 @@ class FlowControlTest {
             assertThat(engine.seen).noneMatch(seen -> seen.text().contains("leaving"));
             assertThat(picker.sum("llm_d_epp_flow_control_requests_total", "EvictedContextCancelled"))
                     .isOne();
-            String manual = Files.readString(RealParts.repository().resolve("docs/metrics.md"));
+            String manual = Files.readString(RealParts.repository().resolve("docs/reference/metrics.md"));
             assertThat(picker.seriesNames()).allMatch(name -> manual.contains("`" + name + "`"));
             picker.awaitIdle();
         }

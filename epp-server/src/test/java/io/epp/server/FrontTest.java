@@ -62,7 +62,7 @@ class FrontTest {
         assertThat(first.last().clientPort()).isEqualTo(first.seen.get(0).clientPort());
         eventually(() ->
                 assertThat(picker.sum("llm_d_epp_request_input_tokens_sum")).isEqualTo(14));
-        String manual = Files.readString(RealParts.repository().resolve("docs/metrics.md"));
+        String manual = Files.readString(RealParts.repository().resolve("docs/reference/metrics.md"));
         assertThat(picker.seriesNames())
                 .contains("epp_proxy_events_total")
                 .allMatch(name -> manual.contains("`" + name + "`"));

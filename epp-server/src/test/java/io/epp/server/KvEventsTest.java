@@ -89,7 +89,7 @@ class KvEventsTest {
             assertThat(pool.picker.sum("epp_token_lookups_total", "given")).isOne();
             assertThat(pool.picker.sum("epp_tokenizer_calls_total")).isZero();
 
-            String manual = Files.readString(RealParts.repository().resolve("docs/metrics.md"));
+            String manual = Files.readString(RealParts.repository().resolve("docs/reference/metrics.md"));
             assertThat(pool.picker.seriesNames())
                     .contains("epp_kv_events_total")
                     .allMatch(name -> manual.contains("`" + name + "`"));

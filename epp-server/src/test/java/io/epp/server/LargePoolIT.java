@@ -31,7 +31,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Replaces every pod of a large pool. {@code -Depp.pods=1000} gives the figures in docs/kubernetes.md. */
+/** Replaces every pod of a large pool. {@code -Depp.pods=1000} gives the figures in docs/reference/kubernetes.md. */
 class LargePoolIT {
     private static final int PODS = Integer.getInteger("epp.pods", 40);
     private static final int RANKS = 8;

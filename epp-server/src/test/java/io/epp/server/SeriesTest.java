@@ -108,7 +108,7 @@ class SeriesTest {
         try (var picker = new TestPicker(1)) {
             picker.awaitScrapes();
             stream(picker, "m", "t");
-            String manual = Files.readString(RealParts.repository().resolve("docs/metrics.md"));
+            String manual = Files.readString(RealParts.repository().resolve("docs/reference/metrics.md"));
 
             assertThat(picker.seriesNames()).hasSizeGreaterThan(30).allMatch(name -> manual.contains("`" + name + "`"));
         }

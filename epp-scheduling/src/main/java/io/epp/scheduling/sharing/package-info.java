@@ -1,4 +1,4 @@
-/** What active replicas tell each other, apart from how it travels. docs/replicas.md has the format. */
+/** What active replicas tell each other, apart from how it travels. docs/tasks/replicas.md has the format. */
 @NullMarked
 package io.epp.scheduling.sharing;
 

@@ -123,19 +123,12 @@ class PublishedConfigsTest {
 
     @Test
     void theManualNamesEveryTypeAndParameterAndNoOtherType() throws Exception {
-        String index = Files.readString(RealParts.repository().resolve("docs/plugins.md"));
+        String index = Files.readString(RealParts.repository().resolve("docs/reference/plugins.md"));
         var manual = new StringBuilder(index);
-        for (String page : List.of(
-                "admission",
-                "disaggregation",
-                "kv-events",
-                "latency",
-                "sessions",
-                "tenants",
-                "rollouts",
-                "multimodal",
-                "secured-engines")) {
-            manual.append(Files.readString(RealParts.repository().resolve("docs/" + page + ".md")));
+        try (Stream<Path> pages = Files.list(RealParts.repository().resolve("docs/tasks"))) {
+            for (Path page : pages.toList()) {
+                manual.append(Files.readString(page));
+            }
         }
         var registry = new ConfigLoader(1).registry();
 

@@ -5,7 +5,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How the memory is shared out, in bytes. docs/memory.md has the whole table.
+ * How the memory is shared out, in bytes. docs/reference/memory.md has the whole table.
  *
  * @param heap the most that the heap may grow to, which the shipped options make half of the memory limit
  * @param requests for bodies and streams together

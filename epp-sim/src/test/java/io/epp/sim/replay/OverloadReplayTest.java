@@ -33,7 +33,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The production admission and scheduler at twice a pool's capacity. docs/admission.md has the figures that it prints. */
+/** The production admission and scheduler at twice a pool's capacity. docs/tasks/admission.md has the figures that it prints. */
 class OverloadReplayTest {
     private static final int ENGINES = 4;
     private static final long STEP_NANOS = 5_000_000;

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Weighs cache against load by multiplying them: the cost is the prefill that an endpoint would have to do, times the
- * requests that would wait for it. The cheapest scores 1 and the others in proportion. docs/routing.md has the
+ * requests that would wait for it. The cheapest scores 1 and the others in proportion. docs/internals/routing.md has the
  * reasoning; the product is LMetric's (arXiv 2603.15202).
  */
 public final class CostScorer implements Scorer, LeaseObserver {

@@ -21,7 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Learns each endpoint's speed from its answers, and predicts a request's times from that. docs/latency.md has the method. */
+/** Learns each endpoint's speed from its answers, and predicts a request's times from that. docs/tasks/latency.md has the method. */
 public final class SpeedProducer implements LatencyPredictor, LeaseObserver, RequestObserver {
 
     public static final PluginType<Parameters> TYPE = new PluginType<>(DEFAULT, Parameters.class, SpeedProducer::new);
