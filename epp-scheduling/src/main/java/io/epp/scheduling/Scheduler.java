@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Picks and counts in one step, under one lock, so every pick sees all earlier ones. The work that grows with a body,
- * parsing and hashing, is done before and outside it. Any thread may call.
+ * parsing, hashing and the precise index's lookup, is done before and outside it. Any thread may call.
  */
 public final class Scheduler {
     private final Object lock = new Object();
@@ -129,6 +129,17 @@ public final class Scheduler {
     /** Held during every call into a plugin. */
     public Object lock() {
         return lock;
+    }
+
+    /** Lets the prefix producers look the request up before the lock is taken. Run the result after the lock has been let go. */
+    public Runnable lookAhead(Request request) {
+        List<Runnable> ends = new ArrayList<>(2);
+        for (Named<PrefixProducer> producer : current.prefixProducers()) {
+            Runnable end = invoker.ask(
+                    producer, () -> producer.plugin().lookAhead(request, pool(), clock.nanos()), () -> () -> {});
+            ends.add(() -> invoker.run(producer, end));
+        }
+        return () -> ends.forEach(Runnable::run);
     }
 
     /**

@@ -2,107 +2,88 @@ package io.epp.kvevents.approximate;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.PoolSnapshot;
-import java.util.Arrays;
-import java.util.Objects;
-import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Guesses each endpoint's cache from the prompts sent to it. Not thread-safe.
  *
- * <p>A prompt is a chain of block hashes, each covering everything before it. Chains are recorded tail first, so a
- * block is always newer than those that follow it and tails are evicted before heads. An endpoint that holds a block
- * therefore holds all earlier ones, and the length of a match is found by binary search.
+ * <p>Every request waits for the call before it, so no call does much. When the pool grows or the memory shrinks, the endpoints
+ * give up what they have too much of over the calls that follow.
  */
 public final class ApproximateIndex {
-    private static final int MAX_BLOCKS_PER_ENDPOINT = 1 << 28;
-
-    /** In a larger pool, a search of each endpoint's blocks costs more than keeping their holders. */
-    static final int SMALL_POOL = 128;
-
-    private record Held(Endpoint owner, BlockLru blocks) {}
+    /** The runs that one call evicts at most, beyond those that make room for its own prompt. */
+    static final int STEPS = 2048;
 
     private final LongSupplier maxBytes;
     private @Nullable PoolSnapshot pool;
-    private @Nullable Held[] bySlot = new Held[0];
-    private @Nullable BlockHolders holders;
+    private @Nullable Endpoint[] owners = {};
+    private @Nullable GuessedCache[] caches = {};
     private long sharedBytes;
-    private int fairShare;
+    private long fairShare;
+
+    /** The caches in the slots below this one are within their share. */
+    private int fitted;
+
     private long size;
+    private long bytes;
 
     /** The memory is shared evenly between the pool's endpoints. */
     public ApproximateIndex(LongSupplier maxBytes) {
         this.maxBytes = maxBytes;
     }
 
-    /** Forgets the endpoints that have left, and shares out the memory again. Free while neither has changed. */
+    /** Forgets the endpoints that have left, and takes a step towards each endpoint's share of the memory. */
     public void follow(PoolSnapshot latest) {
-        long bytes = maxBytes.getAsLong();
-        if (latest.equals(pool) && bytes == sharedBytes) {
-            return;
+        long limit = maxBytes.getAsLong();
+        if (!latest.equals(pool) || limit != sharedBytes) {
+            shareOut(latest, limit);
         }
-        int members = Math.max(1, latest.endpoints().size());
-        if (holders == null && members > SMALL_POOL) {
-            holders = new BlockHolders();
-            Arrays.stream(bySlot).filter(Objects::nonNull).forEach(this::toggleAll);
-        }
-        long share = bytes / members / bytesPerBlock();
-        // A power of two, so that a pool that grows one pod at a time is not copied each time.
-        fairShare = Integer.highestOneBit((int) Math.max(1, Math.min(share, MAX_BLOCKS_PER_ENDPOINT)));
-        @Nullable Held[] kept = new Held[latest.slots()];
-        size = 0;
-        for (Endpoint endpoint : latest.endpoints()) {
-            Held held = heldBy(endpoint);
-            if (held == null) {
-                held = new Held(endpoint, new BlockLru(fairShare));
-            } else {
-                bySlot[endpoint.slot()] = null;
-                held = resized(held, Math.min(held.blocks().capacity(), fairShare));
+        for (int steps = STEPS; fitted < caches.length; fitted++) {
+            GuessedCache cache = caches[fitted];
+            if (cache != null) {
+                count(cache, -1);
+                steps = cache.evict(Long.MAX_VALUE, fairShare, steps);
+                count(cache, 1);
             }
-            kept[endpoint.slot()] = held;
-            size += held.blocks().size();
+            if (steps <= 0) {
+                return;
+            }
         }
-        Arrays.stream(bySlot).filter(Objects::nonNull).forEach(this::toggleAll);
-        bySlot = kept;
+    }
+
+    private void shareOut(PoolSnapshot latest, long limit) {
+        @Nullable Endpoint[] members = new Endpoint[latest.slots()];
+        @Nullable GuessedCache[] kept = new GuessedCache[latest.slots()];
+        size = 0;
+        bytes = 0;
+        for (Endpoint endpoint : latest.endpoints()) {
+            GuessedCache cache = isMember(endpoint) ? caches[endpoint.slot()] : null;
+            members[endpoint.slot()] = endpoint;
+            kept[endpoint.slot()] = cache;
+            if (cache != null) {
+                count(cache, 1);
+            }
+        }
+        owners = members;
+        caches = kept;
         pool = latest;
-        sharedBytes = bytes;
+        sharedBytes = limit;
+        fairShare = limit / Math.max(1, latest.endpoints().size());
+        fitted = 0;
     }
 
     /** How many of the chain's blocks, from the first, each endpoint holds, by its slot. */
     public int[] matchedBlocks(long[] chain) {
-        int[] matched = new int[bySlot.length];
-        if (holders != null) {
-            holders.match(chain, matched);
-            return matched;
-        }
+        int[] matched = new int[caches.length];
+        // Most endpoints hold just the same system prompt, so each is first tried at the length of the last match.
         int usual = 0;
         for (int slot = 0; slot < matched.length; slot++) {
-            Held held = bySlot[slot];
-            if (held != null) {
-                matched[slot] = search(held.blocks(), chain, usual);
-                usual = matched[slot];
-            }
+            GuessedCache cache = caches[slot];
+            matched[slot] = cache == null ? 0 : cache.match(chain, usual);
+            usual = matched[slot] > 0 ? matched[slot] : usual;
         }
         return matched;
-    }
-
-    /** Most endpoints hold just the same system prompt, so the previous endpoint's match is tried first, which takes three probes. */
-    private static int search(BlockLru blocks, long[] chain, int guess) {
-        if (chain.length == 0 || !blocks.contains(chain[0])) {
-            return 0;
-        }
-        int held = 1;
-        int atMost = chain.length;
-        while (held < atMost) {
-            int length = held < guess && guess <= atMost ? guess : held == guess ? held + 1 : (held + atMost + 1) >>> 1;
-            if (blocks.contains(chain[length - 1])) {
-                held = length;
-            } else {
-                atMost = length - 1;
-            }
-        }
-        return held;
     }
 
     /**
@@ -111,36 +92,30 @@ public final class ApproximateIndex {
      * @param capacity how many blocks its cache is thought to hold now
      */
     public void record(Endpoint endpoint, long[] chain, long capacity) {
-        Held held = heldBy(endpoint);
-        if (held == null) {
+        if (!isMember(endpoint)) {
             return;
         }
-        size -= held.blocks().size();
-        int allowed = (int) Math.max(1, Math.min(capacity, fairShare));
-        held = resized(held, allowed);
-        bySlot[endpoint.slot()] = held;
-        LongConsumer onChange = togglerOf(held);
-        for (int block = Math.min(chain.length, allowed) - 1; block >= 0; block--) {
-            held.blocks().touch(chain[block], onChange);
+        GuessedCache cache = caches[endpoint.slot()];
+        if (cache == null) {
+            cache = new GuessedCache();
+            caches[endpoint.slot()] = cache;
         }
-        size += held.blocks().size();
+        long maxBlocks = Math.max(1, capacity);
+        long room = Math.max(0, Math.min(maxBlocks, GuessedCache.blocksIn(fairShare)));
+        count(cache, -1);
+        cache.record(chain, (int) Math.min(chain.length, room));
+        var unused = cache.evict(maxBlocks, fairShare, STEPS + chain.length);
+        count(cache, 1);
     }
 
-    /**
-     * Takes back the chain's blocks from that one on. A longer prompt that was recorded meanwhile may match wrongly until it
-     * is recorded again or evicted.
-     */
+    /** Takes back the chain's blocks from that one on. A longer prompt that was recorded meanwhile stops matching there too. */
     public void withdraw(Endpoint endpoint, long[] chain, int from) {
-        Held held = heldBy(endpoint);
-        if (held == null) {
-            return;
+        GuessedCache cache = isMember(endpoint) ? caches[endpoint.slot()] : null;
+        if (cache != null) {
+            count(cache, -1);
+            cache.withdraw(chain, from);
+            count(cache, 1);
         }
-        size -= held.blocks().size();
-        LongConsumer onChange = togglerOf(held);
-        for (int block = from; block < chain.length; block++) {
-            held.blocks().remove(chain[block], onChange);
-        }
-        size += held.blocks().size();
     }
 
     /** Blocks held, counted once for each endpoint that holds them. */
@@ -148,39 +123,17 @@ public final class ApproximateIndex {
         return size;
     }
 
-    /** What counts against the limit: the most that the blocks held can take. */
+    /** What counts against the limit. */
     public long bytes() {
-        return size * bytesPerBlock();
+        return bytes;
     }
 
-    private int bytesPerBlock() {
-        return BlockLru.BYTES_PER_BLOCK + (holders == null ? 0 : BlockHolders.BYTES_PER_BLOCK);
+    private void count(GuessedCache cache, int sign) {
+        size += sign * cache.blocks();
+        bytes += sign * cache.bytes();
     }
 
-    private @Nullable Held heldBy(Endpoint endpoint) {
-        Held held = endpoint.slot() < bySlot.length ? bySlot[endpoint.slot()] : null;
-        return held != null && held.owner().equals(endpoint) ? held : null;
-    }
-
-    private Held resized(Held held, int capacity) {
-        if (held.blocks().capacity() == capacity) {
-            return held;
-        }
-        var copy = new Held(held.owner(), held.blocks().resized(capacity));
-        toggleAll(held);
-        toggleAll(copy);
-        return copy;
-    }
-
-    private void toggleAll(Held held) {
-        if (holders != null) {
-            held.blocks().forEach(togglerOf(held));
-        }
-    }
-
-    private LongConsumer togglerOf(Held held) {
-        BlockHolders all = holders;
-        int slot = held.owner().slot();
-        return all == null ? hash -> {} : hash -> all.toggle(hash, slot);
+    private boolean isMember(Endpoint endpoint) {
+        return endpoint.slot() < owners.length && endpoint.equals(owners[endpoint.slot()]);
     }
 }

@@ -4,15 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.EndpointSpec;
 import io.epp.testing.Pools;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
@@ -42,44 +39,45 @@ class ApproximateIndexTest {
         return chain;
     }
 
-    @Property(seed = "5", tries = 20)
-    void largePoolMatchesAsASmallOneDoesWhileMembersComeAndGo(@ForAll long seed) {
+    @Property(seed = "5", tries = 40)
+    void withdrawnBlocksStopMatchingAndAllElseThatWasRecordedSinceDoes(@ForAll long seed) {
         var random = new Random(seed);
-        Datastore small = Pools.of(2);
-        Datastore large = Pools.of(2);
-        var expected = new ApproximateIndex(() -> 1 << 30);
-        expected.follow(small.snapshot());
-        var actual = new ApproximateIndex(() -> 1 << 30);
-        actual.follow(large.snapshot());
-        for (int step = 1; step < 400; step++) {
-            if (step % 50 == 0) {
-                List<EndpointSpec> staying = Pools.specs(6).stream()
-                        .filter(spec -> spec.address().equals(first.address()) || random.nextBoolean())
-                        .toList();
-                small.replace(staying, "test");
-                large.replace(
-                        Stream.concat(
-                                        staying.stream(),
-                                        Pools.specs(7 + ApproximateIndex.SMALL_POOL).stream()
-                                                .skip(6))
-                                .toList(),
-                        "test");
-                expected.follow(small.snapshot());
-                actual.follow(large.snapshot());
-            }
+        var index = indexOf(1 << 20);
+        for (int step = 0; step < 300; step++) {
             long[] chain = branchingChain(random);
-            List<Endpoint> few = small.snapshot().endpoints();
-            List<Endpoint> many = large.snapshot().endpoints();
-            for (int i = 0; i < few.size(); i++) {
-                assertThat(matched(actual, many.get(i), chain)).isEqualTo(matched(expected, few.get(i), chain));
+            int before = matched(index, first, chain);
+            index.record(first, chain, 200);
+            assertThat(matched(index, first, chain)).isEqualTo(chain.length);
+            if (random.nextBoolean()) {
+                int kept = random.nextInt(before + 1);
+                index.withdraw(first, chain, kept);
+                assertThat(matched(index, first, chain)).isEqualTo(kept);
             }
-            assertThat(IntStream.of(actual.matchedBlocks(chain)).sum())
-                    .isEqualTo(IntStream.of(expected.matchedBlocks(chain)).sum());
-            int picked = random.nextInt(few.size());
-            int capacity = random.nextInt(10) == 0 ? 20 : 90;
-            expected.record(few.get(picked), chain, capacity);
-            actual.record(many.get(picked), chain, capacity);
+            assertThat(index.size()).isBetween(0L, 200L);
+            assertThat(index.bytes()).isGreaterThanOrEqualTo(Long.BYTES * index.size());
         }
+    }
+
+    @Test
+    void poolThatGrowsAtOnceIsFittedToTheMemoryInBoundedSteps() {
+        int prompts = 10 * ApproximateIndex.STEPS;
+        long limit = 2 * prompts * bytesOfOnePrompt(1);
+        var index = indexOf(limit);
+        LongStream.range(0, prompts).forEach(prompt -> index.record(first, chain(prompt, 1), Long.MAX_VALUE));
+        datastore.replace(Pools.specs(1024), "test");
+
+        for (int step = 1; step < 10; step++) {
+            index.follow(datastore.snapshot());
+            assertThat(index.size()).isEqualTo(prompts - (long) step * ApproximateIndex.STEPS);
+        }
+        index.follow(datastore.snapshot());
+
+        assertThat(index.bytes()).isEqualTo(limit / 1024);
+        assertThat(matched(index, first, chain(prompts - 1, 1))).isOne();
+    }
+
+    private static long bytesOfOnePrompt(int blocks) {
+        return RunLru.BYTES_PER_RUN + (long) Long.BYTES * blocks;
     }
 
     private static long[] chain(long from, int blocks) {
@@ -109,15 +107,15 @@ class ApproximateIndexTest {
 
     @Test
     void memoryLimitIsSharedAndShrinksAsThePoolGrows() {
-        var index = indexOf(64L * BlockLru.BYTES_PER_BLOCK);
+        var index = indexOf(2 * bytesOfOnePrompt(32));
         index.record(first, chain(0, 100), Long.MAX_VALUE);
         assertThat(index.size()).isEqualTo(32);
 
         datastore.replace(Pools.specs(4), "test");
         index.follow(datastore.snapshot());
 
-        assertThat(matched(index, first, chain(0, 100))).isEqualTo(16);
-        assertThat(index.size()).isEqualTo(16);
+        assertThat(matched(index, first, chain(0, 100))).isEqualTo(12);
+        assertThat(index.bytes()).isEqualTo(bytesOfOnePrompt(32) / 2);
     }
 
     @Test
@@ -161,14 +159,14 @@ class ApproximateIndexTest {
 
     @Test
     void shrinksWhenItsShareOfMemoryDoesThoughThePoolIsUnchanged() {
-        var bytes = new AtomicLong(2 * 64 * BlockLru.BYTES_PER_BLOCK);
+        var bytes = new AtomicLong(2 * bytesOfOnePrompt(64));
         var index = new ApproximateIndex(bytes::get);
         index.follow(datastore.snapshot());
         long[] chain = LongStream.rangeClosed(1, 64).toArray();
         index.record(first, chain, 1000);
         assertThat(index.size()).isEqualTo(64);
 
-        bytes.set(bytes.get() / 2);
+        bytes.set(2 * bytesOfOnePrompt(32));
         index.follow(datastore.snapshot());
 
         assertThat(index.size()).isEqualTo(32);

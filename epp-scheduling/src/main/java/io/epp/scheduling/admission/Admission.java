@@ -122,7 +122,12 @@ public final class Admission {
      * @param tenant empty if the request names none
      */
     public CompletableFuture<Lease> submit(Ticket ticket, Request request, String tenant) {
-        decideOrQueue(ticket, request, tenant);
+        Runnable endLookups = scheduler.lookAhead(request);
+        try {
+            decideOrQueue(ticket, request, tenant);
+        } finally {
+            endLookups.run();
+        }
         return ticket.result;
     }
 

@@ -14,6 +14,15 @@ public interface PrefixProducer extends Plugin {
     /** Computed once for each cycle, however many plugins ask. */
     PrefixMatch match(Cycle cycle);
 
+    /**
+     * May begin the request's lookup before the scheduler's lock is taken. Unlike every other method, it is called on any thread and
+     * at the same time as other calls, so only a producer whose index is thread-safe should override it. What earlier picks change must
+     * still be read in {@link #match}. The result is run once the request has been picked for, queued or refused.
+     */
+    default Runnable lookAhead(Request request, PoolSnapshot pool, long now) {
+        return () -> {};
+    }
+
     /** Another replica has sent a prompt there. Each hash is XORed with the request's cache scope. */
     default void onPlacedByPeer(PoolSnapshot pool, Endpoint endpoint, Prompt.Sequence scoped) {}
 

@@ -56,7 +56,7 @@ class KeptStateTest {
     @Test
     void idleIndexThatIsTooLargeForItsNewShareGoes() {
         ApproximateIndex full = apply(1);
-        fill(full, 2000);
+        fill(full, 8000);
 
         apply(2);
 

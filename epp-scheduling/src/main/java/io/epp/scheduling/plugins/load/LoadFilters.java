@@ -2,6 +2,7 @@ package io.epp.scheduling.plugins.load;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EngineMetrics.Lora;
+import io.epp.datastore.PoolSnapshot;
 import io.epp.datastore.Signal;
 import io.epp.scheduling.api.Cycle;
 import io.epp.scheduling.api.Default;
@@ -83,8 +84,12 @@ public final class LoadFilters {
 
     /** Asks the whole pool, since a filter may have dropped the only endpoint that runs it. */
     public static boolean isAdapter(Cycle cycle) {
-        for (Endpoint endpoint : cycle.pool().endpoints()) {
-            if (holdsAdapter(cycle, endpoint)) {
+        return isAdapter(cycle.request().model(), cycle.pool(), cycle.now());
+    }
+
+    public static boolean isAdapter(String model, PoolSnapshot pool, long now) {
+        for (Endpoint endpoint : pool.endpoints()) {
+            if (holdsAdapter(endpoint, model, now)) {
                 return true;
             }
         }
@@ -92,8 +97,11 @@ public final class LoadFilters {
     }
 
     private static boolean holdsAdapter(Cycle cycle, Endpoint endpoint) {
-        Lora lora = endpoint.freshLora(cycle.now());
-        String model = cycle.request().model();
+        return holdsAdapter(endpoint, cycle.request().model(), cycle.now());
+    }
+
+    private static boolean holdsAdapter(Endpoint endpoint, String model, long now) {
+        Lora lora = endpoint.freshLora(now);
         return lora != null && (lora.running().contains(model) || lora.waiting().contains(model));
     }
 

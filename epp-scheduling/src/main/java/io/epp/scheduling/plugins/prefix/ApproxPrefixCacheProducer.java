@@ -66,7 +66,7 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
         return cycle.get(lookup);
     }
 
-    /** Shrinks the index to its present share of memory, which a request would do too. */
+    /** Takes a step towards the index's present share of memory, as a request would. */
     public void follow(PoolSnapshot pool) {
         index.follow(pool);
     }
@@ -130,17 +130,6 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
                 : parameters.lruCapacityPerServer();
     }
 
-    /** A failed request can take back only its prompt's head, so the blocks past that count only where the head is whole. */
-    private int[] matchedBySlot(long[] chain) {
-        int head = Prompt.HEAD_BLOCKS * Prompt.BLOCK_TOKENS / parameters.blockSizeTokens();
-        int[] matched = index.matchedBlocks(chain);
-        if (chain.length > head) {
-            int[] ofHead = index.matchedBlocks(Arrays.copyOf(chain, head));
-            Arrays.setAll(matched, slot -> ofHead[slot] < head ? ofHead[slot] : matched[slot]);
-        }
-        return matched;
-    }
-
     /** They are not kept, since a request keeps its lookup for as long as it is open. */
     private long[][] chainsOf(Request request) {
         long scope = request.cacheScope();
@@ -180,14 +169,14 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
                 totalBlocks += chain.length;
             }
             if (chains.length == 1) {
-                blocksBySlot = matchedBySlot(chains[0]);
+                blocksBySlot = index.matchedBlocks(chains[0]);
                 tokensBySlot = null;
                 return;
             }
             blocksBySlot = new int[cycle.pool().slots()];
             tokensBySlot = new int[blocksBySlot.length];
             for (int i = 0; i < chains.length; i++) {
-                int[] matched = matchedBySlot(chains[i]);
+                int[] matched = index.matchedBlocks(chains[i]);
                 for (int slot = 0; slot < matched.length; slot++) {
                     blocksBySlot[slot] += matched[slot];
                     tokensBySlot[slot] += Math.min(

@@ -46,6 +46,8 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         UNPROVEN_TOKENS
     }
 
+    private record Ahead(Request request, Matches matches) {}
+
     private final Subscription subscription;
     private final int configuredBlockSize;
     private final TierWeights weights;
@@ -56,6 +58,10 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
     private final @Nullable Speculation speculation;
     private final Tally<Basis> picks;
     private final Cycle.Key<Lookup> lookup = new Cycle.Key<>(Lookup::new);
+
+    /** Set while this thread submits a request. One that has to queue is looked up again at its pick, since the caches will have changed. */
+    @SuppressWarnings("ThreadLocalUsage") // Each producer has an index of its own, and the value is always removed.
+    private final ThreadLocal<@Nullable Ahead> ahead = new ThreadLocal<>();
 
     private PrecisePrefixCacheProducer(PreciseParameters parameters, PluginContext context) {
         parameters.reportInert(context::warn);
@@ -122,6 +128,16 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         }
     }
 
+    /** Only events change the index, so a lookup before the lock misses nothing that an earlier pick did. */
+    @Override
+    public Runnable lookAhead(Request request, PoolSnapshot pool, long now) {
+        TokenKeys known = request.prompt().tokenKeys();
+        if (known != null) {
+            ahead.set(new Ahead(request, lookUp(request, LoadFilters.isAdapter(request.model(), pool, now), known)));
+        }
+        return ahead::remove;
+    }
+
     @Override
     public PrefixMatch match(Cycle cycle) {
         return cycle.get(lookup);
@@ -165,6 +181,14 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
         return pool.endpoints().stream().anyMatch(rank -> matches.isWhole(rank) || matches.endsAtRemoval(rank));
     }
 
+    @SuppressWarnings("ReferenceEquality") // It is this very request that was looked up, or another.
+    private Matches matchesOf(Cycle cycle, TokenKeys known) {
+        Ahead found = ahead.get();
+        return found != null && found.request() == cycle.request()
+                ? found.matches()
+                : lookUp(cycle.request(), LoadFilters.isAdapter(cycle), known);
+    }
+
     /** @param runsAsAdapter whether an engine's metrics name the model as an adapter */
     private Matches lookUp(Request request, boolean runsAsAdapter, TokenKeys known) {
         ServedModel model = request.handling().model();
@@ -194,7 +218,7 @@ public final class PrecisePrefixCacheProducer implements PrefixProducer, LeaseOb
             total = prompt.tokens();
             tokensBySlot = new int[cycle.pool().slots()];
 
-            matches = known == null ? null : lookUp(request, LoadFilters.isAdapter(cycle), known);
+            matches = known == null ? null : matchesOf(cycle, known);
             hasProvenTokens = known != null && known.isProven();
             for (Endpoint endpoint : cycle.pool().endpoints()) {
                 int matched = guess.matchedTokens(endpoint);

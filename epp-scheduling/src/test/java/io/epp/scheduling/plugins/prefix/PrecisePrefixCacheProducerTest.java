@@ -92,6 +92,22 @@ class PrecisePrefixCacheProducerTest {
     }
 
     @Test
+    void lookupBeforeTheLockServesItsOwnRequestAndOnlyUntilItEnds() throws Exception {
+        start("");
+        allPublish();
+        publish(2, stored(64, "GPU"));
+        Request request = ids();
+
+        Runnable end = pool.scheduler.lookAhead(request);
+        publish(2, new KvEvent.Cleared());
+
+        assertThat(pool.totals(request)).containsExactly(0, 0, 1);
+        assertThat(pool.totals(ids())[2]).isZero();
+        end.run();
+        assertThat(pool.totals(request)[2]).isZero();
+    }
+
+    @Test
     void aPeerConfigsOwnWeightsWin() throws Exception {
         start("indexerConfig: {kvCacheBackendConfigs: [{name: gpu, weight: 1}, {name: cpu, weight: 0.75}]}");
         publish(0, stored(64, "STORAGE"));
