@@ -36,6 +36,7 @@ public final class Endpoint {
     private volatile int inFlight;
     private volatile int replicaRequests = -1;
     private volatile boolean left;
+    private volatile boolean isPageInDemand;
     private volatile EndpointSpec spec;
     private volatile @Nullable ScrapeNote scrapeNote;
     private volatile Set<Integer> globalRanks = Set.of();
@@ -75,7 +76,7 @@ public final class Endpoint {
     }
 
     public boolean hasFreshPage(long now) {
-        return !freshMetrics(now).equals(EngineMetrics.UNKNOWN);
+        return !peekMetrics(now).equals(EngineMetrics.UNKNOWN);
     }
 
     public Health health() {
@@ -99,6 +100,9 @@ public final class Endpoint {
         Reading last = reading;
         double scraped = last.isFresh(now) ? last.foreignRequests() : Double.NaN;
         int told = replicaRequests;
+        if (told < 0 && scraped > 0) {
+            demandPage();
+        }
         return told < 0 || scraped >= told ? scraped : told;
     }
 
@@ -118,8 +122,17 @@ public final class Endpoint {
         return reading.askedAt();
     }
 
-    /** The last page's values if they are fresh at {@code now}, else {@link EngineMetrics#UNKNOWN}. */
+    /**
+     * The last page's values if they are fresh at {@code now}, else {@link EngineMetrics#UNKNOWN}. The call shows that routing relies
+     * on them, so the next page is fetched sooner if no scrape interval was given.
+     */
     public EngineMetrics freshMetrics(long now) {
+        demandPage();
+        return peekMetrics(now);
+    }
+
+    /** Like {@link #freshMetrics}, for a reader to which values of a second ago are good enough. */
+    public EngineMetrics peekMetrics(long now) {
         Reading last = reading;
         return last.isFresh(now) ? last.metrics() : EngineMetrics.UNKNOWN;
     }
@@ -127,7 +140,19 @@ public final class Endpoint {
     /** Of {@link #freshMetrics}, which it does not touch if the page had no adapters. */
     public EngineMetrics.@Nullable Lora freshLora(long now) {
         Reading last = reading;
-        return last.hasLora() && last.isFresh(now) ? last.metrics().lora() : null;
+        return last.hasLora() ? freshMetrics(now).lora() : null;
+    }
+
+    /** Whether routing has relied on the last page since it came. */
+    public boolean isPageInDemand() {
+        return isPageInDemand;
+    }
+
+    /** It is written only once for each page, since a pick reads every endpoint. */
+    private void demandPage() {
+        if (!isPageInDemand) {
+            isPageInDemand = true;
+        }
     }
 
     /** The last page's values whatever their age: right for sizes, wrong for load. */
@@ -164,6 +189,7 @@ public final class Endpoint {
     }
 
     void report(EngineMetrics metrics, long askedAt, long freshUntil) {
+        isPageInDemand = false;
         double waiting = metrics.waiting();
         double running = metrics.running();
         // Either gauge alone is still a lower bound.

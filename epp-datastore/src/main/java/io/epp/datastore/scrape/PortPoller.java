@@ -21,7 +21,7 @@ final class PortPoller implements EngineConnection.Listener {
     private final Port port;
     private final RankSplitter splitter;
     private final Backoff backoff = new Backoff();
-    private final IdleBackoff idleBackoff;
+    private final ScrapePace pace = new ScrapePace();
     private final SignalLog log;
     private PageUrl configuredUrl;
     private PageUrl url;
@@ -29,6 +29,7 @@ final class PortPoller implements EngineConnection.Listener {
     private String engineName = "";
     private boolean scraping;
     private long startedAt;
+    private long startedInRealTime;
     private int redirects;
     private long readAt;
     private long freshUntil;
@@ -37,7 +38,6 @@ final class PortPoller implements EngineConnection.Listener {
         this.context = context;
         this.port = port;
         this.splitter = splitter;
-        idleBackoff = new IdleBackoff(context.budget());
         long now = context.clock().nanos();
         log = new SignalLog(port.toString(), context.catalog(), now);
         freshUntil = now - 1;
@@ -61,11 +61,10 @@ final class PortPoller implements EngineConnection.Listener {
     }
 
     void takeTurn() {
-        if (!scraping
-                && !idleBackoff.skipsTurn(hasOwnRequests())
-                && backoff.tick(context.budget().interval())) {
+        if (!scraping && isDue() && backoff.tick(context.budget().interval())) {
             scraping = true;
             startedAt = context.clock().nanos();
+            startedInRealTime = System.nanoTime();
             redirects = 0;
             fetch();
         }
@@ -112,7 +111,7 @@ final class PortPoller implements EngineConnection.Listener {
             page.assumeOffloadTier(context.settings().cpuCacheTokens());
         }
         EngineMetrics whole = page.combined();
-        idleBackoff.onScraped(whole.waiting() + whole.running() == 0);
+        pace.onPage(startedInRealTime, System.nanoTime() - startedInRealTime);
         report(page, whole, askedAt);
         if (context.settings().splitEngineRanks()) {
             splitter.onPage(port, page, readAt, () -> report(page, whole, askedAt));
@@ -121,13 +120,9 @@ final class PortPoller implements EngineConnection.Listener {
         context.counts().addCompleted();
     }
 
-    private boolean hasOwnRequests() {
-        for (Endpoint endpoint : port.endpoints().values()) {
-            if (endpoint.inFlight() > 0) {
-                return true;
-            }
-        }
-        return false;
+    private boolean isDue() {
+        return !context.settings().isPaced()
+                || pace.isDue(port.endpoints().values(), context.budget().longestPauseNanos(), System.nanoTime());
     }
 
     private void report(Page page, EngineMetrics whole, long askedAt) {
@@ -165,7 +160,6 @@ final class PortPoller implements EngineConnection.Listener {
     public void onFailure(ScrapeFailure cause, String detail) {
         scraping = false;
         backoff.onFailure();
-        idleBackoff.onScraped(false);
         splitter.onFailure(port);
         long now = context.clock().nanos();
         log.onFailure(url, detail, now);

@@ -42,6 +42,11 @@ final class ScrapeBudget {
         return interval;
     }
 
+    /** A port that is left alone for this long at a turn is scraped, well before its page goes stale. */
+    long longestPauseNanos() {
+        return Math.min(ScrapePace.LONGEST_PAUSE.toNanos(), freshNanos() / 2) - interval.toNanos() / 2;
+    }
+
     /** Never so short that a healthy endpoint goes stale between two turns, which are at most two intervals apart. */
     long freshNanos() {
         return Math.max(settings.staleAfter().toNanos(), 3 * interval.toNanos());

@@ -12,6 +12,7 @@ import java.util.Map;
  * How endpoints are scraped. A value that makes no sense is refused with an {@link IllegalArgumentException}.
  *
  * @param interval from the start of one scrape of a port to the start of the next, unless the budget stretches it
+ * @param isPaced whether {@link ScrapePace} leaves out the scrapes that are not needed, so that the interval is only the shortest
  * @param staleAfter how long a page counts as fresh; three intervals if that is longer
  * @param verifyCertificate whether an engine's certificate must be trusted by the JVM and name the engine's IP address
  * @param path may have a query; a missing leading slash is added
@@ -24,6 +25,7 @@ import java.util.Map;
  */
 public record ScrapeSettings(
         Duration interval,
+        boolean isPaced,
         Duration staleAfter,
         boolean https,
         boolean verifyCertificate,
@@ -38,6 +40,7 @@ public record ScrapeSettings(
 
     public static final ScrapeSettings DEFAULTS = new ScrapeSettings(
             Duration.ofMillis(50),
+            true,
             Duration.ofSeconds(2),
             false,
             false,

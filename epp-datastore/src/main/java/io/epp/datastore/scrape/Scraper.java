@@ -82,7 +82,7 @@ public final class Scraper implements AutoCloseable {
         return this;
     }
 
-    /** The time between two scrapes of a port: the configured interval, or longer where the budget stretches it. */
+    /** The shortest time between two scrapes of a port: the configured interval, or longer where the budget stretches it. */
     public Duration effectiveInterval() {
         return context.budget().interval();
     }

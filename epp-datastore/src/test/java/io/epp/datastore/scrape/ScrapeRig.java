@@ -39,6 +39,7 @@ final class ScrapeRig implements AfterEachCallback {
     static ScrapeSettings settings(boolean https, boolean verifyCertificate, String path, int port) {
         return new ScrapeSettings(
                 Duration.ofMillis(5),
+                false,
                 STALE_AFTER,
                 https,
                 verifyCertificate,
@@ -55,6 +56,7 @@ final class ScrapeRig implements AfterEachCallback {
     static ScrapeSettings settings(Duration interval, int maxScrapesPerSecond, boolean splitEngineRanks) {
         return new ScrapeSettings(
                 interval,
+                false,
                 STALE_AFTER,
                 false,
                 false,

@@ -33,6 +33,7 @@ class ScrapeSettingsTest {
     private static ScrapeSettings settings(long intervalMillis, long staleMillis, String path, int port, long max) {
         return new ScrapeSettings(
                 Duration.ofMillis(intervalMillis),
+                false,
                 Duration.ofMillis(staleMillis),
                 false,
                 false,

@@ -189,7 +189,7 @@ public final class Attempt {
         if (first.vitals().quietSince(sentAt) == sentAt) {
             return first;
         }
-        EngineMetrics page = first.freshMetrics(now);
+        EngineMetrics page = first.peekMetrics(now);
         wasOvertaken |= monitor.silenceOf(first).hasPrefilledAfter(cycle);
         return wasOvertaken || page.running() + page.waiting() == 0 ? decode : null;
     }

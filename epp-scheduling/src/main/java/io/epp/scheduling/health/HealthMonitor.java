@@ -129,7 +129,7 @@ public final class HealthMonitor {
         if (vitals.reach().isDown()) {
             return silence.take(now) >= silence.blindTimeout(timeout) && reachesAny;
         }
-        EngineMetrics page = endpoint.freshMetrics(now);
+        EngineMetrics page = endpoint.peekMetrics(now);
         if (!vitals.showsProgress()) {
             // Only streamed requests have counted, and only an engine that claims to be running some is judged by them.
             if (!(page.running() > 0) || Double.isNaN(page.kvUsage())) {

@@ -42,7 +42,7 @@ final class SpeedChecks {
                         new Pace(
                                 1 / speed.prefillTokensPerSecond(),
                                 speed.tokenGapSeconds(),
-                                endpoint.freshMetrics(now).kvUsage())));
+                                endpoint.peekMetrics(now).kvUsage())));
         Map<Endpoint, Long> stillSlow = new HashMap<>();
         List<Finding> findings = new ArrayList<>();
         for (List<Endpoint> siblings : view.endpoints().stream()

@@ -22,7 +22,8 @@ final class ScrapeOptions {
     @Option(
             names = "--refresh-metrics-interval",
             paramLabel = "DURATION",
-            description = "Between scrapes of one endpoint. Default, or 0: 50ms.")
+            description =
+                    "Between scrapes of one endpoint. Default, or 0: from 50ms to 1s, as routing needs and the engine can afford.")
     @Nullable
     Duration interval;
 

@@ -41,7 +41,7 @@ final class PoolMetrics implements MultiCollector {
 
     private void addSpread(List<MetricSnapshot> all, String name, Signal signal, List<Endpoint> endpoints, long now) {
         double[] known = endpoints.stream()
-                .mapToDouble(endpoint -> endpoint.freshMetrics(now).value(signal))
+                .mapToDouble(endpoint -> endpoint.peekMetrics(now).value(signal))
                 .filter(value -> !Double.isNaN(value))
                 .toArray();
         double mean = DoubleStream.of(known).average().orElse(Double.NaN);
@@ -64,7 +64,7 @@ final class PoolMetrics implements MultiCollector {
             add(
                     queue,
                     pool.add("model_server_endpoint", name),
-                    endpoint.freshMetrics(now).waiting());
+                    endpoint.peekMetrics(now).waiting());
         }
         all.add(queue.build());
     }

@@ -50,7 +50,7 @@ final class SignalMetrics {
     void refresh() {
         List<Endpoint> endpoints = datastore.snapshot().endpoints();
         long now = clock.nanos();
-        refreshKnown(kvUsage, endpoints, endpoint -> endpoint.freshMetrics(now).kvUsage());
+        refreshKnown(kvUsage, endpoints, endpoint -> endpoint.peekMetrics(now).kvUsage());
         Map<Endpoint, Speed> learnt = speeds.get();
         refreshKnown(
                 prefillSpeeds,

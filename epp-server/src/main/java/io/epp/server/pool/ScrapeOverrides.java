@@ -62,6 +62,7 @@ public record ScrapeOverrides(
             Duration every = firstOf(interval, source.interval(), Duration.ZERO);
             return new ScrapeSettings(
                     every.isZero() ? usual.interval() : every,
+                    every.isZero(),
                     staleAfter,
                     https != null ? https : "https".equals(source.scheme()),
                     !firstOf(skipVerify, source.insecureSkipVerify(), true),

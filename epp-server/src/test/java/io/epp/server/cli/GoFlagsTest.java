@@ -86,8 +86,14 @@ class GoFlagsTest {
                         .scraping
                         .overrides()
                         .over(null, null)
-                        .interval())
-                .hasMillis(50);
+                        .isPaced())
+                .isTrue();
+        assertThat(ServerOptions.of("--refresh-metrics-interval=50ms")
+                        .scraping
+                        .overrides()
+                        .over(null, null)
+                        .isPaced())
+                .isFalse();
         ServerOptions options = ServerOptions.of(words("--zap-log-level 3 -v 1"));
 
         assertThat(options.verbosity()).isEqualTo(3);

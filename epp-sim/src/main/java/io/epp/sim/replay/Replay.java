@@ -1,7 +1,6 @@
 package io.epp.sim.replay;
 
 import io.epp.datastore.Endpoint;
-import io.epp.datastore.EngineMetrics;
 import io.epp.datastore.scrape.ScrapeSettings;
 import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.kvevents.KvEvent;
@@ -24,7 +23,6 @@ import io.epp.scheduling.api.TokenKeys;
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.sim.engine.Engine;
 import io.epp.sim.engine.EnginePrompt;
-import io.epp.sim.engine.EngineStats;
 import io.epp.sim.workload.Text;
 import io.epp.sim.workload.WorkloadRequest;
 import java.time.Duration;
@@ -48,9 +46,6 @@ import org.jspecify.annotations.Nullable;
  * in the picker, or an answer's end sets off something else, time moves in short steps instead.
  */
 final class Replay {
-    private static final long SCRAPE_NANOS = ScrapeSettings.DEFAULTS.interval().toNanos();
-    private static final long FRESH_NANOS = ScrapeSettings.DEFAULTS.staleAfter().toNanos();
-
     private static final long QUEUED_STEP_NANOS = Duration.ofMillis(5).toNanos();
 
     /** A queue without a TTL that has not moved for this long never will. */
@@ -67,6 +62,7 @@ final class Replay {
 
     private final Scenario scenario;
     private final List<VirtualEngine> engines = new ArrayList<>();
+    private final List<VirtualScraper> scrapers = new ArrayList<>();
     private final ReplicaSet pickers;
     private final RunResults results;
     private final boolean seesTargets;
@@ -82,7 +78,6 @@ final class Replay {
     private int awaited;
 
     private long now;
-    private long lastScrape = -1;
     private long lastDecisionAt;
     private int undecided;
 
@@ -94,8 +89,12 @@ final class Replay {
         seesTargets = contender.seesTargets();
         pickers = new ReplicaSet(scenario, () -> load(contender), () -> now);
         var random = new SplittableRandom(scenario.seed);
+        Duration given = scenario.replicas.scrapeInterval();
+        // The other routers scrape at their own default, which is the shortest of the picker's intervals.
+        Duration interval = given.isZero() && contender.baseline() ? ScrapeSettings.DEFAULTS.interval() : given;
         for (int slot = 0; slot < scenario.engines; slot++) {
             engines.add(new VirtualEngine(new Engine(scenario.modelOf(slot), random.split(), publisherOf(slot))));
+            scrapers.add(new VirtualScraper(engines.get(slot), slot, scenario.model, pickers.views(), interval));
         }
         results = new RunResults(scenario);
         pickers.start(random, results);
@@ -187,27 +186,11 @@ final class Replay {
         }
     }
 
-    /** Of the scrapes since the last arrival, only the latest can matter. */
     private void advanceTo(long time) {
-        long scrape = time - time % SCRAPE_NANOS;
         for (int slot = 0; slot < engines.size(); slot++) {
-            VirtualEngine engine = engines.get(slot);
-            if (scrape > lastScrape) {
-                engine.runUntil(scrape);
-                EngineStats stats = engine.engine().stats();
-                var metrics = new EngineMetrics(
-                        stats.waiting(),
-                        stats.running(),
-                        stats.kvUsage(),
-                        Prompt.BLOCK_TOKENS,
-                        scenario.model.kvTokens(),
-                        null);
-                pickers.report(
-                        slot, metrics.withOffloadTokens(scenario.model.cpuTokens()), scrape, scrape + FRESH_NANOS);
-            }
-            engine.runUntil(time);
+            scrapers.get(slot).runUntil(time);
+            engines.get(slot).runUntil(time);
         }
-        lastScrape = scrape;
         now = time;
         pickers.deliverUntil(time);
         pickers.ringAlarmsUntil(time);

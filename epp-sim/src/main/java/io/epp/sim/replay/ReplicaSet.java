@@ -5,7 +5,6 @@ import io.epp.datastore.Clock;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
-import io.epp.datastore.EngineMetrics;
 import io.epp.kvevents.KvEvent;
 import io.epp.scheduling.Named;
 import io.epp.scheduling.Policy;
@@ -101,8 +100,9 @@ final class ReplicaSet {
         runUntil(time, alarms);
     }
 
-    void report(int slot, EngineMetrics metrics, long askedAt, long freshUntil) {
-        views.forEach(view -> view.report(view.snapshot().endpoints().get(slot), metrics, askedAt, freshUntil));
+    /** Each replica's view of the pool. */
+    List<Datastore> views() {
+        return views;
     }
 
     void publish(int slot, List<KvEvent> events, long time) {

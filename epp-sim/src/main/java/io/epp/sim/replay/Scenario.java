@@ -22,9 +22,10 @@ public final class Scenario {
      *
      * @param shareState as through {@code --state-url}
      * @param lag of KV events and of shared state
+     * @param scrapeInterval zero for each router's default
      */
-    public record Replicas(int count, boolean shareState, Duration lag) {
-        public static final Replicas ONE = new Replicas(1, false, Duration.ZERO);
+    public record Replicas(int count, boolean shareState, Duration lag, Duration scrapeInterval) {
+        public static final Replicas ONE = new Replicas(1, false, Duration.ZERO, Duration.ZERO);
     }
 
     /**

@@ -69,8 +69,8 @@ class ReplayTest {
     void replicasKeepTheirCapacityOnlyWithEventsOrSharedState() {
         Workload workload = Generated.AGENT.generate(4000, 8, MODEL.kvTokens(), 7);
         double alone = capacity(new Scenario(workload, 8, MODEL, SLO, 7), "default");
-        Function<Boolean, Scenario> four = shared ->
-                new Scenario(workload, 8, MODEL, SLO, 7, new Scenario.Replicas(4, shared, Duration.ofMillis(5)));
+        Function<Boolean, Scenario> four = shared -> new Scenario(
+                workload, 8, MODEL, SLO, 7, new Scenario.Replicas(4, shared, Duration.ofMillis(5), Duration.ZERO));
 
         assertThat(Replay.meetsSlo(four.apply(true), named("default"), 0.95 * alone))
                 .isTrue();

@@ -99,6 +99,12 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
             description = "Of KV events and shared state. Default: 5ms with several replicas, else 0.")
     private @Nullable Duration lag;
 
+    @Option(
+            names = "--scrape-interval",
+            paramLabel = "DURATION",
+            description = "Default, or 0: as the picker paces itself for vLLM, and 50ms for the other routers.")
+    private Duration scrapeInterval = Duration.ZERO;
+
     @Option(names = "--json", description = "Print JSON instead of tables.")
     private boolean json;
 
@@ -235,7 +241,10 @@ public final class ReplayCommand implements Callable<Integer>, FlagGroups {
                 Objects.requireNonNullElse(tpotLimit, USUAL_TPOT).toMillis());
         try (var progress = new ProgressLine(spec.commandLine().getErr())) {
             var pickers = new Scenario.Replicas(
-                    replicas, sharedState, Objects.requireNonNullElse(lag, Duration.ofMillis(replicas > 1 ? 5 : 0)));
+                    replicas,
+                    sharedState,
+                    Objects.requireNonNullElse(lag, Duration.ofMillis(replicas > 1 ? 5 : 0)),
+                    scrapeInterval);
             var scenario = new Scenario(
                     source.forEngines().apply(engines).withoutTargets(ttftLimit != null, tpotLimit != null),
                     engines,
