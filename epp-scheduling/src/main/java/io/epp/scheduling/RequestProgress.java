@@ -24,6 +24,7 @@ public final class RequestProgress implements AnswerProgress {
     private volatile long lastTokenAt = RequestSummary.NEVER;
     private long status;
     private long bytes;
+    private volatile boolean isPartial;
 
     public RequestProgress(Scheduler scheduler, String tenant, long arrivedAt) {
         this.scheduler = scheduler;
@@ -59,6 +60,18 @@ public final class RequestProgress implements AnswerProgress {
     @Override
     public long bytes() {
         return bytes;
+    }
+
+    /** The rest of the answer was not shown. It had that many bytes, and about that many events. */
+    public void onUnseen(long moreBytes, long moreEvents) {
+        isPartial = true;
+        bytes += moreBytes;
+        events = (int) Math.min(Integer.MAX_VALUE, events + moreEvents);
+    }
+
+    @Override
+    public boolean isPartial() {
+        return isPartial;
     }
 
     public boolean hasOutput() {
@@ -120,7 +133,7 @@ public final class RequestProgress implements AnswerProgress {
         if (summary.ending() != RequestSummary.Ending.COMPLETED || summary.status() >= 400 || !hasOutput()) {
             return Latency.NONE;
         }
-        double byEvents = summary.usage() == null && request.streaming() && events > 1
+        double byEvents = summary.usage() == null && request.streaming() && events > 1 && !isPartial
                 ? (double) (lastTokenAt - firstTokenAt) / (events - 1)
                 : Double.NaN;
         return new Latency((double) (firstTokenAt - summary.pickedAt()) / 1e9, summary.nanosPerToken() / 1e9)

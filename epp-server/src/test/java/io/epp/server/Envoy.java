@@ -20,14 +20,19 @@ import org.testcontainers.images.builder.Transferable;
 /** A real Envoy with the shipped config: the one on {@code PATH}, or else the official image on the host's network. */
 public final class Envoy implements AutoCloseable {
     private static final String IMAGE = "envoyproxy/envoy:v1.36.2";
-    private static final List<String> FLAGS =
-            List.of("--concurrency", "1", "--disable-hot-restart", "--log-level", "warn");
 
+    private final List<String> flags;
     private final int port;
     private final AutoCloseable running;
 
     /** Changes the two ports in {@code config/envoy.yaml}, then applies the edit. */
     public Envoy(int pickerPort, UnaryOperator<String> edit) throws Exception {
+        this("envoy.yaml", 1, pickerPort, edit);
+    }
+
+    /** The same for another shipped config, with that many worker threads. */
+    public Envoy(String file, int workers, int pickerPort, UnaryOperator<String> edit) throws Exception {
+        flags = List.of("--concurrency", "" + workers, "--disable-hot-restart", "--log-level", "warn");
         Optional<Path> binary = RealParts.findProgram("envoy");
         RealParts.require(
                 binary.isPresent()
@@ -35,7 +40,7 @@ public final class Envoy implements AutoCloseable {
                                 && DockerClientFactory.instance().isDockerAvailable()),
                 "there is no envoy on PATH and no Docker on Linux; .ci/run installs Envoy");
         port = RealParts.freePort();
-        String config = edit.apply(Files.readString(RealParts.repository().resolve("config/envoy.yaml"))
+        String config = edit.apply(Files.readString(RealParts.repository().resolve("config/" + file))
                 .replace("port_value: 8080}", "port_value: " + port + "}")
                 .replace("port_value: 9002}", "port_value: " + pickerPort + "}"));
         running = binary.isPresent() ? run(binary.get(), config) : runContainer(config);
@@ -47,7 +52,7 @@ public final class Envoy implements AutoCloseable {
 
     private AutoCloseable run(Path binary, String config) throws Exception {
         List<String> command = new ArrayList<>(List.of(binary.toString(), "--config-yaml", config));
-        command.addAll(FLAGS);
+        command.addAll(flags);
         Path log = Files.createDirectories(Path.of("target", "envoy")).resolve(port + ".log");
         Process process = new ProcessBuilder(command)
                 .redirectErrorStream(true)
@@ -65,7 +70,7 @@ public final class Envoy implements AutoCloseable {
         GenericContainer<?> container = new GenericContainer<>(IMAGE)
                 .withNetworkMode("host")
                 .withCopyToContainer(Transferable.of(config), "/etc/envoy/epp.yaml")
-                .withCommand("envoy -c /etc/envoy/epp.yaml " + String.join(" ", FLAGS));
+                .withCommand("envoy -c /etc/envoy/epp.yaml " + String.join(" ", flags));
         container.start();
         eventually(() -> assertThat(isListening())
                 .as("Envoy said: %s", container.getLogs())

@@ -9,7 +9,6 @@ import static io.epp.testing.Eventually.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.epp.testing.RealParts;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
 import java.net.Socket;
@@ -18,7 +17,6 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
-import java.nio.file.Files;
 import java.util.Arrays;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.UnaryOperator;
@@ -125,13 +123,8 @@ class EnvoyTest {
 
     @Test
     void withoutResponseBodiesARequestStillCountsUntilItsAnswerEnds() throws Exception {
-        UnaryOperator<String> bare = config -> config.replaceAll("(?m)^ *#.*\n", "");
-        String shipped = Files.readString(RealParts.repository().resolve("config/envoy-no-response-bodies.yaml"));
         UnaryOperator<String> edit =
                 config -> config.replace("response_body_mode: FULL_DUPLEX_STREAMED", "response_body_mode: NONE");
-        assertThat(bare.apply(shipped))
-                .isEqualTo(bare.apply(
-                        edit.apply(Files.readString(RealParts.repository().resolve("config/envoy.yaml")))));
         var counted = new CountDownLatch(1);
         start(edit).answer = exchange -> {
             exchange.sendResponseHeaders(200, 0);

@@ -10,6 +10,11 @@ public interface AnswerProgress {
         return 0;
     }
 
+    /** Whether the answer has ended without the gateway showing its later chunks. Its events are then an estimate, and {@link #lastAt} is too early. */
+    default boolean isPartial() {
+        return false;
+    }
+
     /** The size of the body so far. */
     default long bytes() {
         return 0;

@@ -7,15 +7,22 @@ import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.epp.datastore.support.Throttle;
 import io.epp.server.metrics.StreamMetrics;
 import io.epp.server.request.Entrance;
+import io.epp.server.request.Exchange;
 import io.epp.server.request.PoolChooser;
 import io.epp.server.request.Rejection;
-import io.grpc.BindableService;
+import io.epp.server.request.Sight;
+import io.grpc.Metadata;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServerServiceDefinition;
 import io.grpc.ServerStreamTracer;
 import io.grpc.stub.ServerCallStreamObserver;
+import io.grpc.stub.ServerCalls;
 import io.grpc.stub.StreamObserver;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.EventExecutor;
 import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,6 +31,10 @@ import org.slf4j.LoggerFactory;
 public final class ExtProcService {
     private static final Logger LOG = LoggerFactory.getLogger(ExtProcService.class);
 
+    /** The two-filter set-up names each filter's part in this header of its streams. */
+    private static final Metadata.Key<String> ROLE = Metadata.Key.of("x-epp-filter", Metadata.ASCII_STRING_MARSHALLER);
+
+    private final WatchedResponses watched = new WatchedResponses();
     private final Entrance entrance;
     private final StreamMetrics metrics;
     private final EventLoopGroup loops;
@@ -44,16 +55,43 @@ public final class ExtProcService {
         faults = new Throttle(entrance.clock(), Duration.ofSeconds(10));
     }
 
-    /** The service of one port, whose requests go to those pools. */
-    public BindableService forPools(PoolChooser pools) {
+    /** The services of one port, whose requests go to those pools. */
+    public List<ServerServiceDefinition> forPools(PoolChooser pools) {
         Entrance own = entrance.to(pools);
-        return new ExternalProcessorGrpc.ExternalProcessorImplBase() {
-            @Override
-            public StreamObserver<ProcessingRequest> process(StreamObserver<ProcessingResponse> replies) {
-                return new ExtProcStream(
-                        ExtProcService.this, own, (ServerCallStreamObserver<ProcessingResponse>) replies);
-            }
+        ServerCallHandler<ProcessingRequest, ProcessingResponse> byRole = (call, headers) -> {
+            String role = Objects.requireNonNullElse(headers.get(ROLE), "");
+            return ServerCalls.<ProcessingRequest, ProcessingResponse>asyncBidiStreamingCall(
+                            replies -> open(role, own, (ServerCallStreamObserver<ProcessingResponse>) replies))
+                    .startCall(call, headers);
         };
+        return List.of(
+                ServerServiceDefinition.builder(ExternalProcessorGrpc.SERVICE_NAME)
+                        .addMethod(ExternalProcessorGrpc.getProcessMethod(), byRole)
+                        .build(),
+                new AccessLogs(watched).bindService());
+    }
+
+    private StreamObserver<ProcessingRequest> open(
+            String role, Entrance own, ServerCallStreamObserver<ProcessingResponse> call) {
+        if (role.equals("first-token")) {
+            return new FirstTokenStream(this, call);
+        }
+        if (!role.isEmpty() && !role.equals("pick")) {
+            warn("the gateway's " + ROLE.name() + " is neither pick nor first-token, and is ignored");
+        }
+        return new ExtProcStream(this, own, call, role.equals("pick"));
+    }
+
+    WatchedResponses watched() {
+        return watched;
+    }
+
+    void onUnjoined(StreamMetrics.Unjoined missing) {
+        metrics.unjoined().add(missing);
+        warn((missing == StreamMetrics.Unjoined.FIRST_TOKEN
+                        ? "the gateway's first-token filter did not show a response, so its prefill was counted to its end"
+                        : "the gateway's access log did not tell how a response ended, so it counts as complete")
+                + "; both filters and the log must reach the same replica, as in config/envoy-first-token.yaml");
     }
 
     /** The server must be built with this, or the streams' buffers would not be counted. */
@@ -101,18 +139,25 @@ public final class ExtProcService {
     }
 
     /** These modes route every request, so without a warning nobody would learn what they cost. */
-    void warnOfBlindSpots(Protocol protocol) {
+    void warnOfBlindSpots(Protocol protocol, Sight sight) {
         if (!protocol.showsBodyBeforePick()) {
             warn("the gateway's request_body_mode hides the body until after the pick, so requests are routed by load "
                     + "alone; use FULL_DUPLEX_STREAMED or BUFFERED for prefix affinity and model rewrites");
         }
-        if (protocol.response() == BodyMode.NONE) {
-            warn(
-                    "the gateway's response_body_mode is NONE, so token usage is not seen and a rewritten model's name is not restored; "
-                            + "a request counts as in flight to its end only with response_trailer_mode: SEND");
-        } else if (protocol.response() == BodyMode.BUFFERED) {
+        if (sight == Sight.NONE) {
+            warn("the gateway's response_body_mode is NONE, so neither first tokens nor token usage are seen; "
+                    + "a request counts as in flight to its end only with response_trailer_mode: SEND");
+        } else if (sight == Sight.BUFFERED) {
             warn("the gateway's response_body_mode is BUFFERED, so clients get a streamed answer only when it is "
                     + "complete; use STREAMED or FULL_DUPLEX_STREAMED");
+        }
+    }
+
+    /** Says what the features that are in use lose for want of the whole response. */
+    void warnOfBlindSpots(Exchange exchange) {
+        for (String lost : exchange.blindSpots()) {
+            warn("the gateway does not show whole responses, so " + lost
+                    + "; use response_body_mode: FULL_DUPLEX_STREAMED if you need that");
         }
     }
 

@@ -9,6 +9,7 @@ import io.epp.server.request.Headers;
 import io.epp.server.request.Rejection;
 import io.epp.server.request.Rejection.Reason;
 import io.epp.server.request.Route;
+import io.epp.server.request.Sight;
 import io.grpc.Status;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
@@ -53,6 +54,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     private final ExtProcService service;
     private final Entrance entrance;
     private final Outbox outbox;
+    private final boolean hasFirstTokenFilter;
     private final StreamBuffers buffers = StreamBuffers.CURRENT.get();
     private @Nullable Future<?> blockTimer;
     private final long openedAt;
@@ -64,7 +66,12 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     /** A message that had been asked for before the pause. No other is asked for until it has been handled. */
     private @Nullable ProcessingRequest heldBack;
 
-    ExtProcStream(ExtProcService service, Entrance entrance, ServerCallStreamObserver<ProcessingResponse> call) {
+    ExtProcStream(
+            ExtProcService service,
+            Entrance entrance,
+            ServerCallStreamObserver<ProcessingResponse> call,
+            boolean hasFirstTokenFilter) {
+        this.hasFirstTokenFilter = hasFirstTokenFilter;
         this.service = service;
         this.entrance = entrance;
         openedAt = service.metrics().onOpened();
@@ -165,7 +172,6 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     private void leave(Open open) {
         stopTimer();
         open.response().onStreamEnded();
-        open.exchange().onClosedByGateway();
         service.onRequestEnded();
     }
 
@@ -188,11 +194,14 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
         }
         Exchange exchange = entrance.begin(headers);
         exchange.whenEvicted(this::refuseAlone);
+        Sight sight = protocol.sight(hasFirstTokenFilter);
+        exchange.expect(sight);
         var request = new RequestSide(protocol, service.settings(), exchange, outbox, this);
-        state = new Open(protocol, exchange, request, new ResponseSide(protocol.response(), exchange, outbox));
+        state = new Open(
+                protocol, exchange, request, new ResponseSide(protocol.response(), sight, exchange, outbox, service));
         service.admitRequest();
         exchange.takePlace();
-        service.warnOfBlindSpots(protocol);
+        service.warnOfBlindSpots(protocol, sight);
         request.restrictTo(Messages.subset(first));
         request.onHeaders(headers, first.getRequestHeaders().getEndOfStream());
         if (request.isCollecting() && protocol.request() == BodyMode.STREAMED) {

@@ -4,6 +4,7 @@ import io.envoyproxy.envoy.extensions.filters.http.ext_proc.v3.ProcessingMode.Bo
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProtocolConfiguration;
 import io.epp.server.request.Rejection;
+import io.epp.server.request.Sight;
 
 /**
  * The modes of one stream.
@@ -26,6 +27,15 @@ record Protocol(
                 true,
                 config.getRequestBodyMode() == BodySendMode.BUFFERED_PARTIAL,
                 config.getSendBodyWithoutWaitingForHeaderResponse());
+    }
+
+    /** @param hasFirstTokenFilter whether a second filter shows the start of the response */
+    Sight sight(boolean hasFirstTokenFilter) {
+        return switch (response) {
+            case DUPLEX, STREAMED -> Sight.CHUNKS;
+            case BUFFERED -> Sight.BUFFERED;
+            case NONE -> hasFirstTokenFilter ? Sight.FIRST_OUTPUT : Sight.NONE;
+        };
     }
 
     /** Whether the body can be read while the destination can still be set. */

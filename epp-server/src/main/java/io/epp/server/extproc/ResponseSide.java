@@ -6,26 +6,30 @@ import io.epp.server.request.Exchange;
 import io.epp.server.request.GatewayReport;
 import io.epp.server.request.Headers;
 import io.epp.server.request.PrefillReport;
+import io.epp.server.request.Sight;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The response's half of a stream: every message is answered at once, until the end flag or trailers. */
 final class ResponseSide {
     private final BodyMode mode;
     private final Exchange exchange;
     private final Outbox outbox;
+    private final Sight sight;
+    private final ExtProcService service;
+    private @Nullable WatchedResponse watched;
     private boolean mayChange;
     private boolean begun;
     private boolean done;
 
-    ResponseSide(BodyMode mode, Exchange exchange, Outbox outbox) {
+    ResponseSide(BodyMode mode, Sight sight, Exchange exchange, Outbox outbox, ExtProcService service) {
         this.mode = mode;
+        this.sight = sight;
         this.exchange = exchange;
         this.outbox = outbox;
-        if (mode == BodyMode.NONE || mode == BodyMode.BUFFERED) {
-            exchange.expectNoChunks();
-        }
+        this.service = service;
     }
 
     boolean hasBegun() {
@@ -34,6 +38,7 @@ final class ResponseSide {
 
     void onHeaders(Headers headers, GatewayReport report, boolean endOfStream) {
         begun = true;
+        service.warnOfBlindSpots(exchange);
         mayChange = exchange.onResponseHeaders(headers, report) && !endOfStream && mode != BodyMode.NONE;
         List<String> removed = new ArrayList<>(0);
         if (mayChange) {
@@ -46,6 +51,9 @@ final class ResponseSide {
         if (endOfStream) {
             var unused = end();
             reportUsage();
+        } else if (sight == Sight.FIRST_OUTPUT && watched == null) {
+            watched = new WatchedResponse(service, exchange, headers);
+            outbox.addToLast(watched.metadata());
         }
     }
 
@@ -81,7 +89,7 @@ final class ResponseSide {
     }
 
     void onTrailers() {
-        ByteString rest = end();
+        ByteString rest = watched == null ? end() : ByteString.EMPTY;
         if (mode == BodyMode.DUPLEX && !rest.isEmpty()) {
             Replies.streamBack(rest, false, Replies::responseBody, outbox::add);
         }
@@ -89,11 +97,16 @@ final class ResponseSide {
         reportUsage();
     }
 
-    /** Without the body, this is the only sign that a response has ended. */
+    /** Without the body or an access log, this is the only sign that a response has ended. */
     void onStreamEnded() {
+        if (watched != null) {
+            watched.awaitLog();
+            return;
+        }
         if (mode == BodyMode.NONE && begun) {
             var unused = end();
         }
+        exchange.onClosedByGateway();
     }
 
     private ByteString end() {

@@ -33,6 +33,12 @@ public final class PickerMetrics extends MetricsPage {
 
     public PickerMetrics(Clock clock, String version) {
         streams = new StreamMetrics(new Series(registry, meters, histograms), clock);
+        counter(
+                "epp_unjoined_responses_total",
+                "Responses of the two-filter set-up whose first token or end the gateway did not show",
+                "missing",
+                StreamMetrics.Unjoined.class,
+                streams.unjoined()::of);
         for (String prefix : List.of(Series.GO_PREFIX, "inference_extension_")) {
             Info.builder()
                     .name(prefix + "info")

@@ -177,6 +177,11 @@ public final class RequestRecord {
         }
     }
 
+    /** The response had that many more bytes than the picker was shown. */
+    public void onUnseenBytes(long bytes) {
+        responseBytes += bytes;
+    }
+
     private void observeIfKnown(Histogram histogram, long value) {
         if (value >= 0) {
             histogram.labelValues(labels().current()).observe((double) value);

@@ -1,6 +1,7 @@
 package io.epp.server.metrics;
 
 import io.epp.datastore.Clock;
+import io.epp.datastore.support.Tally;
 import io.grpc.Status;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
@@ -8,6 +9,13 @@ import io.prometheus.metrics.core.metrics.Histogram;
 
 /** The series about ext-proc streams. */
 public final class StreamMetrics {
+    /** What did not come for a response of the two-filter set-up. */
+    public enum Unjoined {
+        FIRST_TOKEN,
+        ACCESS_LOG
+    }
+
+    private final Tally<Unjoined> unjoined = new Tally<>(Unjoined.class);
     private final Clock clock;
     private final Gauge open;
     private final Counter closed;
@@ -30,6 +38,10 @@ public final class StreamMetrics {
     public long onOpened() {
         open.inc();
         return clock.nanos();
+    }
+
+    public Tally<Unjoined> unjoined() {
+        return unjoined;
     }
 
     public void onLocalReply() {

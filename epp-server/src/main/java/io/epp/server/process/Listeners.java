@@ -106,7 +106,7 @@ final class Listeners {
         NettyServerBuilder builder = grpcOn(extProcLimit, port)
                 .maxInboundMessageSize(memory.largestBody() + MESSAGE_ALLOWANCE)
                 .addStreamTracerFactory(service.bufferCounter())
-                .addService(service.forPools(pools));
+                .addServices(service.forPools(pools));
         return extProcTls == null ? builder : builder.sslContext(extProcTls);
     }
 

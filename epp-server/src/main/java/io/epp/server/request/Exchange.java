@@ -65,7 +65,7 @@ public final class Exchange implements AutoCloseable {
     private @Nullable FlowNews flow;
     private boolean closed;
     private Explainer explainer = new Explainer(false);
-    private boolean seesFirstChunk = true;
+    private Sight sight = Sight.CHUNKS;
     private boolean droppedFields;
     private ResponseTap.Expected expected = ResponseTap.Expected.NOTHING;
     private boolean bodyChanged;
@@ -128,9 +128,16 @@ public final class Exchange implements AutoCloseable {
         return wantsBody;
     }
 
-    /** The gateway will not show when the answer begins, so it is scheduled like one that is not streamed. */
-    public void expectNoChunks() {
-        seesFirstChunk = false;
+    /** Call before the pick. A request whose first output will not be seen is scheduled like one that is not streamed. */
+    public void expect(Sight shown) {
+        sight = shown;
+    }
+
+    /** What the request's pool cannot do for it, since the gateway does not show the whole response. Call after the pick. */
+    public List<String> blindSpots() {
+        return lease == null || sight.relaysBody()
+                ? List.of()
+                : BlindSpots.of(pool(), lease.request(), expected.rewrite() != null);
     }
 
     /** Refuses a body that is declared too large before any of it is held. */
@@ -284,7 +291,7 @@ public final class Exchange implements AutoCloseable {
 
     private Request read(Interpreter.@Nullable Body parsed, long bodyBytes) throws Rejection {
         Interpreter.Reading reading =
-                pool().interpreter().read(headers, api, parsed, bodyBytes, seesFirstChunk, books().record);
+                pool().interpreter().read(headers, api, parsed, bodyBytes, sight.showsFirstOutput(), books().record);
         Request request = reading.request();
         expected = new ResponseTap.Expected(
                 request.streaming(),
@@ -374,7 +381,12 @@ public final class Exchange implements AutoCloseable {
     private Route routeOf(Lease picked) {
         lease = picked;
         memory.set(fixedBytes + picked.heapBytes());
-        response = new ResponseFollower(picked, expected, books().progress, books().record, entrance.clock());
+        response = new ResponseFollower(
+                picked,
+                sight.relaysBody() ? expected : expected.withoutRewrite(),
+                books().progress,
+                books().record,
+                entrance.clock());
         if (api == Api.RESPONSES && !picked.request().handling().isRepeatable()) {
             response.whenStored(id -> pool().lessons().onStored(id, picked.holder()));
         }
@@ -468,10 +480,24 @@ public final class Exchange implements AutoCloseable {
         return chunk.isEmpty() || response == null ? chunk : response.onChunk(chunk);
     }
 
+    /** Whether the response's first output is still to come. */
+    public boolean awaitsFirstOutput() {
+        return response != null && !books().progress.hasOutput();
+    }
+
+    /** The gateway has logged the end of a response whose later chunks it did not show. That ends the exchange. */
+    public void onLogged(LoggedEnd logged) {
+        if (response == null || response.isOver()) {
+            close();
+        } else {
+            end(response.onLogged(logged));
+        }
+    }
+
     /**
      * The response is complete, which ends the exchange. Gives any bytes that are still to be passed on.
      *
-     * @param seesBody false if the gateway shows no response bodies
+     * @param seesBody false if the gateway has not shown the end of the body
      */
     public ByteString onResponseEnd(boolean seesBody) {
         ResponseFollower ended = response;
@@ -479,13 +505,16 @@ public final class Exchange implements AutoCloseable {
             close();
             return ByteString.EMPTY;
         }
-        ResponseFollower.End end = ended.onEnd(seesBody);
+        end(ended.onEnd(seesBody || ended.isOver()));
+        return ended.heldBack();
+    }
+
+    private void end(ResponseFollower.End end) {
         Usage usage = end.usage();
-        if (usage != null && usage.promptTokens() > 0 && countsPromptOnce(lease.request())) {
+        if (usage != null && usage.promptTokens() > 0 && lease != null && countsPromptOnce(lease.request())) {
             reportedTokens.complete(usage.promptTokens());
         }
         end(end.ending(), usage, end.error());
-        return ended.heldBack();
     }
 
     /** An engine may add up the prompts of several generations. */
@@ -497,6 +526,10 @@ public final class Exchange implements AutoCloseable {
     /** The gateway has closed the stream, which it does both for a client that leaves and for an engine that breaks off. */
     public void onClosedByGateway() {
         close(true);
+    }
+
+    public boolean isClosed() {
+        return closed;
     }
 
     /** Frees everything, however far the exchange got. Closing again does nothing. */

@@ -123,9 +123,9 @@ final class ResponseFollower {
         return passed;
     }
 
-    /** The response has come to its end. A gateway that shows no body leaves only the status to go by. */
+    /** The response has come to its end. A gateway that has not shown the end of the body leaves only the status to go by. */
     End onEnd(boolean seesBody) {
-        Usage usage = tap().finish();
+        Usage usage = seesBody ? tap().finish() : tap().finishUnseen();
         if (hasErrorStatus) {
             return new End(Ending.COMPLETED, usage, null);
         }
@@ -145,11 +145,22 @@ final class ResponseFollower {
                     usage,
                     "the engine's stream ended without its last event");
         }
-        if (!seesBody) {
+        if (!seesBody && !progress.hasOutput()) {
             lease.onFirstChunk();
         }
         lease.onDecodeEnded(!seesBody || progress.hasOutput() ? Outcome.ANSWERED : null);
         return new End(Ending.COMPLETED, usage, null);
+    }
+
+    /** The gateway's log tells what its stream cannot: whether the response was complete, and who broke it off. */
+    End onLogged(LoggedEnd logged) {
+        tap().onUnseenBytes(logged.bodyBytes());
+        return switch (logged.how()) {
+            case COMPLETED -> onEnd(false);
+            case BROKEN_OFF ->
+                fail(Outcome.BROKEN_OFF, Ending.ENGINE_FAILED, null, "the engine broke off its response");
+            case CUT_SHORT -> new End(Ending.CUT_SHORT, null, "the stream closed before the response had ended");
+        };
     }
 
     private End fail(@Nullable Outcome outcome, Ending ending, @Nullable Usage usage, String error) {

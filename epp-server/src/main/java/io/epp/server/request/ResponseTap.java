@@ -44,6 +44,9 @@ final class ResponseTap {
     private final FirstOutput firstOutput;
     private final @Nullable ModelRestorer restorer;
 
+    /** In the last chunk that ended an event; 0 before that. */
+    private int bytesPerEvent;
+
     ResponseTap(Headers response, Expected expected, RequestProgress progress, RequestRecord record) {
         boolean streaming = expected.streaming();
         Rewrite rewrite = expected.rewrite();
@@ -80,6 +83,9 @@ final class ResponseTap {
             record.onOutput(!progress.hasOutput(), progress.onOutput(start, events() - eventsBefore));
         }
         progress.onBytes(chunk.size());
+        if (events() > eventsBefore) {
+            bytesPerEvent = Math.max(1, chunk.size() / (events() - eventsBefore));
+        }
         record.onResponseChunk(chunk.size(), start);
         return passed;
     }
@@ -101,6 +107,21 @@ final class ResponseTap {
             record.onUnreadableUsage();
         }
         return counts;
+    }
+
+    /** The body had that many bytes in all. Those that were not seen are taken to be events like the last one that was. */
+    void onUnseenBytes(long total) {
+        long unseen = Math.max(0, total - progress.bytes());
+        progress.onUnseen(unseen, bytesPerEvent == 0 || !progress.hasOutput() ? 0 : unseen / bytesPerEvent);
+        record.onUnseenBytes(unseen);
+    }
+
+    /** Like {@link #finish}, for a body whose end was not seen. A count of the output in an early event is not the final one. */
+    @Nullable
+    Usage finishUnseen() {
+        progress.onUnseen(0, 0);
+        Usage early = usage.finish();
+        return early == null ? null : new Usage(early.promptTokens(), -1, early.cachedTokens());
     }
 
     /** Null unless there has been an error event. */

@@ -47,6 +47,11 @@ public final class UsageReporter {
         return logs || tellsGateway() || !policy.get().ofKind(Meter.class).isEmpty();
     }
 
+    /** Whether each request's record is logged. */
+    public boolean isLogged() {
+        return logs;
+    }
+
     /** Whether the config has a {@code request-attribute-reporter}. */
     public boolean tellsGateway() {
         return !reporters().isEmpty();

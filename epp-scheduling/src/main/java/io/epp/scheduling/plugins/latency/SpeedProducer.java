@@ -137,7 +137,7 @@ public final class SpeedProducer implements LatencyPredictor, LeaseObserver, Req
         long now = cycle.now();
         double rate = engine.rate(now);
         double gap = engineOf(decode).gap();
-        double waiting = prefill.freshMetrics(now).waiting();
+        double waiting = prefill.peekMetrics(now).waiting();
         double uncached =
                 cycle.request().prompt().tokens() - prefixes.match(cycle).matchedTokens(prefill);
         return new double[] {
@@ -216,8 +216,9 @@ public final class SpeedProducer implements LatencyPredictor, LeaseObserver, Req
         if (flight == null) {
             return;
         }
-        learnt.unseen =
-                summary.firstTokenAt() == RequestSummary.NEVER ? Math.min(SAMPLES_TO_TRUST, learnt.unseen + 1) : 0;
+        boolean wasUnseen =
+                summary.firstTokenAt() == RequestSummary.NEVER || cycle.answer().isPartial();
+        learnt.unseen = wasUnseen ? Math.min(SAMPLES_TO_TRUST, learnt.unseen + 1) : 0;
         if (learnt.unseen > 0 || !flight.hasOneSequence()) {
             return;
         }

@@ -1,4 +1,5 @@
-# envoy.yaml, but the picker sees no response bodies. docs/performance.md says what that saves and what it gives up.
+# envoy.yaml with two ext_proc filters, so that the picker sees only the first token and the end of each answer.
+# docs/reference/gateway.md says what that gives up, and docs/performance.md what it saves.
 static_resources:
   listeners:
     - name: inference
@@ -17,6 +18,17 @@ static_resources:
                 # Envoy refuses upgrades unless told, and vLLM serves /v1/realtime over WebSocket.
                 upgrade_configs:
                   - upgrade_type: websocket
+                # Tells the picker how each response ended.
+                access_log:
+                  - name: envoy.access_loggers.http_grpc
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.access_loggers.grpc.v3.HttpGrpcAccessLogConfig
+                      common_config:
+                        log_name: epp
+                        transport_api_version: V3
+                        buffer_size_bytes: 0
+                        grpc_service:
+                          envoy_grpc: {cluster_name: picker}
                 route_config:
                   virtual_hosts:
                     - name: inference
@@ -32,11 +44,27 @@ static_resources:
                       mutations:
                         request_mutations:
                           - remove: x-gateway-destination-endpoint
+                  # Shows a response's chunks until the picker has seen the first token. It must come before the other
+                  # ext_proc filter, so that responses reach it later. Its mode must be STREAMED, or bytes would be lost.
+                  - name: first_token
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
+                      stat_prefix: first_token
+                      grpc_service:
+                        envoy_grpc: {cluster_name: picker}
+                        initial_metadata: [{key: x-epp-filter, value: first-token}]
+                      failure_mode_allow: true
+                      message_timeout: 30s
+                      processing_mode: {request_header_mode: SKIP, response_header_mode: SKIP, response_body_mode: STREAMED}
+                      metadata_options:
+                        forwarding_namespaces:
+                          untyped: [epp.response]
                   - name: envoy.filters.http.ext_proc
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
                       grpc_service:
                         envoy_grpc: {cluster_name: picker}
+                        initial_metadata: [{key: x-epp-filter, value: pick}]
                       failure_mode_allow: false
                       message_timeout: 30s
                       processing_mode:
@@ -45,7 +73,7 @@ static_resources:
                         request_trailer_mode: SEND
                         response_header_mode: SEND
                         response_body_mode: NONE
-                        # Waiting for trailers keeps the stream open, and so the request counted, until the response ends.
+                        # Waiting for trailers keeps the stream open until the response ends.
                         response_trailer_mode: SEND
                       # These tell the picker whether Envoy itself answered, and how each attempt ended.
                       response_attributes: [response.code_details, "metadata.filter_metadata['epp.retry'].attempts"]
@@ -53,7 +81,7 @@ static_resources:
                         forwarding_namespaces:
                           untyped: [envoy.lb, envoy.lb.subset_hint]
                         receiving_namespaces:
-                          untyped: [envoy.lb, epp.retry, epp.usage]
+                          untyped: [envoy.lb, epp.retry, epp.response]
                   # Lists the addresses that the picker named, up to three, and allows one attempt at each.
                   - name: plan_retries
                     typed_config:
