@@ -330,6 +330,8 @@
                   <includes>
                     <include>io/envoyproxy/envoy/service/ext_proc/v3/**</include>
                     <include>io/envoyproxy/envoy/extensions/filters/http/ext_proc/v3/**</include>
+                    <include>io/envoyproxy/envoy/service/accesslog/v3/**</include>
+                    <include>io/envoyproxy/envoy/data/accesslog/v3/**</include>
                     <include>io/envoyproxy/envoy/config/core/v3/**</include>
                     <include>io/envoyproxy/envoy/type/v3/**</include>
                     <include>envoy/annotations/**</include>

@@ -1,4 +1,5 @@
 package io.epp.bench;
+import java.util.stream.Stream;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Datastore;
@@ -43,79 +44,35 @@ import org.openjdk.jmh.annotations.Warmup;
 @Warmup(iterations = 3, time = 1)
 @Measurement(iterations = 3, time = 1)
 public class PickBenchmark {
-    private static final int SHARED_TOKENS = 500;
-    private static final int NEW_TOKENS = 1500;
-
-    /** Endpoints, and the tokens that each caches. */
-    @Param({"100x400000", "1000x40000", "1000x400000"})
+    /** Endpoints, the tokens that each caches, and the tokens of a prompt. */
+    @Param({"100x400000x2000", "100x400000x100000", "1000x400000x2000", "1000x400000x100000"})
     public String pool = "";
 
     @Param({"default.yaml", "go-default.yaml"})
     public String config = "";
 
-    private final Datastore datastore = new Datastore();
-    private final Queue<Lease> open = new ArrayDeque<>();
     private Request request = Request.OPAQUE;
-    private int sent;
+    private int promptTokens;
 
     @SuppressWarnings("NullAway.Init")
-    private Scheduler scheduler;
+    private PickedPool picked;
 
-    /** Until the index is full, so that each pick also evicts. */
     @Setup
     public void fill() throws InvalidDocumentException, NoEndpointException {
-        Logging.configure(Logging.WARNINGS_ONLY);
-        int endpoints = Integer.parseInt(pool.substring(0, pool.indexOf('x')));
-        int tokens = Integer.parseInt(pool.substring(pool.indexOf('x') + 1));
-        datastore.replace(
-                IntStream.range(0, endpoints)
-                        .mapToObj(i ->
-                                new EndpointSpec("bench", "engine-" + i, new Address("127.0.0.1", i + 1), Map.of()))
-                        .toList(),
-                "benchmark");
-        var random = new SplittableRandom(1);
-        for (Endpoint endpoint : datastore.snapshot().endpoints()) {
-            datastore.report(
-                    endpoint,
-                    new EngineMetrics(random.nextInt(3), random.nextInt(4), random.nextDouble(), 16, tokens, null),
-                    0,
-                    1);
-        }
-        Policy policy = new ConfigLoader(1L << 30)
-                .load(config, ConfigLoader.shippedText(config))
-                .policy();
-        scheduler = new Scheduler(policy, datastore, () -> 0, random, Telemetry.NONE);
-        while (open.size() < 4 * endpoints) {
-            writeRequest();
-            open.add(next());
-        }
-        while (sent < 1.2 * endpoints * tokens / NEW_TOKENS) {
-            writeRequest();
-            pick();
-        }
+        int[] sizes = Stream.of(pool.split("x")).mapToInt(Integer::parseInt).toArray();
+        promptTokens = sizes[2];
+        picked = new PickedPool(config, sizes[1], 1L << 30);
+        picked.growTo(sizes[0]);
+        picked.fill(promptTokens);
     }
 
-    /** One of a hundred system prompts, and then text that no endpoint has. */
     @Setup(Level.Invocation)
     public void writeRequest() {
-        sent++;
-        request = new Request(
-                "model",
-                "",
-                Text.EMPTY
-                        .then(sent % 100, SHARED_TOKENS)
-                        .then(100 + sent, NEW_TOKENS)
-                        .toPrompt(),
-                true);
+        request = picked.nextRequest(promptTokens);
     }
 
     @Benchmark
     public void pick() throws NoEndpointException {
-        open.remove().close();
-        open.add(next());
-    }
-
-    private Lease next() throws NoEndpointException {
-        return scheduler.schedule(request, null, new Explainer(false));
+        picked.pick(request);
     }
 }

@@ -47,11 +47,17 @@ public final class Compare implements Callable<Integer> {
             names = "--picker",
             paramLabel = "NAME=COMMAND",
             description =
-                    "A shell command, to which the Go pickers' flags are added. The names epp and floor need none. The first one's peak sets the rate at which latency is compared.")
+                    "A shell command, to which the Go pickers' flags are added. The names epp, floor and netty-floor need none. The first one's peak sets the rate at which latency is compared.")
     private List<String> pickers = new ArrayList<>();
 
     @Option(names = "--parts", split = ",", description = "Of ${COMPLETION-CANDIDATES}. QUIET is for epp only.")
     private Set<Part> parts = EnumSet.allOf(Part.class);
+
+    @Option(
+            names = "--envoy",
+            paramLabel = "NAME=FILE",
+            description = "Also measures that picker behind the envoy on PATH, with a config that listens on 127.0.0.1:8080 and dials 127.0.0.1:9002. May be repeated.")
+    private List<String> envoys = new ArrayList<>();
 
     @Option(names = "--trace", paramLabel = "FILE", description = "A Mooncake trace, as a further workload.")
     private @Nullable Path trace;
@@ -136,6 +142,14 @@ public final class Compare implements Callable<Integer> {
             }
             if (!requests.isEmpty()) {
                 trial.trace(requests);
+            }
+            for (String given : envoys) {
+                if (given.startsWith(name + "=")) {
+                    Path config = Path.of(given.substring(name.length() + 1));
+                    try (var envoy = new EnvoyProcess(config, log.resolveSibling(name + "-envoy.log"))) {
+                        trial.behind(envoy, String.valueOf(config.getFileName()), Duration.ofSeconds(warmUp / 2));
+                    }
+                }
             }
             trial.idle("Idle");
             if (parts.contains(Part.PEAK)) {

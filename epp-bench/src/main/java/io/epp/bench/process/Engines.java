@@ -1,4 +1,11 @@
 package io.epp.bench.process;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ThreadLocalRandom;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.DefaultLastHttpContent;
+import io.netty.handler.codec.http.DefaultHttpResponse;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -25,8 +32,10 @@ import java.util.Objects;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Collectors;
 
-/** Endpoints on loopback that serve a full-size vLLM metrics page, and nothing else. */
+/** Endpoints on loopback that serve a full-size vLLM metrics page, and answer a POST with as many tokens as its header asks for. */
 public final class Engines implements AutoCloseable {
+    static final String TOKENS_HEADER = "x-bench-tokens";
+
     private final EventLoopGroup loop = Transport.newLoops("engines", 1);
     private final List<Integer> ports = new ArrayList<>();
     private final LongAdder scrapes = new LongAdder();
@@ -80,11 +89,39 @@ public final class Engines implements AutoCloseable {
         Transport.shutDown(loop);
     }
 
-    private final class Handler extends SimpleChannelInboundHandler<LastHttpContent> {
+    private final class Handler extends SimpleChannelInboundHandler<HttpObject> {
+        private int tokensLeft;
+
         @Override
-        protected void channelRead0(ChannelHandlerContext context, LastHttpContent request) {
-            var answer =
-                    new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK, page.retainedDuplicate());
+        protected void channelRead0(ChannelHandlerContext context, HttpObject part) {
+            if (part instanceof HttpRequest request) {
+                tokensLeft = request.headers().getInt(TOKENS_HEADER, 0);
+            }
+            if (part instanceof LastHttpContent && tokensLeft > 0) {
+                var head = new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK);
+                head.headers().set("content-type", "text/event-stream; charset=utf-8").set("transfer-encoding", "chunked");
+                var unused = context.writeAndFlush(head);
+                sendTokenAt(context, System.nanoTime() + ThreadLocalRandom.current().nextLong(Load.TOKEN_GAP.toNanos()));
+            } else if (part instanceof LastHttpContent) {
+                sendPage(context);
+            }
+        }
+
+        private void sendTokenAt(ChannelHandlerContext context, long time) {
+            var unused = loop.schedule(() -> sendToken(context, time), time - System.nanoTime(), TimeUnit.NANOSECONDS);
+        }
+
+        private void sendToken(ChannelHandlerContext context, long time) {
+            boolean isLast = --tokensLeft == 0;
+            ByteBuf event = Unpooled.wrappedBuffer((isLast ? Messages.LAST : Messages.TOKEN).getResponseBody().getBody().asReadOnlyByteBuffer());
+            var unused = context.writeAndFlush(isLast ? new DefaultLastHttpContent(event) : new DefaultHttpContent(event));
+            if (!isLast && context.channel().isActive()) {
+                sendTokenAt(context, time + Load.TOKEN_GAP.toNanos());
+            }
+        }
+
+        private void sendPage(ChannelHandlerContext context) {
+            var answer = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK, page.retainedDuplicate());
             answer.headers()
                     .set("content-type", "text/plain; version=0.0.4; charset=utf-8")
                     .set("content-length", page.readableBytes());

@@ -1,4 +1,6 @@
 package io.epp.bench.process;
+import org.jspecify.annotations.Nullable;
+import io.netty.handler.ssl.SslContext;
 
 import com.google.protobuf.ByteString;
 import io.envoyproxy.envoy.service.ext_proc.v3.BodyMutation;
@@ -28,8 +30,8 @@ import java.util.stream.Stream;
 
 /** The least that a picker on epp's stack can do: hold the body, name a fixed destination, and echo every byte. */
 public final class Floor extends ExternalProcessorGrpc.ExternalProcessorImplBase {
-    private static final ProcessingResponse DESTINATION = destination();
-    private static final ProcessingResponse RESPONSE_HEADERS = ProcessingResponse.newBuilder()
+    static final ProcessingResponse DESTINATION = destination();
+    static final ProcessingResponse RESPONSE_HEADERS = ProcessingResponse.newBuilder()
             .setResponseHeaders(HeadersResponse.getDefaultInstance())
             .build();
 
@@ -39,13 +41,26 @@ public final class Floor extends ExternalProcessorGrpc.ExternalProcessorImplBase
     public static void main(String[] flags) throws IOException, InterruptedException {
         Logging.configure(Logging.WARNINGS_ONLY);
         EventLoopGroup loops = Transport.newLoops("floor", Runtime.getRuntime().availableProcessors());
-        NettyServerBuilder extProc = on(valueOf("--grpc-port=", flags), loops).addService(new Floor());
-        if (Boolean.parseBoolean(valueOf("--secure-serving=", flags))) {
-            extProc.sslContext(ServerTls.forGrpc(null, TlsPolicy.of("VersionTLS12", List.of())));
-        }
-        extProc.build().start();
-        on(valueOf("--grpc-health-port=", flags), loops)
-                .addService(new HealthStatusManager().getHealthService())
+        NettyServerBuilder extProc = on(portOf("--grpc-port=", flags), loops).addService(new Floor());
+        SslContext tls = tlsOf(flags);
+        (tls == null ? extProc : extProc.sslContext(tls)).build().start();
+        serveHealth(flags, loops);
+    }
+
+    static @Nullable SslContext tlsOf(String[] flags) throws IOException {
+        return Boolean.parseBoolean(valueOf("--secure-serving=", flags))
+                ? ServerTls.forGrpc(null, TlsPolicy.of("VersionTLS12", List.of()))
+                : null;
+    }
+
+    static int portOf(String flag, String[] flags) {
+        return Integer.parseInt(valueOf(flag, flags));
+    }
+
+    /** It does not return. */
+    static void serveHealth(String[] flags, EventLoopGroup loops) throws IOException, InterruptedException {
+        on(portOf("--grpc-health-port=", flags), loops)
+.addService(new HealthStatusManager().getHealthService())
                 .build()
                 .start()
                 .awaitTermination();
@@ -59,8 +74,8 @@ public final class Floor extends ExternalProcessorGrpc.ExternalProcessorImplBase
                 .substring(flag.length());
     }
 
-    private static NettyServerBuilder on(String port, EventLoopGroup loops) {
-        return NettyServerBuilder.forAddress(new Address("127.0.0.1", Integer.parseInt(port)).toSocketAddress())
+    private static NettyServerBuilder on(int port, EventLoopGroup loops) {
+        return NettyServerBuilder.forAddress(new Address("127.0.0.1", port).toSocketAddress())
                 .channelType(Transport.serverChannel())
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)

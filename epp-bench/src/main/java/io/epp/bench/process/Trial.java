@@ -14,6 +14,10 @@ import java.util.function.Supplier;
 /** Takes one running picker through the workloads, and reports each figure by its name. */
 final class Trial {
     private static final int PEAK_STREAMS = 64;
+
+    /** Two cores cannot relay twice as much through Envoy and a Go picker. */
+    private static final int ENVOY_RATE = 5;
+
     private static final int LONGEST_STALL_SECONDS = 60;
     private static final String REQUEST_PATH = "400 KB request path at 20/s";
     private static final String AGENTIC = "Agentic at 10/s";
@@ -88,6 +92,28 @@ final class Trial {
     void agentic() throws InterruptedException {
         report(REQUEST_PATH, steady(Script.agentic(1), 20, 1));
         report(AGENTIC, steady(Script.agentic(1000), 10, 1000));
+    }
+
+    /** The agentic workload through real Envoy, after a warm-up with short answers for the code that only this config runs. */
+    void behind(EnvoyProcess envoy, String config, Duration warmUp) throws InterruptedException {
+        try (var load = new HttpLoad(numbered(Script.chat(5)), 200)) {
+            Thread.sleep(warmUp.toMillis());
+            var unused = load.takeEnded();
+        }
+        try (var load = new HttpLoad(numbered(Script.agentic(1000)), ENVOY_RATE)) {
+            Thread.sleep(Load.TOKEN_GAP.multipliedBy(1000).plusSeconds(3).toMillis());
+            var unused = load.takeEnded();
+            double envoyCpu = envoy.cpuSeconds();
+            double cpu = picker.cpuSeconds();
+            Thread.sleep(window.toMillis());
+            long ended = load.takeEnded();
+            if ((double) ended < 0.8 * ENVOY_RATE * (double) window.toSeconds()) {
+                throw new IllegalStateException("it fell behind with " + config);
+            }
+            String name = "Agentic at " + ENVOY_RATE + "/s behind " + config;
+            awaitingIdle.put(name, new Window(new Load.Reading(ended, ended, 0, new long[0]), (double) window.toSeconds(), picker.cpuSeconds() - cpu));
+            report.accept(name + ": Envoy's CPU per request, ms", 1e3 * (envoy.cpuSeconds() - envoyCpu) / (double) ended);
+        }
     }
 
     void trace(List<WorkloadRequest> trace) throws InterruptedException {
