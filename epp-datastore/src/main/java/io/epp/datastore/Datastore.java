@@ -158,6 +158,11 @@ public final class Datastore {
         return rankChanges.get();
     }
 
+    /** The endpoint's turn has passed without a scrape, so the requests that have ended by now will not be on its next page. */
+    public void noteSkippedScrape(Endpoint endpoint) {
+        endpoint.onScrapeSkipped();
+    }
+
     /** Moves the time at which the last page goes stale. Only the thread that reports may call it. */
     public void keepFresh(Endpoint endpoint, long freshUntil) {
         endpoint.keepFresh(freshUntil);

@@ -106,6 +106,11 @@ public final class Endpoint {
         return told < 0 || scraped >= told ? scraped : told;
     }
 
+    /** Whether other replicas say what they have in flight here, through a state store. */
+    public boolean hasReplicaReports() {
+        return replicaRequests >= 0;
+    }
+
     /** The requests of all senders here; only this picker's if the others' are not known. */
     public double load(long now) {
         double foreign = foreignRequests(now);
@@ -201,6 +206,10 @@ public final class Endpoint {
                 freshUntil,
                 Math.max(0, seen - peakSinceReport.getAndSet(inFlight())),
                 inFlight());
+    }
+
+    void onScrapeSkipped() {
+        peakSinceReport.set(inFlight());
     }
 
     void keepFresh(long freshUntil) {

@@ -61,7 +61,9 @@ final class PortPoller implements EngineConnection.Listener {
     }
 
     void takeTurn() {
-        if (!scraping && isDue() && backoff.tick(context.budget().interval())) {
+        if (!scraping && !isDue()) {
+            port.endpoints().values().forEach(context.datastore()::noteSkippedScrape);
+        } else if (!scraping && backoff.tick(context.budget().interval())) {
             scraping = true;
             startedAt = context.clock().nanos();
             startedInRealTime = System.nanoTime();

@@ -37,6 +37,9 @@ public final class CostScorer implements Scorer, LeaseObserver {
 
     private static final int ADAPTER_SLOT_TOKENS = 16_384;
 
+    /** Another replica has probably sent the prefix to its home, but load must still be able to outweigh that. The replay chose the value. */
+    private static final double HOME_DISCOUNT = 0.7;
+
     /** Lowers every score but the winner's, so that ties go to the endpoint picked longest ago. It is too small to outweigh another scorer. */
     private static final double RUNNER_UP_MARGIN = 1e-9;
 
@@ -125,6 +128,12 @@ public final class CostScorer implements Scorer, LeaseObserver {
                     + costOfMiss * (bestMatch - match.matchedTokens(candidate))
                     + (isAdapter ? adapterTokens(cycle, candidate) : 0);
             costs[i] = work * (loads.of(i) + 1);
+        }
+        if (loads.othersMean() >= 1 && !candidates.get(0).hasReplicaReports()) {
+            int home = Rendezvous.homeOf(request, candidates, match, bestMatch);
+            if (home != Rendezvous.NONE) {
+                costs[home] *= HOME_DISCOUNT;
+            }
         }
     }
 

@@ -12,6 +12,7 @@ public final class Loads {
     private final double[] requests;
     private final double mean;
     private final double spread;
+    private final double othersMean;
 
     public Loads(Cycle cycle, List<Endpoint> candidates) {
         requests = new double[candidates.size()];
@@ -25,7 +26,8 @@ public final class Loads {
             }
         }
         double whenUnknown = foreignSum / Math.max(1, known);
-        double sum = 0;
+        othersMean = whenUnknown;
+ double sum = 0;
         for (int i = 0; i < requests.length; i++) {
             requests[i] = candidates.get(i).inFlight() + (Double.isNaN(requests[i]) ? whenUnknown : requests[i]);
             sum += requests[i];
@@ -40,6 +42,11 @@ public final class Loads {
 
     public double mean() {
         return mean;
+    }
+
+    /** The part of the mean that other senders have sent. */
+    public double othersMean() {
+        return othersMean;
     }
 
     /** Never true of the least loaded candidate. */

@@ -1,0 +1,53 @@
+package io.epp.scheduling.plugins.cost;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import io.epp.scheduling.TestPool;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+class RendezvousTest {
+    private static final int RANKS = 8;
+
+    /** A replica whose page shows about twenty requests of others on each rank, and fewest on that one. */
+    private static TestPool replica(int emptiest) throws Exception {
+        var pool = new TestPool(RANKS, "plugins: [{type: cost-scorer}]");
+        IntStream.range(0, RANKS).forEach(rank -> pool.report(rank, rank == emptiest ? 18 : 20, 0.5));
+        return pool;
+    }
+
+    @Test
+    void replicasWithDifferentPagesSendANewPrefixToTheSameRankAndSpreadOthers() throws Exception {
+        TestPool one = replica(0);
+        TestPool other = replica(5);
+        Set<Integer> homes = new HashSet<>();
+
+        for (int prefix = 1; prefix <= 40; prefix++) {
+            int home = one.serve(TestPool.request(prefix, 4000));
+            assertThat(other.serve(TestPool.request(prefix, 4000))).isEqualTo(home);
+            homes.add(home);
+        }
+
+        assertThat(homes).hasSize(RANKS);
+    }
+
+    @Test
+    void homeThatIsMuchBusierIsPassedOver() throws Exception {
+        int home = replica(0).serve(TestPool.request(1, 4000));
+        TestPool pool = replica(0);
+        pool.report(home, 40, 0.5);
+
+        assertThat(pool.serve(TestPool.request(1, 4000))).isNotEqualTo(home);
+    }
+
+    @Test
+    void replicasThatShareTheirPicksGoByLoadAlone() throws Exception {
+        TestPool pool = replica(5);
+        IntStream.range(0, RANKS).forEach(rank -> pool.datastore.reportPeerRequests(pool.rank(rank), 1));
+
+        for (int prefix = 1; prefix <= 10; prefix++) {
+            assertThat(pool.serve(TestPool.request(prefix, 4000))).isEqualTo(5);
+        }
+    }
+}
