@@ -1,4 +1,6 @@
 package io.epp.server.vllm;
+import java.nio.file.Files;
+import java.nio.charset.StandardCharsets;
 
 import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -51,6 +53,13 @@ final class Engine {
     int eventPort() {
         return FIRST_EVENT_PORT + portOffset;
     }
+
+    /** Of the API server alone, without the engine's core. */
+    Duration cpuTime() {
+        return process.info().totalCpuDuration().orElseThrow();
+    }
+
+
 
     boolean isAlive() {
         return process.isAlive();

@@ -11,7 +11,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Two base models, an adapter on one engine, and stored responses, in one pool. */
-@Order(10)
+@Order(11)
 class MixedPoolIT {
     private static final List<String> MODELS = List.of(Setup.MODEL, Setup.ALIAS, Setup.OTHER_MODEL, Setup.ADAPTER);
 

@@ -57,9 +57,7 @@ final class Picker implements AutoCloseable {
                 pool.flag(),
                 "--config-text=" + config(index),
                 "--http-port=" + frontPort,
-                "--split-engine-ranks",
-                // A scrape takes processor time that these engines need for their tokens.
-                "--refresh-metrics-interval=1s")));
+                "--split-engine-ranks")));
         flags.add("--preflight=warn");
         flags.addAll(List.of(moreFlags));
         if (index == Index.PRECISE) {
