@@ -1,4 +1,7 @@
 package io.epp.server.extproc;
+import java.util.concurrent.ConcurrentHashMap;
+import com.google.protobuf.ByteString;
+import java.util.Map;
 
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorProto;
@@ -35,7 +38,8 @@ public final class ExtProcService {
     private static final Metadata.Key<String> ROLE = Metadata.Key.of("x-epp-filter", Metadata.ASCII_STRING_MARSHALLER);
 
     private final WatchedResponses watched = new WatchedResponses();
-    private final Entrance entrance;
+    private final Map<EventExecutor, SharedFlush> flushes = new ConcurrentHashMap<>();
+ private final Entrance entrance;
     private final StreamMetrics metrics;
     private final EventLoopGroup loops;
     private final ExtProcSettings settings;
@@ -58,20 +62,21 @@ public final class ExtProcService {
     /** The services of one port, whose requests go to those pools. */
     public List<ServerServiceDefinition> forPools(PoolChooser pools) {
         Entrance own = entrance.to(pools);
-        ServerCallHandler<ProcessingRequest, ProcessingResponse> byRole = (call, headers) -> {
+ var process = ExternalProcessorGrpc.getProcessMethod();
+        ServerCallHandler<ByteString, ProcessingResponse> byRole = (call, headers) -> {
             String role = Objects.requireNonNullElse(headers.get(ROLE), "");
-            return ServerCalls.<ProcessingRequest, ProcessingResponse>asyncBidiStreamingCall(
+            return ServerCalls.<ByteString, ProcessingResponse>asyncBidiStreamingCall(
                             replies -> open(role, own, (ServerCallStreamObserver<ProcessingResponse>) replies))
                     .startCall(call, headers);
         };
         return List.of(
                 ServerServiceDefinition.builder(ExternalProcessorGrpc.SERVICE_NAME)
-                        .addMethod(ExternalProcessorGrpc.getProcessMethod(), byRole)
+                        .addMethod(process.toBuilder(new MessageBytes(), process.getResponseMarshaller()).build(), byRole)
                         .build(),
                 new AccessLogs(watched).bindService());
     }
 
-    private StreamObserver<ProcessingRequest> open(
+    private StreamObserver<ByteString> open(
             String role, Entrance own, ServerCallStreamObserver<ProcessingResponse> call) {
         if (role.equals("first-token")) {
             return new FirstTokenStream(this, call);
@@ -80,6 +85,10 @@ public final class ExtProcService {
             warn("the gateway's " + ROLE.name() + " is neither pick nor first-token, and is ignored");
         }
         return new ExtProcStream(this, own, call, role.equals("pick"));
+    }
+
+    SharedFlush sharedFlush() {
+        return flushes.computeIfAbsent(thisLoop(), SharedFlush::new);
     }
 
     WatchedResponses watched() {

@@ -1,4 +1,5 @@
 package io.epp.server.extproc;
+import com.google.protobuf.ByteString;
 
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
@@ -33,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * Any state -- refusal, half-close or cancel --> Closed
  * </pre>
  */
-final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestSide.Waiter {
+final class ExtProcStream implements StreamObserver<ByteString>, RequestSide.Waiter {
     /** Under Envoy's default message timeout of 200 ms, which runs while the headers are unanswered. */
     private static final Duration STREAMED_BODY_WAIT = Duration.ofMillis(100);
 
@@ -62,9 +63,10 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     private @Nullable Future<?> timer;
     private boolean timerAwaitsFirstChunk;
     private boolean paused;
+static final boolean SHARES = Long.getLong("W", 2) > 0;
 
     /** A message that had been asked for before the pause. No other is asked for until it has been handled. */
-    private @Nullable ProcessingRequest heldBack;
+    private @Nullable ByteString heldBack;
 
     ExtProcStream(
             ExtProcService service,
@@ -82,13 +84,18 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     }
 
     @Override
-    public void onNext(ProcessingRequest message) {
+    public void onNext(ByteString message) {
         if (paused) {
             heldBack = message;
             return;
         }
-        attempt(() -> dispatch(message));
-        outbox.onMessageHandled();
+        boolean isLater = state instanceof Open open && open.response().hasBegun() && !open.exchange().awaitsFirstOutput();
+        attempt(() -> dispatch(MessageBytes.decode(message)));
+        if (isLater && SHARES) {
+            outbox.onChunkHandled(service.sharedFlush());
+        } else {
+            outbox.onMessageHandled();
+        }
     }
 
     @Override
@@ -287,7 +294,7 @@ final class ExtProcStream implements StreamObserver<ProcessingRequest>, RequestS
     }
 
     private void resume(Step step) {
-        ProcessingRequest message = heldBack;
+        ByteString message = heldBack;
         paused = false;
         heldBack = null;
         buffers.onReadingResumed();

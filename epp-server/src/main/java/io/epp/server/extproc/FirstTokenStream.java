@@ -1,4 +1,6 @@
 package io.epp.server.extproc;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
 
 import io.envoyproxy.envoy.extensions.filters.http.ext_proc.v3.ProcessingMode.BodySendMode;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
@@ -12,7 +14,7 @@ import java.util.concurrent.CompletableFuture;
  * The stream of the second filter, which sends a response's chunks in STREAMED mode. The picker ends it after the first output. In that
  * mode Envoy keeps each chunk until it is answered, and passes on the rest by itself, so no byte is lost.
  */
-final class FirstTokenStream implements StreamObserver<ProcessingRequest> {
+final class FirstTokenStream implements StreamObserver<ByteString> {
     private final ExtProcService service;
     private final Outbox outbox;
     private final StreamBuffers buffers = StreamBuffers.CURRENT.get();
@@ -27,7 +29,15 @@ final class FirstTokenStream implements StreamObserver<ProcessingRequest> {
     }
 
     @Override
-    public void onNext(ProcessingRequest message) {
+    public void onNext(ByteString bytes) {
+        try {
+            onMessage(ProcessingRequest.parseFrom(bytes));
+        } catch (InvalidProtocolBufferException e) {
+            onCompleted();
+        }
+    }
+
+    private void onMessage(ProcessingRequest message) {
         id = id.isEmpty() ? WatchedResponses.idIn(message.getMetadataContext()) : id;
         WatchedResponse response = service.watched().find(id);
         if (!message.hasResponseBody() || isMisconfigured(message)) {
