@@ -5,7 +5,7 @@
 
   <groupId>io.epp</groupId>
   <artifactId>epp-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <description>An Endpoint Picker for LLM inference gateways</description>
 
@@ -28,6 +28,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- Every entry of a jar gets this time, so that two builds give the same bytes. -->
+    <project.build.outputTimestamp>2026-12-30T00:00:00Z</project.build.outputTimestamp>
     <epp.root>${maven.multiModuleProjectDirectory}</epp.root>
     <forkCount>2</forkCount>
     <bouncycastle.version>1.87</bouncycastle.version>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.epp</groupId>
     <artifactId>epp-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>epp-kvevents</artifactId>
   <description>The index of the prompt blocks that each endpoint has cached</description>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.epp</groupId>
     <artifactId>epp-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>epp-server</artifactId>
   <description>Command line, wiring, the ext-proc front and metrics</description>
@@ -400,4 +400,198 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Builds the image and the SBOM; see docs/tasks/image.md. -->
+    <profile>
+      <id>image</id>
+      <activation>
+        <property>
+          <name>image.push</name>
+        </property>
+      </activation>
+      <properties>
+        <image.arch>amd64</image.arch>
+        <image.modules/>
+        <image.mirror/>
+        <image.folder>${project.build.directory}/image-${image.arch}</image.folder>
+        <image.goal>buildTar</image.goal>
+        <image.name>epp:${project.version}</image.name>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.cyclonedx</groupId>
+            <artifactId>cyclonedx-maven-plugin</artifactId>
+            <version>2.9.3</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>makeBom</goal>
+                </goals>
+                <configuration>
+                  <projectType>application</projectType>
+                  <outputFormat>json</outputFormat>
+                  <outputName>epp.cdx</outputName>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>3.6.4</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${epp.root}/deploy/image/assemble</executable>
+                  <arguments>
+                    <argument>${project.build.directory}/epp.jar</argument>
+                    <argument>${image.folder}</argument>
+                    <argument>${image.arch}</argument>
+                    <argument>${image.modules}</argument>
+                    <argument>${image.mirror}</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>properties-maven-plugin</artifactId>
+            <version>1.3.1</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>read-project-properties</goal>
+                </goals>
+                <configuration>
+                  <files>
+                    <file>${image.folder}/labels.properties</file>
+                  </files>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>com.google.cloud.tools</groupId>
+            <artifactId>jib-maven-plugin</artifactId>
+            <version>3.5.2</version>
+            <dependencies>
+              <dependency>
+                <groupId>com.google.cloud.tools</groupId>
+                <artifactId>jib-layer-filter-extension-maven</artifactId>
+                <version>0.3.0</version>
+              </dependency>
+            </dependencies>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>${image.goal}</goal>
+                </goals>
+              </execution>
+            </executions>
+            <configuration>
+              <from>
+                <image>scratch</image>
+                <platforms>
+                  <platform>
+                    <os>linux</os>
+                    <architecture>${image.arch}</architecture>
+                  </platform>
+                </platforms>
+              </from>
+              <to>
+                <image>${image.name}</image>
+              </to>
+              <outputPaths>
+                <tar>${project.build.directory}/epp-image-${image.arch}.tar</tar>
+              </outputPaths>
+              <container>
+                <format>OCI</format>
+                <entrypoint>/app/epp</entrypoint>
+                <!-- The user is a number, so that the kubelet can check runAsNonRoot. -->
+                <user>65532:65532</user>
+                <!-- An old chart of the Go picker names its config file relative to the root. -->
+                <workingDirectory>/</workingDirectory>
+                <environment>
+                  <PATH>/app:/opt/java/bin</PATH>
+                </environment>
+                <ports>
+                  <port>9002</port>
+                  <port>9003</port>
+                  <port>9090</port>
+                </ports>
+                <labels>
+                  <org.opencontainers.image.title>epp</org.opencontainers.image.title>
+                  <org.opencontainers.image.description>An Endpoint Picker for LLM inference gateways</org.opencontainers.image.description>
+                  <org.opencontainers.image.version>${project.version}</org.opencontainers.image.version>
+                  <org.opencontainers.image.revision>${image.revision}</org.opencontainers.image.revision>
+                  <org.opencontainers.image.licenses>Apache-2.0</org.opencontainers.image.licenses>
+                </labels>
+                <creationTime>USE_CURRENT_TIMESTAMP</creationTime>
+                <appRoot>/unused</appRoot>
+              </container>
+              <extraDirectories>
+                <paths>
+                  <path>${image.folder}/runtime</path>
+                  <path>${image.folder}/picker</path>
+                </paths>
+                <permissions>
+                  <permission>
+                    <file>{/epp,/app/*,/lib*/ld-linux-*,/opt/java/bin/*,/opt/java/lib/jspawnhelper}</file>
+                    <mode>755</mode>
+                  </permission>
+                  <permission>
+                    <file>/tmp</file>
+                    <mode>777</mode>
+                  </permission>
+                </permissions>
+              </extraDirectories>
+              <!-- Jib would add the classes and libraries under appRoot, but epp.jar already holds them. -->
+              <pluginExtensions>
+                <pluginExtension>
+                  <implementation>com.google.cloud.tools.jib.maven.extension.layerfilter.JibLayerFilterExtension</implementation>
+                  <configuration implementation="com.google.cloud.tools.jib.maven.extension.layerfilter.Configuration">
+                    <filters>
+                      <filter>
+                        <glob>/unused/**</glob>
+                      </filter>
+                    </filters>
+                  </configuration>
+                </pluginExtension>
+              </pluginExtensions>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <systemPropertyVariables>
+                <epp.image>${project.build.directory}/epp-image-${image.arch}.tar</epp.image>
+              </systemPropertyVariables>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- With -Dimage.push=NAME, the image goes to a registry instead of a tarball. -->
+    <profile>
+      <id>push</id>
+      <activation>
+        <property>
+          <name>image.push</name>
+        </property>
+      </activation>
+      <properties>
+        <image.goal>build</image.goal>
+        <image.name>${image.push}</image.name>
+      </properties>
+    </profile>
+  </profiles>
 </project>
