@@ -521,6 +521,7 @@
                 <!-- An old chart of the Go picker names its config file relative to the root. -->
                 <workingDirectory>/</workingDirectory>
                 <environment>
+                  <LANG>C.UTF-8</LANG>
                   <PATH>/app:/opt/java/bin</PATH>
                 </environment>
                 <ports>
