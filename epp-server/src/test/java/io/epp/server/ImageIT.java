@@ -239,7 +239,7 @@ class ImageIT {
     /** Does the kubelet's part, and waits until the container listens. The API server's name needs a DNS search. */
     private void start(PodSpec pod, Container container) throws Exception {
         var security = pod.getSecurityContext();
-        if (security != null) {
+        if (security != null && security.getRunAsUser() != null) {
             sandbox.user("" + security.getRunAsUser(), "" + security.getRunAsGroup());
         }
         Map<String, String> fields = Map.of("metadata.namespace", Helm.NAMESPACE, "metadata.name", "llama-epp-1-a");
@@ -251,7 +251,7 @@ class ImageIT {
                             : fields.get(variable.getValueFrom().getFieldRef().getFieldPath()));
         }
         for (VolumeMount mount : container.getVolumeMounts()) {
-            sandbox.mount(contentOf(pod, mount.getName()), mount.getMountPath());
+            mount(pod, mount);
         }
 
         String account = "/var/run/secrets/kubernetes.io/serviceaccount/";
@@ -269,16 +269,20 @@ class ImageIT {
         eventually(() -> assertThat(sandbox.err()).contains("\"msg\":\"listening\""));
     }
 
-    private Path contentOf(PodSpec pod, String volumeName) throws Exception {
+    private void mount(PodSpec pod, VolumeMount mount) throws Exception {
         Volume volume = pod.getVolumes().stream()
-                .filter(candidate -> candidate.getName().equals(volumeName))
+                .filter(candidate -> candidate.getName().equals(mount.getName()))
                 .findFirst()
                 .orElseThrow();
-        Path content = Files.createTempDirectory(folder, volumeName);
+        if (volume.getEmptyDir() != null) {
+            sandbox.emptyFolder(mount.getMountPath());
+            return;
+        }
+        Path content = Files.createTempDirectory(folder, volume.getName());
         for (var file : configMap(volume.getConfigMap().getName()).entrySet()) {
             Files.writeString(content.resolve(file.getKey()), file.getValue());
         }
-        return content;
+        sandbox.mount(content, mount.getMountPath());
     }
 
     private Map<String, String> configMap(String name) {

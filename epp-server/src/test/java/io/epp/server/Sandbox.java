@@ -12,7 +12,7 @@ import java.util.List;
 
 /**
  * Runs the {@link Image} as a container runtime would, but under bubblewrap. The program is process 1, has no capability,
- * and can write to no folder. Its network namespace has only loopback, and socat carries the ports that a test names
+ * and has a read-only root. Its network namespace has only loopback, and socat carries the ports that a test names
  * between that namespace and the test's.
  */
 final class Sandbox implements AutoCloseable {
@@ -44,6 +44,10 @@ final class Sandbox implements AutoCloseable {
 
     void mount(Path source, String target) {
         options.addAll(List.of("--ro-bind", source.toString(), target));
+    }
+
+    void emptyFolder(String target) {
+        options.addAll(List.of("--tmpfs", target));
     }
 
     void file(String target, String content) throws IOException {
