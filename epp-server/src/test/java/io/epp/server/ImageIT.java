@@ -227,7 +227,7 @@ class ImageIT {
         Stream<String> pool =
                 Stream.of("pool.mode=create", "pool.matchLabels.app=vllm", "pool.targetPorts={" + enginePort + "}");
         release = Helm.template(Stream.concat(pool, Stream.of(values)).toArray(String[]::new));
-        api.apply(Helm.NAMESPACE, "{apiVersion: v1, kind: Namespace, metadata: {name: " + Helm.NAMESPACE + "}}");
+        api.apply(Helm.NAMESPACE, "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + Helm.NAMESPACE + "}");
         for (var object : release.objects()) {
             api.apply(Helm.NAMESPACE, api.admin().getKubernetesSerialization().asYaml(object));
         }
