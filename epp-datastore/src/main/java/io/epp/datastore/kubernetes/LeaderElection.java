@@ -23,6 +23,10 @@ import org.slf4j.LoggerFactory;
  * Elects one replica by a Lease. Expiry is judged by how long this process has seen the Lease unchanged, never by the
  * times written in it, so the replicas' clocks need not agree. A leader that cannot renew steps down before any other
  * may take over, and then stands by instead of exiting.
+ *
+ * <p>A standby is not ready, so a rollout that waited for a ready pod before it stopped the old leader would wait for
+ * ever. Therefore a standby also serves while a replica of another revision leads. The rollout then stops that leader
+ * only once a new pod has proved that it works.
  */
 public final class LeaderElection implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(LeaderElection.class);
@@ -44,6 +48,7 @@ public final class LeaderElection implements AutoCloseable {
     private final String namespace;
     private final String name;
     private final String identity;
+    private final String revision;
     private final Timing timing;
     private final Clock clock;
     private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(task -> {
@@ -52,19 +57,32 @@ public final class LeaderElection implements AutoCloseable {
         return daemon;
     });
     private volatile @Nullable Term term;
+    private volatile @Nullable Term besideOtherRevision;
     private volatile boolean closed;
     private String seenVersion = "";
     private long seenAt;
     private String lastReport = "";
 
-    /** The identity must differ between processes. */
+    /**
+     * Makes a candidate, which does nothing until it is started.
+     *
+     * @param identity must differ between processes
+     * @param revision is the same for all pods of one pod template; empty if it is not known
+     */
     public LeaderElection(
-            KubernetesClient client, String namespace, String name, String identity, Timing timing, Clock clock) {
+            KubernetesClient client,
+            String namespace,
+            String name,
+            String identity,
+            String revision,
+            Timing timing,
+            Clock clock) {
         this.timing = timing;
         this.client = client;
         this.namespace = namespace;
         this.name = name;
-        this.identity = identity;
+        this.identity = revision.isEmpty() ? identity : identity + "_" + revision;
+        this.revision = revision;
         this.clock = clock;
     }
 
@@ -83,13 +101,22 @@ public final class LeaderElection implements AutoCloseable {
 
     /** Any thread. */
     public boolean isLeader() {
-        Term current = term;
+        return isWithin(term);
+    }
+
+    /** Whether this replica leads, or a rollout is waiting for it to be ready. Any thread. */
+    public boolean serves() {
+        // A new leader gets its term before it loses the other, so this order never misses both.
+        return isWithin(besideOtherRevision) || isLeader();
+    }
+
+    private boolean isWithin(@Nullable Term current) {
         return !closed && current != null && clock.nanos() - current.endsAt() < 0;
     }
 
     /** Takes or renews the Lease if it may. */
     void campaign() {
-        long began = clock.nanos();
+        var next = new Term(clock.nanos() + timing.leadsFor().toNanos());
         try {
             Lease lease = read();
             if (lease == null) {
@@ -102,13 +129,18 @@ public final class LeaderElection implements AutoCloseable {
                 client.resource(claimed(lease)).create();
             } else if (isHeldByAnother(lease)) {
                 term = null;
-                report("standing by; the leader is " + holderOf(lease), false);
+                boolean isRollout = !revision.isEmpty() && !holderOf(lease).endsWith("_" + revision);
+                besideOtherRevision = isRollout ? next : null;
+                report(
+                        (isRollout ? "serving during a rollout" : "standing by") + "; the leader is " + holderOf(lease),
+                        false);
                 return;
             } else {
                 // The resource version makes this fail if another replica wrote first.
                 client.resource(claimed(lease)).update();
             }
-            term = new Term(began + timing.leadsFor().toNanos());
+            term = next;
+            besideOtherRevision = null;
             report("leading as " + identity, false);
         } catch (KubernetesClientException e) {
             if (e.getCode() != HttpURLConnection.HTTP_CONFLICT) {

@@ -22,10 +22,40 @@ class LeaderElectionTest {
     void threeReplicas() throws Exception {
         api = ApiServer.shared();
         namespace = api.newNamespace();
-        replicas = Stream.of("a", "b", "c")
-                .map(identity -> new LeaderElection(
-                        api.admin(), namespace, "lease", identity, LeaderElection.Timing.USUAL, clock))
-                .toList();
+        replicas =
+                Stream.of("a", "b", "c").map(identity -> replica(identity, "")).toList();
+    }
+
+    private LeaderElection replica(String identity, String revision) {
+        return new LeaderElection(
+                api.admin(), namespace, "lease", identity, revision, LeaderElection.Timing.USUAL, clock);
+    }
+
+    @Test
+    void standbysServeOnlyWhileAnotherRevisionLeads() {
+        List<LeaderElection> all =
+                List.of(replica("a", "v1"), replica("b", "v2"), replica("c", "v2"), replica("d", ""));
+        all.forEach(LeaderElection::campaign);
+        assertThat(all).map(LeaderElection::isLeader).containsExactly(true, false, false, false);
+        assertThat(all).map(LeaderElection::serves).containsExactly(true, true, true, false);
+
+        all.get(0).close();
+        assertThat(all).map(LeaderElection::serves).containsExactly(false, true, true, false);
+
+        all.subList(1, 4).forEach(LeaderElection::campaign);
+        assertThat(all).map(LeaderElection::serves).containsExactly(false, true, false, false);
+    }
+
+    @Test
+    void standbyThatCannotReadTheLeaseStopsServing() {
+        LeaderElection newer = replica("new", "v2");
+        replicas.get(0).campaign();
+        newer.campaign();
+        assertThat(newer.serves()).isTrue();
+
+        clock.advance(LeaderElection.Timing.USUAL.leadsFor());
+
+        assertThat(newer.serves()).isFalse();
     }
 
     private List<Boolean> leading() {
@@ -76,7 +106,7 @@ class LeaderElectionTest {
     void replicaThatMayNotUseLeasesSaysSoOnce() throws Exception {
         try (var client = KubernetesClients.create(api.kubeconfig(api.tokenOf(namespace, "nobody"), api.port()));
                 var log = new CapturedLog()) {
-            var election = new LeaderElection(client, namespace, "lease", "a", LeaderElection.Timing.USUAL, clock);
+            var election = new LeaderElection(client, namespace, "lease", "a", "", LeaderElection.Timing.USUAL, clock);
 
             election.campaign();
             election.campaign();

@@ -117,7 +117,8 @@ final class KubernetesOptions {
                 leaseName,
                 new LeaderElection.Timing(lease, renewDeadline, retry),
                 metricsAuth,
-                environment.getOrDefault("POD_NAME", ""));
+                environment.getOrDefault("POD_NAME", ""),
+                environment.getOrDefault("POD_TEMPLATE_HASH", ""));
     }
 
     boolean namesUnusedLease() {

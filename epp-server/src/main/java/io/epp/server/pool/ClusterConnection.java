@@ -69,7 +69,8 @@ public final class ClusterConnection implements PoolConnection {
             return;
         }
         String identity = (settings.podName().isEmpty() ? "epp" : settings.podName()) + "_" + UUID.randomUUID();
-        var started = new LeaderElection(client, source.namespace(), lease, identity, settings.timing(), clock);
+        var started = new LeaderElection(
+                client, source.namespace(), lease, identity, settings.revision(), settings.timing(), clock);
         started.start(discovery::isReady);
         metrics.gauge("epp_leader", "1 while this replica holds the Lease", () -> started.isLeader() ? 1 : 0);
         election = started;
@@ -136,7 +137,7 @@ public final class ClusterConnection implements PoolConnection {
 
     @Override
     public boolean isReady() {
-        return discovery.isReady() && (election == null || election.isLeader());
+        return discovery.isReady() && (election == null || election.serves());
     }
 
     @Override

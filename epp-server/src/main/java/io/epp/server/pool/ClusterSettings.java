@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param selector the labels of the pods to serve without an InferencePool
  * @param metricsAuth whether the metrics need a token; null for the default, which is that they do on Kubernetes
  * @param podName this process's own pod; empty if it is not known
+ * @param revision the hash of that pod's template; empty if it is not known
  */
 public record ClusterSettings(
         String namespace,
@@ -31,7 +32,8 @@ public record ClusterSettings(
         @Nullable String leaseName,
         LeaderElection.Timing timing,
         @Nullable Boolean metricsAuth,
-        String podName) {
+        String podName,
+        String revision) {
 
     public static final String DEFAULT_GROUP = "inference.networking.k8s.io";
     public static final ClusterSettings NONE = new ClusterSettings(
@@ -46,6 +48,7 @@ public record ClusterSettings(
             null,
             LeaderElection.Timing.USUAL,
             null,
+            "",
             "");
 
     /** Without a pool name it is the Deployment's, which is a pod's name less its last two parts. Null if there is neither. */
@@ -83,7 +86,8 @@ public record ClusterSettings(
                 leaseName,
                 timing,
                 metricsAuth,
-                podName);
+                podName,
+                revision);
     }
 
     /** Null if the settings name no pool. */
