@@ -16,6 +16,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class CheckConfigTest {
     private static final String HEADER = "apiVersion: llm-d.ai/v1\nkind: EndpointPickerConfig\n";
@@ -53,6 +55,37 @@ class CheckConfigTest {
         assertThat(run(files)).as("%s", err).isZero();
         assertThat(out.toString().lines().filter(line -> line.endsWith(" is valid")))
                 .hasSize(85);
+    }
+
+    @Test
+    void serversFlagsAreCheckedWithEveryConfigThatTheyName() throws Exception {
+        Path own = Files.createDirectory(folder.resolve("own"));
+        Files.writeString(own.resolve("chat.yaml"), PLAIN);
+        String[] fleet = {"--server", "--pool-selector=a=b", "--config-file", file(PLAIN), "--config-dir=" + own};
+
+        assertThat(run(fleet)).as("%s", err).isZero();
+        assertThat(out.toString()).contains("c.yaml is valid", "chat.yaml is valid");
+
+        Files.writeString(own.resolve("code.yaml"), HEADER + "plugins: [{type: queue-scorrer}]");
+        assertThat(run(fleet)).isEqualTo(2);
+        assertThat(err.toString()).contains("code.yaml, line 3", "queue-scorrer");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            --server --max-json-dept=5                     | --max-json-dept
+            --server --max-json-depth=0                    | --max-json-depth
+            --server --endpoint-selector=a=b               | go together
+            --server --config-optional                     | needs --config-file
+            --server --config-file=EMPTY                   | lists no plugin
+            --server --config-file=EMPTY --session-gate    | session-gate
+            --plugin-dir=. --server --pool-name=a          | goes after --server
+            EMPTY --server --pool-name=a                   | either files
+            --server                                       | either files
+            """)
+    void whatAServerCouldNotStartOnOrReloadIsRefused(String arguments, String message) throws Exception {
+        assertThat(run(arguments.replace("EMPTY", file(HEADER)).split(" "))).isEqualTo(2);
+        assertThat(err.toString()).contains(message);
     }
 
     @Test

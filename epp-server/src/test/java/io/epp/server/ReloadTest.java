@@ -91,6 +91,71 @@ class ReloadTest {
     }
 
     @Test
+    void restartBesideABadFileRunsTheLastGoodConfigAndAGoodFileWins() throws Exception {
+        String[] flags = {
+            mount(plugins("{type: queue-scorer, name: first}")),
+            "--last-good-config-dir=" + Files.createDirectory(folder.resolve("kept"))
+        };
+        try (var picker = new TestPicker(2, flags)) {
+            change(picker, plugins("{type: queue-scorer, name: later}"), "applied");
+            change(picker, plugins("{type: typo}"), "refused");
+        }
+        try (var picker = new TestPicker(2, flags)) {
+            assertScoresWith(picker, "later");
+            assertThat(picker.sum("epp_config_refused")).isOne();
+        }
+        mount(plugins("{type: queue-scorer, name: third}"));
+        try (var picker = new TestPicker(2, flags)) {
+            assertScoresWith(picker, "third");
+            assertThat(picker.sum("epp_config_refused")).isZero();
+        }
+    }
+
+    @Test
+    void fleetRestartsBesideBadFilesWithEachPoolsLastGoodConfig() throws Exception {
+        Path own = Files.createDirectory(folder.resolve("own"));
+        Files.writeString(own.resolve("a.yaml"), plugins("{type: queue-scorer}"));
+        Path pools = Files.writeString(
+                folder.resolve("pools.yaml"), "pools: [{name: a, endpoints: []}, {name: b, endpoints: []}]");
+        String[] flags = {
+            mount(plugins("{type: queue-scorer}")),
+            "--config-dir=" + own,
+            "--endpoints-file=" + pools,
+            "--last-good-config-dir=" + Files.createDirectory(folder.resolve("kept"))
+        };
+        new TestPicker(0, flags).close();
+        mount("typo");
+        Files.writeString(own.resolve("a.yaml"), "typo");
+
+        try (var picker = new TestPicker(0, flags)) {
+            assertThat(picker.server.pools().running()).hasSize(2);
+            assertThat(picker.sum("epp_config_refused")).isEqualTo(2);
+        }
+    }
+
+    @Test
+    void optionalFileMayComeAndGo() throws Exception {
+        Path file = folder.resolve("config.yaml");
+        try (var picker = new TestPicker(2, "--config-file=" + file, "--config-optional")) {
+            change(picker, plugins("{type: queue-scorer, name: mine}"), "applied");
+            assertScoresWith(picker, "mine");
+
+            Files.delete(file);
+            eventually(() -> assertThat(picker.sum("epp_config_reloads_total", "applied"))
+                    .isEqualTo(2));
+            picker.serve(CHAT, LONG);
+            assertThat(picker.sum("llm_d_epp_plugin_duration_seconds_count", "mine"))
+                    .isLessThan(2);
+        }
+    }
+
+    private static void assertScoresWith(TestPicker picker, String scorer) throws Exception {
+        picker.serve(CHAT, LONG);
+        assertThat(picker.sum("llm_d_epp_plugin_duration_seconds_count", scorer))
+                .isOne();
+    }
+
+    @Test
     void newCustomMetricIsScrapedAndScored() throws Exception {
         try (var picker = new TestPicker(3, mount(plugins("")))) {
             picker.engines.get(1).metrics = MockEngine.IDLE + "heat{part=\"gpu\"} 70\nheat{part=\"fan\"} 1\n";

@@ -7,18 +7,26 @@ import io.epp.datastore.support.YamlReader;
 import io.epp.scheduling.config.Config;
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.scheduling.config.legacy.Environment;
+import io.epp.server.pool.ConfigCheck;
 import io.epp.server.pool.PluginJars;
 import io.epp.server.pool.ScrapeOverrides;
+import io.epp.server.process.ServerSettings;
 import io.epp.server.support.SetupException;
+import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Stack;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.IParameterConsumer;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
@@ -30,10 +38,17 @@ final class CheckConfigCommand implements Callable<Integer> {
     private static final String KIND = "EndpointPickerConfig";
 
     @Parameters(
-            arity = "1..*",
+            arity = "0..*",
             paramLabel = "FILE",
             description = "A config, or manifests with ConfigMaps that hold some.")
     private List<Path> files = new ArrayList<>();
+
+    @Option(
+            names = "--server",
+            paramLabel = "FLAG",
+            parameterConsumer = AllThatFollow.class,
+            description = "All that follows are a server's flags. Check them, and the configs that they name.")
+    private List<String> serverFlags = new ArrayList<>();
 
     @Mixin
     private final PluginOptions plugins = new PluginOptions();
@@ -42,8 +57,44 @@ final class CheckConfigCommand implements Callable<Integer> {
     @SuppressWarnings("NullAway.Init")
     private CommandSpec spec;
 
+    /** Takes the remaining arguments as they are, although they look like this command's own flags. */
+    static final class AllThatFollow implements IParameterConsumer {
+        @Override
+        public void consumeParameters(Stack<String> arguments, ArgSpec option, CommandSpec command) {
+            List<String> values = new ArrayList<>();
+            while (!arguments.isEmpty()) {
+                values.add(arguments.pop());
+            }
+            option.setValue(values);
+        }
+    }
+
     @Override
     public Integer call() throws SetupException {
+        if (files.isEmpty() == serverFlags.isEmpty()) {
+            throw SetupException.usage("check-config takes either files, or --server and the server's flags");
+        }
+        return (files.isEmpty() ? serverPasses() : filesPass()) ? 0 : SetupException.WRONG_USAGE;
+    }
+
+    private boolean serverPasses() {
+        if (plugins.folder != null) {
+            return fail("--plugin-dir goes after --server, with the server's other flags");
+        }
+        try {
+            ServerOptions options = ServerOptions.of(serverFlags.toArray(String[]::new));
+            var unused = options.verbosity();
+            ServerSettings settings = options.settings();
+            settings.notices().forEach(this::warn);
+            // Loading a pool's config has already logged its warnings.
+            ConfigCheck.all(settings.pool()).forEach(this::print);
+            return true;
+        } catch (ParameterException | SetupException e) {
+            return fail(String.valueOf(e.getMessage()));
+        }
+    }
+
+    private boolean filesPass() throws SetupException {
         ConfigLoader loader = PluginJars.newLoader(plugins.folder, () -> Long.MAX_VALUE, new Environment(Map.of()));
         boolean allPassed = true;
         for (Path file : files) {
@@ -55,24 +106,31 @@ final class CheckConfigCommand implements Callable<Integer> {
                 allPassed = fail(String.valueOf(e.getMessage()));
             }
         }
-        return allPassed ? 0 : SetupException.WRONG_USAGE;
+        return allPassed;
     }
 
     private boolean passes(ConfigLoader loader, String source, String text) {
         try {
             Config config = loader.load(source, text);
             ScrapeOverrides.NONE.over(config.metricsSource(), config.metricsExtractor());
-            config.warnings().forEach(warning -> spec.commandLine().getErr().println("warning: " + warning));
-            spec.commandLine()
-                    .getOut()
-                    .print("---\n# " + source.replaceAll("\\R", " ") + " is valid\n" + config.effectiveFile());
-            spec.commandLine().getOut().flush();
+            config.warnings().forEach(this::warn);
+            print(source, config);
             return true;
         } catch (InvalidDocumentException e) {
             return fail(String.valueOf(e.getMessage()));
         } catch (SetupException e) {
             return fail(source + ": " + e.getMessage());
         }
+    }
+
+    private void print(String source, Config config) {
+        PrintWriter out = spec.commandLine().getOut();
+        out.print("---\n# " + source.replaceAll("\\R", " ") + " is valid\n" + config.effectiveFile());
+        out.flush();
+    }
+
+    private void warn(String warning) {
+        spec.commandLine().getErr().println("warning: " + warning);
     }
 
     private boolean fail(String errors) {

@@ -29,6 +29,18 @@ final class SchedulingOptions {
     String configText;
 
     @Option(
+            names = "--config-optional",
+            description = "While the --config-file is absent, run --config-text or the built-in policy.")
+    private boolean configIsOptional;
+
+    @Option(
+            names = "--last-good-config-dir",
+            paramLabel = "DIR",
+            description =
+                    "Keep the config in use here, so that a restart survives a bad file. It must last no longer than the pod.")
+    private @Nullable Path lastGoodDir;
+
+    @Option(
             names = "--config-dir",
             paramLabel = "DIR",
             description = "A pool that has a NAME.yaml here runs that config instead. It is watched.")
@@ -73,7 +85,10 @@ final class SchedulingOptions {
         }
         Flags.requireRange("--warm-up-period, in s,", warmUp.toSeconds(), 0, 86_400);
         Flags.requireRange("--stall-timeout, in s,", stallTimeout.toSeconds(), 1, 86_400);
-        if (configFile != null && configText != null) {
+        if (configIsOptional && configFile == null) {
+            throw SetupException.usage("--config-optional needs --config-file");
+        }
+        if (configFile != null && configText != null && !configIsOptional) {
             throw SetupException.usage("give --config-file or --config-text, not both");
         }
     }
@@ -84,11 +99,21 @@ final class SchedulingOptions {
 
     ConfigSettings config(@Nullable Path pluginDir, long indexBytes, Map<String, String> environment) {
         return new ConfigSettings(
-                configFile, configText, configDir, pluginDir, indexBytes, environment, gatesSessions, featureGates);
+                configFile,
+                configIsOptional,
+                configText,
+                configDir,
+                lastGoodDir,
+                pluginDir,
+                indexBytes,
+                environment,
+                gatesSessions,
+                featureGates);
     }
 
     List<String> notices() {
-        return ttftTarget != null && tpotTarget == null && configFile == null && configText == null
+        boolean hasFile = configFile != null && Files.exists(configFile);
+        return ttftTarget != null && tpotTarget == null && !hasFile && configText == null
                 ? List.of(
                         "--slo-ttft changes no routing without --slo-tpot, except for requests that have a TPOT target of their own")
                 : List.of();

@@ -9,7 +9,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a pool's EndpointPickerConfig comes from. With neither a file nor a text, a shipped one runs.
  *
+ * @param fileIsOptional whether the text or the shipped config runs while the file is absent
  * @param folder holds a {@code NAME.yaml} for each pool that has a config of its own
+ * @param lastGoodFolder keeps a copy of the config in use for the next start
  * @param pluginDir a folder with jars of further plugin types
  * @param indexBytes the memory for all prefix indexes together
  * @param environment the variables that older Go pickers were configured by
@@ -18,8 +20,10 @@ import org.jspecify.annotations.Nullable;
  */
 public record ConfigSettings(
         @Nullable Path file,
+        boolean fileIsOptional,
         @Nullable String text,
         @Nullable Path folder,
+        @Nullable Path lastGoodFolder,
         @Nullable Path pluginDir,
         long indexBytes,
         Map<String, String> environment,
@@ -29,6 +33,6 @@ public record ConfigSettings(
             MemoryShares.of(MemoryShares.Asked.NOTHING).index();
 
     public static ConfigSettings ofFile(@Nullable Path file) {
-        return new ConfigSettings(file, null, null, null, DEFAULT_INDEX_BYTES, Map.of(), false, List.of());
+        return new ConfigSettings(file, false, null, null, null, null, DEFAULT_INDEX_BYTES, Map.of(), false, List.of());
     }
 }

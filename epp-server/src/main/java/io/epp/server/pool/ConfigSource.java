@@ -41,21 +41,22 @@ final class ConfigSource implements AutoCloseable {
         void apply(Config next) throws SetupException;
     }
 
-    private record Document(String source, String text) {}
-
     private final ConfigLoader loader;
     private final Clock clock;
+    private final boolean needsSessionGate;
+    private final LastGoodConfig lastGood;
+    private final boolean isRestored;
 
     /** The first of these that exists is the config. */
     private final List<Path> files;
 
     /** The config if there is no such file; null if the last one must exist. */
-    private final @Nullable Document fallback;
+    private final @Nullable ConfigDocument fallback;
 
     private final @Nullable FileWatch watch;
     private final Tally<Reload> reloads = new Tally<>(Reload.class);
     private final List<String> unusedVariables;
-    private Document document;
+    private ConfigDocument document;
     private boolean isClosed;
     private volatile Config current;
     private volatile boolean fileIsRefused;
@@ -70,43 +71,71 @@ final class ConfigSource implements AutoCloseable {
         Path own = settings.folder() == null ? null : settings.folder().resolve(pool.name() + ".yaml");
         files = Stream.of(own, settings.file()).filter(Objects::nonNull).toList();
         watch = files.isEmpty() ? null : new FileWatch(files);
-        fallback = settings.file() == null ? withoutFile(settings, pool.kvEvents(), environment) : null;
-        document = read();
-        current = loader.load(document.source(), document.text());
-        if (settings.gatesSessions()
-                && current.policy().ofKind(SessionGate.class).isEmpty()) {
-            throw SetupException.usage(
-                    "--session-gate changes only the built-in policy; add \"- type: session-gate\" to the plugins of "
-                            + document.source());
-        }
+        fallback = settings.file() == null || settings.fileIsOptional()
+                ? withoutFile(settings, pool.kvEvents(), environment)
+                : null;
+        needsSessionGate = settings.gatesSessions();
+        lastGood = new LastGoodConfig(settings.lastGoodFolder(), pool.name());
+        ConfigDocument kept = lastGood.read();
+        // After a restart, whatever the file holds now is a change to that copy, which follow() applies or refuses.
+        document = kept != null ? kept : read();
+        isRestored = kept != null;
+        current = load(document, null);
         announce(current);
         unusedVariables = environment.unused();
     }
 
-    private static Document withoutFile(ConfigSettings settings, KvEventSettings kvEvents, Environment environment)
+    private static ConfigDocument withoutFile(
+            ConfigSettings settings, KvEventSettings kvEvents, Environment environment)
             throws InvalidDocumentException {
         if (settings.text() != null) {
-            return new Document("--config-text", settings.text());
+            return new ConfigDocument("--config-text", settings.text());
         }
         String shipped = settings.gatesSessions()
                 ? ConfigLoader.withSessionGate(kvEvents.defaultConfig())
                 : kvEvents.defaultConfig();
         return LegacyEnvConfig.textOf(environment, kvEvents.wantsIndex())
-                .map(text -> new Document("the config made from environment variables", text))
-                .orElse(new Document("the default config", shipped));
+                .map(text -> new ConfigDocument("the config made from environment variables", text))
+                .orElse(new ConfigDocument("the default config", shipped));
     }
 
-    private Document read() throws InvalidDocumentException {
+    private ConfigDocument read() throws InvalidDocumentException {
         Optional<Path> present = files.stream().filter(Files::exists).findFirst();
         if (present.isEmpty() && fallback != null) {
             return fallback;
         }
         Path file = present.orElse(files.get(files.size() - 1));
-        return new Document(file.toString(), YamlReader.textOf(file));
+        return new ConfigDocument(file.toString(), YamlReader.textOf(file));
+    }
+
+    private Config load(ConfigDocument next, @Nullable Config previous)
+            throws SetupException, InvalidDocumentException {
+        Config config = loader.load(next.source(), next.text(), previous);
+        if (needsSessionGate && config.policy().ofKind(SessionGate.class).isEmpty()) {
+            throw SetupException.usage(
+                    "--session-gate changes only the built-in policy; add \"- type: session-gate\" to the plugins of "
+                            + next.source());
+        }
+        return config;
+    }
+
+    /** Loads the config again by the rules for a reload, which are stricter than those for a start. */
+    synchronized Config loadAsChange() throws SetupException, InvalidDocumentException {
+        document = read();
+        return document.equals(fallback) ? load(document, null) : load(document, current);
     }
 
     Config current() {
         return current;
+    }
+
+    /** What messages call the config in use. */
+    synchronized String name() {
+        return document.source();
+    }
+
+    synchronized void keepAsLastGood() {
+        lastGood.write(document);
     }
 
     /** Names the variables of the Go pickers that are set but that the config did not read. */
@@ -118,6 +147,10 @@ final class ConfigSource implements AutoCloseable {
         metrics.counter("epp_config_reloads_total", "Changes to the config file", "result", Reload.class, reloads::of);
         metrics.gauge(
                 "epp_config_refused", "1 while the config file is not the one in use", () -> fileIsRefused ? 1 : 0);
+        keepAsLastGood();
+        if (isRestored) {
+            reload(applier);
+        }
         if (watch != null) {
             watch.start(Logging.withPresentPool(() -> reload(applier)));
             watch.repeat(() -> current.kept().expire(clock.nanos()));
@@ -129,11 +162,11 @@ final class ConfigSource implements AutoCloseable {
             return;
         }
         try {
-            Document changed = read();
+            ConfigDocument changed = read();
             if (!changed.equals(document)) {
                 String before = changed.source().equals(document.source()) ? document.text() : "";
                 Truncation.refuseIfCutInLine(Path.of(changed.source()), before, changed.text());
-                Config next = loader.load(changed.source(), changed.text(), current);
+                Config next = load(changed, current);
                 if (!Objects.equals(next.discovery(), current.discovery())) {
                     throw SetupException.usage("it changes where the endpoints come from, which needs a restart");
                 }
@@ -147,6 +180,7 @@ final class ConfigSource implements AutoCloseable {
                 }
                 current = next;
                 document = changed;
+                keepAsLastGood();
                 announce(next);
                 reloads.add(Reload.APPLIED);
             }

@@ -2,9 +2,7 @@ package io.epp.server.pool;
 
 import com.google.common.collect.Sets;
 import io.epp.datastore.fleet.NamedPool;
-import io.epp.datastore.support.InvalidDocumentException;
 import io.epp.datastore.support.Throttle;
-import io.epp.scheduling.plugins.prefix.PrecisePrefixCacheProducer;
 import io.epp.server.checks.Watchdog;
 import io.epp.server.log.Logging;
 import io.epp.server.request.PoolChooser;
@@ -64,7 +62,11 @@ final class Fleet implements Pools {
     Fleet(PoolSettings settings, SharedServices shared) throws SetupException {
         this.settings = settings;
         this.shared = shared;
-        checkCommonSettings();
+        ConfigCheck.common(settings, shared.resources.clock);
+        if (settings.preflight() == Watchdog.Mode.STRICT) {
+            LOG.warn(
+                    "--preflight=strict acts as warn with many pools, since one pool must not keep the others from serving");
+        }
         directory = new ModelDirectory(shared.stored, shared.resources.clock);
         shared.resources.page.counter(
                 "epp_requests_without_pool_total",
@@ -80,26 +82,6 @@ final class Fleet implements Pools {
                 "state",
                 PoolStatus.State.class,
                 state -> statuses.stream().filter(pool -> pool.state() == state).count());
-    }
-
-    /** A fault that every pool would have stops the start, as it does with one pool. */
-    private void checkCommonSettings() throws SetupException {
-        try (var common =
-                new ConfigSource(settings.forPool(""), settings.config()::indexBytes, shared.resources.clock)) {
-            settings.scraping()
-                    .over(common.current().metricsSource(), common.current().metricsExtractor());
-            if (common.current().policy().ofKind(PrecisePrefixCacheProducer.class).stream()
-                    .anyMatch(index -> index.plugin().subscription().bindEndpoint() != null)) {
-                throw SetupException.usage(
-                        "the config that all pools share listens for KV events on a zmqEndpoint, which only one pool could bind; let the picker connect to the engines, or give each pool its own port in --config-dir");
-            }
-        } catch (InvalidDocumentException e) {
-            throw SetupException.usage(String.valueOf(e.getMessage()));
-        }
-        if (settings.preflight() == Watchdog.Mode.STRICT) {
-            LOG.warn(
-                    "--preflight=strict acts as warn with many pools, since one pool must not keep the others from serving");
-        }
     }
 
     @Override
