@@ -1,19 +1,27 @@
-# Required: the image that you built from deploy/Dockerfile, with its tag or digest.
+# docs/reference/chart.md explains these values.
+
+# Required: the image that you built. Without a tag or a digest, it gets the chart's appVersion as its tag.
 image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []
+
+# The objects are named <release>-<name>. The name is the chart's, or its alias in an umbrella chart.
+nameOverride: ""
+fullnameOverride: ""
 
 pool:
   # existing: serve an InferencePool that you manage, and that names the Service <release>-epp as its picker.
   # create:   make that InferencePool from matchLabels and targetPorts.
   # selector: watch the pods of matchLabels directly, with no CRDs, objectives or rewrites.
   mode: existing
-  # Default: the release's name.
+  # Default: the release's name, or <release>-<alias> under an alias.
   name: ""
   # v1, or v1alpha2 of the group inference.networking.x-k8s.io.
   version: v1
   matchLabels: {}
   targetPorts: []
+  # What the gateway does while the picker is down, for a pool that the chart creates: FailClose or FailOpen.
+  failureMode: FailClose
   # Make an endpoint of each vLLM rank behind one port.
   splitEngineRanks: false
 
@@ -26,11 +34,16 @@ pools:
   ports: []
   # A port on which each request's model chooses its pool; 0 for none. It may be ports.extProc.
   sharedPort: 0
-  # By pool, the text of a config that replaces the one below. A change needs no restart.
+  # By pool, the text of a config that replaces the one below.
   configs: {}
 
 # The text of an EndpointPickerConfig, as from --set-file config=FILE. Empty: the built-in policy.
+# A change is applied by a reload, and replaces no pod.
 config: ""
+
+# Before an upgrade, a Job checks the new flags and configs with the new image. If it fails, nothing is changed.
+configCheck:
+  enabled: true
 
 replicas: 1
 # With several replicas, only the elected one is ready. If false, all serve: then set kvEvents or state.
@@ -74,6 +87,38 @@ metrics:
     enabled: false
     interval: 15s
     labels: {}
+    annotations: {}
+  # The alerts of alerts.yaml, for this picker alone.
+  prometheusRule:
+    enabled: false
+    labels: {}
+    annotations: {}
+    # The label matchers that find this picker's series. Default: the ServiceMonitor's, as in namespace="serving", job="llama-epp".
+    matchers: ""
+
+# A route from your Gateway to the InferencePool, or to the chart's Envoy if that is enabled.
+httpRoute:
+  enabled: false
+  # Required, such as [{name: inference}].
+  parentRefs: []
+  hostnames: []
+  # Default: every request.
+  matches: []
+  filters: []
+  # Default: {request: 0s}, which is no limit, since an answer can stream for minutes.
+  timeouts: {}
+  labels: {}
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # The peers that may reach the ext-proc ports and the chart's Envoy. Default: the pods of the release's namespace.
+  gatewayFrom: []
+  # The peers that may reach the metrics and the status page, with the same default.
+  metricsFrom: []
+  extraIngress: []
+  # If there are any, all other outgoing traffic is denied.
+  egress: []
 
 # An Envoy in the picker's pod, for use without a gateway.
 envoy:
@@ -96,6 +141,26 @@ sidecar:
 verbosity: 2
 extraArgs: []
 extraEnv: []
+extraEnvFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+extraInitContainers: []
+extraContainers: []
+
+serviceAccount:
+  create: true
+  # Default: the name of the other objects.
+  name: ""
+  labels: {}
+  annotations: {}
+service:
+  labels: {}
+  annotations: {}
+commonLabels: {}
+commonAnnotations: {}
+deploymentLabels: {}
+deploymentAnnotations: {}
+revisionHistoryLimit: null
 
 # The heap may grow to half the memory limit. docs/performance.md says how much traffic this suits.
 resources:
@@ -107,7 +172,13 @@ podSecurityContext:
   runAsUser: 65532
   runAsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
+# Each key replaces that of the containers' own: no privilege escalation, no capabilities and a read-only root.
+securityContext: {}
+podLabels: {}
 podAnnotations: {}
+priorityClassName: ""
+# A constraint without a labelSelector gets that of the picker's pods.
+topologySpreadConstraints: []
 nodeSelector: {}
 tolerations: []
 affinity: {}

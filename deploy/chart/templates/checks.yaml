@@ -17,6 +17,42 @@
   {{- end }}
 {{- end }}
 
+{{- if and (eq (.pool.failureMode | default "") "FailOpen") (ne .pool.mode "create") }}
+  {{- fail "pool.failureMode needs pool.mode=create; set it in the InferencePool that you manage" }}
+{{- end }}
+
+{{- if not (dig "enabled" true .AsMap) }}
+  {{- fail "enabled=false has no effect unless an umbrella chart names it as this dependency's condition" }}
+{{- end }}
+
+{{- if not (include "epp.createsAccount" $) }}
+  {{- if or (not .serviceAccount.name) .serviceAccount.annotations .serviceAccount.labels }}
+    {{- fail "serviceAccount.create=false needs serviceAccount.name, and takes no annotations or labels" }}
+  {{- end }}
+{{- end }}
+
+{{- range $value := list "podLabels" "commonLabels" }}
+  {{- range $label, $_ := include "epp.selector" $ | fromYaml }}
+    {{- if hasKey (get $.Values $value | default dict) $label }}
+      {{- fail (printf "%s: %s selects the picker's pods, and cannot be set" $value $label) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
+{{- range .extraVolumes }}
+  {{- if has .name (list "config" "pools" "last-good" "tls" "envoy" "state-password" "state-ca") }}
+    {{- fail (printf "extraVolumes: the chart uses the name %s itself" .name) }}
+  {{- end }}
+{{- end }}
+
+{{- /* Version 0.1.0 ignored an alias, and put no helm.sh/chart label on its objects. */}}
+{{- if and $.Release.IsUpgrade (include "epp.isAlias" $) (not .nameOverride) (not .fullnameOverride) }}
+  {{- $old := (lookup "apps/v1" "Deployment" $.Release.Namespace (print $.Release.Name "-epp")).metadata }}
+  {{- if and $old (not (hasKey ($old.labels | default dict) "helm.sh/chart")) }}
+    {{- fail (printf "the alias %s now names its objects, so this upgrade would remove the picker %s; set nameOverride=epp to keep it, or nameOverride=%s to go ahead" $.Chart.Name $old.name (include "epp.alias" $)) }}
+  {{- end }}
+{{- end }}
+
 {{- if and .sidecar.serviceAccount (eq .pool.mode "selector") }}
   {{- fail "the sidecar reads an InferencePool, and pool.mode=selector has none" }}
 {{- end }}
@@ -53,6 +89,11 @@
   {{- if and .envoy.enabled (ne (int $pools.sharedPort) (int .ports.extProc)) }}
     {{- fail "the chart's Envoy asks one port for all pools; set pools.sharedPort to ports.extProc" }}
   {{- end }}
+  {{- range $pool, $_ := $pools.configs }}
+    {{- if not (or $pools.selector (has $pool $pools.names)) }}
+      {{- fail (printf "pools.configs.%s is for a pool that pools.names does not list" $pool) }}
+    {{- end }}
+  {{- end }}
   {{- range append ($pools.ports | default list) $pools.sharedPort }}
     {{- if has (int .) (rest $ports) }}
       {{- fail "pools.ports and pools.sharedPort must differ from ports.health, ports.metrics and envoy.port" }}
@@ -70,6 +111,7 @@
   "ha-lease-name" "leaderElection"
   "grpc-port" "ports.extProc" "grpc-health-port" "ports.health" "metrics-port" "ports.metrics"
   "secure-serving" "tls.enabled" "cert-path" "tls.secretName" "config-file" "config"
+  "config-optional" "config" "last-good-config-dir" "config"
   "ha-enable-leader-election" "leaderElection" "metrics-endpoint-auth" "metrics.auth" "drain-timeout" "drainSeconds" }}
 {{- range .extraArgs }}
   {{- $flag := regexFind "^--?[-a-z]+" . }}

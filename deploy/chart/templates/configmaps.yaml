@@ -1,11 +1,14 @@
 {{- $name := include "epp.name" . -}}
-{{- if .Values.config }}
+{{- /* An empty one is mounted too, so that the first config arrives by a reload like any other. */}}
+{{- range $mount, $files := include "epp.configFiles" . | fromJson }}
 ---
 apiVersion: v1
 kind: ConfigMap
-{{ include "epp.metadata" (list . $name) }}
+{{ include "epp.metadata" (list $ (eq $mount "config" | ternary $name (print $name "-" $mount))) }}
+{{- with $files }}
 data:
-  {{- dict "config.yaml" .Values.config | toYaml | nindent 2 }}
+  {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- end }}
 {{- if .Values.envoy.enabled }}
 ---

@@ -1,4 +1,5 @@
 {{- $pool := .Values.pool -}}
+{{- $failureMode := $pool.failureMode | default "FailClose" -}}
 {{- if eq $pool.mode "create" }}
 apiVersion: {{ include "epp.poolGroup" . }}/{{ $pool.version }}
 kind: InferencePool
@@ -15,7 +16,7 @@ spec:
   endpointPickerRef:
     name: {{ include "epp.name" . }}
     port: {number: {{ .Values.ports.extProc }}}
-    failureMode: FailClose
+    failureMode: {{ $failureMode }}
   {{- else }}
   selector:
     {{- toYaml $pool.matchLabels | nindent 4 }}
@@ -23,6 +24,6 @@ spec:
   extensionRef:
     name: {{ include "epp.name" . }}
     portNumber: {{ .Values.ports.extProc }}
-    failureMode: FailClose
+    failureMode: {{ $failureMode }}
   {{- end }}
 {{- end }}

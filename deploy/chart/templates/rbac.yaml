@@ -1,7 +1,10 @@
 {{- $name := include "epp.name" . -}}
+{{- $account := include "epp.serviceAccountName" . -}}
+{{- if include "epp.createsAccount" . }}
 apiVersion: v1
 kind: ServiceAccount
-{{ include "epp.metadata" (list . $name) }}
+{{ include "epp.metadata" (list . $account .Values.serviceAccount) }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -41,11 +44,11 @@ roleRef:
   name: {{ $name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ $name }}
+    name: {{ quote $account }}
     namespace: {{ .Release.Namespace | quote }}
 {{- if .Values.metrics.auth }}
 ---
-{{ include "epp.clusterGrant" (list . "check-tokens" $name) }}
+{{ include "epp.clusterGrant" (list . "check-tokens" $account) }}
 rules:
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

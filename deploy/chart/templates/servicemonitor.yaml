@@ -3,10 +3,7 @@
 {{- if $monitor.enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-{{ include "epp.metadata" (list . (include "epp.name" .)) }}
-    {{- with $monitor.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+{{ include "epp.metadata" (list . (include "epp.name" .) $monitor) }}
 spec:
   selector:
     matchLabels:
@@ -29,9 +26,7 @@ automountServiceAccountToken: false
 apiVersion: v1
 kind: Secret
 type: kubernetes.io/service-account-token
-{{ include "epp.metadata" (list . $reader) }}
-  annotations:
-    kubernetes.io/service-account.name: {{ $reader }}
+{{ include "epp.metadata" (list . $reader (dict "annotations" (dict "kubernetes.io/service-account.name" $reader))) }}
 ---
 {{ include "epp.clusterGrant" (list . "read-metrics" $reader) }}
 rules:

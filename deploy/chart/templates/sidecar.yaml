@@ -44,7 +44,7 @@ data:
           {{- end }}
           initContainers:
             - name: epp-sidecar
-              image: {{ $.Values.image | quote }}
+              image: {{ include "epp.image" $ | quote }}
               restartPolicy: Always
               args:
                 - sidecar

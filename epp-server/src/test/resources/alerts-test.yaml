@@ -1,6 +1,29 @@
 # For promtool. Each input is healthy for 20 minutes, then broken.
 rule_files: [../../../../deploy/alerts.yaml]
 tests:
+  # One replica goes after ten minutes, and the last after twenty.
+  - interval: 1m
+    input_series:
+      - {series: 'llm_d_epp_info{job="j", pod="a"}', values: 1x10 stale}
+      - {series: 'llm_d_epp_info{job="j", pod="b"}', values: 1x20 stale}
+    alert_rule_test:
+      - {eval_time: 19m, alertname: EppDown}
+      - eval_time: 23m
+        alertname: EppDown
+        exp_alerts:
+          - exp_labels: {job: j, severity: critical}
+            exp_annotations: {summary: "No replica of the picker answers Prometheus."}
+  - interval: 1m
+    input_series:
+      - {series: 'epp_leader{job="j", pod="a"}', values: 1x9 0x30}
+      - {series: 'epp_leader{job="j", pod="b"}', values: 0x9 1x10 0x20}
+    alert_rule_test:
+      - {eval_time: 19m, alertname: EppNoLeader}
+      - eval_time: 23m
+        alertname: EppNoLeader
+        exp_alerts:
+          - exp_labels: {job: j, severity: critical}
+            exp_annotations: {summary: "No replica holds the Lease, so none is ready."}
   - interval: 1m
     input_series:
       - {series: 'epp_check_failures{job="j", check="scorer_input"}', values: 0x20 1x20}

@@ -17,6 +17,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -83,11 +84,10 @@ class ChartIT {
                 namespace,
                 "POD_NAME",
                 "llama-epp-1-" + started.size());
-        return own(new Jar(
-                folder,
-                "256m",
-                environment,
-                Jar.onLoopback(pod.getContainers().get(0).getArgs())));
+        Path lastGood = Files.createTempDirectory(folder, "last-good");
+        List<String> arguments = new ArrayList<>(pod.getContainers().get(0).getArgs());
+        arguments.replaceAll(argument -> argument.replace("=/last-good", "=" + lastGood));
+        return own(new Jar(folder, "256m", environment, Jar.onLoopback(arguments)));
     }
 
     private MockEngine startPod(String name, String ip) throws Exception {

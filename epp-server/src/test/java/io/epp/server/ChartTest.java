@@ -29,6 +29,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -68,6 +69,16 @@ class ChartTest {
             extraArgs={--metrics-endpoint-auth=false}                   | use metrics.auth
             pools.ports={9010}                                          | need pools.names or pools.selector
             pools.selector=a,envoy.enabled=true                         | set pools.sharedPort
+            pools.names={a},pools.configs.b=x                           | pools.configs.b
+            pool.failureMode=FailOpen                                   | needs pool.mode=create
+            fullnameOverride=Picker                                     | fullnameOverride
+            enabled=false                                               | condition
+            serviceAccount.create=false                                 | needs serviceAccount.name
+            podLabels.app\\.kubernetes\\.io/name=x                       | cannot be set
+            extraVolumes[0].name=config                                 | uses the name config
+            httpRoute.enabled=true                                      | needs httpRoute.parentRefs
+            httpRoute.enabled=true,httpRoute.parentRefs[0].name=g,pools.names={a} | a route for each pool
+            metrics.prometheusRule.enabled=true                         | needs metrics.serviceMonitor.enabled
             pools.names={a},pools.ports={9090}                          | must differ
             """)
     void wrongValuesAreRefusedByName(String values, String message) {
@@ -81,12 +92,15 @@ class ChartTest {
     void defaultsServeAnExistingPoolWithTheBuiltInPolicy() throws Exception {
         Manifest release = Helm.template();
 
-        assertThat(release.kinds()).doesNotContain("ConfigMap", "InferencePool", "PodDisruptionBudget");
+        assertThat(release.kinds()).doesNotContain("InferencePool", "PodDisruptionBudget");
         assertThat(picker(release).getArgs())
                 .containsExactly(
+                        "--last-good-config-dir=/last-good",
                         "--pool-name=llama",
                         "--pool-namespace=serving",
                         "--pool-group=inference.networking.k8s.io",
+                        "--config-file=/config/config.yaml",
+                        "--config-optional",
                         "--grpc-port=9002",
                         "--grpc-health-port=9003",
                         "--metrics-port=9090",
@@ -119,7 +133,8 @@ class ChartTest {
         Manifest release = install("pool.mode=selector", PODS, "pool.targetPorts={8000,8001}", "metrics.auth=false");
 
         assertThat(release.kinds())
-                .containsExactlyInAnyOrder("ServiceAccount", "Role", "RoleBinding", "Service", "Deployment");
+                .containsExactlyInAnyOrder(
+                        "ServiceAccount", "Role", "RoleBinding", "ConfigMap", "Service", "Deployment");
         assertThat(grants(release.only(Role.class).getRules())).containsExactly("/pods" + READ);
         assertThat(picker(release).getArgs())
                 .contains(
@@ -166,7 +181,7 @@ class ChartTest {
                         .getRollingUpdate()
                         .getMaxUnavailable()
                         .getValue())
-                .isEqualTo("100%");
+                .isEqualTo(2);
         assertThat(picker(release).getStartupProbe().getGrpc().getService()).isEqualTo("liveness");
         var budget = release.only(PodDisruptionBudget.class).getSpec();
         assertThat(budget.getMaxUnavailable().getValue()).isEqualTo("100%");
@@ -206,8 +221,9 @@ class ChartTest {
                         "--state-ca-file=/state-ca/ca.crt");
         assertThat(picker(store).getVolumeMounts())
                 .map(mount -> mount.getMountPath())
-                .containsExactly("/state-ca", "/state-password");
+                .endsWith("/state-ca", "/state-password");
         assertThat(pod(store).getSpec().getVolumes())
+                .filteredOn(volume -> volume.getSecret() != null)
                 .map(volume -> volume.getSecret().getSecretName())
                 .containsExactly("c", "p");
     }
@@ -250,9 +266,13 @@ class ChartTest {
     }
 
     @Test
-    void changedConfigReplacesThePods() throws Exception {
-        assertThat(pod(Helm.template("config=one")).getMetadata().getAnnotations())
-                .isNotEqualTo(pod(Helm.template("config=two")).getMetadata().getAnnotations());
+    void onlyWhatAReloadCannotApplyReplacesThePods() throws Exception {
+        PodTemplateSpec plain = pod(Helm.template());
+
+        assertThat(pod(Helm.template("config=one"))).isEqualTo(plain);
+        assertThat(pod(Helm.template("config=type: file-discovery"))).isNotEqualTo(plain);
+        assertThat(pod(Helm.template("envoy.enabled=true,envoy.address=::")))
+                .isNotEqualTo(pod(Helm.template("envoy.enabled=true")));
     }
 
     @Test
@@ -262,7 +282,7 @@ class ChartTest {
         Manifest release =
                 Helm.template(MONITOR, "metrics.serviceMonitor.labels.release=prom", "--namespace=" + namespace);
 
-        // The server has no ServiceMonitor CRD, but takes the rest.
+        // The server need not have the ServiceMonitor's CRD, but takes the rest.
         GenericKubernetesResource monitor = release.only(GenericKubernetesResource.class);
         release.objects().stream()
                 .filter(object -> !object.equals(monitor))
@@ -330,10 +350,9 @@ class ChartTest {
     }
 
     private static String sidecarConfig(String value) throws Exception {
-        return Helm.template("envoy.enabled=true", value)
-                .only(ConfigMap.class)
-                .getData()
-                .get("envoy.yaml");
+        return Helm.template("envoy.enabled=true", value).all(ConfigMap.class).stream()
+                .map(map -> map.getData().getOrDefault("envoy.yaml", ""))
+                .collect(Collectors.joining());
     }
 
     private static PodTemplateSpec pod(Manifest release) {
@@ -373,7 +392,9 @@ class ChartTest {
                         .getPorts())
                 .extracting(port -> port.getPort())
                 .containsExactly(9002, 9010, 9020, 9090);
-        assertThat(release.only(ConfigMap.class).getData()).containsOnlyKeys("a.yaml");
+        assertThat(release.all(ConfigMap.class))
+                .flatMap(map -> map.getData().keySet())
+                .containsExactly("a.yaml");
         assertThat(release.only(Role.class).getRules().toString()).contains("epp-serving-llama-epp.llm-d.ai");
         assertThat(pod(release)).isEqualTo(pod(Helm.template(fleet)));
     }

@@ -79,6 +79,44 @@ class PrometheusIT {
     }
 
     @Test
+    void chartsRulesPassTheSameTestsAndSeeOnlyTheirOwnPicker() throws Exception {
+        String monitored = "metrics.prometheusRule.enabled=true,metrics.serviceMonitor.enabled=true";
+        Files.writeString(
+                folder.resolve("any.yaml"),
+                Helm.template(monitored, "metrics.prometheusRule.matchers=job=\"j\"")
+                        .tree("PrometheusRule")
+                        .get("spec")
+                        .toString());
+        Files.writeString(
+                folder.resolve("own.yaml"),
+                Helm.template(monitored).tree("PrometheusRule").get("spec").toString());
+        Path same = Files.writeString(
+                folder.resolve("same-test.yaml"),
+                Files.readString(RealParts.repository().resolve("epp-server/src/test/resources/alerts-test.yaml"))
+                        .replaceFirst("rule_files: .*", "rule_files: [any.yaml]"));
+        Path scoped = Files.writeString(folder.resolve("own-test.yaml"), """
+                rule_files: [own.yaml]
+                tests:
+                  - interval: 1m
+                    input_series:
+                      - {series: 'llm_d_epp_info{namespace="serving", job="other-epp"}', values: 1x20}
+                      - {series: 'epp_leader{namespace="serving", job="other-epp"}', values: 0x20}
+                      - {series: 'epp_check_failures{namespace="other", job="llama-epp", check="idle_rank"}', values: 1x20}
+                    alert_rule_test:
+                      - {eval_time: 15m, alertname: EppNoLeader}
+                      - {eval_time: 15m, alertname: EppRankIdle}
+                      - eval_time: 15m
+                        alertname: EppDown
+                        exp_alerts:
+                          - exp_labels: {namespace: serving, job: llama-epp, severity: critical}
+                            exp_annotations: {summary: "No replica of the picker answers Prometheus."}
+                """);
+
+        assertThat(promtool(0, "", "test", "rules", same.toString(), scoped.toString()))
+                .contains("SUCCESS");
+    }
+
+    @Test
     void prometheusScrapesTheDemoAndEveryQueryOfTheDashboardHasData() throws Exception {
         RealParts.program("prometheus");
         Files.writeString(
@@ -107,6 +145,8 @@ class PrometheusIT {
                     .findValuesAsString("expr"));
             assertThat(queries).hasSizeGreaterThan(20);
             queries.addAll(PEERS_SERIES);
+            // The alert EppDown rests on this series.
+            queries.add("llm_d_epp_info");
             eventually(() -> {
                 queries.removeIf(query -> hasData(
                         prometheus,
