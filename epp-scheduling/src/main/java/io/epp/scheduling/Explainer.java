@@ -1,4 +1,5 @@
 package io.epp.scheduling;
+import io.epp.scheduling.api.Picker;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
@@ -75,7 +76,7 @@ public final class Explainer {
             }
             filters.add(new Explanation.Dropped(filter, given.size() - kept.size(), first));
             if (kept.isEmpty()) {
-                profiles.add(new Explanation(profile, eligible, filters, 0, List.of(), List.of()));
+                profiles.add(new Explanation(profile, eligible, filters, 0, List.of(), List.of(), null));
             }
         }
 
@@ -85,7 +86,7 @@ public final class Explainer {
         }
 
         /** Before the pick is counted, so that the inputs are still those that the scorers saw. */
-        void onPicked(Cycle cycle, List<Endpoint> candidates, double[] sums, List<Endpoint> picks) {
+        void onPicked(Cycle cycle, Named<Picker> picker, List<Endpoint> candidates, double[] sums, List<Endpoint> picks) {
             for (int i = 0; totals != null && i < sums.length; i++) {
                 totals.merge(candidates.get(i).address(), sums[i], Math::max);
             }
@@ -110,7 +111,8 @@ public final class Explainer {
                     blind.add(scorers.get(i).scorer().name());
                 }
             }
-            profiles.add(new Explanation(profile, eligible, filters, candidates.size(), best, blind));
+            Explanation.Tie tie = picked < 0 ? null : Ties.explain(scorers, picker, candidates, sums, picked, invoker);
+            profiles.add(new Explanation(profile, eligible, filters, candidates.size(), best, blind, tie));
         }
 
         private boolean hadNoInput(int scorer, List<Explanation.Candidate> best) {

@@ -93,15 +93,15 @@ final class Placer {
     private List<Endpoint> pick(String profile, boolean takesFailing) {
         for (Preference preference : preferences) {
             List<Endpoint> picks =
-                    preference.candidates().pick(among -> run(profile, among, preference.choice()), false);
+                    preference.candidates().pick(among -> run(profile, among, preference), false);
             if (!picks.isEmpty()) {
                 return picks;
             }
         }
-        return candidates.pick(among -> run(profile, among, required), takesFailing);
+        return candidates.pick(among -> run(profile, among, new Preference(required, candidates)), takesFailing);
     }
 
-    private List<Endpoint> run(String name, List<Endpoint> allowed, Constraints.Choice choice) {
+    private List<Endpoint> run(String name, List<Endpoint> allowed, Preference from) {
         Endpoint partner = first;
         List<Endpoint> among = partner == null || Revisions.of(partner) == null
                 ? allowed
@@ -119,7 +119,7 @@ final class Placer {
                         ownFilters,
                         clock,
                         invoker,
-                        explainer == null ? null : explainer.new Run(name, among.size(), choice.dropped(), invoker));
+                        explainer == null ? null : explainer.new Run(name, among.size(), HealthExclusions.after(from.choice(), from.candidates(), allowed, cycle.now()), invoker));
         results.put(name, result);
         return result.picks();
     }

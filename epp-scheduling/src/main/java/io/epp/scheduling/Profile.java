@@ -113,7 +113,7 @@ public record Profile(List<Named<Filter>> filters, List<WeightedScorer> scorers,
                 picker, () -> picker.plugin().pick(cycle, candidates, totals), () -> bestOf(candidates, totals));
         invoker.telemetry().pluginRan("Picker", picker, clock.nanos() - start);
         if (explanation != null) {
-            explanation.onPicked(cycle, candidates, totals, picks);
+            explanation.onPicked(cycle, picker, candidates, totals, picks);
         }
         return new Result(picks, candidates, totals);
     }

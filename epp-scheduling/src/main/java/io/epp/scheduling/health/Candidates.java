@@ -80,6 +80,12 @@ public final class Candidates {
         return picks;
     }
 
+    /** Whether that tier, as {@link #pick} gave it to a profile, holds only endpoints whose probes are overdue. */
+    @SuppressWarnings("ReferenceEquality") // Two tiers may hold the same endpoints.
+    public boolean isForProbe(List<Endpoint> tier) {
+        return tier == overdue;
+    }
+
     /** The first tier, with the endpoints that are due a probe. */
     public List<Endpoint> sound() {
         return sound;

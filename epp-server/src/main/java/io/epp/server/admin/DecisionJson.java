@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A routing decision, as {@code /debug/decisions} gives it. */
 record DecisionJson(
+long id,
         String time,
         String requestId,
         String model,
@@ -20,6 +21,7 @@ record DecisionJson(
         boolean rankIsGuessed,
         @Nullable String splitSkipped,
         List<Profile> profiles,
+List<Attempt> earlierAttempts,
         @Nullable EndpointName winner,
         @Nullable EndpointName prefill,
         @Nullable Double waitedSeconds,
@@ -32,9 +34,13 @@ record DecisionJson(
         }
     }
 
-    record Profile(String name, int eligible, List<Filter> filters, int candidateCount, List<Candidate> candidates) {}
+    record Profile(String name, int eligible, List<Filter> filters, int candidateCount, List<Candidate> candidates, @Nullable Tie tie) {}
 
-    record Filter(String name, int droppedCount, List<EndpointName> dropped) {}
+record Tie(int count, String brokenBy, String rule) {}
+
+record Attempt(EndpointName winner, @Nullable EndpointName prefill, String error) {}
+
+    record Filter(String name, int droppedCount, List<EndpointName> dropped, @Nullable String reason) {}
 
     record Candidate(
             String name,
@@ -68,7 +74,8 @@ record DecisionJson(
 
     static DecisionJson of(Decision decision) {
         return new DecisionJson(
-                decision.time().toString(),
+                decision.id(),
+decision.time().toString(),
                 decision.requestId(),
                 decision.model(),
                 decision.priority(),
@@ -76,6 +83,7 @@ record DecisionJson(
                 decision.isRankGuessed(),
                 decision.skippedSplit() == null ? null : Json.lowerCase(decision.skippedSplit()),
                 decision.profiles().stream().map(DecisionJson::profileOf).toList(),
+decision.earlierAttempts().stream().map(DecisionJson::attemptOf).toList(),
                 EndpointName.orNull(decision.endpoint()),
                 EndpointName.orNull(decision.prefill()),
                 Json.number(decision.waitedSeconds()),
@@ -84,20 +92,25 @@ record DecisionJson(
                 outcomeOf(decision));
     }
 
-    private static Profile profileOf(Explanation profile) {
+    private static Attempt attemptOf(Decision.Attempt attempt) {
+ return new Attempt(EndpointName.of(attempt.endpoint()), EndpointName.orNull(attempt.prefill()), attempt.error());
+ }
+
+ private static Profile profileOf(Explanation profile) {
+ Explanation.Tie tie = profile.tie();
         return new Profile(
                 profile.profile(),
                 profile.eligible(),
                 profile.filters().stream().map(DecisionJson::filterOf).toList(),
                 profile.scored(),
-                profile.best().stream().map(DecisionJson::candidateOf).toList());
+                profile.best().stream().map(DecisionJson::candidateOf).toList(), tie == null ? null : new Tie(tie.count(), tie.brokenBy(), tie.rule()));
     }
 
     private static Filter filterOf(Explanation.Dropped dropped) {
         return new Filter(
                 dropped.filter(),
                 dropped.count(),
-                dropped.first().stream().map(EndpointName::of).toList());
+                dropped.first().stream().map(EndpointName::of).toList(), dropped.reason());
     }
 
     private static Candidate candidateOf(Explanation.Candidate candidate) {

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * @param prefillTokensPerSecond left out until it has been learnt, as is the gap between tokens
  * @param models left out until the engine has listed them
  * @param cachedBlocks by tier; left out without a precise index
- * @param requests left out by the doctor, which sees no traffic, as are the two token counts
+ * @param requests left out by the doctor, which sees no traffic, as are the two token counts and the same three for the last minute
  */
 public record EndpointJson(
         String name,
@@ -49,7 +49,11 @@ public record EndpointJson(
         @JsonInclude(NON_NULL) @Nullable Map<String, Long> cachedBlocks,
         @JsonInclude(NON_NULL) @Nullable Long requests,
         @JsonInclude(NON_NULL) @Nullable Long promptTokens,
-        @JsonInclude(NON_NULL) @Nullable Long cachedTokens) {
+        @JsonInclude(NON_NULL) @Nullable Long cachedTokens,
+@JsonInclude(NON_NULL) @Nullable LastMinuteJson lastMinute) {
+public record LastMinuteJson(long requests, long promptTokens, long cachedTokens) {}
+
+
 
     public record SignalJson(String state, @Nullable Double value) {}
 
@@ -73,17 +77,19 @@ public record EndpointJson(
                         endpoint,
                         view,
                         speeds.getOrDefault(endpoint, Speed.UNKNOWN),
-                        decisions == null ? null : decisions.trafficOf(endpoint).totals()))
+                        decisions == null ? null : decisions.trafficOf(endpoint)))
                 .toList();
     }
 
-    private static EndpointJson of(Endpoint endpoint, PoolView view, Speed speed, Traffic.@Nullable Totals traffic) {
+    private static EndpointJson of(Endpoint endpoint, PoolView view, Speed speed, @Nullable Traffic traffic) {
         EndpointSpec spec = endpoint.spec();
         ScrapeNote note = endpoint.scrapeNote();
         EngineModels served = view.models().catalog().listOf(spec.address());
         KvMetrics.Watched precise = view.precise().get();
         long now = view.clock().nanos();
         Health.Cause cause = endpoint.health().cause(now);
+Traffic.Totals totals = traffic == null ? null : traffic.totals();
+Traffic.LastMinute recent = traffic == null ? null : traffic.lastMinute(now);
         return new EndpointJson(
                 spec.name(),
                 spec.namespace(),
@@ -111,9 +117,10 @@ public record EndpointJson(
                         : byName(
                                 Tier.values(),
                                 tier -> precise.producer().index().blocks(endpoint, tier)),
-                traffic == null ? null : traffic.requests(),
-                traffic == null ? null : traffic.promptTokens(),
-                traffic == null ? null : traffic.cachedTokens());
+                totals == null ? null : totals.requests(),
+                totals == null ? null : totals.promptTokens(),
+                totals == null ? null : totals.cachedTokens(),
+recent == null ? null : new LastMinuteJson(recent.requests(), recent.promptTokens(), recent.cachedTokens()));
     }
 
     private static <E extends Enum<E>, V> Map<String, V> byName(E[] constants, Function<E, V> value) {

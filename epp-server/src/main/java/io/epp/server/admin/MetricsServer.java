@@ -130,7 +130,7 @@ public final class MetricsServer implements AutoCloseable {
                 refuse(
                         exchange,
                         404,
-                        "not found; there are /debug/checks, /debug/decisions, /debug/endpoints and /debug/pools");
+                        "not found; there are /debug/checks, /debug/decisions, /debug/endpoints, /debug/latency, /debug/picker and /debug/pools");
             } else {
                 send(exchange, 200, page);
             }

@@ -1,4 +1,9 @@
 package io.epp.server.admin;
+import io.epp.server.support.Version;
+import io.epp.server.pool.PoolSettings;
+import java.util.function.Supplier;
+import java.time.Instant;
+import io.epp.datastore.Clock;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -28,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The status page and the debug routes. Any thread. */
 public final class StatusRoutes implements MetricsServer.Routes {
-    private static final int DEFAULT_DECISIONS = 50;
+    
 
     /** A pool, as {@code /debug/pools} gives it. The port is left out if the pool names none. */
     private record PoolJson(
@@ -60,24 +65,31 @@ public final class StatusRoutes implements MetricsServer.Routes {
         }
     }
 
+    /**
+     * This process, as {@code /debug/picker} gives it.
+     *
+     * @param decisionsKept by each pool; 0 while there is no pool
+     */
+    private record PickerJson(String version, String state, String preflight, String startedAt, double uptimeSeconds, int decisionsKept) {}
+
+    private final MetricsServer.Page page = StatusPage.assemble();
+    private final DecisionFinder decisions = new DecisionFinder();
+    private final Instant startedAt = Instant.now();
     private final Pools pools;
+    private final PoolSettings settings;
+    private final Supplier<PickerState> state;
+    private final Clock clock;
+    private final long startNanos;
     private final boolean open;
-    private final MetricsServer.Page page;
 
     /** With {@code open}, clients on other hosts are answered even without token auth. */
-    public StatusRoutes(Pools pools, boolean open) {
+    public StatusRoutes(Pools pools, PoolSettings settings, Supplier<PickerState> state, Clock clock, boolean open) {
         this.pools = pools;
+        this.settings = settings;
+        this.state = state;
+        this.clock = clock;
         this.open = open;
-        // One document, so that a browser without a token can still get the form that asks for it.
-        String style = resource("status.css");
-        String script = resource("status.js");
-        page = new MetricsServer.Page(
-                "text/html; charset=utf-8",
-                resource("status.html")
-                        .replace("<style></style>", "<style>" + style + "</style>")
-                        .replace("<script></script>", "<script>" + script + "</script>"),
-                "default-src 'none'; connect-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'; style-src "
-                        + digestOf(style) + "; script-src " + digestOf(script));
+        startNanos = clock.nanos();
     }
 
     @Override
@@ -95,7 +107,9 @@ public final class StatusRoutes implements MetricsServer.Routes {
         Map<String, List<String>> query = new QueryStringDecoder(uri).parameters();
         return switch (uri.getPath()) {
             case "/" -> page;
-            case "/debug/pools" ->
+            case "/debug/picker" -> json("picker", picker());
+ case "/debug/latency" -> json("latency", ofEach(query, pool -> Stream.of(LatencyJson.of(pool, settings.bodies().targets()))).toList());
+ case "/debug/pools" ->
                 json("pools", statuses(query).map(PoolJson::of).toList());
             case "/debug/checks" -> json("checks", checksFor(query));
             case "/debug/endpoints" ->
@@ -107,12 +121,17 @@ public final class StatusRoutes implements MetricsServer.Routes {
                                                 pool.view(), pool.services().decisions())
                                                 .stream())
                                 .toList());
-            case "/debug/decisions" -> json("decisions", decisionsFor(query));
+            case "/debug/decisions" -> json("decisions", decisions.find(ofEach(query, pool -> pool.services().decisions().decisions()), query));
             default -> null;
         };
     }
 
-    private static boolean asksFor(Map<String, List<String>> query, String pool) {
+    private PickerJson picker() {
+ return new PickerJson(Version.CURRENT, Json.lowerCase(state.get()), Json.lowerCase(settings.preflight()), startedAt.toString(), (double) (clock.nanos() - startNanos) / 1e9,
+ pools.running().stream().mapToInt(pool -> pool.services().decisions().size()).max().orElse(0));
+ }
+
+ private static boolean asksFor(Map<String, List<String>> query, String pool) {
         return query.getOrDefault("pool", List.of(pool)).contains(pool);
     }
 
@@ -142,42 +161,8 @@ public final class StatusRoutes implements MetricsServer.Routes {
                 .toList();
     }
 
-    private static MetricsServer.Page json(String key, List<?> items) {
-        return new MetricsServer.Page("application/json", Json.of(Map.of(key, items)), "default-src 'none'");
+    private static MetricsServer.Page json(String key, Object value) {
+        return new MetricsServer.Page("application/json", Json.of(Map.of(key, value)), "default-src 'none'");
     }
 
-    private List<InPool<DecisionJson>> decisionsFor(Map<String, List<String>> query) {
-        List<String> ids = query.get("requestId");
-        String limit =
-                query.getOrDefault("limit", List.of("" + DEFAULT_DECISIONS)).get(0);
-        if (!limit.matches("\\d{1,9}")) {
-            throw new IllegalArgumentException("limit must be a whole number");
-        }
-        return ofEach(query, pool -> pool.services().decisions().decisions())
-                .filter(decision -> ids == null
-                        || ids.stream()
-                                .map(Decision::shortened)
-                                .anyMatch(decision.item().requestId()::equals))
-                .sorted(Comparator.comparing(
-                                (InPool<Decision> decision) -> decision.item().time())
-                        .reversed())
-                .limit(Integer.parseInt(limit))
-                .map(decision -> new InPool<>(decision.pool(), DecisionJson.of(decision.item())))
-                .toList();
     }
-
-    private static String resource(String name) {
-        try (InputStream in = Objects.requireNonNull(StatusRoutes.class.getResourceAsStream(name))) {
-            // A browser hashes the text with its line ends normalised.
-            return new String(in.readAllBytes(), UTF_8).replace("\r\n", "\n");
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
-
-    private static String digestOf(String text) {
-        return "'sha256-"
-                + Base64.getEncoder()
-                        .encodeToString(Hashing.sha256().hashString(text, UTF_8).asBytes()) + "'";
-    }
-}

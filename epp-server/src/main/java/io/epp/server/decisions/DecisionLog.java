@@ -22,7 +22,9 @@ public final class DecisionLog implements Datastore.Listener {
     final @Nullable Tracing tracing;
 
     private final AtomicReferenceArray<Decision> ring;
-    private final AtomicLong written = new AtomicLong();
+    private final LatencyWindow ttft = new LatencyWindow();
+private final LatencyWindow tpot = new LatencyWindow();
+private final AtomicLong written = new AtomicLong();
     private final AtomicLong withoutPromptInARow = new AtomicLong();
     private final Map<Endpoint, Traffic> traffic = new ConcurrentHashMap<>();
     private final Map<String, Integer> runsWithoutInput = new ConcurrentHashMap<>();
@@ -45,6 +47,21 @@ public final class DecisionLog implements Datastore.Listener {
         return LongStream.range(0, Math.min(next, ring.length()))
                 .mapToObj(age -> ring.get((int) ((next - 1 - age) % ring.length())))
                 .filter(Objects::nonNull);
+    }
+
+    /** The most decisions that are kept. */
+    public int size() {
+        return ring.length();
+    }
+
+    /** The time from a request's arrival to its first token. */
+    public LatencyWindow ttft() {
+        return ttft;
+    }
+
+    /** The mean time for each of an answer's later tokens. */
+    public LatencyWindow tpot() {
+        return tpot;
     }
 
     public Traffic trafficOf(Endpoint endpoint) {
@@ -71,8 +88,12 @@ public final class DecisionLog implements Datastore.Listener {
         traffic.remove(endpoint);
     }
 
-    void add(Decision decision, boolean expectsPrompt) {
-        ring.set((int) (written.getAndIncrement() % ring.length()), decision);
+    long nextId() {
+return written.getAndIncrement();
+}
+
+void add(Decision decision, boolean expectsPrompt) {
+        ring.set((int) (decision.id() % ring.length()), decision);
         if (!expectsPrompt || decision.endpoint() == null) {
             return;
         }

@@ -1,4 +1,5 @@
 package io.epp.server.decisions;
+import java.util.stream.Stream;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health;
@@ -29,7 +30,8 @@ public final class RequestTrace {
     private Request request = Request.OPAQUE;
     private @Nullable Decision decision;
     private List<Stage> stages = List.of();
-    private @Nullable Traffic prefiller;
+    private List<Decision.Attempt> earlierAttempts = List.of();
+private @Nullable Traffic prefiller;
     private boolean expectsPrompt;
 
     RequestTrace(DecisionLog decisions, String requestId, Map<String, String> headers) {
@@ -52,7 +54,7 @@ public final class RequestTrace {
 
     /** The last pick is given up for another. */
     public void onRetried(Health.Outcome why) {
-        if (decision != null) {
+        if (decision != null && decision.endpoint() != null) {
             String error = switch (why) {
                 case UNREACHABLE -> "the endpoint could not be reached";
                 case BUSY -> "the endpoint was busy, so another was tried";
@@ -62,17 +64,19 @@ public final class RequestTrace {
             decision.outcome()
                     .set(new Decision.Outcome(
                             0, error, null, (double) (decisions.clock.nanos() - startedAt) / 1e9, Latency.NONE));
+ earlierAttempts = Stream.concat(earlierAttempts.stream(), Stream.of(new Decision.Attempt(decision.endpoint(), decision.prefill(), error))).toList();
         }
     }
 
     /** Gives the headers that carry the trace on to the engine. */
     public Map<String, String> onRouted(Lease lease, List<Explanation> profiles) {
         Endpoint pick = lease.picks().get(0);
-        decisions.trafficOf(pick).onRequest();
+        long now = decisions.clock.nanos();
+decisions.trafficOf(pick).onRequest(now);
         // A stage that was kept from the last attempt has been counted.
         lease.placement().stages().stream()
                 .filter(stage -> !stages.contains(stage))
-                .forEach(stage -> decisions.trafficOf(stage.endpoint()).onRequest());
+                .forEach(stage -> decisions.trafficOf(stage.endpoint()).onRequest(now));
         stages = lease.placement().stages();
         prefiller =
                 decisions.trafficOf(Objects.requireNonNullElse(lease.placement().prefill(), pick));
@@ -95,7 +99,12 @@ public final class RequestTrace {
                             summary.status(), summary.error(), summary.usage(), summary.seconds(), measured));
             boolean isAnswered = summary.ending() == RequestSummary.Ending.COMPLETED && summary.status() < 400;
             if (isAnswered && prefiller != null && !decision.isRankGuessed()) {
-                prefiller.onAnswered(decision, request.prompt().hasMedia(), summary.usage());
+                prefiller.onAnswered(decision, request.prompt().hasMedia(), summary.usage(), summary.endedAt());
+            }
+            if (isAnswered && request.handling().runsModel()) {
+                // A target counts from the arrival, while the measured time counts from the pick.
+                decisions.ttft().add(summary.nanosToFirstToken() / 1e9, decision.targets().ttft(), summary.endedAt());
+                decisions.tpot().add(measured.tpot(), decision.targets().tpot(), summary.endedAt());
             }
         }
         if (span != null) {
@@ -107,7 +116,8 @@ public final class RequestTrace {
         Endpoint prefill = lease == null ? null : lease.placement().prefill();
         Prediction prediction = lease == null ? null : lease.prediction();
         var made = new Decision(
-                Instant.now(),
+                decisions.nextId(),
+Instant.now(),
                 requestId,
                 request.model(),
                 request.priority(),
@@ -118,6 +128,7 @@ public final class RequestTrace {
                 lease != null && lease.isRankGuessed(),
                 lease == null ? null : lease.skippedSplit(),
                 List.copyOf(profiles),
+earlierAttempts,
                 lease == null ? Double.NaN : lease.waitedSeconds(),
                 Latency.targetsOf(request),
                 prediction == null ? Latency.NONE : prediction.latency(),

@@ -1,4 +1,5 @@
 package io.epp.server.process;
+import io.epp.server.admin.PickerState;
 
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
 import io.epp.server.pool.PoolConnection;
@@ -49,7 +50,20 @@ final class HealthService extends HealthGrpc.HealthImplBase {
     }
 
     boolean isReady() {
+        return state() == PickerState.SERVING;
+    }
+
+    PickerState state() {
         PoolConnection current = pool;
-        return current != null && current.isReady() && checksPassed.getAsBoolean() && !draining;
+        if (draining) {
+            return PickerState.DRAINING;
+        }
+        if (current == null || !checksPassed.getAsBoolean()) {
+            return PickerState.NOT_READY;
+        }
+        if (current.isReady()) {
+            return PickerState.SERVING;
+        }
+        return current.holdsElections() && current.isLoaded() ? PickerState.STANDBY : PickerState.NOT_READY;
     }
 }

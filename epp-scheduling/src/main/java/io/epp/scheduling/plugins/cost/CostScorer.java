@@ -37,9 +37,6 @@ public final class CostScorer implements Scorer, LeaseObserver {
 
     private static final int ADAPTER_SLOT_TOKENS = 16_384;
 
-    /** Lowers every score but the winner's, so that ties go to the endpoint picked longest ago. It is too small to outweigh another scorer. */
-    private static final double RUNNER_UP_MARGIN = 1e-9;
-
     record Parameters(
             @Default("4") double missPenalty,
             @Nullable String prefixMatchInfoProducerName,
@@ -102,8 +99,13 @@ public final class CostScorer implements Scorer, LeaseObserver {
         }
         double leastCost = scores[cheapest];
         for (int i = 0; i < scores.length; i++) {
-            scores[i] = i == cheapest ? 1 : leastCost / scores[i] * (1 - RUNNER_UP_MARGIN);
+            scores[i] = i == cheapest ? 1 : leastCost / scores[i] * (1 - TIE_MARGIN);
         }
+    }
+
+    @Override
+    public String tieBreak() {
+        return "it had gone longest without being picked";
     }
 
     /** Sets each candidate's cost: its tokens of work, with that penalty for a needless miss, times the requests that would wait. */

@@ -39,4 +39,22 @@ public final class MaxScorePicker implements Picker {
         };
         return Ranking.best(candidates, parameters.maxNumOfEndpoints(), compare, cycle.random());
     }
+
+    @Override
+    public String tieBreak(List<Endpoint> candidates, double[] totals, int picked) {
+        int load = candidates.get(picked).inFlight();
+        boolean beatBusier = false;
+        boolean wonDraw = false;
+        for (int i = 0; i < totals.length; i++) {
+            if (i != picked && totals[i] == totals[picked]) {
+                boolean isBusier = parameters.tieBreak() == TieBreak.LEAST_IN_FLIGHT && candidates.get(i).inFlight() > load;
+                beatBusier |= isBusier;
+                wonDraw |= !isBusier;
+            }
+        }
+        if (beatBusier) {
+            return wonDraw ? "it was drawn at random from those with the fewest requests in flight" : "it had the fewest requests in flight";
+        }
+        return wonDraw ? Ranking.BY_DRAW : "";
+    }
 }

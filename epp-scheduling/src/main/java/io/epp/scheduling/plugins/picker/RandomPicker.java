@@ -38,4 +38,9 @@ public final class RandomPicker implements Picker {
         }
         return Ranking.best(candidates, count, (a, b) -> Double.compare(finish[b], finish[a]), cycle.random());
     }
+
+    @Override
+    public String tieBreak(List<Endpoint> candidates, double[] totals, int picked) {
+        return Ranking.BY_DRAW;
+    }
 }

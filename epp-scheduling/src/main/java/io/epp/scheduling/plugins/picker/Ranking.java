@@ -8,7 +8,9 @@ import java.util.random.RandomGenerator;
 
 /** Takes the best few candidates without sorting them all. */
 final class Ranking {
-    private Ranking() {}
+    static final String BY_DRAW = "it was drawn at random";
+
+private Ranking() {}
 
     /**
      * Best first, equals in uniformly random order.
