@@ -1,11 +1,11 @@
 package io.epp.scheduling;
-import io.epp.scheduling.api.Picker;
 
 import io.epp.datastore.Address;
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.EndpointSpec;
 import io.epp.scheduling.Profile.WeightedScorer;
 import io.epp.scheduling.api.Cycle;
+import io.epp.scheduling.api.Picker;
 import io.epp.scheduling.api.Scorer;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -86,7 +86,8 @@ public final class Explainer {
         }
 
         /** Before the pick is counted, so that the inputs are still those that the scorers saw. */
-        void onPicked(Cycle cycle, Named<Picker> picker, List<Endpoint> candidates, double[] sums, List<Endpoint> picks) {
+        void onPicked(
+                Cycle cycle, Named<Picker> picker, List<Endpoint> candidates, double[] sums, List<Endpoint> picks) {
             for (int i = 0; totals != null && i < sums.length; i++) {
                 totals.merge(candidates.get(i).address(), sums[i], Math::max);
             }

@@ -1,9 +1,9 @@
 package io.epp.scheduling;
-import org.jspecify.annotations.Nullable;
 
 import io.epp.datastore.EndpointSpec;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Why one profile chose as it did. Its lists of endpoints are cut short, so its size does not grow with the pool's.
@@ -20,7 +20,7 @@ public record Explanation(
         int scored,
         List<Candidate> best,
         List<String> scorersWithoutInput,
- @Nullable Tie tie) {
+        @Nullable Tie tie) {
     /** The endpoints that one filter or rule left out. The reason is null where its name says it all. */
     public record Dropped(String filter, @Nullable String reason, int count, List<EndpointSpec> first) {
         public Dropped(String filter, int count, List<EndpointSpec> first) {

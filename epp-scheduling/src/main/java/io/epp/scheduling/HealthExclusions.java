@@ -6,7 +6,6 @@ import io.epp.datastore.Health;
 import io.epp.scheduling.health.Candidates;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +29,8 @@ final class HealthExclusions {
     private HealthExclusions() {}
 
     /** Returns what the choice dropped, followed by those of its endpoints that are not in the tier. A healthy pool costs no work. */
-    static List<Explanation.Dropped> after(Constraints.Choice choice, Candidates candidates, List<Endpoint> tier, long now) {
+    static List<Explanation.Dropped> after(
+            Constraints.Choice choice, Candidates candidates, List<Endpoint> tier, long now) {
         if (tier.size() == choice.endpoints().size()) {
             return choice.dropped();
         }
@@ -56,7 +56,9 @@ final class HealthExclusions {
         if (!isSound) {
             return "the same request has just failed there";
         }
-        return isProbe ? "it is healthy, and this request was needed to probe a failing endpoint" : "it is healthy, but did not pass the profile's filters";
+        return isProbe
+                ? "it is healthy, and this request was needed to probe a failing endpoint"
+                : "it is healthy, but did not pass the profile's filters";
     }
 
     private static BitSet slotsOf(List<Endpoint> endpoints) {

@@ -92,8 +92,7 @@ final class Placer {
     /** A preference yields where the profile's filters leave none of the preferred, as when no prefill engine is among them. */
     private List<Endpoint> pick(String profile, boolean takesFailing) {
         for (Preference preference : preferences) {
-            List<Endpoint> picks =
-                    preference.candidates().pick(among -> run(profile, among, preference), false);
+            List<Endpoint> picks = preference.candidates().pick(among -> run(profile, among, preference), false);
             if (!picks.isEmpty()) {
                 return picks;
             }
@@ -119,7 +118,14 @@ final class Placer {
                         ownFilters,
                         clock,
                         invoker,
-                        explainer == null ? null : explainer.new Run(name, among.size(), HealthExclusions.after(from.choice(), from.candidates(), allowed, cycle.now()), invoker));
+                        explainer == null
+                                ? null
+                                : explainer
+                                .new Run(
+                                        name,
+                                        among.size(),
+                                        HealthExclusions.after(from.choice(), from.candidates(), allowed, cycle.now()),
+                                        invoker));
         results.put(name, result);
         return result.picks();
     }

@@ -28,6 +28,16 @@ final class Browser implements AutoCloseable {
     private static final HttpClient CLIENT =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
+    /** Makes every page's timers run ten times as fast, counts its polls and keeps its script errors. */
+    private static final String INSTRUMENTS = """
+            const realTimeout = setTimeout;
+            window.timersSet = 0;
+            window.setTimeout = (task, millis) => (timersSet++, realTimeout(task, millis / 10));
+            window.scriptErrors = [];
+            addEventListener('error', event => scriptErrors.push(event.message));
+            addEventListener('unhandledrejection', event => scriptErrors.push(String(event.reason)));
+            """;
+
     private final Process driver;
     private String base;
 
@@ -60,6 +70,7 @@ final class Browser implements AutoCloseable {
                     + call("POST", "/session", Map.of("capabilities", Map.of("alwaysMatch", options)))
                             .get("sessionId")
                             .asString();
+            devTools("Page.addScriptToEvaluateOnNewDocument", Map.of("source", INSTRUMENTS));
         } catch (Exception | Error e) {
             stop();
             throw e;
@@ -70,6 +81,30 @@ final class Browser implements AutoCloseable {
         call("POST", "/url", Map.of("url", "http://127.0.0.1:" + port + "/"));
     }
 
+    /** Leaves the page, so that it stops polling, and fails if its script has thrown. */
+    void leave() throws Exception {
+        JsonNode errors = evaluate("window.scriptErrors ?? []");
+        call("POST", "/url", Map.of("url", "about:blank"));
+        devTools("Emulation.clearDeviceMetricsOverride", Map.of());
+        assertThat(errors).isEmpty();
+    }
+
+    /** The scheme is {@code light} or {@code dark}. */
+    void emulate(int width, String scheme) throws Exception {
+        devTools(
+                "Emulation.setDeviceMetricsOverride",
+                Map.of("width", width, "height", 1600, "deviceScaleFactor", 1, "mobile", false));
+        devTools(
+                "Emulation.setEmulatedMedia",
+                Map.of("features", List.of(Map.of("name", "prefers-color-scheme", "value", scheme))));
+    }
+
+    /** Returns once a poll that began after this call has ended. The page sets one timer at the end of each. */
+    void awaitPoll() throws Exception {
+        int before = evaluate("timersSet").asInt();
+        eventually(() -> assertThat(evaluate("timersSet").asInt()).isGreaterThan(before + 1));
+    }
+
     JsonNode evaluate(String expression) throws Exception {
         return call("POST", "/execute/sync", Map.of("script", "return " + expression, "args", List.of()));
     }
@@ -78,7 +113,33 @@ final class Browser implements AutoCloseable {
     String textOf(String id) throws Exception {
         return evaluate("(found => found.checkVisibility() ? found.innerText : '')(document.getElementById('" + id
                         + "'))")
-                .asString();
+                .asString()
+                .replace('\u00a0', ' ');
+    }
+
+    /** Waits until that element shows all the parts, and returns its text. */
+    String awaitText(String id, String... parts) throws Exception {
+        eventually(() -> assertThat(textOf(id)).contains(parts));
+        return textOf(id);
+    }
+
+    void click(String selector) throws Exception {
+        JsonNode found = call("POST", "/element", Map.of("using", "css selector", "value", selector));
+        call("POST", "/element/" + found.iterator().next().asString() + "/click", Map.of());
+    }
+
+    /** Selects the element's text, and returns it. */
+    String select(String selector) throws Exception {
+        evaluate("getSelection().selectAllChildren(document.querySelector('" + selector + "'))");
+        return selection();
+    }
+
+    String selection() throws Exception {
+        return evaluate("getSelection().toString()").asString();
+    }
+
+    boolean hasFocusOn(String selector) throws Exception {
+        return evaluate("document.activeElement.matches('" + selector + "')").asBoolean();
     }
 
     void type(String keys) throws Exception {
@@ -93,9 +154,7 @@ final class Browser implements AutoCloseable {
     }
 
     void tabTo(String selector) throws Exception {
-        for (int presses = 0;
-                !evaluate("document.activeElement.matches('" + selector + "')").asBoolean();
-                presses++) {
+        for (int presses = 0; !hasFocusOn(selector); presses++) {
             assertThat(presses).as("tabs to reach %s", selector).isLessThan(60);
             type(TAB);
         }
@@ -106,6 +165,10 @@ final class Browser implements AutoCloseable {
         Files.write(
                 Files.createDirectories(Path.of("target", "screenshots")).resolve(name + ".png"),
                 Base64.getDecoder().decode(call("GET", "/screenshot", null).asString()));
+    }
+
+    private void devTools(String command, Map<String, Object> parameters) throws Exception {
+        call("POST", "/goog/cdp/execute", Map.of("cmd", command, "params", parameters));
     }
 
     private JsonNode call(String method, String path, Object body) throws Exception {

@@ -90,6 +90,29 @@ class DebugRoutesTest {
         }
     }
 
+    @Test
+    void decisionsAreFoundByIdAndByPartOfANameAndABadIdIsRefused() throws Exception {
+        try (var picker = new TestPicker(1)) {
+            for (String id : List.of("first", "second", "second")) {
+                picker.open().get("/v1/models", "x-request-id", id).finish();
+            }
+
+            assertThat(get(picker, "/debug/decisions?id=0&id=2").findValuesAsString("id"))
+                    .containsExactlyInAnyOrder("0", "2");
+            assertThat(get(picker, "/debug/decisions?search=ECO").findValuesAsString("id"))
+                    .containsExactlyInAnyOrder("1", "2");
+            assertThat(get(picker, "/debug/decisions?search=" + picker.address(0))
+                            .get("decisions"))
+                    .hasSize(3);
+            assertThat(get(picker, "/debug/decisions?requestId=sec").get("decisions"))
+                    .isEmpty();
+            assertThat(new HttpCaller(picker.server.metricsPort())
+                            .get("/debug/decisions?id=x")
+                            .body())
+                    .contains("id must be a whole number");
+        }
+    }
+
     @ParameterizedTest
     @CsvSource({
         "127.0.0.1, localhost:1, /, false, 200",

@@ -9,34 +9,31 @@ import io.epp.testing.ApiServer;
 import io.epp.testing.RealParts;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-/** The page, in a real browser. */
-class StatusPageTest {
+/** What the status page shows, and how it is laid out. */
+class StatusPageTest extends StatusPageRig {
     private static final String MARKUP = "<img src=x onerror=document.title=1>";
 
-    @TempDir
-    static Path folder;
-
-    private static Browser browser;
-
-    @BeforeAll
-    static void startBrowser() throws Exception {
-        browser = new Browser(folder.resolve("profile"));
-    }
-
-    @AfterAll
-    static void stopBrowser() throws Exception {
-        if (browser != null) {
-            browser.close();
-        }
-    }
+    /** Finds what lies outside the window, is cut off by its box, or is too faint to read on the page's ground. */
+    private static final String UNREADABLE = """
+            (() => {
+              const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(part => part / 255)
+                .map(part => part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4)
+                .reduce((total, part, i) => total + part * [0.2126, 0.7152, 0.0722][i], 0.05);
+              const ground = light(getComputedStyle(document.body).backgroundColor);
+              return [...document.querySelectorAll('body *:not(option, svg *)')].filter(part => part.checkVisibility()).filter(part => {
+                const ink = light(getComputedStyle(part).color);
+                return part.getBoundingClientRect().right > document.documentElement.clientWidth
+                  || (!part.matches('select') && part.scrollWidth > part.clientWidth + 1)
+                  || Math.max(ink / ground, ground / ink) < 4.5;
+              }).map(part => part.outerHTML.slice(0, 120));
+            })()""";
 
     @Test
     void showsFailuresRanksAndABreakdownByKeyboardWithNamesAsText() throws Exception {
@@ -74,7 +71,6 @@ class StatusPageTest {
                     .isZero();
             browser.screenshot("failing");
         }
-        eventually(() -> assertThat(browser.textOf("problem")).contains("not up to date"));
     }
 
     @Test
@@ -102,6 +98,9 @@ class StatusPageTest {
                     .singleElement()
                     .asString()
                     .contains("rank-777");
+
+            browser.type("x");
+            assertThat(browser.textOf("endpoints")).contains("No rank has “rank-777x”", "all 1,000");
         }
     }
 
@@ -123,7 +122,8 @@ class StatusPageTest {
                 "--endpoint-selector=app=a",
                 "--endpoint-target-ports=1")) {
             var caller = new HttpCaller(picker.server.metricsPort());
-            for (String path : List.of("/", "/debug/checks", "/debug/decisions", "/debug/endpoints")) {
+            for (String path : List.of(
+                    "/", "/debug/checks", "/debug/decisions", "/debug/endpoints", "/debug/latency", "/debug/picker")) {
                 assertThat(caller.get(path).statusCode()).isEqualTo(401);
                 assertThat(caller.get(path, "authorization", "Bearer " + api.tokenOf(namespace, "nobody"))
                                 .statusCode())
@@ -136,26 +136,106 @@ class StatusPageTest {
             browser.tabTo("#token");
             browser.type(Browser.ENTER);
             eventually(() -> assertThat(browser.textOf("summary")).startsWith("0 ranks"));
+            assertThat(browser.hasFocusOn("#pause")).isTrue();
         }
     }
 
     @Test
-    void listsThePoolsOfAFleetAndShowsOneOnRequest() throws Exception {
-        try (var engine = new MockEngine("127.0.0.1")) {
-            String endpoints = "endpoints: [{name: %s, address: 127.0.0.1, port: " + engine.address.port() + "}]";
-            Path file = Files.writeString(
-                    folder.resolve("pools.yaml"),
-                    ("pools: [{name: red, " + endpoints + "}, {name: blue, " + endpoints + "}]")
-                            .formatted("one", "two"));
-            try (var picker = new TestPicker(0, "--endpoints-file=" + file)) {
-                browser.open(picker.server.metricsPort());
+    void nothingIsCutOffAtAnyWidthInEitherScheme() throws Exception {
+        String model = "an-organisation/A_Model_With_A_Long_Name_That_Has_No_Place_To_Break_405B_Instruct";
+        TestPicker picker = open(2, "--slo-tpot=5ms", "--preflight=warn", TestPicker.THREE_SCORERS);
+        answer(picker, begin(picker, "i".repeat(200), model), 200, 64);
+        browser.awaitText("decisions", "200 in 300 ms");
+        browser.click("summary");
 
-                eventually(() -> assertThat(browser.textOf("pools")).contains("red", "blue", "serving"));
-                assertThat(browser.textOf("endpoints")).contains("red: 127.0.0.1", "blue: 127.0.0.1");
-                browser.evaluate("document.getElementById('pool').value = 'blue'");
-                eventually(() ->
-                        assertThat(browser.textOf("endpoints")).contains("two").doesNotContain("red"));
+        assertReadableAtEachWidth("one-pool");
+        browser.emulate(375, "light");
+        assertThat(browser.textOf("decisions")).contains(model).containsPattern("\\d\\d:\\d\\d:\\d\\d");
+        assertThat(column("endpoints", "Rank")).containsExactlyInAnyOrder(picker.address(0), picker.address(1));
+        assertThat(column("endpoints", "Cache hits")).contains("64%");
+        assertThat(browser.evaluate("getComputedStyle(document.querySelector('#endpoints td'), '::before').content")
+                        .asString())
+                .contains("State");
+    }
+
+    private static void assertReadableAtEachWidth(String name) throws Exception {
+        for (int width : List.of(375, 768, 1024, 1440)) {
+            for (String scheme : List.of("dark", "light")) {
+                browser.emulate(width, scheme);
+                assertThat(browser.evaluate(UNREADABLE))
+                        .as("at %d px, %s", width, scheme)
+                        .isEmpty();
             }
+            browser.screenshot(name + "-" + width);
         }
+    }
+
+    @Test
+    void latencyOfTheLastMinuteIsHeldAgainstEachRequestsTarget() throws Exception {
+        TestPicker picker = open(1, "--slo-ttft=1s", "--slo-tpot=50ms");
+        assertThat(column("latency", "Target")).containsExactly("1 s", "50 ms");
+
+        answer(picker, begin(picker, "a", "m"), 200, 0);
+        answer(picker, begin(picker, "b", "m"), 400, 0);
+        answer(picker, begin(picker, "c", "m"), 1400, 0);
+        answer(picker, begin(picker, "d", "m", "x-llm-d-slo-ttft-ms", "2000"), 1400, 0);
+        begin(picker, "failed", "m")
+                .responseHeaders(500, "application/json")
+                .responseBody("{}", true)
+                .finish();
+        picker.open()
+                .get("/v1/models", ":method", "GET")
+                .responseHeaders(200, "application/json")
+                .responseBody("{}", true)
+                .finish();
+        browser.awaitPoll();
+
+        assertThat(column("latency", "Answers")).containsExactly("4", "4");
+        assertThat(column("latency", "Median")).containsExactly("900 ms", "10 ms");
+        assertThat(column("latency", "p95")).containsExactly("1.4 s", "10 ms");
+        assertThat(column("latency", "Target")).containsExactly("1 s to 2 s", "50 ms");
+        assertThat(column("latency", "Within target")).containsExactly("75%", "100%");
+        assertThat(column("latency", "Missed")).containsExactly("1 of 4", "0 of 4");
+
+        picker.clock.advance(Duration.ofSeconds(60));
+        browser.awaitPoll();
+        assertThat(column("latency", "Answers")).containsExactly("0", "0");
+        assertThat(column("latency", "p95")).containsExactly("–", "–");
+    }
+
+    @Test
+    void fleetListsItsSlowPoolsFirstAndShowsOnePoolOnRequest() throws Exception {
+        TestPicker picker =
+                openFleet(IntStream.rangeClosed(1, 12).mapToObj(i -> "p" + i), "--slo-ttft=1s", "--slo-tpot=50ms");
+        answer(picker, begin(picker, "quick", "p1"), 200, 0);
+        answer(picker, begin(picker, "slow", "p12"), 3000, 0);
+        browser.awaitPoll();
+
+        assertThat(column("pools", "Pool")).hasSize(10).startsWith("p12", "p1", "p2");
+        assertThat(column("pools", "First token, last minute"))
+                .startsWith(
+                        "p95 3 s target 1 s, met by 0%", "p95 200 ms target 1 s, met by 100%", "no answers target 1 s");
+        // Each rank's share is a share of its own pool's traffic.
+        assertThat(column("endpoints", "Traffic share"))
+                .startsWith("100%", "no traffic")
+                .endsWith("100%");
+        assertReadableAtEachWidth("fleet");
+        browser.click("#all-pools");
+        assertThat(column("pools", "State")).hasSize(12).containsOnly("serving");
+
+        browser.click("option[value=p12]");
+        browser.awaitPoll();
+        assertThat(browser.hasFocusOn("#pool")).isTrue();
+        assertThat(column("endpoints", "Rank")).singleElement().asString().startsWith("p12: p12-0");
+        assertThat(column("latency", "Missed")).containsExactly("1 of 1", "0 of 1");
+        assertThat(browser.textOf("decisions")).contains("slow").doesNotContain("quick");
+
+        Path file = folder.resolve("pools.yaml");
+        Files.move(
+                Files.writeString(
+                        folder.resolve("draft"), Files.readString(file).replace("p12", "p13")),
+                file,
+                StandardCopyOption.ATOMIC_MOVE);
+        browser.awaitText("checks", "no longer serves the pool p12");
     }
 }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A routing decision, as {@code /debug/decisions} gives it. */
 record DecisionJson(
-long id,
+        long id,
         String time,
         String requestId,
         String model,
@@ -21,7 +21,7 @@ long id,
         boolean rankIsGuessed,
         @Nullable String splitSkipped,
         List<Profile> profiles,
-List<Attempt> earlierAttempts,
+        List<Attempt> earlierAttempts,
         @Nullable EndpointName winner,
         @Nullable EndpointName prefill,
         @Nullable Double waitedSeconds,
@@ -34,13 +34,23 @@ List<Attempt> earlierAttempts,
         }
     }
 
-    record Profile(String name, int eligible, List<Filter> filters, int candidateCount, List<Candidate> candidates, @Nullable Tie tie) {}
+    record Profile(
+            String name,
+            int eligible,
+            List<Filter> filters,
+            int candidateCount,
+            List<Candidate> candidates,
+            @Nullable Tie tie) {}
 
-record Tie(int count, String brokenBy, String rule) {}
+    record Tie(int count, String brokenBy, String rule) {}
 
-record Attempt(EndpointName winner, @Nullable EndpointName prefill, String error) {}
+    record Attempt(EndpointName winner, @Nullable EndpointName prefill, String error) {}
 
-    record Filter(String name, int droppedCount, List<EndpointName> dropped, @Nullable String reason) {}
+    record Filter(
+            String name,
+            int droppedCount,
+            List<EndpointName> dropped,
+            @Nullable String reason) {}
 
     record Candidate(
             String name,
@@ -75,7 +85,7 @@ record Attempt(EndpointName winner, @Nullable EndpointName prefill, String error
     static DecisionJson of(Decision decision) {
         return new DecisionJson(
                 decision.id(),
-decision.time().toString(),
+                decision.time().toString(),
                 decision.requestId(),
                 decision.model(),
                 decision.priority(),
@@ -83,7 +93,7 @@ decision.time().toString(),
                 decision.isRankGuessed(),
                 decision.skippedSplit() == null ? null : Json.lowerCase(decision.skippedSplit()),
                 decision.profiles().stream().map(DecisionJson::profileOf).toList(),
-decision.earlierAttempts().stream().map(DecisionJson::attemptOf).toList(),
+                decision.earlierAttempts().stream().map(DecisionJson::attemptOf).toList(),
                 EndpointName.orNull(decision.endpoint()),
                 EndpointName.orNull(decision.prefill()),
                 Json.number(decision.waitedSeconds()),
@@ -93,24 +103,27 @@ decision.earlierAttempts().stream().map(DecisionJson::attemptOf).toList(),
     }
 
     private static Attempt attemptOf(Decision.Attempt attempt) {
- return new Attempt(EndpointName.of(attempt.endpoint()), EndpointName.orNull(attempt.prefill()), attempt.error());
- }
+        return new Attempt(
+                EndpointName.of(attempt.endpoint()), EndpointName.orNull(attempt.prefill()), attempt.error());
+    }
 
- private static Profile profileOf(Explanation profile) {
- Explanation.Tie tie = profile.tie();
+    private static Profile profileOf(Explanation profile) {
+        Explanation.Tie tie = profile.tie();
         return new Profile(
                 profile.profile(),
                 profile.eligible(),
                 profile.filters().stream().map(DecisionJson::filterOf).toList(),
                 profile.scored(),
-                profile.best().stream().map(DecisionJson::candidateOf).toList(), tie == null ? null : new Tie(tie.count(), tie.brokenBy(), tie.rule()));
+                profile.best().stream().map(DecisionJson::candidateOf).toList(),
+                tie == null ? null : new Tie(tie.count(), tie.brokenBy(), tie.rule()));
     }
 
     private static Filter filterOf(Explanation.Dropped dropped) {
         return new Filter(
                 dropped.filter(),
                 dropped.count(),
-                dropped.first().stream().map(EndpointName::of).toList(), dropped.reason());
+                dropped.first().stream().map(EndpointName::of).toList(),
+                dropped.reason());
     }
 
     private static Candidate candidateOf(Explanation.Candidate candidate) {

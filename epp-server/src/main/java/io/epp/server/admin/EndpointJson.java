@@ -50,10 +50,8 @@ public record EndpointJson(
         @JsonInclude(NON_NULL) @Nullable Long requests,
         @JsonInclude(NON_NULL) @Nullable Long promptTokens,
         @JsonInclude(NON_NULL) @Nullable Long cachedTokens,
-@JsonInclude(NON_NULL) @Nullable LastMinuteJson lastMinute) {
-public record LastMinuteJson(long requests, long promptTokens, long cachedTokens) {}
-
-
+        @JsonInclude(NON_NULL) @Nullable LastMinuteJson lastMinute) {
+    public record LastMinuteJson(long requests, long promptTokens, long cachedTokens) {}
 
     public record SignalJson(String state, @Nullable Double value) {}
 
@@ -88,8 +86,8 @@ public record LastMinuteJson(long requests, long promptTokens, long cachedTokens
         KvMetrics.Watched precise = view.precise().get();
         long now = view.clock().nanos();
         Health.Cause cause = endpoint.health().cause(now);
-Traffic.Totals totals = traffic == null ? null : traffic.totals();
-Traffic.LastMinute recent = traffic == null ? null : traffic.lastMinute(now);
+        Traffic.Totals totals = traffic == null ? null : traffic.totals();
+        Traffic.LastMinute recent = traffic == null ? null : traffic.lastMinute(now);
         return new EndpointJson(
                 spec.name(),
                 spec.namespace(),
@@ -120,7 +118,9 @@ Traffic.LastMinute recent = traffic == null ? null : traffic.lastMinute(now);
                 totals == null ? null : totals.requests(),
                 totals == null ? null : totals.promptTokens(),
                 totals == null ? null : totals.cachedTokens(),
-recent == null ? null : new LastMinuteJson(recent.requests(), recent.promptTokens(), recent.cachedTokens()));
+                recent == null
+                        ? null
+                        : new LastMinuteJson(recent.requests(), recent.promptTokens(), recent.cachedTokens()));
     }
 
     private static <E extends Enum<E>, V> Map<String, V> byName(E[] constants, Function<E, V> value) {

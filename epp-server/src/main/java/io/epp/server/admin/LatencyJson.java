@@ -33,6 +33,8 @@ record LatencyJson(Time ttft, Time tpot) {
     static LatencyJson of(Pool pool, Latency byFlags) {
         DecisionLog log = pool.services().decisions();
         long now = pool.view().clock().nanos();
-        return new LatencyJson(Time.of(log.ttft().summary(now), byFlags.ttft()), Time.of(log.tpot().summary(now), byFlags.tpot()));
+        return new LatencyJson(
+                Time.of(log.ttft().summary(now), byFlags.ttft()),
+                Time.of(log.tpot().summary(now), byFlags.tpot()));
     }
 }

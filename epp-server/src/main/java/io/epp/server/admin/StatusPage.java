@@ -14,13 +14,22 @@ import java.util.stream.Collectors;
 final class StatusPage {
     /** They become one script, in this order. */
     private static final List<String> SCRIPTS = List.of(
-            "format.js", "dom.js", "checks.js", "pools.js", "latency.js", "endpoints.js", "explanation.js", "decisions.js", "main.js");
+            "format.js",
+            "dom.js",
+            "checks.js",
+            "pools.js",
+            "latency.js",
+            "endpoints.js",
+            "explanation.js",
+            "decisions.js",
+            "main.js");
 
     private StatusPage() {}
 
     static MetricsServer.Page assemble() {
         String style = resource("style.css");
-        String script = SCRIPTS.stream().map(StatusPage::resource).collect(Collectors.joining("\n", "'use strict';\n", ""));
+        String script =
+                SCRIPTS.stream().map(StatusPage::resource).collect(Collectors.joining("\n", "'use strict';\n", ""));
         return new MetricsServer.Page(
                 "text/html; charset=utf-8",
                 resource("index.html")
@@ -33,13 +42,16 @@ final class StatusPage {
     private static String resource(String name) {
         try {
             // A browser hashes the text with its line ends normalised.
-            return Resources.toString(Resources.getResource(StatusPage.class, "page/" + name), UTF_8).replace("\r\n", "\n");
+            return Resources.toString(Resources.getResource(StatusPage.class, "page/" + name), UTF_8)
+                    .replace("\r\n", "\n");
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
     private static String digestOf(String text) {
-        return "'sha256-" + Base64.getEncoder().encodeToString(Hashing.sha256().hashString(text, UTF_8).asBytes()) + "'";
+        return "'sha256-"
+                + Base64.getEncoder()
+                        .encodeToString(Hashing.sha256().hashString(text, UTF_8).asBytes()) + "'";
     }
 }

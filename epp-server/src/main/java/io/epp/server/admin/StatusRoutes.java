@@ -1,39 +1,29 @@
 package io.epp.server.admin;
-import io.epp.server.support.Version;
-import io.epp.server.pool.PoolSettings;
-import java.util.function.Supplier;
-import java.time.Instant;
-import io.epp.datastore.Clock;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.google.common.collect.Streams;
-import com.google.common.hash.Hashing;
+import io.epp.datastore.Clock;
 import io.epp.datastore.Endpoint;
 import io.epp.server.checks.Finding;
 import io.epp.server.checks.PoolView;
-import io.epp.server.decisions.Decision;
 import io.epp.server.pool.Pool;
+import io.epp.server.pool.PoolSettings;
 import io.epp.server.pool.PoolStatus;
 import io.epp.server.pool.Pools;
+import io.epp.server.support.Version;
 import io.netty.handler.codec.http.QueryStringDecoder;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.net.URI;
-import java.util.Base64;
-import java.util.Comparator;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The status page and the debug routes. Any thread. */
 public final class StatusRoutes implements MetricsServer.Routes {
-    
 
     /** A pool, as {@code /debug/pools} gives it. The port is left out if the pool names none. */
     private record PoolJson(
@@ -70,7 +60,13 @@ public final class StatusRoutes implements MetricsServer.Routes {
      *
      * @param decisionsKept by each pool; 0 while there is no pool
      */
-    private record PickerJson(String version, String state, String preflight, String startedAt, double uptimeSeconds, int decisionsKept) {}
+    private record PickerJson(
+            String version,
+            String state,
+            String preflight,
+            String startedAt,
+            double uptimeSeconds,
+            int decisionsKept) {}
 
     private final MetricsServer.Page page = StatusPage.assemble();
     private final DecisionFinder decisions = new DecisionFinder();
@@ -108,8 +104,15 @@ public final class StatusRoutes implements MetricsServer.Routes {
         return switch (uri.getPath()) {
             case "/" -> page;
             case "/debug/picker" -> json("picker", picker());
- case "/debug/latency" -> json("latency", ofEach(query, pool -> Stream.of(LatencyJson.of(pool, settings.bodies().targets()))).toList());
- case "/debug/pools" ->
+            case "/debug/latency" ->
+                json(
+                        "latency",
+                        ofEach(
+                                        query,
+                                        pool -> Stream.of(LatencyJson.of(
+                                                pool, settings.bodies().targets())))
+                                .toList());
+            case "/debug/pools" ->
                 json("pools", statuses(query).map(PoolJson::of).toList());
             case "/debug/checks" -> json("checks", checksFor(query));
             case "/debug/endpoints" ->
@@ -121,17 +124,32 @@ public final class StatusRoutes implements MetricsServer.Routes {
                                                 pool.view(), pool.services().decisions())
                                                 .stream())
                                 .toList());
-            case "/debug/decisions" -> json("decisions", decisions.find(ofEach(query, pool -> pool.services().decisions().decisions()), query));
+            case "/debug/decisions" ->
+                json(
+                        "decisions",
+                        decisions.find(
+                                ofEach(
+                                        query,
+                                        pool -> pool.services().decisions().decisions()),
+                                query));
             default -> null;
         };
     }
 
     private PickerJson picker() {
- return new PickerJson(Version.CURRENT, Json.lowerCase(state.get()), Json.lowerCase(settings.preflight()), startedAt.toString(), (double) (clock.nanos() - startNanos) / 1e9,
- pools.running().stream().mapToInt(pool -> pool.services().decisions().size()).max().orElse(0));
- }
+        return new PickerJson(
+                Version.CURRENT,
+                Json.lowerCase(state.get()),
+                Json.lowerCase(settings.preflight()),
+                startedAt.toString(),
+                (double) (clock.nanos() - startNanos) / 1e9,
+                pools.running().stream()
+                        .mapToInt(pool -> pool.services().decisions().size())
+                        .max()
+                        .orElse(0));
+    }
 
- private static boolean asksFor(Map<String, List<String>> query, String pool) {
+    private static boolean asksFor(Map<String, List<String>> query, String pool) {
         return query.getOrDefault("pool", List.of(pool)).contains(pool);
     }
 
@@ -164,5 +182,4 @@ public final class StatusRoutes implements MetricsServer.Routes {
     private static MetricsServer.Page json(String key, Object value) {
         return new MetricsServer.Page("application/json", Json.of(Map.of(key, value)), "default-src 'none'");
     }
-
-    }
+}

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Decision(
         long id,
-Instant time,
+        Instant time,
         String requestId,
         String model,
         int priority,
@@ -35,7 +35,7 @@ Instant time,
         boolean isRankGuessed,
         @Nullable SplitObstacle skippedSplit,
         List<Explanation> profiles,
-List<Attempt> earlierAttempts,
+        List<Attempt> earlierAttempts,
         double waitedSeconds,
         Latency targets,
         Latency predicted,

@@ -23,8 +23,8 @@ public final class DecisionLog implements Datastore.Listener {
 
     private final AtomicReferenceArray<Decision> ring;
     private final LatencyWindow ttft = new LatencyWindow();
-private final LatencyWindow tpot = new LatencyWindow();
-private final AtomicLong written = new AtomicLong();
+    private final LatencyWindow tpot = new LatencyWindow();
+    private final AtomicLong written = new AtomicLong();
     private final AtomicLong withoutPromptInARow = new AtomicLong();
     private final Map<Endpoint, Traffic> traffic = new ConcurrentHashMap<>();
     private final Map<String, Integer> runsWithoutInput = new ConcurrentHashMap<>();
@@ -89,10 +89,10 @@ private final AtomicLong written = new AtomicLong();
     }
 
     long nextId() {
-return written.getAndIncrement();
-}
+        return written.getAndIncrement();
+    }
 
-void add(Decision decision, boolean expectsPrompt) {
+    void add(Decision decision, boolean expectsPrompt) {
         ring.set((int) (decision.id() % ring.length()), decision);
         if (!expectsPrompt || decision.endpoint() == null) {
             return;

@@ -25,7 +25,13 @@ public final class LatencyWindow {
      * @param missed how many of those with a target took longer than it
      */
     public record Summary(
-            long answers, long withTarget, long missed, double p50, double p95, double lowestTarget, double highestTarget) {}
+            long answers,
+            long withTarget,
+            long missed,
+            double p50,
+            double p95,
+            double lowestTarget,
+            double highestTarget) {}
 
     private final MinuteCounts<Count> counts = new MinuteCounts<>(Count.class);
     private final Queue<Sample> samples = EvictingQueue.create(SAMPLES);
@@ -55,8 +61,14 @@ public final class LatencyWindow {
         }
         Map<Integer, Double> percentiles = recent.isEmpty()
                 ? Map.of()
-                : Quantiles.percentiles().indexes(50, 95).computeInPlace(recent.stream().mapToDouble(Sample::seconds).toArray());
-        DoubleSummaryStatistics targets = recent.stream().mapToDouble(Sample::target).filter(target -> target > 0).summaryStatistics();
+                : Quantiles.percentiles()
+                        .indexes(50, 95)
+                        .computeInPlace(
+                                recent.stream().mapToDouble(Sample::seconds).toArray());
+        DoubleSummaryStatistics targets = recent.stream()
+                .mapToDouble(Sample::target)
+                .filter(target -> target > 0)
+                .summaryStatistics();
         return new Summary(
                 answers,
                 withTarget,

@@ -1,5 +1,4 @@
 package io.epp.server.decisions;
-import java.util.stream.Stream;
 
 import io.epp.datastore.Endpoint;
 import io.epp.datastore.Health;
@@ -18,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Follows one request into the {@link DecisionLog} and its span. For one thread. */
@@ -31,7 +31,7 @@ public final class RequestTrace {
     private @Nullable Decision decision;
     private List<Stage> stages = List.of();
     private List<Decision.Attempt> earlierAttempts = List.of();
-private @Nullable Traffic prefiller;
+    private @Nullable Traffic prefiller;
     private boolean expectsPrompt;
 
     RequestTrace(DecisionLog decisions, String requestId, Map<String, String> headers) {
@@ -64,7 +64,10 @@ private @Nullable Traffic prefiller;
             decision.outcome()
                     .set(new Decision.Outcome(
                             0, error, null, (double) (decisions.clock.nanos() - startedAt) / 1e9, Latency.NONE));
- earlierAttempts = Stream.concat(earlierAttempts.stream(), Stream.of(new Decision.Attempt(decision.endpoint(), decision.prefill(), error))).toList();
+            earlierAttempts = Stream.concat(
+                            earlierAttempts.stream(),
+                            Stream.of(new Decision.Attempt(decision.endpoint(), decision.prefill(), error)))
+                    .toList();
         }
     }
 
@@ -72,7 +75,7 @@ private @Nullable Traffic prefiller;
     public Map<String, String> onRouted(Lease lease, List<Explanation> profiles) {
         Endpoint pick = lease.picks().get(0);
         long now = decisions.clock.nanos();
-decisions.trafficOf(pick).onRequest(now);
+        decisions.trafficOf(pick).onRequest(now);
         // A stage that was kept from the last attempt has been counted.
         lease.placement().stages().stream()
                 .filter(stage -> !stages.contains(stage))
@@ -103,7 +106,12 @@ decisions.trafficOf(pick).onRequest(now);
             }
             if (isAnswered && request.handling().runsModel()) {
                 // A target counts from the arrival, while the measured time counts from the pick.
-                decisions.ttft().add(summary.nanosToFirstToken() / 1e9, decision.targets().ttft(), summary.endedAt());
+                decisions
+                        .ttft()
+                        .add(
+                                summary.nanosToFirstToken() / 1e9,
+                                decision.targets().ttft(),
+                                summary.endedAt());
                 decisions.tpot().add(measured.tpot(), decision.targets().tpot(), summary.endedAt());
             }
         }
@@ -117,7 +125,7 @@ decisions.trafficOf(pick).onRequest(now);
         Prediction prediction = lease == null ? null : lease.prediction();
         var made = new Decision(
                 decisions.nextId(),
-Instant.now(),
+                Instant.now(),
                 requestId,
                 request.model(),
                 request.priority(),
@@ -128,7 +136,7 @@ Instant.now(),
                 lease != null && lease.isRankGuessed(),
                 lease == null ? null : lease.skippedSplit(),
                 List.copyOf(profiles),
-earlierAttempts,
+                earlierAttempts,
                 lease == null ? Double.NaN : lease.waitedSeconds(),
                 Latency.targetsOf(request),
                 prediction == null ? Latency.NONE : prediction.latency(),

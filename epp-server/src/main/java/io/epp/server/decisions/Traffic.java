@@ -49,7 +49,10 @@ public final class Traffic {
     public record LastMinute(long requests, long promptTokens, long cachedTokens) {}
 
     public synchronized LastMinute lastMinute(long now) {
-        return new LastMinute(recent.sum(Count.REQUESTS, now), recent.sum(Count.PROMPT_TOKENS, now), recent.sum(Count.CACHED_TOKENS, now));
+        return new LastMinute(
+                recent.sum(Count.REQUESTS, now),
+                recent.sum(Count.PROMPT_TOKENS, now),
+                recent.sum(Count.CACHED_TOKENS, now));
     }
 
     synchronized void onRequest(long now) {

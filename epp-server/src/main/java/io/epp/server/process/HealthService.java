@@ -1,7 +1,7 @@
 package io.epp.server.process;
-import io.epp.server.admin.PickerState;
 
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
+import io.epp.server.admin.PickerState;
 import io.epp.server.pool.PoolConnection;
 import io.grpc.health.v1.HealthCheckRequest;
 import io.grpc.health.v1.HealthCheckResponse;

@@ -87,7 +87,9 @@ public final class PickerServer implements AutoCloseable {
             proxy = closer.own(new Proxy(loops, bodies.memory(), settings.legs().lentAuthorization(), clock));
             httpPort = openFront(listeners, entrance, metrics);
             metricsPort = listeners.openMetrics(
-                    metrics, pools.connection().metricsAuth(), new StatusRoutes(pools, settings.pool(), health::state, clock, settings.opensDebugRoutes()));
+                    metrics,
+                    pools.connection().metricsAuth(),
+                    new StatusRoutes(pools, settings.pool(), health::state, clock, settings.opensDebugRoutes()));
             // This is last, so that no pool can take one of the ports above.
             pools.serveOn(closer.own(new PoolPorts(listeners, extProc, pools, grpcPort, shared)));
         } catch (SetupException | RuntimeException e) {

@@ -47,13 +47,16 @@ public final class MaxScorePicker implements Picker {
         boolean wonDraw = false;
         for (int i = 0; i < totals.length; i++) {
             if (i != picked && totals[i] == totals[picked]) {
-                boolean isBusier = parameters.tieBreak() == TieBreak.LEAST_IN_FLIGHT && candidates.get(i).inFlight() > load;
+                boolean isBusier = parameters.tieBreak() == TieBreak.LEAST_IN_FLIGHT
+                        && candidates.get(i).inFlight() > load;
                 beatBusier |= isBusier;
                 wonDraw |= !isBusier;
             }
         }
         if (beatBusier) {
-            return wonDraw ? "it was drawn at random from those with the fewest requests in flight" : "it had the fewest requests in flight";
+            return wonDraw
+                    ? "it was drawn at random from those with the fewest requests in flight"
+                    : "it had the fewest requests in flight";
         }
         return wonDraw ? Ranking.BY_DRAW : "";
     }

@@ -10,7 +10,7 @@ import java.util.random.RandomGenerator;
 final class Ranking {
     static final String BY_DRAW = "it was drawn at random";
 
-private Ranking() {}
+    private Ranking() {}
 
     /**
      * Best first, equals in uniformly random order.

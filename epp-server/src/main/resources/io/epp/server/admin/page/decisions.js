@@ -29,9 +29,11 @@ async function fetchDecisions(pool) {
   if (awaited?.length === 0) {
     return () => {};
   }
-  const {decisions} = await get('decisions', pool, awaited
-    ? [['limit', 5000], ...awaited.map(decision => ['id', decision.id])]
+  const answer = await get('decisions', pool, awaited
+    // Each pool of a fleet may have a decision with the same id, so the usual limit could cut off the right one.
+    ? [['limit', Number.MAX_SAFE_INTEGER], ...awaited.map(decision => ['id', decision.id])]
     : [['limit', SHOWN_DECISIONS], ['search', search]]);
+  const decisions = answer.decisions.map(decision => ({...decision, seenAt: new Date()}));
   return () => {
     if (asked !== listsAsked) {
       return;
@@ -47,12 +49,12 @@ async function fetchDecisions(pool) {
   };
 }
 
-function outcomeOf({outcome, estimatedPromptTokens, isLost}, {isLive, at}) {
+function outcomeOf({outcome, estimatedPromptTokens, isLost, seenAt}, {isLive}) {
   if (isLost) {
     return element('span', 'warn', 'outcome unknown: the picker no longer has this decision');
   }
   if (!outcome.ended) {
-    return note(isLive ? 'in flight' : `was in flight at ${clockTime(at)}`);
+    return note(isLive ? 'in flight' : `was in flight at ${clockTime(seenAt)}`);
   }
   if (outcome.error) {
     return element('span', 'fail', `${outcome.status || ''} ${outcome.error}`);

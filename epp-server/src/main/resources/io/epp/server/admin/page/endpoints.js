@@ -33,7 +33,7 @@ function loadCell(samples, top) {
 function endpointHeading(endpoint) {
   const {name, pod, address, role} = endpoint;
   const more = [!name.startsWith(pod) && !address.includes(pod) && pod, address !== name && address, role].filter(Boolean);
-  return [inPool(endpoint), name, ' ', note(more.join(', '))];
+  return [element('span', 'name', inPool(endpoint), name), ' ', note(more.join(', '))];
 }
 
 function endpointState({health, healthDetail, signals}) {

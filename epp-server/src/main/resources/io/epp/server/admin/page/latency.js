@@ -36,15 +36,23 @@ function latencyRow(title, time) {
     time.withTarget ? cell(verdictOn(time), `${number(time.missed)} of ${number(time.withTarget)}`) : cell('note', '–'));
 }
 
+function targetsNote(times) {
+  if (!times.some(time => known(time.lowestTargetSeconds))) {
+    return element('p', 'note', 'No target is set. Set them with --slo-ttft and --slo-tpot, or in each request’s headers.');
+  }
+  return times.some(time => time.withTarget && time.withTarget < time.answers)
+    ? element('p', 'note', 'Only some requests had a target. The median and p95 include the others too.')
+    : '';
+}
+
 /** Shows the only pool, or the chosen one. The table of pools has the others. */
 function showLatency({latency, pool}) {
   const shown = latency.find(item => (item.pool ?? '') === pool);
   byId('one-pool').hidden = !shown;
   if (shown) {
-    const hasTarget = known(shown.ttft.lowestTargetSeconds) || known(shown.tpot.lowestTargetSeconds);
     render('latency',
       table(['Time', 'Answers', 'Median', 'p95', 'Target', 'Within target', 'Missed'],
         [latencyRow('To the first token (TTFT)', shown.ttft), latencyRow('For each later token (TPOT)', shown.tpot)]),
-      hasTarget ? '' : element('p', 'note', 'No target is set. Give --slo-ttft and --slo-tpot, or send a request’s own in its headers.'));
+      targetsNote([shown.ttft, shown.tpot]));
   }
 }

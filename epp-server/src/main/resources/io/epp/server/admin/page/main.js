@@ -39,7 +39,7 @@ function showProblem() {
 function showSummary({picker, endpoints}) {
   render('summary', ...(problem ? [] : [
     counted(endpoints.length, 'rank'), ', ', counted(sum(endpoints.map(endpoint => endpoint.inFlight)), 'request'), ' in flight. ',
-    `Version ${picker.version}`, `, up for ${age(picker.uptimeSeconds)}.`]));
+    `Up for ${age(picker.uptimeSeconds)}.`]));
 }
 
 function draw() {

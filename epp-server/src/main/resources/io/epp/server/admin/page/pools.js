@@ -16,10 +16,15 @@ function poolState(pool, {picker, problem}) {
 
 /** A chosen pool that has gone stays in the list, so that the page does not change its subject by itself. */
 function showPoolChoice(pools) {
-  const names = new Set([...pools.map(pool => pool.name), byId('pool').value].filter(Boolean));
+  const chosen = byId('pool').value;
+  const names = new Set([...pools.map(pool => pool.name), chosen].filter(Boolean));
   const option = (value, text) => keyed(value, Object.assign(element('option', '', text), {value}));
   byId('pool-choice').hidden = !names.size;
   render('pool', option('', 'all pools'), ...[...names].sort(byName).map(name => option(name, name)));
+  // A list that was empty selects whichever option is inserted first.
+  if (byId('pool').value !== chosen) {
+    byId('pool').value = chosen;
+  }
 }
 
 function showPools(view) {
