@@ -23,12 +23,13 @@ class StatusPageOverTimeTest extends StatusPageRig {
         answer(picker, begin(picker, "new", "m"), 100, 10);
         browser.awaitPoll();
         assertThat(browser.textOf("paused")).contains("The figures are from");
+        assertThat(browser.textOf("latency-title")).contains("the minute before");
         assertThat(column("endpoints", "Traffic share")).containsExactly("no traffic");
 
         browser.click("#pause");
         browser.awaitText("window", "cover the last minute");
         assertThat(column("endpoints", "Cache hits")).containsExactly("10%");
-        // The line of load has a gap for the pause, and nothing from before the minute.
+        // The line of load has nothing from before the minute either.
         assertThat(loadLine()).containsOnlyOnce("M").doesNotContain("L");
 
         picker.clock.advance(Duration.ofSeconds(60));
@@ -69,7 +70,6 @@ class StatusPageOverTimeTest extends StatusPageRig {
     @Test
     void saysThatNoCheckIsFailingOnlyWhileItIsLiveAndThePickerServes() throws Exception {
         try (var picker = new TestPicker(1, "--preflight=warn")) {
-            picker.engines.get(0).models = exchange -> MockEngine.send(exchange, "{\"data\":[{\"id\":\"m\"}]}");
             browser.open(picker.server.metricsPort());
             browser.awaitText("checks", ALL_CLEAR);
 
@@ -172,7 +172,7 @@ class StatusPageOverTimeTest extends StatusPageRig {
         picker.server.datastore().requestStarted(picker.endpoints().get(picker.rankOf(order.get(1))));
 
         browser.awaitText("outdated", "out of date");
-        assertThat(browser.textOf("summary")).contains("1 request in flight");
+        browser.awaitText("summary", "1 request in flight");
         assertThat(browser.selection()).isEqualTo(selected);
 
         browser.click("h1");

@@ -149,7 +149,6 @@ class StatusPageTest extends StatusPageRig {
         browser.click("summary");
 
         assertReadableAtEachWidth("one-pool");
-        browser.emulate(375, "light");
         assertThat(browser.textOf("decisions")).contains(model).containsPattern("\\d\\d:\\d\\d:\\d\\d");
         assertThat(column("endpoints", "Rank")).containsExactlyInAnyOrder(picker.address(0), picker.address(1));
         assertThat(column("endpoints", "Cache hits")).contains("64%");
@@ -166,8 +165,9 @@ class StatusPageTest extends StatusPageRig {
                         .as("at %d px, %s", width, scheme)
                         .isEmpty();
             }
-            browser.screenshot(name + "-" + width);
         }
+        browser.emulate(375, "light");
+        browser.screenshot(name);
     }
 
     @Test
@@ -212,7 +212,7 @@ class StatusPageTest extends StatusPageRig {
         browser.awaitPoll();
 
         assertThat(column("pools", "Pool")).hasSize(10).startsWith("p12", "p1", "p2");
-        assertThat(column("pools", "First token, last minute"))
+        assertThat(column("pools", "First token"))
                 .startsWith(
                         "p95 3 s target 1 s, met by 0%", "p95 200 ms target 1 s, met by 100%", "no answers target 1 s");
         // Each rank's share is a share of its own pool's traffic.

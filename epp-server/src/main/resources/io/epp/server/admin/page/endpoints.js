@@ -78,7 +78,8 @@ function endpointTable(shown, all, trafficOf) {
     }));
 }
 
-function showEndpoints({endpoints, isLive, at}) {
+function showEndpoints(view) {
+  const {endpoints} = view;
   const search = byId('find').value.trim();
   const byLoad = byId('order').value === 'load';
   const listed = endpoints
@@ -89,7 +90,6 @@ function showEndpoints({endpoints, isLive, at}) {
   const first = endpointPage * PAGE_ROWS;
   const shown = listed.slice(first, first + PAGE_ROWS);
   const isRecent = endpoints.some(({lastMinute}) => lastMinute.requests || lastMinute.promptTokens);
-  const minute = isLive ? 'the last minute' : `the minute before ${clockTime(at)}`;
 
   render('endpoints', shown.length
     ? endpointTable(shown, endpoints, endpoint => isRecent ? endpoint.lastMinute : endpoint)
@@ -102,6 +102,6 @@ function showEndpoints({endpoints, isLive, at}) {
   byId('next').ariaDisabled = endpointPage === lastPage;
   byId('window').hidden = !shown.length;
   render('window', isRecent
-    ? `Traffic share and cache hits cover ${minute}.`
-    : `No request came in ${minute}, so traffic share and cache hits count from when each rank joined.`);
+    ? `Traffic share and cache hits cover ${minuteOf(view)}.`
+    : `No request came in ${minuteOf(view)}, so traffic share and cache hits count from when each rank joined.`);
 }

@@ -10,6 +10,9 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : '
 const clockTime = date => date.toLocaleTimeString('en-GB');
 const inPool = item => item.pool ? `${item.pool}: ` : '';
 
+/** Names the minute that the figures cover, which is no longer the last one once the page has stopped updating. */
+const minuteOf = ({isLive, at}) => isLive ? 'the last minute' : `the minute before ${clockTime(at)}`;
+
 /** An endpoint that was given by its address has that as its name too. */
 const nameAndAddress = ({name, address}) => name === address ? name : `${name} (${address})`;
 

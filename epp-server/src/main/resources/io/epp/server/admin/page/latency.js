@@ -46,8 +46,9 @@ function targetsNote(times) {
 }
 
 /** Shows the only pool, or the chosen one. The table of pools has the others. */
-function showLatency({latency, pool}) {
-  const shown = latency.find(item => (item.pool ?? '') === pool);
+function showLatency(view) {
+  const shown = view.latency.find(item => (item.pool ?? '') === view.pool);
+  render('latency-title', `Latency in ${minuteOf(view)}`);
   byId('one-pool').hidden = !shown;
   if (shown) {
     render('latency',

@@ -38,7 +38,8 @@ function showPools(view) {
   byId('fleet').hidden = !listed.length;
   byId('all-pools').hidden = listed.length <= SHOWN_POOLS;
   render('all-pools', showsAllPools ? `Show only ${SHOWN_POOLS}` : `Show all ${listed.length}`);
-  render('pools', table(['Pool', 'State', 'Port', 'Ranks', 'In flight', 'First token, last minute', 'Later tokens, last minute'],
+  render('pools-window', `The times cover ${minuteOf(view)}. Broken and slow pools are listed first.`);
+  render('pools', table(['Pool', 'State', 'Port', 'Ranks', 'In flight', 'First token', 'Later tokens'],
     listed.slice(0, showsAllPools ? Infinity : SHOWN_POOLS).map(pool => row(pool.name, [pool.name],
       poolState(pool, view),
       cell('note', pool.port ?? 'none'),
