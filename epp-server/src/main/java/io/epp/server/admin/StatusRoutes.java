@@ -1,34 +1,29 @@
 package io.epp.server.admin;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.google.common.collect.Streams;
-import com.google.common.hash.Hashing;
+import io.epp.datastore.Clock;
 import io.epp.datastore.Endpoint;
 import io.epp.server.checks.Finding;
 import io.epp.server.checks.PoolView;
-import io.epp.server.decisions.Decision;
 import io.epp.server.pool.Pool;
+import io.epp.server.pool.PoolSettings;
 import io.epp.server.pool.PoolStatus;
 import io.epp.server.pool.Pools;
+import io.epp.server.support.Version;
 import io.netty.handler.codec.http.QueryStringDecoder;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.net.URI;
-import java.util.Base64;
-import java.util.Comparator;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The status page and the debug routes. Any thread. */
 public final class StatusRoutes implements MetricsServer.Routes {
-    private static final int DEFAULT_DECISIONS = 50;
 
     /** A pool, as {@code /debug/pools} gives it. The port is left out if the pool names none. */
     private record PoolJson(
@@ -60,24 +55,37 @@ public final class StatusRoutes implements MetricsServer.Routes {
         }
     }
 
+    /**
+     * This process, as {@code /debug/picker} gives it.
+     *
+     * @param decisionsKept by each pool; 0 while there is no pool
+     */
+    private record PickerJson(
+            String version,
+            String state,
+            String preflight,
+            String startedAt,
+            double uptimeSeconds,
+            int decisionsKept) {}
+
+    private final MetricsServer.Page page = StatusPage.assemble();
+    private final DecisionFinder decisions = new DecisionFinder();
+    private final Instant startedAt = Instant.now();
     private final Pools pools;
+    private final PoolSettings settings;
+    private final Supplier<PickerState> state;
+    private final Clock clock;
+    private final long startNanos;
     private final boolean open;
-    private final MetricsServer.Page page;
 
     /** With {@code open}, clients on other hosts are answered even without token auth. */
-    public StatusRoutes(Pools pools, boolean open) {
+    public StatusRoutes(Pools pools, PoolSettings settings, Supplier<PickerState> state, Clock clock, boolean open) {
         this.pools = pools;
+        this.settings = settings;
+        this.state = state;
+        this.clock = clock;
         this.open = open;
-        // One document, so that a browser without a token can still get the form that asks for it.
-        String style = resource("status.css");
-        String script = resource("status.js");
-        page = new MetricsServer.Page(
-                "text/html; charset=utf-8",
-                resource("status.html")
-                        .replace("<style></style>", "<style>" + style + "</style>")
-                        .replace("<script></script>", "<script>" + script + "</script>"),
-                "default-src 'none'; connect-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'; style-src "
-                        + digestOf(style) + "; script-src " + digestOf(script));
+        startNanos = clock.nanos();
     }
 
     @Override
@@ -95,6 +103,15 @@ public final class StatusRoutes implements MetricsServer.Routes {
         Map<String, List<String>> query = new QueryStringDecoder(uri).parameters();
         return switch (uri.getPath()) {
             case "/" -> page;
+            case "/debug/picker" -> json("picker", picker());
+            case "/debug/latency" ->
+                json(
+                        "latency",
+                        ofEach(
+                                        query,
+                                        pool -> Stream.of(LatencyJson.of(
+                                                pool, settings.bodies().targets())))
+                                .toList());
             case "/debug/pools" ->
                 json("pools", statuses(query).map(PoolJson::of).toList());
             case "/debug/checks" -> json("checks", checksFor(query));
@@ -107,9 +124,29 @@ public final class StatusRoutes implements MetricsServer.Routes {
                                                 pool.view(), pool.services().decisions())
                                                 .stream())
                                 .toList());
-            case "/debug/decisions" -> json("decisions", decisionsFor(query));
+            case "/debug/decisions" ->
+                json(
+                        "decisions",
+                        decisions.find(
+                                ofEach(
+                                        query,
+                                        pool -> pool.services().decisions().decisions()),
+                                query));
             default -> null;
         };
+    }
+
+    private PickerJson picker() {
+        return new PickerJson(
+                Version.CURRENT,
+                Json.lowerCase(state.get()),
+                Json.lowerCase(settings.preflight()),
+                startedAt.toString(),
+                (double) (clock.nanos() - startNanos) / 1e9,
+                pools.running().stream()
+                        .mapToInt(pool -> pool.services().decisions().size())
+                        .max()
+                        .orElse(0));
     }
 
     private static boolean asksFor(Map<String, List<String>> query, String pool) {
@@ -142,42 +179,7 @@ public final class StatusRoutes implements MetricsServer.Routes {
                 .toList();
     }
 
-    private static MetricsServer.Page json(String key, List<?> items) {
-        return new MetricsServer.Page("application/json", Json.of(Map.of(key, items)), "default-src 'none'");
-    }
-
-    private List<InPool<DecisionJson>> decisionsFor(Map<String, List<String>> query) {
-        List<String> ids = query.get("requestId");
-        String limit =
-                query.getOrDefault("limit", List.of("" + DEFAULT_DECISIONS)).get(0);
-        if (!limit.matches("\\d{1,9}")) {
-            throw new IllegalArgumentException("limit must be a whole number");
-        }
-        return ofEach(query, pool -> pool.services().decisions().decisions())
-                .filter(decision -> ids == null
-                        || ids.stream()
-                                .map(Decision::shortened)
-                                .anyMatch(decision.item().requestId()::equals))
-                .sorted(Comparator.comparing(
-                                (InPool<Decision> decision) -> decision.item().time())
-                        .reversed())
-                .limit(Integer.parseInt(limit))
-                .map(decision -> new InPool<>(decision.pool(), DecisionJson.of(decision.item())))
-                .toList();
-    }
-
-    private static String resource(String name) {
-        try (InputStream in = Objects.requireNonNull(StatusRoutes.class.getResourceAsStream(name))) {
-            // A browser hashes the text with its line ends normalised.
-            return new String(in.readAllBytes(), UTF_8).replace("\r\n", "\n");
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
-
-    private static String digestOf(String text) {
-        return "'sha256-"
-                + Base64.getEncoder()
-                        .encodeToString(Hashing.sha256().hashString(text, UTF_8).asBytes()) + "'";
+    private static MetricsServer.Page json(String key, Object value) {
+        return new MetricsServer.Page("application/json", Json.of(Map.of(key, value)), "default-src 'none'");
     }
 }

@@ -40,9 +40,6 @@ public final class CostScorer implements Scorer, LeaseObserver {
     /** Another replica has probably sent the prefix to its home, but load must still be able to outweigh that. The replay chose the value. */
     private static final double HOME_DISCOUNT = 0.7;
 
-    /** Lowers every score but the winner's, so that ties go to the endpoint picked longest ago. It is too small to outweigh another scorer. */
-    private static final double RUNNER_UP_MARGIN = 1e-9;
-
     record Parameters(
             @Default("4") double missPenalty,
             @Nullable String prefixMatchInfoProducerName,
@@ -105,8 +102,13 @@ public final class CostScorer implements Scorer, LeaseObserver {
         }
         double leastCost = scores[cheapest];
         for (int i = 0; i < scores.length; i++) {
-            scores[i] = i == cheapest ? 1 : leastCost / scores[i] * (1 - RUNNER_UP_MARGIN);
+            scores[i] = i == cheapest ? 1 : leastCost / scores[i] * (1 - TIE_MARGIN);
         }
+    }
+
+    @Override
+    public String tieBreak() {
+        return "it had gone longest without being picked";
     }
 
     /** Sets each candidate's cost: its tokens of work, with that penalty for a needless miss, times the requests that would wait. */

@@ -8,6 +8,8 @@ import java.util.random.RandomGenerator;
 
 /** Takes the best few candidates without sorting them all. */
 final class Ranking {
+    static final String BY_DRAW = "it was drawn at random";
+
     private Ranking() {}
 
     /**
