@@ -16,7 +16,7 @@ import java.util.Set;
 
 /**
  * For a request with a TPOT target. A prefill stalls the answers beside it, so this adds to the default's cost, in each
- * endpoint's own seconds, the number of answers that the prefill would push past their targets. docs/tasks/latency.md has the rule.
+ * endpoint's own seconds, the number of answers that the prefill would push past their targets. docs/internals/routing.md has the rule.
  */
 public final class SlackScorer implements Scorer {
     static final String NAME = "slack-scorer";

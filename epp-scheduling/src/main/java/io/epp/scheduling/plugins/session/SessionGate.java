@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Holds new sessions while those under way fill every KV cache, since one more would make them all evict each other. It needs no
- * header: a request continues a session if it contains the end of that session's last prompt. docs/tasks/sessions.md says who waits.
+ * header: a request continues a session if it contains the end of that session's last prompt. docs/tasks/admission.md says who waits.
  */
 public final class SessionGate implements Gate, LeaseObserver, RequestObserver {
     public static final PluginType<Parameters> TYPE =
