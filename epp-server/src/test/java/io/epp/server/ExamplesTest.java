@@ -1,26 +1,25 @@
 package io.epp.server;
-import java.util.SplittableRandom;
-import static io.epp.testing.Eventually.eventually;
-import io.epp.datastore.kubernetes.KubernetesDiscovery;
-import io.epp.server.pool.ClusterSettings;
-import io.epp.datastore.kubernetes.PoolSource;
-import io.epp.testing.ApiServer;
-import io.epp.datastore.file.PoolsFile;
 
+import static io.epp.testing.Eventually.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.epp.datastore.Datastore;
 import io.epp.datastore.file.FileDiscovery;
 import io.epp.datastore.file.PoolsFile;
+import io.epp.datastore.kubernetes.KubernetesDiscovery;
+import io.epp.datastore.kubernetes.PoolSource;
 import io.epp.scheduling.config.ConfigLoader;
 import io.epp.server.Manual.Page;
+import io.epp.server.pool.ClusterSettings;
+import io.epp.testing.ApiServer;
 import io.epp.testing.RealParts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -109,11 +108,16 @@ class ExamplesTest {
         String namespace = api.newNamespace();
         api.apply(namespace, FleetIT.poolText("chat", 8000, 9002));
 
-        api.apply(namespace, Manual.page("docs/tasks/rollouts.md").blocks("yaml").get(0));
+        api.apply(
+                namespace, Manual.page("docs/tasks/rollouts.md").blocks("yaml").get(0));
 
         try (var discovery = KubernetesDiscovery.start(
                 api.admin(), new PoolSource.Pool(namespace, ClusterSettings.DEFAULT_GROUP, "chat"), new Datastore())) {
-            eventually(() -> assertThat(discovery.rules().resolve("chat", "", "", new SplittableRandom(1)).targetModel()).isIn("chat-v1", "chat-v2"));
+            eventually(() -> assertThat(discovery
+                            .rules()
+                            .resolve("chat", "", "", new SplittableRandom(1))
+                            .targetModel())
+                    .isIn("chat-v1", "chat-v2"));
         }
     }
 

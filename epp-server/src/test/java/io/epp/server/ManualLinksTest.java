@@ -22,7 +22,8 @@ class ManualLinksTest {
         if (parts[0].isEmpty()) {
             return from.anchors().contains(parts[1]);
         }
-        String target = Path.of(from.path()).resolveSibling(parts[0]).normalize().toString();
+        String target =
+                Path.of(from.path()).resolveSibling(parts[0]).normalize().toString();
         return !target.startsWith("..")
                 && Files.exists(RealParts.repository().resolve(target))
                 && (parts.length == 1 || Manual.page(target).anchors().contains(parts[1]));

@@ -27,7 +27,9 @@ class ManualCommandsTest {
 
         epp.parseArgs(GoFlags.normalize(words.toArray(String[]::new), epp.getCommandSpec()));
 
-        assertThat(epp.<EppCommand>getCommand().options.notices()).as("%s", page).isEmpty();
+        assertThat(epp.<EppCommand>getCommand().options.notices())
+                .as("%s", page)
+                .isEmpty();
     }
 
     @Test
