@@ -1,4 +1,6 @@
-# The sidecar's config: config/envoy.yaml of the repository, with the chart's values and a limit on a connection's age.
+# The sidecar's config: config/envoy.yaml or config/envoy-first-token.yaml of the repository, with the chart's values and a
+# limit on a connection's age.
+{{- $firstToken := eq (.Values.envoy.responses | default "all") "first-token" }}
 static_resources:
   listeners:
     - name: inference
@@ -22,6 +24,19 @@ static_resources:
                 common_http_protocol_options:
                   max_connection_duration: {{ div (int .Values.drainSeconds) 2 | max 1 }}s
                 http1_safe_max_connection_duration: true
+                {{- if $firstToken }}
+                # Tells the picker how each response ended.
+                access_log:
+                  - name: envoy.access_loggers.http_grpc
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.access_loggers.grpc.v3.HttpGrpcAccessLogConfig
+                      common_config:
+                        log_name: epp
+                        transport_api_version: V3
+                        buffer_size_bytes: 0
+                        grpc_service:
+                          envoy_grpc: {cluster_name: picker}
+                {{- end }}
                 route_config:
                   virtual_hosts:
                     - name: inference
@@ -37,11 +52,31 @@ static_resources:
                       mutations:
                         request_mutations:
                           - remove: x-gateway-destination-endpoint
+                  {{- if $firstToken }}
+                  # Shows a response's chunks until the picker has seen the first token. It must come before the other
+                  # ext_proc filter, so that responses reach it later. Its mode must be STREAMED, or bytes would be lost.
+                  - name: first_token
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
+                      stat_prefix: first_token
+                      grpc_service:
+                        envoy_grpc: {cluster_name: picker}
+                        initial_metadata: [{key: x-epp-filter, value: first-token}]
+                      failure_mode_allow: true
+                      message_timeout: 30s
+                      processing_mode: {request_header_mode: SKIP, response_header_mode: SKIP, response_body_mode: STREAMED}
+                      metadata_options:
+                        forwarding_namespaces:
+                          untyped: [epp.response]
+                  {{- end }}
                   - name: envoy.filters.http.ext_proc
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
                       grpc_service:
                         envoy_grpc: {cluster_name: picker}
+                        {{- if $firstToken }}
+                        initial_metadata: [{key: x-epp-filter, value: pick}]
+                        {{- end }}
                       failure_mode_allow: false
                       message_timeout: 30s
                       processing_mode:
@@ -49,7 +84,7 @@ static_resources:
                         request_body_mode: FULL_DUPLEX_STREAMED
                         request_trailer_mode: SEND
                         response_header_mode: SEND
-                        response_body_mode: FULL_DUPLEX_STREAMED
+                        response_body_mode: {{ $firstToken | ternary "NONE" "FULL_DUPLEX_STREAMED" }}
                         response_trailer_mode: SEND
                       # These tell the picker whether Envoy itself answered, and how each attempt ended.
                       response_attributes: [response.code_details, "metadata.filter_metadata['epp.retry'].attempts"]
@@ -57,7 +92,7 @@ static_resources:
                         forwarding_namespaces:
                           untyped: [envoy.lb, envoy.lb.subset_hint]
                         receiving_namespaces:
-                          untyped: [envoy.lb, epp.retry, epp.usage]
+                          untyped: [envoy.lb, epp.retry, {{ $firstToken | ternary "epp.response" "epp.usage" }}]
                   # Lists the addresses that the picker named, up to three, and allows one attempt at each.
                   - name: plan_retries
                     typed_config:

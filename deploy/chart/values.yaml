@@ -128,6 +128,8 @@ envoy:
   address: 0.0.0.0
   port: 8080
   workers: 2
+  # How much of each answer the picker sees: all, or first-token, which costs far less. See docs/reference/gateway.md.
+  responses: all
   resources:
     requests: {cpu: 500m, memory: 512Mi}
 

@@ -57,6 +57,10 @@
   {{- fail "the sidecar reads an InferencePool, and pool.mode=selector has none" }}
 {{- end }}
 
+{{- if and (eq (.envoy.responses | default "") "first-token") (not .envoy.enabled) }}
+  {{- fail "envoy.responses needs envoy.enabled=true; a gateway of your own takes the filters of config/envoy-first-token.yaml" }}
+{{- end }}
+
 {{- if and .tls.secretName (not .tls.enabled) }}
   {{- fail "tls.secretName needs tls.enabled=true" }}
 {{- end }}

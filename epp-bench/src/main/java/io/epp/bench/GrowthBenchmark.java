@@ -1,11 +1,11 @@
 package io.epp.bench;
-import io.epp.scheduling.api.Request;
-import java.util.concurrent.TimeUnit;
-import io.epp.scheduling.NoEndpointException;
-import io.epp.datastore.support.InvalidDocumentException;
 
+import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.scheduling.NoEndpointException;
+import io.epp.scheduling.api.Request;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.AuxCounters;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;

@@ -1,26 +1,26 @@
 package io.epp.bench;
-import io.epp.scheduling.Explainer;
-import io.epp.datastore.EngineMetrics;
-import io.epp.datastore.Endpoint;
-import java.util.Map;
-import io.epp.datastore.EndpointSpec;
-import java.util.stream.IntStream;
-import io.epp.scheduling.Telemetry;
-import io.epp.scheduling.config.ConfigLoader;
-import io.epp.scheduling.Policy;
-import io.epp.server.log.Logging;
-import java.util.ArrayDeque;
-import io.epp.scheduling.api.Request;
-import io.epp.scheduling.NoEndpointException;
-import io.epp.datastore.support.InvalidDocumentException;
-import io.epp.scheduling.Scheduler;
-import java.util.SplittableRandom;
-import io.epp.scheduling.Lease;
-import io.epp.datastore.Datastore;
 
 import io.epp.datastore.Address;
+import io.epp.datastore.Datastore;
+import io.epp.datastore.Endpoint;
+import io.epp.datastore.EndpointSpec;
+import io.epp.datastore.EngineMetrics;
+import io.epp.datastore.support.InvalidDocumentException;
+import io.epp.scheduling.Explainer;
+import io.epp.scheduling.Lease;
+import io.epp.scheduling.NoEndpointException;
+import io.epp.scheduling.Policy;
+import io.epp.scheduling.Scheduler;
+import io.epp.scheduling.Telemetry;
+import io.epp.scheduling.api.Request;
+import io.epp.scheduling.config.ConfigLoader;
+import io.epp.server.log.Logging;
 import io.epp.sim.workload.Text;
+import java.util.ArrayDeque;
+import java.util.Map;
 import java.util.Queue;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 
 /** A scheduler whose endpoints have fresh metrics, for the benchmarks of picks. The whole of a pick is under the scheduler's lock. */
 final class PickedPool {
@@ -36,14 +36,17 @@ final class PickedPool {
     PickedPool(String config, int cacheTokens, long indexBytes) throws InvalidDocumentException {
         Logging.configure(Logging.WARNINGS_ONLY);
         this.cacheTokens = cacheTokens;
-        Policy policy = new ConfigLoader(indexBytes).load(config, ConfigLoader.shippedText(config)).policy();
+        Policy policy = new ConfigLoader(indexBytes)
+                .load(config, ConfigLoader.shippedText(config))
+                .policy();
         scheduler = new Scheduler(policy, datastore, () -> 0, random, Telemetry.NONE);
     }
 
     void growTo(int endpoints) {
         datastore.replace(
                 IntStream.range(0, endpoints)
-                        .mapToObj(i -> new EndpointSpec("bench", "engine-" + i, new Address("127.0.0.1", i + 1), Map.of()))
+                        .mapToObj(i ->
+                                new EndpointSpec("bench", "engine-" + i, new Address("127.0.0.1", i + 1), Map.of()))
                         .toList(),
                 "benchmark");
         for (Endpoint endpoint : datastore.snapshot().endpoints()) {

@@ -63,6 +63,7 @@ class ChartTest {
             pool.mode=create,pool.version=v1alpha2,pool.matchLabels.a=b,pool.targetPorts={1,2} | has one port
             pool.mode=selector,pool.version=v1alpha2,pool.matchLabels.a=b,pool.targetPorts={1} | reads no InferencePool
             tls.enabled=false,tls.secretName=mine                       | needs tls.enabled=true
+            envoy.responses=first-token                                 | needs envoy.enabled=true
             drainSeconds=130                                            | must exceed drainSeconds
             state.url=redis://valkey,state.caSecret=c                   | needs a rediss:// state.url
             envoy.enabled=true,envoy.port=9090                          | must differ
@@ -334,13 +335,14 @@ class ChartTest {
     }
 
     /** So what {@link EnvoyTest} shows of the shipped config, such as failing closed, holds for the sidecar. */
-    @Test
-    void sidecarsConfigIsTheShippedOneWithALimitOnConnectionAge() throws Exception {
-        String sidecar = sidecarConfig("envoy.address=127.0.0.1")
+    @ParameterizedTest
+    @CsvSource({"all, envoy.yaml", "first-token, envoy-first-token.yaml"})
+    void sidecarsConfigIsTheShippedOneWithALimitOnConnectionAge(String responses, String file) throws Exception {
+        String sidecar = sidecarConfig("envoy.address=127.0.0.1,envoy.responses=" + responses)
                 .replaceFirst("common_http_protocol_options:\\s+max_connection_duration: 15s", "")
                 .replace("http1_safe_max_connection_duration: true", "");
 
-        Object shipped = new Yaml().load(Files.readString(RealParts.repository().resolve("config/envoy.yaml")));
+        Object shipped = new Yaml().load(Files.readString(RealParts.repository().resolve("config/" + file)));
         assertThat(new Yaml().<Object>load(sidecar)).isEqualTo(shipped);
     }
 

@@ -56,7 +56,8 @@ public final class Compare implements Callable<Integer> {
     @Option(
             names = "--envoy",
             paramLabel = "NAME=FILE",
-            description = "Also measures that picker behind the envoy on PATH, with a config that listens on 127.0.0.1:8080 and dials 127.0.0.1:9002. May be repeated.")
+            description =
+                    "Also measures that picker behind the envoy on PATH, with a config that listens on 127.0.0.1:8080 and dials 127.0.0.1:9002. May be repeated.")
     private List<String> envoys = new ArrayList<>();
 
     @Option(names = "--trace", paramLabel = "FILE", description = "A Mooncake trace, as a further workload.")

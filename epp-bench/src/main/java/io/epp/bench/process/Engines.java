@@ -1,11 +1,4 @@
 package io.epp.bench.process;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.ThreadLocalRandom;
-import io.netty.handler.codec.http.DefaultHttpContent;
-import io.netty.handler.codec.http.DefaultLastHttpContent;
-import io.netty.handler.codec.http.DefaultHttpResponse;
-import io.netty.handler.codec.http.HttpObject;
-import io.netty.handler.codec.http.HttpRequest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -19,6 +12,11 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.DefaultHttpResponse;
+import io.netty.handler.codec.http.DefaultLastHttpContent;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpVersion;
@@ -29,6 +27,8 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Collectors;
 
@@ -99,9 +99,12 @@ public final class Engines implements AutoCloseable {
             }
             if (part instanceof LastHttpContent && tokensLeft > 0) {
                 var head = new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK);
-                head.headers().set("content-type", "text/event-stream; charset=utf-8").set("transfer-encoding", "chunked");
+                head.headers()
+                        .set("content-type", "text/event-stream; charset=utf-8")
+                        .set("transfer-encoding", "chunked");
                 var unused = context.writeAndFlush(head);
-                sendTokenAt(context, System.nanoTime() + ThreadLocalRandom.current().nextLong(Load.TOKEN_GAP.toNanos()));
+                sendTokenAt(
+                        context, System.nanoTime() + ThreadLocalRandom.current().nextLong(Load.TOKEN_GAP.toNanos()));
             } else if (part instanceof LastHttpContent) {
                 sendPage(context);
             }
@@ -113,15 +116,20 @@ public final class Engines implements AutoCloseable {
 
         private void sendToken(ChannelHandlerContext context, long time) {
             boolean isLast = --tokensLeft == 0;
-            ByteBuf event = Unpooled.wrappedBuffer((isLast ? Messages.LAST : Messages.TOKEN).getResponseBody().getBody().asReadOnlyByteBuffer());
-            var unused = context.writeAndFlush(isLast ? new DefaultLastHttpContent(event) : new DefaultHttpContent(event));
+            ByteBuf event = Unpooled.wrappedBuffer((isLast ? Messages.LAST : Messages.TOKEN)
+                    .getResponseBody()
+                    .getBody()
+                    .asReadOnlyByteBuffer());
+            var unused =
+                    context.writeAndFlush(isLast ? new DefaultLastHttpContent(event) : new DefaultHttpContent(event));
             if (!isLast && context.channel().isActive()) {
                 sendTokenAt(context, time + Load.TOKEN_GAP.toNanos());
             }
         }
 
         private void sendPage(ChannelHandlerContext context) {
-            var answer = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK, page.retainedDuplicate());
+            var answer =
+                    new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK, page.retainedDuplicate());
             answer.headers()
                     .set("content-type", "text/plain; version=0.0.4; charset=utf-8")
                     .set("content-length", page.readableBytes());

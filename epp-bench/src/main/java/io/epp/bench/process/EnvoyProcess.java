@@ -14,7 +14,15 @@ final class EnvoyProcess implements AutoCloseable {
 
     /** Returns once Envoy listens. Its output goes to {@code log}. */
     EnvoyProcess(Path config, Path log) throws IOException, InterruptedException {
-        process = new ProcessBuilder("envoy", "-c", config.toString(), "--concurrency", "1", "--disable-hot-restart", "--log-level", "warn")
+        process = new ProcessBuilder(
+                        "envoy",
+                        "-c",
+                        config.toString(),
+                        "--concurrency",
+                        "1",
+                        "--disable-hot-restart",
+                        "--log-level",
+                        "warn")
                 .redirectErrorStream(true)
                 .redirectOutput(log.toFile())
                 .start();
@@ -22,7 +30,8 @@ final class EnvoyProcess implements AutoCloseable {
         for (int tenths = 0; !isListening(); tenths++) {
             if (!process.isAlive() || tenths > LONGEST_START_TENTHS) {
                 close();
-                throw new IOException("Envoy did not listen on port " + PORT + " with " + config + "; its output is in " + log);
+                throw new IOException(
+                        "Envoy did not listen on port " + PORT + " with " + config + "; its output is in " + log);
             }
             Thread.sleep(100);
         }

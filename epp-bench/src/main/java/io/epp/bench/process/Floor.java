@@ -1,6 +1,4 @@
 package io.epp.bench.process;
-import org.jspecify.annotations.Nullable;
-import io.netty.handler.ssl.SslContext;
 
 import com.google.protobuf.ByteString;
 import io.envoyproxy.envoy.service.ext_proc.v3.BodyMutation;
@@ -23,10 +21,12 @@ import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import io.netty.channel.EventLoopGroup;
+import io.netty.handler.ssl.SslContext;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The least that a picker on epp's stack can do: hold the body, name a fixed destination, and echo every byte. */
 public final class Floor extends ExternalProcessorGrpc.ExternalProcessorImplBase {
@@ -60,7 +60,7 @@ public final class Floor extends ExternalProcessorGrpc.ExternalProcessorImplBase
     /** It does not return. */
     static void serveHealth(String[] flags, EventLoopGroup loops) throws IOException, InterruptedException {
         on(portOf("--grpc-health-port=", flags), loops)
-.addService(new HealthStatusManager().getHealthService())
+                .addService(new HealthStatusManager().getHealthService())
                 .build()
                 .start()
                 .awaitTermination();

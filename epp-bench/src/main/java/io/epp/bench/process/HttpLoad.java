@@ -1,10 +1,8 @@
 package io.epp.bench.process;
-import io.epp.datastore.net.Transport;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Supplier;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.epp.datastore.net.Transport;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -20,6 +18,8 @@ import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Clients that send requests to Envoy at a fixed rate until closed, and check that every byte of each answer arrives. */
 @SuppressWarnings("FutureReturnValueIgnored") // A failure shows as an answer that is too short.
@@ -70,7 +70,8 @@ final class HttpLoad implements AutoCloseable {
         private long missing;
 
         Answer(Script script) {
-            missing = (long) (script.chunks() - 1) * Messages.TOKEN.getResponseBody().getBody().size()
+            missing = (long) (script.chunks() - 1)
+                            * Messages.TOKEN.getResponseBody().getBody().size()
                     + Messages.LAST.getResponseBody().getBody().size();
         }
 

@@ -1,11 +1,10 @@
 package io.epp.bench.process;
-import java.util.ArrayList;
-import io.epp.datastore.net.Transport;
-import io.epp.server.log.Logging;
-import java.util.List;
 
+import com.google.protobuf.CodedOutputStream;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
+import io.epp.datastore.net.Transport;
+import io.epp.server.log.Logging;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -23,8 +22,9 @@ import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.handler.ssl.SslContext;
 import io.netty.util.collection.IntObjectHashMap;
 import io.netty.util.collection.IntObjectMap;
-import com.google.protobuf.CodedOutputStream;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * The {@link Floor} without grpc-java or protobuf, on Netty's lowest HTTP/2 layer. It shows the most that replacing gRPC's streams could
@@ -77,13 +77,30 @@ public final class NettyFloor extends Http2FrameAdapter {
 
     @Override
     public void onSettingsRead(ChannelHandlerContext context, Http2Settings settings) throws Http2Exception {
-        handler.connection().local().flowController().incrementWindowSize(handler.connection().connectionStream(), WINDOW_BYTES);
+        handler.connection()
+                .local()
+                .flowController()
+                .incrementWindowSize(handler.connection().connectionStream(), WINDOW_BYTES);
     }
 
     @Override
-    public void onHeadersRead(ChannelHandlerContext context, int id, Http2Headers headers, int parent, short weight, boolean exclusive, int padding, boolean end) {
+    public void onHeadersRead(
+            ChannelHandlerContext context,
+            int id,
+            Http2Headers headers,
+            int parent,
+            short weight,
+            boolean exclusive,
+            int padding,
+            boolean end) {
         streams.put(id, new Stream(context.alloc().buffer(), new ArrayList<>()));
-        encoder.writeHeaders(context, id, new DefaultHttp2Headers().status("200").set("content-type", "application/grpc"), 0, false, context.newPromise());
+        encoder.writeHeaders(
+                context,
+                id,
+                new DefaultHttp2Headers().status("200").set("content-type", "application/grpc"),
+                0,
+                false,
+                context.newPromise());
     }
 
     @Override
@@ -94,12 +111,14 @@ public final class NettyFloor extends Http2FrameAdapter {
             return consumed;
         }
         ByteBuf bytes = stream.arrived().isReadable() ? stream.arrived().writeBytes(data) : data;
-        while (bytes.readableBytes() >= PREFIX_BYTES && bytes.readableBytes() - PREFIX_BYTES >= bytes.getInt(bytes.readerIndex() + 1)) {
+        while (bytes.readableBytes() >= PREFIX_BYTES
+                && bytes.readableBytes() - PREFIX_BYTES >= bytes.getInt(bytes.readerIndex() + 1)) {
             onMessage(context, id, stream, bytes.readSlice(bytes.skipBytes(1).readInt()));
         }
         stream.arrived().discardSomeReadBytes().writeBytes(data);
         if (end) {
-            encoder.writeHeaders(context, id, new DefaultHttp2Headers().set("grpc-status", "0"), 0, true, context.newPromise());
+            encoder.writeHeaders(
+                    context, id, new DefaultHttp2Headers().set("grpc-status", "0"), 0, true, context.newPromise());
             forget(id);
         }
         return consumed;

@@ -97,10 +97,10 @@ final class PickerProcess implements AutoCloseable {
 
     /** User and system time of all threads, so with compiling and collecting. */
     double cpuSeconds() {
- return cpuSecondsOf(process);
- }
+        return cpuSecondsOf(process);
+    }
 
- static double cpuSecondsOf(Process process) {
+    static double cpuSecondsOf(Process process) {
         return (double) process.info().totalCpuDuration().orElseThrow().toNanos() / 1e9;
     }
 

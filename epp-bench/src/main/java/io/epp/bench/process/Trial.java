@@ -111,8 +111,14 @@ final class Trial {
                 throw new IllegalStateException("it fell behind with " + config);
             }
             String name = "Agentic at " + ENVOY_RATE + "/s behind " + config;
-            awaitingIdle.put(name, new Window(new Load.Reading(ended, ended, 0, new long[0]), (double) window.toSeconds(), picker.cpuSeconds() - cpu));
-            report.accept(name + ": Envoy's CPU per request, ms", 1e3 * (envoy.cpuSeconds() - envoyCpu) / (double) ended);
+            awaitingIdle.put(
+                    name,
+                    new Window(
+                            new Load.Reading(ended, ended, 0, new long[0]),
+                            (double) window.toSeconds(),
+                            picker.cpuSeconds() - cpu));
+            report.accept(
+                    name + ": Envoy's CPU per request, ms", 1e3 * (envoy.cpuSeconds() - envoyCpu) / (double) ended);
         }
     }
 

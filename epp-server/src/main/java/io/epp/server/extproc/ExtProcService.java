@@ -1,11 +1,8 @@
 package io.epp.server.extproc;
-import java.util.concurrent.ConcurrentHashMap;
-import com.google.protobuf.ByteString;
-import java.util.Map;
 
+import com.google.protobuf.ByteString;
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorGrpc;
 import io.envoyproxy.envoy.service.ext_proc.v3.ExternalProcessorProto;
-import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.epp.datastore.support.Throttle;
 import io.epp.server.metrics.StreamMetrics;
@@ -25,7 +22,9 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.EventExecutor;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -39,7 +38,7 @@ public final class ExtProcService {
 
     private final WatchedResponses watched = new WatchedResponses();
     private final Map<EventExecutor, SharedFlush> flushes = new ConcurrentHashMap<>();
- private final Entrance entrance;
+    private final Entrance entrance;
     private final StreamMetrics metrics;
     private final EventLoopGroup loops;
     private final ExtProcSettings settings;
@@ -62,7 +61,7 @@ public final class ExtProcService {
     /** The services of one port, whose requests go to those pools. */
     public List<ServerServiceDefinition> forPools(PoolChooser pools) {
         Entrance own = entrance.to(pools);
- var process = ExternalProcessorGrpc.getProcessMethod();
+        var process = ExternalProcessorGrpc.getProcessMethod();
         ServerCallHandler<ByteString, ProcessingResponse> byRole = (call, headers) -> {
             String role = Objects.requireNonNullElse(headers.get(ROLE), "");
             return ServerCalls.<ByteString, ProcessingResponse>asyncBidiStreamingCall(
@@ -71,7 +70,10 @@ public final class ExtProcService {
         };
         return List.of(
                 ServerServiceDefinition.builder(ExternalProcessorGrpc.SERVICE_NAME)
-                        .addMethod(process.toBuilder(new MessageBytes(), process.getResponseMarshaller()).build(), byRole)
+                        .addMethod(
+                                process.toBuilder(new MessageBytes(), process.getResponseMarshaller())
+                                        .build(),
+                                byRole)
                         .build(),
                 new AccessLogs(watched).bindService());
     }

@@ -1,6 +1,6 @@
 package io.epp.server.extproc;
-import com.google.protobuf.ByteString;
 
+import com.google.protobuf.ByteString;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
 import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingResponse;
 import io.epp.server.body.request.Api;
@@ -63,7 +63,7 @@ final class ExtProcStream implements StreamObserver<ByteString>, RequestSide.Wai
     private @Nullable Future<?> timer;
     private boolean timerAwaitsFirstChunk;
     private boolean paused;
-static final boolean SHARES = Long.getLong("W", 2) > 0;
+    static final boolean SHARES = Long.getLong("W", 2) > 0;
 
     /** A message that had been asked for before the pause. No other is asked for until it has been handled. */
     private @Nullable ByteString heldBack;
@@ -89,7 +89,9 @@ static final boolean SHARES = Long.getLong("W", 2) > 0;
             heldBack = message;
             return;
         }
-        boolean isLater = state instanceof Open open && open.response().hasBegun() && !open.exchange().awaitsFirstOutput();
+        boolean isLater = state instanceof Open open
+                && open.response().hasBegun()
+                && !open.exchange().awaitsFirstOutput();
         attempt(() -> dispatch(MessageBytes.decode(message)));
         if (isLater && SHARES) {
             outbox.onChunkHandled(service.sharedFlush());

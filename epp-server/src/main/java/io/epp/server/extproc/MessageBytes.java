@@ -1,18 +1,18 @@
 package io.epp.server.extproc;
-import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
-import com.google.protobuf.UnsafeByteOperations;
-import io.epp.server.request.Rejection;
-import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
-import com.google.protobuf.ByteString;
 
-import com.google.protobuf.CodedInputStream;
-import com.google.protobuf.WireFormat;
-import io.grpc.MethodDescriptor;
-import io.grpc.KnownLength;
-import java.io.InputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import com.google.common.io.ByteStreams;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.UnsafeByteOperations;
+import com.google.protobuf.WireFormat;
+import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
+import io.epp.server.request.Rejection;
+import io.grpc.KnownLength;
+import io.grpc.MethodDescriptor;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 
 /**
  * Takes the gateway's messages from gRPC as bytes, and decodes them more cheaply than gRPC's own marshaller. That one copies a body twice,
@@ -49,7 +49,9 @@ final class MessageBytes implements MethodDescriptor.Marshaller<ByteString> {
                 ByteString chunk = fields.readBytes();
                 int next = fields.readTag();
                 if (next == 0 || (next == METADATA && fields.skipField(next) && fields.isAtEnd())) {
-                    return ProcessingRequest.newBuilder().setResponseBody(HttpBody.parseFrom(sharing(chunk))).build();
+                    return ProcessingRequest.newBuilder()
+                            .setResponseBody(HttpBody.parseFrom(sharing(chunk)))
+                            .build();
                 }
             }
             ProcessingRequest message = ProcessingRequest.parseFrom(sharing(bytes));
@@ -57,7 +59,8 @@ final class MessageBytes implements MethodDescriptor.Marshaller<ByteString> {
             boolean isMostlyChunk = message.getRequestBody().getBody().size() >= bytes.size() - bytes.size() / 16;
             return !message.hasRequestBody() || isMostlyChunk ? message : ProcessingRequest.parseFrom(bytes);
         } catch (IOException e) {
-            throw new Rejection(Rejection.Reason.GATEWAY_MISCONFIGURED, "the gateway sent something that is no ext_proc message");
+            throw new Rejection(
+                    Rejection.Reason.GATEWAY_MISCONFIGURED, "the gateway sent something that is no ext_proc message");
         }
     }
 

@@ -1,8 +1,9 @@
 package io.epp.server.extproc;
-import java.util.concurrent.TimeUnit;
+
+import io.netty.util.concurrent.EventExecutor;
 import java.util.ArrayList;
 import java.util.List;
-import io.netty.util.concurrent.EventExecutor;
+import java.util.concurrent.TimeUnit;
 
 /**
  * Lets the chunks of one loop's responses wait a moment, so that they go back to the gateway in one write. The write costs more than all

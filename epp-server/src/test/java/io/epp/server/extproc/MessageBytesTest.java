@@ -1,18 +1,18 @@
 package io.epp.server.extproc;
-import io.epp.server.request.Rejection;
-import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
-import com.google.protobuf.ByteString;
-import java.util.Random;
-import org.junit.jupiter.api.Test;
-import net.jqwik.api.Property;
-import net.jqwik.api.ForAll;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.Struct;
 import com.google.protobuf.Value;
 import io.envoyproxy.envoy.service.ext_proc.v3.HttpBody;
+import io.envoyproxy.envoy.service.ext_proc.v3.ProcessingRequest;
+import io.epp.server.request.Rejection;
+import java.util.Random;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
 
 class MessageBytesTest {
     @Property(seed = "20", tries = 300)
@@ -28,14 +28,24 @@ class MessageBytesTest {
             default -> sent.getResponseHeadersBuilder().setEndOfStream(true);
         }
         if (random.nextBoolean()) {
-            sent.getMetadataContextBuilder().putFilterMetadata("envoy.lb", Struct.newBuilder().putFields("key", Value.newBuilder().setStringValue("value").build()).build());
+            sent.getMetadataContextBuilder()
+                    .putFilterMetadata(
+                            "envoy.lb",
+                            Struct.newBuilder()
+                                    .putFields(
+                                            "key",
+                                            Value.newBuilder()
+                                                    .setStringValue("value")
+                                                    .build())
+                                    .build());
         }
         boolean hasMore = random.nextInt(4) == 0;
         sent.setObservabilityMode(hasMore);
 
         ProcessingRequest decoded = MessageBytes.decode(sent.build().toByteString());
 
-        assertThat(decoded).isEqualTo((sent.hasResponseBody() && !hasMore ? sent.clearMetadataContext() : sent).build());
+        assertThat(decoded)
+                .isEqualTo((sent.hasResponseBody() && !hasMore ? sent.clearMetadataContext() : sent).build());
     }
 
     @Test

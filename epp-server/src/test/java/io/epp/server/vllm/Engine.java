@@ -1,6 +1,4 @@
 package io.epp.server.vllm;
-import java.nio.file.Files;
-import java.nio.charset.StandardCharsets;
 
 import static io.epp.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -58,8 +56,6 @@ final class Engine {
     Duration cpuTime() {
         return process.info().totalCpuDuration().orElseThrow();
     }
-
-
 
     boolean isAlive() {
         return process.isAlive();

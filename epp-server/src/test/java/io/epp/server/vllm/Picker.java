@@ -54,10 +54,7 @@ final class Picker implements AutoCloseable {
     Picker(PoolFile pool, Index index, Map<String, String> environment, String... moreFlags) throws Exception {
         this.index = index;
         List<String> flags = new ArrayList<>(Jar.onLoopback(List.of(
-                pool.flag(),
-                "--config-text=" + config(index),
-                "--http-port=" + frontPort,
-                "--split-engine-ranks")));
+                pool.flag(), "--config-text=" + config(index), "--http-port=" + frontPort, "--split-engine-ranks")));
         flags.add("--preflight=warn");
         flags.addAll(List.of(moreFlags));
         if (index == Index.PRECISE) {

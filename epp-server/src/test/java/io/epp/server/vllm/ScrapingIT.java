@@ -1,13 +1,13 @@
 package io.epp.server.vllm;
-import java.util.Map;
-import io.epp.scheduling.config.ConfigLoader;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import java.time.Duration;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.epp.scheduling.config.ConfigLoader;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
 
 /** What the picker's default scraping costs a real engine's API server. Like {@link HealthIT}, it measures in real time. */
 @Order(10)
@@ -42,8 +42,11 @@ class ScrapingIT {
     }
 
     private static Use measure(List<Engine> engines, boolean underLoad, String... flags) throws Exception {
-        try (var picker = new Picker(PoolFile.of(engines), Picker.Index.APPROXIMATE, Map.of("VLLM_API_KEY", Setup.KEY), flags);
-                var load = underLoad ? new SteadyLoad(picker.client(Picker.Way.FRONT).port()) : null) {
+        try (var picker = new Picker(
+                        PoolFile.of(engines), Picker.Index.APPROXIMATE, Map.of("VLLM_API_KEY", Setup.KEY), flags);
+                var load = underLoad
+                        ? new SteadyLoad(picker.client(Picker.Way.FRONT).port())
+                        : null) {
             Thread.sleep(WINDOW.toMillis() / 3);
             long before = picker.metrics().sum("epp_scrapes_total");
             double cores = coresOf(engines.get(0));

@@ -55,7 +55,7 @@ final class VirtualScraper {
     private void takeTurn(Datastore view, ScrapePace pace, long now) {
         Endpoint endpoint = view.snapshot().endpoints().get(slot);
         if (isPaced && !pace.isDue(List.of(endpoint), longestPause, now)) {
- view.noteSkippedScrape(endpoint);
+            view.noteSkippedScrape(endpoint);
             return;
         }
         pace.onPage(now, PAGE_NANOS);

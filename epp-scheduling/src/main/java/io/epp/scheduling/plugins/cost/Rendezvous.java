@@ -1,11 +1,12 @@
 package io.epp.scheduling.plugins.cost;
-import io.epp.scheduling.api.Prompt;
-import io.epp.scheduling.api.PrefixMatch;
-import io.epp.datastore.Endpoint;
-import java.util.List;
-import io.epp.scheduling.api.Request;
-import io.epp.datastore.Address;
+
 import com.dynatrace.hash4j.hashing.Hashing;
+import io.epp.datastore.Address;
+import io.epp.datastore.Endpoint;
+import io.epp.scheduling.api.PrefixMatch;
+import io.epp.scheduling.api.Prompt;
+import io.epp.scheduling.api.Request;
+import java.util.List;
 
 /**
  * Lets replicas that cannot see each other's picks agree on a home for a new prefix, by rendezvous hashing. They would otherwise agree only
@@ -40,6 +41,8 @@ final class Rendezvous {
     /** It is the same in every replica, which a slot is not. */
     private static long nameOf(Endpoint endpoint) {
         Address address = endpoint.address();
-        return (long) address.ip().hashCode() << Integer.SIZE ^ (long) address.port() << Short.SIZE ^ endpoint.spec().engineRank();
+        return (long) address.ip().hashCode() << Integer.SIZE
+                ^ (long) address.port() << Short.SIZE
+                ^ endpoint.spec().engineRank();
     }
 }

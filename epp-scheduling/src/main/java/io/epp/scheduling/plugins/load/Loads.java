@@ -27,7 +27,7 @@ public final class Loads {
         }
         double whenUnknown = foreignSum / Math.max(1, known);
         othersMean = whenUnknown;
- double sum = 0;
+        double sum = 0;
         for (int i = 0; i < requests.length; i++) {
             requests[i] = candidates.get(i).inFlight() + (Double.isNaN(requests[i]) ? whenUnknown : requests[i]);
             sum += requests[i];

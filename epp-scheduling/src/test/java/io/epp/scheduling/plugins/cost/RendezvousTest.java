@@ -1,11 +1,12 @@
 package io.epp.scheduling.plugins.cost;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.epp.scheduling.TestPool;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import io.epp.scheduling.TestPool;
-
-import static org.assertj.core.api.Assertions.assertThat;
 
 class RendezvousTest {
     private static final int RANKS = 8;
