@@ -178,7 +178,8 @@ static_resources:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
           explicit_http_config:
-            http2_protocol_options: {}
+            # Past this many streams Envoy opens a second connection, which could reach another replica.
+            http2_protocol_options: {max_concurrent_streams: 40000}
       # The picker's certificate is self-signed by default, so it is not validated here.
       transport_socket:
         name: envoy.transport_sockets.tls

@@ -42,6 +42,8 @@ jobs:
       packages: write
     env:
       GH_TOKEN: ${{ github.token }}
+      # The host of a registry that takes the workflow's token, such as GitHub's own.
+      REGISTRY: ${{ vars.REGISTRY }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -55,11 +57,11 @@ jobs:
           sudo apt-get install --yes bubblewrap debian-archive-keyring mmdebstrap qemu-user-static unzip
       - name: Log in to the registry
         run: |
-          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          docker login "${REGISTRY:?Set the repository variable REGISTRY}" --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          helm registry login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
       - name: Push an image for each architecture, and one tag for both
         run: |
-          image=ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}
+          image=$REGISTRY/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}
           for arch in amd64 arm64; do
             mvn --batch-mode -Dquick -Dmaven.test.skip "-Dimage.arch=$arch" "-Dimage.push=$image-$arch" package
           done
@@ -68,7 +70,7 @@ jobs:
       - name: Push the chart
         run: |
           helm package deploy/chart --destination target
-          helm push target/epp-*.tgz "oci://ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/charts"
+          helm push target/epp-*.tgz "oci://$REGISTRY/${GITHUB_REPOSITORY_OWNER,,}/charts"
       - name: Draft the release
         run: |
           cp epp-server/target/{epp.jar,epp.cdx.json} target

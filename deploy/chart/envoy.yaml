@@ -189,7 +189,7 @@ static_resources:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
           explicit_http_config:
-            http2_protocol_options: {}
+            http2_protocol_options: {{ $firstToken | ternary "{max_concurrent_streams: 40000}" "{}" }}
       {{- if .Values.tls.enabled }}
       # The picker is in the same pod, so its certificate is not validated.
       transport_socket:

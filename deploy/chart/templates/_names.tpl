@@ -10,8 +10,10 @@
 {{ regexReplaceAll "([a-z0-9])([A-Z])" .Chart.Name "${1}-${2}" | lower | replace "_" "-" | trimAll "-" }}
 {{- end }}
 
+{{/* An alias that takes the full name of version 0.1.0 gets its selector too, since a Deployment's cannot change. */}}
 {{- define "epp.appName" -}}
-{{ include "epp.shorten" (.Values.nameOverride | default (include "epp.alias" .)) }}
+{{- $keepsName := eq (.Values.fullnameOverride | default "") (print .Release.Name "-epp") -}}
+{{ include "epp.shorten" (.Values.nameOverride | default ($keepsName | ternary "epp" (include "epp.alias" .))) }}
 {{- end }}
 
 {{- define "epp.name" -}}
@@ -55,7 +57,7 @@ epp-{{ .Release.Namespace }}-{{ include (include "epp.namesLease" . | empty | te
 app.kubernetes.io/name: {{ include "epp.appName" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- /* Two aliases may share a nameOverride if their full names differ. */}}
-{{- if and .Values.nameOverride .Values.fullnameOverride }}
+{{- if and .Values.nameOverride .Values.fullnameOverride (not (include "epp.hasPlainName" .)) }}
 app.kubernetes.io/component: {{ .Values.fullnameOverride | quote }}
 {{- end }}
 {{- end }}

@@ -49,7 +49,7 @@
 {{- if and $.Release.IsUpgrade (include "epp.isAlias" $) (not .nameOverride) (not .fullnameOverride) }}
   {{- $old := (lookup "apps/v1" "Deployment" $.Release.Namespace (print $.Release.Name "-epp")).metadata }}
   {{- if and $old (not (hasKey ($old.labels | default dict) "helm.sh/chart")) }}
-    {{- fail (printf "the alias %s now names its objects, so this upgrade would remove the picker %s; set nameOverride=epp to keep it, or nameOverride=%s to go ahead" $.Chart.Name $old.name (include "epp.alias" $)) }}
+    {{- fail (printf "the alias %s now names its objects, so this upgrade would remove the picker %s; set nameOverride=epp to keep it, under one alias only, or nameOverride=%s to go ahead" $.Chart.Name $old.name (include "epp.alias" $)) }}
   {{- end }}
 {{- end }}
 

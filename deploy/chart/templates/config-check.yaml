@@ -28,6 +28,14 @@
 {{- range .Values.extraInitContainers }}
   {{- if not .restartPolicy }}{{ $initContainers = append $initContainers . }}{{ end }}
 {{- end }}
+{{- /* A volume that only another container needs may be one that two pods cannot hold. */}}
+{{- $mounted := list }}
+{{- range append $initContainers (dict "volumeMounts" (include "epp.mounts" . | fromYamlArray)) }}
+  {{- range .volumeMounts }}{{ $mounted = append $mounted .name }}{{ end }}
+{{- end }}
+{{- range include "epp.volumes" . | fromYamlArray }}
+  {{- if has .name $mounted }}{{ $volumes = append $volumes . }}{{ end }}
+{{- end }}
 apiVersion: batch/v1
 kind: Job
 {{ include "epp.metadata" (list . $name (dict "annotations" $hook)) }}
@@ -67,5 +75,4 @@ spec:
             {{- include "epp.mounts" . | trim | nindent 12 }}
       volumes:
         {{- toYaml $volumes | nindent 8 }}
-        {{- include "epp.volumes" . | indent 8 }}
 {{- end }}

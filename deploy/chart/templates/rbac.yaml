@@ -24,11 +24,12 @@ rules:
     resources: [inferencemodels]
     verbs: [get, list, watch]
   {{- end }}
-  {{- if include "epp.elects" . }}
+  # The old leader needs this until the end of an upgrade that turns election off.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [{{ include "epp.leaseName" . }}]
     verbs: [get, update]
+  {{- if include "epp.elects" . }}
   # RBAC cannot limit create to a name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

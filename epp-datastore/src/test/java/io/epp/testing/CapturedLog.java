@@ -6,6 +6,7 @@ import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
 
 /** What the project logs, on any thread, while this is open. */
@@ -31,6 +32,15 @@ public final class CapturedLog extends AppenderBase<ILoggingEvent> implements Au
     /** Warnings and errors. */
     public List<String> warnings() {
         return atLeast(Level.WARN);
+    }
+
+    /** The values of that field, in the lines that have it. */
+    public List<String> fields(String name) {
+        return events.stream()
+                .flatMap(event -> Stream.ofNullable(event.getKeyValuePairs()).flatMap(List::stream))
+                .filter(field -> field.key.equals(name))
+                .map(field -> String.valueOf(field.value))
+                .toList();
     }
 
     private List<String> atLeast(Level level) {

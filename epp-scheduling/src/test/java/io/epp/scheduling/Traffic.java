@@ -70,6 +70,12 @@ public final class Traffic {
             return this;
         }
 
+        /** The gateway shows no more of the answer. */
+        public Call hideRest() {
+            progress.onUnseen(0, 0);
+            return this;
+        }
+
         /** With 0 tokens, the answer has no usage. */
         public Latency end(int outputTokens) {
             Usage usage = outputTokens == 0 ? null : new Usage(request.prompt().tokens(), outputTokens, 0);

@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The names of the chart's objects, alone and under aliases in an umbrella chart. */
 class ChartNamesTest {
@@ -106,8 +107,9 @@ class ChartNamesTest {
                 .doesNotHaveDuplicates();
     }
 
-    @Test
-    void upgradeDoesNotRenameAReleasedAliasUnasked() throws Exception {
+    @ParameterizedTest
+    @ValueSource(strings = {"chat.nameOverride=epp", "chat.fullnameOverride=r-epp"})
+    void upgradeDoesNotRenameAReleasedAliasUnasked(String keepsName) throws Exception {
         ApiServer api = ApiServer.shared();
         String namespace = api.newNamespace();
         Manifest before =
@@ -116,7 +118,7 @@ class ChartNamesTest {
 
         assertThatThrownBy(() -> Helm.install(today, api, namespace, "r", "--no-hooks"))
                 .hasMessageContaining("set nameOverride=epp to keep it");
-        assertThat(Helm.install(today, api, namespace, "r", "--no-hooks", "chat.nameOverride=epp")
+        assertThat(Helm.install(today, api, namespace, "r", "--no-hooks", keepsName)
                         .names())
                 .containsExactlyInAnyOrderElementsOf(before.names());
     }

@@ -38,7 +38,7 @@ class ChartOptionsTest {
             topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}]
             securityContext: {readOnlyRootFilesystem: false}
             extraEnvFrom: [{secretRef: {name: keys}}]
-            extraVolumes: [{name: plugins, emptyDir: {}}]
+            extraVolumes: [{name: plugins, emptyDir: {}}, {name: models, persistentVolumeClaim: {claimName: models}}]
             extraVolumeMounts: [{name: plugins, mountPath: /plugins}]
             extraInitContainers: [{name: fetch, image: fetch}, {name: proxy, image: proxy, restartPolicy: Always}]
             extraContainers: [{name: tokenizer, image: tokenizer}]
@@ -101,6 +101,7 @@ class ChartOptionsTest {
                         release.only(Service.class).getSpec().getSelector().get("app.kubernetes.io/name"));
         assertThat(pod.at("/spec").findValuesAsString("image")).containsExactlyInAnyOrder("fetch", "epp:test");
         assertThat(pod.at("/spec/containers").findValuesAsString("mountPath")).containsExactly("/config", "/plugins");
+        assertThat(pod.at("/spec/volumes").findValuesAsString("name")).containsExactly("config", "plugins");
         assertThat(Helm.template("--no-hooks=false", "configCheck.enabled=false")
                         .kinds())
                 .doesNotContain("Job");

@@ -118,7 +118,8 @@ class ChartTest {
                         "inference.networking.x-k8s.io/inferencemodelrewrites" + READ,
                         "inference.networking.x-k8s.io/inferencemodels" + READ,
                         "llm-d.ai/inferenceobjectives" + READ,
-                        "llm-d.ai/inferencemodelrewrites" + READ);
+                        "llm-d.ai/inferencemodelrewrites" + READ,
+                        "coordination.k8s.io/leases [get, update] [epp-serving-llama.llm-d.ai]");
         assertThat(grants(release.only(ClusterRole.class).getRules()))
                 .containsExactlyInAnyOrder(
                         "authentication.k8s.io/tokenreviews [create]",
@@ -136,7 +137,9 @@ class ChartTest {
         assertThat(release.kinds())
                 .containsExactlyInAnyOrder(
                         "ServiceAccount", "Role", "RoleBinding", "ConfigMap", "Service", "Deployment");
-        assertThat(grants(release.only(Role.class).getRules())).containsExactly("/pods" + READ);
+        assertThat(grants(release.only(Role.class).getRules()))
+                .filteredOn(grant -> !grant.contains("leases"))
+                .containsExactly("/pods" + READ);
         assertThat(picker(release).getArgs())
                 .contains(
                         "--pool-name=llama",
@@ -190,11 +193,11 @@ class ChartTest {
     }
 
     @Test
-    void activeReplicasGetNoLeaseAndLeaveOneAtATime() throws Exception {
+    void activeReplicasCreateNoLeaseAndLeaveOneAtATime() throws Exception {
         Manifest release = install("replicas=3", "leaderElection=false");
 
         assertThat(picker(release).getArgs()).doesNotContain("--ha-enable-leader-election");
-        assertThat(grants(release.only(Role.class).getRules())).noneMatch(grant -> grant.contains("leases"));
+        assertThat(grants(release.only(Role.class).getRules())).noneMatch(grant -> grant.contains("create"));
         assertThat(release.only(PodDisruptionBudget.class)
                         .getSpec()
                         .getMaxUnavailable()

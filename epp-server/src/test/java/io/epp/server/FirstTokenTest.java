@@ -1,10 +1,14 @@
 package io.epp.server;
 
+import static io.epp.testing.Eventually.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
 import com.sun.net.httpserver.HttpExchange;
+import io.epp.server.log.Logging;
 import io.epp.testing.CapturedLog;
 import io.epp.testing.RealParts;
 import java.io.IOException;
@@ -30,6 +34,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.slf4j.LoggerFactory;
 
 /** The two-filter set-up of {@code config/envoy-first-token.yaml}, on real Envoy. */
 class FirstTokenTest {
@@ -110,7 +115,7 @@ class FirstTokenTest {
 
         assertThat(settingsOf(FILE))
                 .containsSubsequence(usual.stream()
-                        .filter(line -> !line.contains("response_body_mode") && !line.contains("epp.usage"))
+                        .filter(line -> !line.matches(".*(response_body_mode|epp.usage|http2_protocol_options).*"))
                         .toList());
     }
 
@@ -145,6 +150,29 @@ class FirstTokenTest {
         assertThat(picker.sum("llm_d_epp_response_size_bytes_sum")).isEqualTo(OPENING.length() + 10 * TOKEN.length());
         assertThat(outcomes("answered")).isOne();
         assertThat(picker.sum("epp_unjoined_responses_total")).isZero();
+    }
+
+    @Test
+    void largeFirstEventDoesNotShrinkTheEstimateOfTheRest() throws Exception {
+        ((Logger) LoggerFactory.getLogger(Logging.USAGE_LOGGER)).setLevel(Level.INFO);
+        String echo = TOKEN.replace("\"a\"", "\"" + "p".repeat(3000) + "\"");
+        String rest = TOKEN.replace("\"a\"", "\"" + "t".repeat(401 - TOKEN.length()) + "\"")
+                .repeat(100);
+        start(config -> config, "--usage-log").answer = exchange -> {
+            stepThrough(exchange, echo);
+            write(exchange, rest);
+            exchange.close();
+        };
+
+        try (InputStream answer = open(chat())) {
+            read(answer, echo);
+            goOn.release();
+            read(answer, rest);
+            assertThat(answer.read()).isEqualTo(-1);
+        }
+
+        picker.awaitIdle();
+        eventually(() -> assertThat(log.fields("completionTokens")).containsExactly("101"));
     }
 
     @Test

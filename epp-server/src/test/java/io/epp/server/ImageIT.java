@@ -6,6 +6,7 @@ import static java.nio.file.attribute.PosixFilePermission.OTHERS_EXECUTE;
 import static java.nio.file.attribute.PosixFilePermission.OTHERS_READ;
 import static java.nio.file.attribute.PosixFilePermission.OWNER_EXECUTE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.epp.testing.ApiServer;
 import io.epp.testing.RealParts;
@@ -205,6 +206,29 @@ class ImageIT {
         assertThat(sandbox.run("java", "--list-modules").lines().map(line -> line.split("@")[0]))
                 .contains(
                         tool("jdeps", arguments.toArray(String[]::new)).strip().split(","));
+    }
+
+    @Test
+    void imageIsSmall() throws Exception {
+        assertThat(Files.size(Path.of(System.getProperty("epp.image")))).isLessThan(130_000_000);
+    }
+
+    @Test
+    void checkBeforeAnUpgradePassesAGoodConfigAndNamesATypo() throws Exception {
+        JsonNode check = Helm.template("--no-hooks=false").tree("Job").at("/spec/template/spec/containers/0");
+        String[] command = Stream.concat(
+                        image.list("Entrypoint").stream(),
+                        check.get("args").valueStream().map(JsonNode::asString))
+                .toArray(String[]::new);
+        Path config = Files.createTempDirectory(folder, "config");
+        String text = TestPicker.config("{type: queue-scorer}").replace("--config-text=", "");
+        sandbox.mount(config, "/config");
+
+        Files.writeString(config.resolve("config.yaml"), text);
+        assertThat(sandbox.run(command)).contains("/config/config.yaml");
+
+        Files.writeString(config.resolve("config.yaml"), text.replace("scorer", "scorrer"));
+        assertThatThrownBy(() -> sandbox.run(command)).hasMessageContaining("queue-scorrer");
     }
 
     /** The sandbox's user owns the unpacked files, so only this test shows that other users may use them. */

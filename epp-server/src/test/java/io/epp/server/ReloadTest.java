@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -108,6 +109,20 @@ class ReloadTest {
         try (var picker = new TestPicker(2, flags)) {
             assertScoresWith(picker, "third");
             assertThat(picker.sum("epp_config_refused")).isZero();
+        }
+    }
+
+    @Test
+    void keptConfigThatNoLongerLoadsGivesWayToTheFile() throws Exception {
+        Path kept = Files.createDirectory(folder.resolve("kept"));
+        String[] flags = {mount(plugins("{type: queue-scorer, name: mine}")), "--last-good-config-dir=" + kept};
+        new TestPicker(2, flags).close();
+        try (Stream<Path> copies = Files.list(kept)) {
+            Files.writeString(copies.findFirst().orElseThrow(), "old\n" + plugins("{type: plugin-that-has-gone}"));
+        }
+
+        try (var picker = new TestPicker(2, flags)) {
+            assertScoresWith(picker, "mine");
         }
     }
 

@@ -1,6 +1,7 @@
 package io.epp.bench.process;
 
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Path;
 
@@ -42,7 +43,7 @@ final class EnvoyProcess implements AutoCloseable {
     }
 
     private static boolean isListening() {
-        try (var socket = new Socket("127.0.0.1", PORT)) {
+        try (var socket = new Socket(InetAddress.getLoopbackAddress(), PORT)) {
             return socket.isConnected();
         } catch (IOException notYet) {
             return false;

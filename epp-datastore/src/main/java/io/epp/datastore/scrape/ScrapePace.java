@@ -33,7 +33,7 @@ public final class ScrapePace {
     private long askedAt;
     private long saved = MOST_SAVED;
 
-    /** @param longestPause in nanoseconds */
+    /** Whether to scrape the port of those endpoints now. The times are in nanoseconds. */
     public boolean isDue(Collection<Endpoint> endpoints, long longestPause, long now) {
         long pause = now - askedAt;
         if (pages == 0 || pause >= longestPause) {
@@ -67,7 +67,10 @@ public final class ScrapePace {
         }
         answerNanos[(int) (pages++ % answerNanos.length)] = nanos;
         cost = Arrays.stream(answerNanos).min().orElseThrow();
-        saved = Math.max(0, savedAfter(asked - askedAt) - cost);
+        long pause = asked - askedAt;
+        // A slow engine must be scraped once a second too, which would otherwise leave nothing for a burst.
+        long charge = pause >= LONGEST_PAUSE.toNanos() ? Math.min(cost, (long) ((double) pause * STEADY_SHARE)) : cost;
+        saved = Math.max(0, savedAfter(pause) - charge);
         askedAt = asked;
     }
 

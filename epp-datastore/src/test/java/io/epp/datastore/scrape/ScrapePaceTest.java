@@ -83,16 +83,23 @@ class ScrapePaceTest {
 
     @Test
     void burstGetsPagesAtEveryTurnWhileTheSavedTimeLasts() {
-        LongConsumer burst = time -> {
-            endpoint.freshMetrics(time);
-            for (int i = 0; i < 5; i++) {
-                datastore.requestStarted(endpoint);
-            }
-        };
+        assertThat(scrapes(1, 12, this::burst)).hasSize(20);
+        scrapes(1, 12, this::burst);
+        assertThat(scrapes(3, 12, this::burst)).hasSize(10);
+    }
 
-        assertThat(scrapes(1, 12, burst)).hasSize(20);
-        scrapes(1, 12, burst);
-        assertThat(scrapes(3, 12, burst)).hasSize(10);
+    @Test
+    void slowEngineStillSavesTimeForABurst() {
+        assertThat(scrapes(60, 50, endpoint::freshMetrics)).hasSize(60);
+
+        assertThat(scrapes(1, 50, this::burst)).hasSizeGreaterThan(5);
+    }
+
+    private void burst(long time) {
+        endpoint.freshMetrics(time);
+        for (int i = 0; i < 5; i++) {
+            datastore.requestStarted(endpoint);
+        }
     }
 
     @Property(seed = "20", tries = 30)

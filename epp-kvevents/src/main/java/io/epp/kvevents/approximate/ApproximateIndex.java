@@ -92,6 +92,15 @@ public final class ApproximateIndex {
      * @param capacity how many blocks its cache is thought to hold now
      */
     public void record(Endpoint endpoint, long[] chain, long capacity) {
+        add(endpoint, chain, capacity, false);
+    }
+
+    /** Like {@link #record}, for the start of a prompt that a withdrawal may have taken. The rest of that prompt then matches again. */
+    public void restore(Endpoint endpoint, long[] head, long capacity) {
+        add(endpoint, head, capacity, true);
+    }
+
+    private void add(Endpoint endpoint, long[] chain, long capacity, boolean restores) {
         if (!isMember(endpoint)) {
             return;
         }
@@ -103,7 +112,12 @@ public final class ApproximateIndex {
         long maxBlocks = Math.max(1, capacity);
         long room = Math.max(0, Math.min(maxBlocks, GuessedCache.blocksIn(fairShare)));
         count(cache, -1);
-        cache.record(chain, (int) Math.min(chain.length, room));
+        int length = (int) Math.min(chain.length, room);
+        if (restores) {
+            cache.restore(chain, length);
+        } else {
+            cache.record(chain, length);
+        }
         var unused = cache.evict(maxBlocks, fairShare, STEPS + chain.length);
         count(cache, 1);
     }

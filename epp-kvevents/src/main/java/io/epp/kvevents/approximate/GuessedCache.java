@@ -48,6 +48,16 @@ final class GuessedCache {
         }
     }
 
+    /** Puts back what a withdrawal took of that many blocks. The runs that it cut off then match again, even past the chain's end. */
+    void restore(long[] chain, int length) {
+        for (int end = match(chain, 0); end < length; end = match(chain, 0)) {
+            do {
+                end++;
+            } while (end < length && runAt(chain, end) == RunLru.NONE);
+            record(chain, end);
+        }
+    }
+
     /** Removes the chain's blocks from that one on. */
     void withdraw(long[] chain, int from) {
         int at = 0;
@@ -56,7 +66,11 @@ final class GuessedCache {
             if (at >= from) {
                 runs.dropFront(run, shared);
             } else if (at + shared > from) {
+                long[] rest = runs.restOf(run);
                 runs.keepFront(run, from - at);
+                if (shared <= rest.length && runs.find(rest[shared - 1]) == RunLru.NONE) {
+                    runs.add(rest[shared - 1], Arrays.copyOfRange(rest, shared, rest.length));
+                }
             }
             at += shared;
         }

@@ -2,6 +2,7 @@ package io.epp.kvevents.approximate;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.primitives.Longs;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.testing.Pools;
@@ -13,6 +14,8 @@ import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ApproximateIndexTest {
     private final Datastore datastore = Pools.of(2);
@@ -40,7 +43,7 @@ class ApproximateIndexTest {
     }
 
     @Property(seed = "5", tries = 40)
-    void withdrawnBlocksStopMatchingAndAllElseThatWasRecordedSinceDoes(@ForAll long seed) {
+    void withdrawnBlocksStopMatchingUntilTheyAreRecordedAgain(@ForAll long seed) {
         var random = new Random(seed);
         var index = indexOf(1 << 20);
         for (int step = 0; step < 300; step++) {
@@ -82,6 +85,22 @@ class ApproximateIndexTest {
 
     private static long[] chain(long from, int blocks) {
         return LongStream.range(from, from + blocks).toArray();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 20})
+    void restoredHeadBringsBackALongPromptThatSharedAFailedOnesPrefix(int cachedBefore) {
+        var index = indexOf(1 << 20);
+        long[] failed = Longs.concat(chain(0, 100), chain(5000, 30));
+        index.record(first, failed, 10_000);
+        index.record(first, chain(0, 1562), 10_000);
+
+        index.withdraw(first, failed, cachedBefore);
+        assertThat(matched(index, first, chain(0, 1562))).isEqualTo(cachedBefore);
+        index.restore(first, chain(0, 512), 10_000);
+
+        assertThat(matched(index, first, chain(0, 1562))).isEqualTo(1562);
+        assertThat(index.size()).isEqualTo(1562);
     }
 
     @Test

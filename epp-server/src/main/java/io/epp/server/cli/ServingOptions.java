@@ -105,6 +105,13 @@ final class ServingOptions {
     Duration bodyWait = ExtProcSettings.DEFAULTS.bodyWait();
 
     @Option(
+            names = "--max-batch-delay",
+            paramLabel = "DURATION",
+            description =
+                    "The longest that a gateway's message waits while the picker gathers response chunks to save CPU; 0 for never. Default: 2ms.")
+    Duration batchDelay = ExtProcSettings.DEFAULTS.batchDelay();
+
+    @Option(
             names = "--disable-endpoint-subset-filter",
             arity = "0..1",
             paramLabel = "BOOL",
@@ -163,13 +170,15 @@ final class ServingOptions {
                 tls.policy());
     }
 
-    ExtProcSettings extProc(Map<String, String> environment) {
+    ExtProcSettings extProc(Map<String, String> environment) throws SetupException {
         // The earliest Go pickers chose their one mode by this variable.
         boolean toldNotToStream = "false".equalsIgnoreCase(environment.get("USE_STREAMING"));
         BodyMode assumed = bodyMode != null ? bodyMode : toldNotToStream ? BodyMode.BUFFERED : BodyMode.DUPLEX;
+        Flags.requireRange("--max-batch-delay, in ms,", batchDelay.toMillis(), 0, 50);
         return new ExtProcSettings(
                 assumed,
                 bodyWait,
+                batchDelay,
                 destinationKey.toLowerCase(Locale.ROOT),
                 destinationNamespace,
                 !ignoreSubset,

@@ -1,5 +1,6 @@
 package io.epp.server.extproc;
 
+import io.envoyproxy.envoy.data.accesslog.v3.AccessLogType;
 import io.envoyproxy.envoy.data.accesslog.v3.HTTPAccessLogEntry;
 import io.envoyproxy.envoy.data.accesslog.v3.ResponseFlags;
 import io.envoyproxy.envoy.service.accesslog.v3.AccessLogServiceGrpc;
@@ -21,9 +22,19 @@ final class AccessLogs extends AccessLogServiceGrpc.AccessLogServiceImplBase {
         // The stream lasts as long as its connection, so it takes no part in the budget of requests.
         StreamBuffers.CURRENT.get().close();
         return new StreamObserver<>() {
+            private boolean hasEnded;
+
             @Override
             public void onNext(StreamAccessLogsMessage message) {
-                message.getHttpLogs().getLogEntryList().forEach(AccessLogs.this::onLine);
+                for (HTTPAccessLogEntry line : message.getHttpLogs().getLogEntryList()) {
+                    String id = WatchedResponses.idIn(line.getCommonProperties().getMetadata());
+                    if (watched.isAnotherReplicas(id)) {
+                        // Envoy's requests have moved to a new connection. It opens its next log stream there.
+                        onCompleted();
+                    } else {
+                        onLine(id, line);
+                    }
+                }
             }
 
             @Override
@@ -31,16 +42,18 @@ final class AccessLogs extends AccessLogServiceGrpc.AccessLogServiceImplBase {
 
             @Override
             public void onCompleted() {
-                reply.onNext(StreamAccessLogsResponse.getDefaultInstance());
-                reply.onCompleted();
+                if (!hasEnded) {
+                    hasEnded = true;
+                    reply.onNext(StreamAccessLogsResponse.getDefaultInstance());
+                    reply.onCompleted();
+                }
             }
         };
     }
 
-    private void onLine(HTTPAccessLogEntry line) {
-        WatchedResponse response =
-                watched.find(WatchedResponses.idIn(line.getCommonProperties().getMetadata()));
-        if (response != null && !line.getCommonProperties().getIntermediateLogEntry()) {
+    private void onLine(String id, HTTPAccessLogEntry line) {
+        WatchedResponse response = watched.find(id);
+        if (response != null && line.getCommonProperties().getAccessLogType() != AccessLogType.DownstreamPeriodic) {
             var end = new LoggedEnd(endOf(line), line.getResponse().getResponseBodyBytes());
             response.loop().execute(() -> response.onLogged(end));
         }

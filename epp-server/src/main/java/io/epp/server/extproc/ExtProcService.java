@@ -19,6 +19,7 @@ import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.ServerCalls;
 import io.grpc.stub.StreamObserver;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.SingleThreadEventLoop;
 import io.netty.util.concurrent.EventExecutor;
 import java.time.Duration;
 import java.util.List;
@@ -37,7 +38,7 @@ public final class ExtProcService {
     private static final Metadata.Key<String> ROLE = Metadata.Key.of("x-epp-filter", Metadata.ASCII_STRING_MARSHALLER);
 
     private final WatchedResponses watched = new WatchedResponses();
-    private final Map<EventExecutor, SharedFlush> flushes = new ConcurrentHashMap<>();
+    private final Map<EventExecutor, ChunkBatcher> batchers = new ConcurrentHashMap<>();
     private final Entrance entrance;
     private final StreamMetrics metrics;
     private final EventLoopGroup loops;
@@ -89,8 +90,11 @@ public final class ExtProcService {
         return new ExtProcStream(this, own, call, role.equals("pick"));
     }
 
-    SharedFlush sharedFlush() {
-        return flushes.computeIfAbsent(thisLoop(), SharedFlush::new);
+    ChunkBatcher batcher() {
+        return batchers.computeIfAbsent(
+                thisLoop(),
+                loop -> new ChunkBatcher(
+                        (SingleThreadEventLoop) loop, settings.batchDelay().toNanos()));
     }
 
     WatchedResponses watched() {

@@ -8,11 +8,13 @@ import java.time.Duration;
  *
  * @param assumedMode for a gateway that does not announce its body mode
  * @param bodyWait how long such a gateway has to begin the body
+ * @param batchDelay the longest that a busy loop sleeps to gather chunks
  * @param destinationKey the header, and the metadata key in {@code destinationNamespace}
  */
 public record ExtProcSettings(
         BodyMode assumedMode,
         Duration bodyWait,
+        Duration batchDelay,
         String destinationKey,
         String destinationNamespace,
         boolean honoursSubset,
@@ -21,5 +23,11 @@ public record ExtProcSettings(
     static final String RETRY_NAMESPACE = "epp.retry";
 
     public static final ExtProcSettings DEFAULTS = new ExtProcSettings(
-            BodyMode.DUPLEX, Duration.ofSeconds(10), Headers.DESTINATION, LB_NAMESPACE, true, false);
+            BodyMode.DUPLEX,
+            Duration.ofSeconds(10),
+            Duration.ofMillis(2),
+            Headers.DESTINATION,
+            LB_NAMESPACE,
+            true,
+            false);
 }

@@ -55,6 +55,7 @@ final class ExtProcStream implements StreamObserver<ByteString>, RequestSide.Wai
     private final ExtProcService service;
     private final Entrance entrance;
     private final Outbox outbox;
+    private final ChunkBatcher batcher;
     private final boolean hasFirstTokenFilter;
     private final StreamBuffers buffers = StreamBuffers.CURRENT.get();
     private @Nullable Future<?> blockTimer;
@@ -63,7 +64,6 @@ final class ExtProcStream implements StreamObserver<ByteString>, RequestSide.Wai
     private @Nullable Future<?> timer;
     private boolean timerAwaitsFirstChunk;
     private boolean paused;
-    static final boolean SHARES = Long.getLong("W", 2) > 0;
 
     /** A message that had been asked for before the pause. No other is asked for until it has been handled. */
     private @Nullable ByteString heldBack;
@@ -76,6 +76,7 @@ final class ExtProcStream implements StreamObserver<ByteString>, RequestSide.Wai
         this.hasFirstTokenFilter = hasFirstTokenFilter;
         this.service = service;
         this.entrance = entrance;
+        batcher = service.batcher();
         openedAt = service.metrics().onOpened();
         outbox = new Outbox(call, this::onBlocked);
         buffers.whenRefused(() -> service.thisLoop().execute(() -> attemptAlone(buffers::onMessageTaken)));
@@ -89,15 +90,13 @@ final class ExtProcStream implements StreamObserver<ByteString>, RequestSide.Wai
             heldBack = message;
             return;
         }
-        boolean isLater = state instanceof Open open
-                && open.response().hasBegun()
-                && !open.exchange().awaitsFirstOutput();
-        attempt(() -> dispatch(MessageBytes.decode(message)));
-        if (isLater && SHARES) {
-            outbox.onChunkHandled(service.sharedFlush());
-        } else {
-            outbox.onMessageHandled();
+        if (state instanceof Open open && open.response().hasBegun()) {
+            batcher.onChunk();
+        } else if (!(state instanceof Open open && open.request().isDone())) {
+            batcher.onRequestPart();
         }
+        attempt(() -> dispatch(MessageBytes.decode(message)));
+        outbox.onMessageHandled();
     }
 
     @Override
@@ -300,6 +299,7 @@ final class ExtProcStream implements StreamObserver<ByteString>, RequestSide.Wai
         paused = false;
         heldBack = null;
         buffers.onReadingResumed();
+        batcher.onRequestPart();
         if (state instanceof Open) {
             attempt(step);
             outbox.flush();

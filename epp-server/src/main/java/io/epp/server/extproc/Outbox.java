@@ -73,16 +73,6 @@ final class Outbox {
         flush();
     }
 
-    /** Like {@link #onMessageHandled}, for a reply that may wait for others. The next message is taken meanwhile, if there is room. */
-    void onChunkHandled(SharedFlush shared) {
-        if (closed || finishing || waiting.size() > 4 || !call.isReady()) {
-            onMessageHandled();
-        } else {
-            shared.flushSoon(this);
-            call.request(1);
-        }
-    }
-
     void flush() {
         while (!closed && !waiting.isEmpty() && call.isReady()) {
             call.onNext(waiting.remove());

@@ -55,9 +55,9 @@ final class WatchedResponse {
     /** Says whether the next chunk is wanted too. */
     boolean onChunk(HttpBody chunk) {
         hasSeenChunk = true;
-        var unchanged = exchange.onResponseChunk(chunk.getBody());
+        var unused = exchange.onResponseChunk(chunk.getBody());
         if (chunk.getEndOfStream()) {
-            var nothing = exchange.onResponseEnd(true);
+            var unusedRest = exchange.onResponseEnd(true);
             end();
         }
         return !hasEnded && (readsToEnd || exchange.awaitsFirstOutput());
@@ -85,7 +85,7 @@ final class WatchedResponse {
 
     private void onNoLog() {
         service.onUnjoined(StreamMetrics.Unjoined.ACCESS_LOG);
-        var nothing = exchange.onResponseEnd(false);
+        var unused = exchange.onResponseEnd(false);
         end();
     }
 

@@ -39,6 +39,10 @@ final class WatchedResponses {
         return open.get(id);
     }
 
+    boolean isAnotherReplicas(String id) {
+        return !id.isEmpty() && !id.startsWith(prefix);
+    }
+
     /** Empty for an answer that no pick came before. */
     static String idIn(Metadata metadata) {
         return metadata.getFilterMetadataOrDefault(NAMESPACE, Struct.getDefaultInstance())

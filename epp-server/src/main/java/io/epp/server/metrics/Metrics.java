@@ -132,7 +132,7 @@ public final class Metrics extends MetricsPage {
     public void watch(Supplier<Scraper> scraper) {
         gauge(
                 "epp_scrape_interval_seconds",
-                "Between scrapes of one port, stretched if the pool exceeds the budget",
+                "The shortest time between scrapes of one port, stretched if the pool exceeds the budget",
                 () -> RequestRecord.seconds(scraper.get().effectiveInterval().toNanos()));
         counter(
                 "epp_dropped_adapter_lists_total",

@@ -78,11 +78,24 @@ final class ConfigSource implements AutoCloseable {
         lastGood = new LastGoodConfig(settings.lastGoodFolder(), pool.name());
         ConfigDocument kept = lastGood.read();
         // After a restart, whatever the file holds now is a change to that copy, which follow() applies or refuses.
-        document = kept != null ? kept : read();
-        isRestored = kept != null;
-        current = load(document, null);
+        Config restored = kept == null ? null : loadKept(kept);
+        isRestored = restored != null;
+        document = kept != null && isRestored ? kept : read();
+        current = restored != null ? restored : load(document, null);
         announce(current);
         unusedVariables = environment.unused();
+    }
+
+    /** Null if the copy no longer loads, as when a plugin that it names has gone. */
+    private @Nullable Config loadKept(ConfigDocument kept) {
+        try {
+            return load(kept, null);
+        } catch (InvalidDocumentException | SetupException e) {
+            LOG.warn(
+                    "the copy of the last good config no longer loads, so the picker starts without it: {}",
+                    e.getMessage());
+            return null;
+        }
     }
 
     private static ConfigDocument withoutFile(

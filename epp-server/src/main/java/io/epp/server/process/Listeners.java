@@ -11,6 +11,7 @@ import io.epp.server.http.Proxy;
 import io.epp.server.http.front.Front;
 import io.epp.server.memory.MemoryShares;
 import io.epp.server.metrics.MetricsPage;
+import io.epp.server.pool.ClusterSettings;
 import io.epp.server.request.PoolChooser;
 import io.epp.server.support.SetupException;
 import io.epp.server.tls.MetricsTls;
@@ -47,7 +48,11 @@ final class Listeners {
     /** Enough for a gateway's workers, so that the pools that it asks last can still be reached. */
     private static final int CONNECTIONS_OF_ANY_PORT = 32;
 
+    /** With election, a gateway's connection lasts this many times as long as a Lease. */
+    private static final int LEASES_OF_A_CONNECTION = 4;
+
     private final ListenSettings settings;
+    private final ClusterSettings cluster;
     private final MemoryShares memory;
     private final Clock clock;
     private final EventLoopGroup loops;
@@ -61,15 +66,15 @@ final class Listeners {
 
     /** The owner is handed everything that must be closed. */
     Listeners(
-            ListenSettings settings,
-            MemoryShares memory,
+            ServerSettings server,
             EventLoopGroup loops,
             HealthService health,
             Clock clock,
             Consumer<AutoCloseable> owner) {
-        this.memory = memory;
+        settings = server.listen();
+        cluster = server.pool().discovery().cluster();
+        memory = server.bodies().shares();
         this.clock = clock;
-        this.settings = settings;
         this.loops = loops;
         this.health = health;
         this.owner = owner;
@@ -107,6 +112,11 @@ final class Listeners {
                 .maxInboundMessageSize(memory.largestBody() + MESSAGE_ALLOWANCE)
                 .addStreamTracerFactory(service.bufferCounter())
                 .addServices(service.forPools(pools));
+        if (cluster.electsLeader()) {
+            // A gateway that dials a Service's address would otherwise stay with a standby. Open streams are not cut.
+            builder.maxConnectionAge(
+                    LEASES_OF_A_CONNECTION * cluster.timing().lease().toMillis(), TimeUnit.MILLISECONDS);
+        }
         return extProcTls == null ? builder : builder.sslContext(extProcTls);
     }
 

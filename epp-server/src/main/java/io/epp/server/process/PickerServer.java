@@ -57,7 +57,7 @@ public final class PickerServer implements AutoCloseable {
         this.clock = clock;
         settings.notices().forEach(LOG::warn);
         EventLoopGroup loops = closer.newLoops("ext-proc", MAX_LOOPS);
-        var listeners = new Listeners(settings.listen(), settings.bodies().shares(), loops, health, clock, closer::own);
+        var listeners = new Listeners(settings, loops, health, clock, closer::own);
         try {
             // This port is first, because the Go pickers' charts have no start-up probe and the rest takes seconds.
             healthPort = listeners.openHealth();

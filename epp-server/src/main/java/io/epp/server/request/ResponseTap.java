@@ -1,5 +1,6 @@
 package io.epp.server.request;
 
+import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import io.epp.scheduling.RequestProgress;
 import io.epp.scheduling.api.Usage;
@@ -37,6 +38,11 @@ final class ResponseTap {
         }
     }
 
+    /** The usual sizes of a token's event. The first may be far larger, as when it echoes the prompt, or be cut by a write. */
+    private static final int SMALLEST_EVENT = 100;
+
+    private static final int LARGEST_EVENT = 400;
+
     private final RequestProgress progress;
     private final RequestRecord record;
     private final boolean needsLastEvent;
@@ -44,7 +50,7 @@ final class ResponseTap {
     private final FirstOutput firstOutput;
     private final @Nullable ModelRestorer restorer;
 
-    /** In the last chunk that ended an event; 0 before that. */
+    /** In the last chunk that had the start of an event; 0 before that. */
     private int bytesPerEvent;
 
     ResponseTap(Headers response, Expected expected, RequestProgress progress, RequestRecord record) {
@@ -84,7 +90,8 @@ final class ResponseTap {
         }
         progress.onBytes(chunk.size());
         if (events() > eventsBefore) {
-            bytesPerEvent = Math.max(1, chunk.size() / (events() - eventsBefore));
+            bytesPerEvent =
+                    Ints.constrainToRange(chunk.size() / (events() - eventsBefore), SMALLEST_EVENT, LARGEST_EVENT);
         }
         record.onResponseChunk(chunk.size(), start);
         return passed;

@@ -79,7 +79,8 @@ public final class ServerTls extends SslContext implements AutoCloseable {
 
     @Override
     public SSLEngine newEngine(ByteBufAllocator allocator) {
-        return current().newEngine(allocator);
+        // A handler's engine, unlike a plain one, takes many records in each call.
+        return current().newHandler(allocator).engine();
     }
 
     @Override

@@ -17,6 +17,7 @@ import io.epp.scheduling.plugins.load.LoadFilters;
 import io.epp.scheduling.plugins.load.Loads;
 import io.epp.scheduling.plugins.support.Require;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -49,10 +50,13 @@ public final class CostScorer implements Scorer, LeaseObserver {
         }
     }
 
-    /** The match that a request was first scored on, and how often in a row that had come. */
+    /** The match that a request was first scored on, how often in a row that had come, and the endpoint that got the discount. */
     private static final class Noted {
         int bestMatch = -1;
         int repeats = 1;
+
+        @Nullable
+        Endpoint home;
     }
 
     private final double missPenalty;
@@ -75,7 +79,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
 
     @Override
     public Map<String, Double> input(Cycle cycle, Endpoint endpoint) {
-        return Map.of(
+        Map<String, Double> inputs = Map.of(
                 "inFlight",
                 (double) endpoint.inFlight(),
                 "othersRequests",
@@ -86,6 +90,12 @@ public final class CostScorer implements Scorer, LeaseObserver {
                 cycle.request().prompt().tokens() == 0
                         ? Double.NaN
                         : prefixes.match(cycle).matchedTokens(endpoint));
+        if (!endpoint.equals(cycle.get(noted).home)) {
+            return inputs;
+        }
+        Map<String, Double> withDiscount = new HashMap<>(inputs);
+        withDiscount.put("homeDiscount", HOME_DISCOUNT);
+        return withDiscount;
     }
 
     @Override
@@ -135,6 +145,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
             int home = Rendezvous.homeOf(request, candidates, match, bestMatch);
             if (home != Rendezvous.NONE) {
                 costs[home] *= HOME_DISCOUNT;
+                cycle.get(noted).home = candidates.get(home);
             }
         }
     }

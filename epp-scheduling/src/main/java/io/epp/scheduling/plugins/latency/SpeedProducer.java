@@ -46,6 +46,9 @@ public final class SpeedProducer implements LatencyPredictor, LeaseObserver, Req
 
         /** How many answers in a row have ended with nothing seen of their bodies. */
         int unseen;
+
+        /** How many streamed answers in a row were shown only up to their first token. */
+        int partial;
     }
 
     /** One request's flights, and the features from which its times were predicted. */
@@ -100,7 +103,7 @@ public final class SpeedProducer implements LatencyPredictor, LeaseObserver, Req
 
     /** Whether the gateway hides the answers, so that nothing can be learnt. */
     boolean isBlind() {
-        return learnt.unseen >= SAMPLES_TO_TRUST;
+        return Math.max(learnt.unseen, learnt.partial) >= SAMPLES_TO_TRUST;
     }
 
     /** The request's prefill there, in tokens weighted by the context that each attends to. */
@@ -216,10 +219,14 @@ public final class SpeedProducer implements LatencyPredictor, LeaseObserver, Req
         if (flight == null) {
             return;
         }
-        boolean wasUnseen =
-                summary.firstTokenAt() == RequestSummary.NEVER || cycle.answer().isPartial();
+        boolean wasUnseen = summary.firstTokenAt() == RequestSummary.NEVER;
         learnt.unseen = wasUnseen ? Math.min(SAMPLES_TO_TRUST, learnt.unseen + 1) : 0;
-        if (learnt.unseen > 0 || !flight.hasOneSequence()) {
+        if (flight.isStreamed && !wasUnseen && cycle.answer().isPartial()) {
+            learnt.partial = Math.min(SAMPLES_TO_TRUST, learnt.partial + 1);
+        } else if (flight.isStreamed && summary.lastTokenAt() > summary.firstTokenAt()) {
+            learnt.partial = 0;
+        }
+        if (wasUnseen || cycle.answer().isPartial() || !flight.hasOneSequence()) {
             return;
         }
         learnt.samples = Math.min(SAMPLES_TO_TRUST, learnt.samples + 1);

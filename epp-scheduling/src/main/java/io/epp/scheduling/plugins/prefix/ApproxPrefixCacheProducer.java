@@ -94,7 +94,9 @@ public final class ApproxPrefixCacheProducer implements PrefixProducer, LeaseObs
     @Override
     public void onFirstChunk(Cycle cycle, Endpoint endpoint) {
         if (withdrawals != cycle.get(lookup).withdrawalsBefore) {
-            onPick(cycle, endpoint);
+            for (long[] head : chainsOf(cycle.request())) {
+                index.restore(endpoint, head, capacityOf(endpoint));
+            }
         }
     }
 

@@ -115,6 +115,26 @@ class LatencyRoutingTest {
         assertThat(IntStream.range(0, 6).map(i -> serve(fresh(4000)))).contains(0, 1);
     }
 
+    @Test
+    void targetsStopSteeringWhileStreamsAreSeenOnlyInPartThoughOtherAnswersAreWhole() throws Exception {
+        start(2, ConfigLoader.defaultText());
+        teach(0, 10_000, 0.01);
+        teach(1, 40_000, 0.01);
+
+        for (int i = 0; i < 8; i++) {
+            traffic.sendTo(1, fresh(10)).begin().hideRest().end(0);
+            traffic.sendTo(1, new Request("model", "", TestPool.prompt(++prompts, 10), false))
+                    .begin()
+                    .end(1);
+        }
+        assertThat(IntStream.range(0, 6).map(i -> serve(fresh(4000).withHeaders(TARGETS))))
+                .contains(0, 1);
+
+        teach(1, 40_000, 0.01);
+        assertThat(IntStream.range(0, 6).map(i -> serve(fresh(4000).withHeaders(TARGETS))))
+                .containsOnly(1);
+    }
+
     private int serve(Request request) {
         try (Lease lease = traffic.send(request).lease()) {
             return traffic.pool.rankOf(lease);
