@@ -106,6 +106,8 @@ class ImageIT {
             engine.answer =
                     exchange -> MockEngine.send(exchange, "{\"kv_transfer_params\":{\"remote_engine_id\":\"p\"}}");
             install(8000, "sidecar.serviceAccount=decode", "sidecar.modelServerPort=" + engine.address.port());
+            // A sidecar takes a prefill leg only from a member of its pool.
+            api.startPod(Helm.NAMESPACE, "decode", "127.0.0.1", Map.of("app", "vllm"));
             String patch = configMap(Helm.RELEASE + "-epp-sidecar").get("patch");
             PodSpec pod = podOf(api.admin()
                     .getKubernetesSerialization()
@@ -122,6 +124,7 @@ class ImageIT {
             assertThat(engine.seen.get(0).text()).contains("\"do_remote_decode\":true");
             assertThat(engine.seen.get(1).text()).contains("\"remote_engine_id\":\"p\"");
             assertThat(sandbox.terminate()).as(sandbox.err()).isZero();
+            api.admin().pods().inNamespace(Helm.NAMESPACE).withName("decode").delete();
         }
     }
 
@@ -210,7 +213,7 @@ class ImageIT {
 
     @Test
     void imageIsSmall() throws Exception {
-        assertThat(Files.size(Path.of(System.getProperty("epp.image")))).isLessThan(130_000_000);
+        assertThat(Files.size(Path.of(System.getProperty("epp.image")))).isLessThan(110_000_000);
     }
 
     @Test

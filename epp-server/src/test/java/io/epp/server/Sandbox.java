@@ -24,6 +24,7 @@ final class Sandbox implements AutoCloseable {
     /** These shell commands run in the new network namespace before the container does. */
     private final List<String> setUp = new ArrayList<>();
 
+    private List<String> identity;
     private Process container;
 
     Sandbox(Image image, Path parent) throws IOException {
@@ -35,7 +36,7 @@ final class Sandbox implements AutoCloseable {
     }
 
     void user(String user, String group) {
-        options.addAll(List.of("--uid", user, "--gid", group));
+        identity = List.of("--uid", user, "--gid", group);
     }
 
     void variable(String name, String value) {
@@ -91,6 +92,7 @@ final class Sandbox implements AutoCloseable {
         line.addAll(List.of("--unshare-all", "--share-net", "--as-pid-1", "--cap-drop", "ALL", "--clearenv"));
         line.addAll(List.of("--chdir", image.config().get("WorkingDir").asString()));
         line.addAll(List.of("--bind", image.root().toString(), "/", "--proc", "/proc", "--dev", "/dev"));
+        line.addAll(identity);
         line.addAll(options);
         line.addAll(List.of("--remount-ro", "/", "--remount-ro", "/dev"));
         line.addAll(command);

@@ -2,7 +2,6 @@ package io.epp.kvevents.approximate;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.primitives.Longs;
 import io.epp.datastore.Datastore;
 import io.epp.datastore.Endpoint;
 import io.epp.testing.Pools;
@@ -91,7 +90,8 @@ class ApproximateIndexTest {
     @ValueSource(ints = {0, 20})
     void restoredHeadBringsBackALongPromptThatSharedAFailedOnesPrefix(int cachedBefore) {
         var index = indexOf(1 << 20);
-        long[] failed = Longs.concat(chain(0, 100), chain(5000, 30));
+        long[] failed = chain(0, 130);
+        System.arraycopy(chain(5000, 30), 0, failed, 100, 30);
         index.record(first, failed, 10_000);
         index.record(first, chain(0, 1562), 10_000);
 

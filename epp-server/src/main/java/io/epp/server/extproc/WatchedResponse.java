@@ -57,7 +57,7 @@ final class WatchedResponse {
         hasSeenChunk = true;
         var unused = exchange.onResponseChunk(chunk.getBody());
         if (chunk.getEndOfStream()) {
-            var unusedRest = exchange.onResponseEnd(true);
+            unused = exchange.onResponseEnd(true);
             end();
         }
         return !hasEnded && (readsToEnd || exchange.awaitsFirstOutput());

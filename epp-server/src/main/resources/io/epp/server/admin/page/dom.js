@@ -85,7 +85,13 @@ function update(node, fresh) {
 function updateChildren(parent, fresh) {
   const present = new Map([...parent.childNodes].map(node => [node.key, node]));
   const wanted = new Set(fresh.map(node => present.has(node.key) ? update(present.get(node.key), node) : node));
-  [...parent.childNodes].filter(node => !wanted.has(node)).forEach(node => isSelected(node) ? markOutdated(node) : node.remove());
+  const unwanted = [...parent.childNodes].filter(node => !wanted.has(node));
+  if (unwanted.some(isSelected)) {
+    // A selected node stays, so its replacement must wait too.
+    unwanted.forEach(markOutdated);
+    return;
+  }
+  unwanted.forEach(node => node.remove());
   // Moving a node ends a selection in it, so rows keep their order while there is one.
   const keepsOrder = isSelected(parent);
   let next = null;
