@@ -27,6 +27,13 @@ final class BatchPace {
         hurriesUntil = now + longestDelay;
     }
 
+    /** A stream whose chunks come this closely may be waiting for each reply, so sleeps would slow it down. */
+    void onChunk(long previousAt, long now) {
+        if (now - previousAt < 2 * longestDelay) {
+            hurry(now);
+        }
+    }
+
     /** Takes a turn of the loop that has relayed that many chunks. Gives 0 for no sleep. */
     long sleepAfter(int chunks, long began, long now) {
         long gap = Math.min(longestDelay, (now - lastTurnEnded) / chunks);

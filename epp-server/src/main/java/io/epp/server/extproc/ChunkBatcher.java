@@ -19,12 +19,14 @@ final class ChunkBatcher {
         pace = new BatchPace(longestDelayNanos, System.nanoTime());
     }
 
-    /** A chunk of a response has come. */
-    void onChunk() {
+    /** A chunk of a response has come. Takes the time that this method gave for the stream's previous chunk. */
+    long onChunk(long previousAt) {
         if (chunks++ == 0) {
             turnBegan = System.nanoTime();
             loop.executeAfterEventLoopIteration(endTurn);
         }
+        pace.onChunk(previousAt, turnBegan);
+        return turnBegan;
     }
 
     /** A request is on its way in or out. That takes several turns, and none of them should wait. */

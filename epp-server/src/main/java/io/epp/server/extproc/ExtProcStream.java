@@ -64,6 +64,7 @@ final class ExtProcStream implements StreamObserver<ByteString>, RequestSide.Wai
     private @Nullable Future<?> timer;
     private boolean timerAwaitsFirstChunk;
     private boolean paused;
+    private long lastChunkAt;
 
     /** A message that had been asked for before the pause. No other is asked for until it has been handled. */
     private @Nullable ByteString heldBack;
@@ -91,7 +92,7 @@ final class ExtProcStream implements StreamObserver<ByteString>, RequestSide.Wai
             return;
         }
         if (state instanceof Open open && open.response().hasBegun()) {
-            batcher.onChunk();
+            lastChunkAt = batcher.onChunk(lastChunkAt);
         } else if (!(state instanceof Open open && open.request().isDone())) {
             batcher.onRequestPart();
         }

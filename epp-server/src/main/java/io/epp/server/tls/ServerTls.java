@@ -79,8 +79,7 @@ public final class ServerTls extends SslContext implements AutoCloseable {
 
     @Override
     public SSLEngine newEngine(ByteBufAllocator allocator) {
-        // A handler's engine, unlike a plain one, takes many records in each call.
-        return current().newHandler(allocator).engine();
+        return current().newEngine(allocator);
     }
 
     @Override

@@ -35,6 +35,17 @@ class BatchPaceTest {
         assertThat(pace.sleepAfter(40, now, now + 40 * 5 * MICRO)).isZero();
     }
 
+    @ParameterizedTest
+    @CsvSource({"10000, 2000", "2100, 0"})
+    void streamWithAChunkInEveryBatchIsNotHeldBack(long gapOfTheStream, long sleep) {
+        var pace = new BatchPace(2000 * MICRO, now);
+        sleepAt(pace, 100);
+
+        pace.onChunk(now - gapOfTheStream * MICRO, now);
+
+        assertThat(pace.sleepAfter(1, now, now) / MICRO).isEqualTo(sleep);
+    }
+
     @Test
     void requestKeepsTheLoopAwakeForAMoment() {
         var pace = new BatchPace(2000 * MICRO, now);
