@@ -23,8 +23,8 @@ import org.openjdk.jmh.annotations.Warmup;
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.MICROSECONDS)
 @Fork(1)
-@Warmup(iterations = 3, time = 1)
-@Measurement(iterations = 3, time = 1)
+@Warmup(iterations = 6, time = 1)
+@Measurement(iterations = 5, time = 1)
 public class PickBenchmark {
     /** Endpoints, the tokens that each caches, and the tokens of a prompt. */
     @Param({"100x400000x2000", "100x400000x100000", "1000x400000x2000", "1000x400000x100000"})
