@@ -321,6 +321,8 @@
               <epp.fork>${surefire.forkNumber}</epp.fork>
               <!-- Otherwise each answer of a mock engine waits 40 ms for an acknowledgement. -->
               <sun.net.httpserver.nodelay>true</sun.net.httpserver.nodelay>
+              <!-- Past 200 idle connections a mock engine would close each one unannounced, under the next request. -->
+              <sun.net.httpserver.maxIdleConnections>10000</sun.net.httpserver.maxIdleConnections>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
               <jqwik.reporting.onlyFailures>true</jqwik.reporting.onlyFailures>
               <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>
