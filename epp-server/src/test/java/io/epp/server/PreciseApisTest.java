@@ -44,7 +44,15 @@ class PreciseApisTest {
         pool.close();
     }
 
+    /** Waits for the model lists, because the picker judges a tokenizer anew once it knows the base model. */
     private void start(UnaryOperator<PodSettings.Builder> settings) throws Exception {
+        startWithoutModelLists(settings);
+        eventually(() -> assertThat(
+                        JsonMapper.shared().readTree(debug("endpoints")).findValues("models"))
+                .hasSize(4));
+    }
+
+    private void startWithoutModelLists(UnaryOperator<PodSettings.Builder> settings) throws Exception {
         String config = ConfigLoader.shippedText("precise.yaml")
                 .replaceFirst(
                         "plugins:\n", "$0  - {type: token-producer, parameters: {maxWait: 1m, followUpWait: 1m}}\n");
@@ -113,7 +121,7 @@ class PreciseApisTest {
             """)
     void followUpsStayAndTheirCachedTokensArePredictedToABlock(String path, boolean renders, String fields)
             throws Exception {
-        start(pod -> pod.scaleOut(renders).apiKey("secret"));
+        startWithoutModelLists(pod -> pod.scaleOut(renders).apiKey("secret"));
 
         assertThat(converse(path, fields))
                 .allSatisfy(outcome -> assertThat(
@@ -187,9 +195,6 @@ class PreciseApisTest {
     @Test
     void adapterIsNotCreditedWithItsBaseModelsBlocksWhetherListedOrNot() throws Exception {
         start(pod -> pod.modelNames(List.of("m", "alias")).adapters(List.of("sql")));
-        eventually(() -> assertThat(
-                        JsonMapper.shared().readTree(debug("endpoints")).findValues("models"))
-                .hasSize(4));
         String body = turn(CHAT, "", 0, 0);
         for (Address rank : pool.pods.get(0).addresses()) {
             pool.send(rank, CHAT, body);
