@@ -123,7 +123,7 @@ networkPolicy:
 # An Envoy in the picker's pod, for use without a gateway.
 envoy:
   enabled: false
-  image: envoyproxy/envoy:v1.36.2
+  image: envoyproxy/envoy:v1.40.2
   # "::" in an IPv6 cluster.
   address: 0.0.0.0
   port: 8080

@@ -19,7 +19,7 @@ import org.testcontainers.images.builder.Transferable;
 
 /** A real Envoy with the shipped config: the one on {@code PATH}, or else the official image on the host's network. */
 public final class Envoy implements AutoCloseable {
-    private static final String IMAGE = "envoyproxy/envoy:v1.36.2";
+    private static final String IMAGE = "envoyproxy/envoy:v1.40.2";
 
     private final List<String> flags;
     private final int port;
