@@ -63,6 +63,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
     private final PrefixProducer prefixes;
     private final PrefillProducer prefills;
     private final PrefixDemand demand;
+    private final Rendezvous rendezvous;
 
     private final Cycle.Key<Noted> noted = new Cycle.Key<>(cycle -> new Noted());
     private final Cycle.Key<PrefixDemand.Entry> entry =
@@ -73,6 +74,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
     private CostScorer(Parameters parameters, PluginContext context) {
         missPenalty = parameters.missPenalty();
         demand = context.keep("demand", PrefixDemand::new);
+        rendezvous = context.keep("rendezvous", Rendezvous::new);
         prefixes = context.prefixes(parameters.prefixMatchInfoProducerName());
         prefills = context.require(parameters.pendingPrefillProducerName(), PrefillProducer.class);
     }
@@ -142,7 +144,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
             costs[i] = work * (loads.of(i) + 1);
         }
         if (loads.othersMean() >= 1 && !candidates.get(0).hasReplicaReports()) {
-            int home = Rendezvous.homeOf(request, candidates, match, bestMatch);
+            int home = rendezvous.homeOf(request, candidates, match, bestMatch);
             if (home != Rendezvous.NONE) {
                 costs[home] *= HOME_DISCOUNT;
                 cycle.get(noted).home = candidates.get(home);
@@ -163,6 +165,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
         if (first.bestMatch < 0 && !cycle.waited().wasHeld()) {
             first.bestMatch = bestMatch;
             first.repeats = demand.noteMatch(request, bestMatch, sharing);
+            rendezvous.note(request, bestMatch);
         }
         int repeats = first.bestMatch == bestMatch ? first.repeats : 1;
         return bestMatch / repeats < STEP_TOKENS ? 0 : penalty / (1 + sharing / (meanLoad + 1));

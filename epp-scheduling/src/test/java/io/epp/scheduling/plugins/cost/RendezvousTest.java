@@ -12,10 +12,40 @@ class RendezvousTest {
     private static final int RANKS = 8;
 
     /** A replica whose page shows about twenty requests of others on each rank, and fewest on that one. */
-    private static TestPool replica(int emptiest) throws Exception {
+    private static TestPool calmReplica(int emptiest) throws Exception {
         var pool = new TestPool(RANKS, "plugins: [{type: cost-scorer}]");
         IntStream.range(0, RANKS).forEach(rank -> pool.report(rank, rank == emptiest ? 18 : 20, 0.5));
         return pool;
+    }
+
+    /** The same, after it has had its part of thirty bursts, three of them at a time. */
+    private static TestPool replica(int emptiest) throws Exception {
+        TestPool pool = calmReplica(emptiest);
+        for (int request = 0; request < 90; request++) {
+            pool.serve(TestPool.request(1000 + request / 9 * 3 + request % 3, 4000));
+        }
+        return pool;
+    }
+
+    @Test
+    void withoutBurstsNewPrefixesGoByLoadAlone() throws Exception {
+        TestPool pool = calmReplica(5);
+
+        for (int prefix = 1; prefix <= 40; prefix++) {
+            assertThat(pool.serve(TestPool.request(prefix, 4000))).isEqualTo(5);
+        }
+    }
+
+    @Test
+    void homesEndWhenTheBurstsDo() throws Exception {
+        TestPool pool = replica(5);
+        for (int prefix = 100; prefix < 400; prefix++) {
+            pool.serve(TestPool.request(prefix, 400));
+        }
+
+        for (int prefix = 1; prefix <= 10; prefix++) {
+            assertThat(pool.serve(TestPool.request(prefix, 4000))).isEqualTo(5);
+        }
     }
 
     @Test
