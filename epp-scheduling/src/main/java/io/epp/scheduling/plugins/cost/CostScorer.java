@@ -38,9 +38,6 @@ public final class CostScorer implements Scorer, LeaseObserver {
 
     private static final int ADAPTER_SLOT_TOKENS = 16_384;
 
-    /** Another replica has probably sent the prefix to its home, but load must still be able to outweigh that. The replay chose the value. */
-    private static final double HOME_DISCOUNT = 0.7;
-
     record Parameters(
             @Default("4") double missPenalty,
             @Nullable String prefixMatchInfoProducerName,
@@ -54,6 +51,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
     private static final class Noted {
         int bestMatch = -1;
         int repeats = 1;
+        double discount;
 
         @Nullable
         Endpoint home;
@@ -96,7 +94,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
             return inputs;
         }
         Map<String, Double> withDiscount = new HashMap<>(inputs);
-        withDiscount.put("homeDiscount", HOME_DISCOUNT);
+        withDiscount.put("homeDiscount", cycle.get(noted).discount);
         return withDiscount;
     }
 
@@ -144,10 +142,12 @@ public final class CostScorer implements Scorer, LeaseObserver {
             costs[i] = work * (loads.of(i) + 1);
         }
         if (loads.othersMean() >= 1 && !candidates.get(0).hasReplicaReports()) {
-            int home = rendezvous.homeOf(request, candidates, match, bestMatch);
+            int home = Rendezvous.homeOf(request, candidates, match, bestMatch);
             if (home != Rendezvous.NONE) {
-                costs[home] *= HOME_DISCOUNT;
-                cycle.get(noted).home = candidates.get(home);
+                Noted note = cycle.get(noted);
+                note.home = candidates.get(home);
+                note.discount = rendezvous.discount();
+                costs[home] *= note.discount;
             }
         }
     }

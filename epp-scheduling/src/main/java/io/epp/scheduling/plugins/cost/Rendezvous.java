@@ -12,15 +12,20 @@ import org.jspecify.annotations.Nullable;
 /**
  * Lets replicas that cannot see each other's picks agree on a home for a new prefix, by rendezvous hashing. They would otherwise agree only
  * while their pages of the engines' metrics are the same, and a burst would be prefilled once for each replica.
- * A home overrides small differences in load, so there are homes only while new prefixes do come in bursts.
+ * A home overrides differences in load, so it weighs little unless new prefixes do come in bursts.
  */
 final class Rendezvous {
     static final int NONE = -1;
 
+    /** A home's cost is multiplied by one of these, so that load can still outweigh it. The replay chose the values. */
+    private static final double USUAL_DISCOUNT = 0.9;
+
+    private static final double BURST_DISCOUNT = 0.7;
+
     /** A request belongs to a burst if it has the new prefix of one of this many requests before it. */
     private static final int RECENT_REQUESTS = 8;
 
-    /** There are homes while this share of the requests belongs to bursts, in a moving average over about that many requests. */
+    /** Bursts are frequent if this share of the requests belongs to them, in a moving average over about that many requests. */
     private static final double LEAST_BURST_SHARE = 0.1;
 
     private static final int AVERAGED_REQUESTS = 128;
@@ -45,7 +50,7 @@ final class Rendezvous {
     private int oldest;
     private double burstShare;
 
-    /** Call this once for each request. */
+    /** Notes a pick. A retry passes for a burst with its own first attempt, which at worst strengthens the discount for a while. */
     void note(Request request, int bestMatch) {
         boolean isInBurst = false;
         for (NewPrefix earlier : recent) {
@@ -56,10 +61,14 @@ final class Rendezvous {
         oldest = (oldest + 1) % recent.length;
     }
 
+    double discount() {
+        return burstShare < LEAST_BURST_SHARE ? USUAL_DISCOUNT : BURST_DISCOUNT;
+    }
+
     /** The index of the prompt's home among the candidates that have its best match, or {@link #NONE}. */
-    int homeOf(Request request, List<Endpoint> candidates, PrefixMatch match, int bestMatch) {
+    static int homeOf(Request request, List<Endpoint> candidates, PrefixMatch match, int bestMatch) {
         NewPrefix prefix = NewPrefix.of(request, bestMatch);
-        if (prefix == null || burstShare < LEAST_BURST_SHARE) {
+        if (prefix == null) {
             return NONE;
         }
         int home = NONE;

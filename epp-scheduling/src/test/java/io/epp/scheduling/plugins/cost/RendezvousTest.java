@@ -14,7 +14,7 @@ class RendezvousTest {
     /** A replica whose page shows about twenty requests of others on each rank, and fewest on that one. */
     private static TestPool calmReplica(int emptiest) throws Exception {
         var pool = new TestPool(RANKS, "plugins: [{type: cost-scorer}]");
-        IntStream.range(0, RANKS).forEach(rank -> pool.report(rank, rank == emptiest ? 18 : 20, 0.5));
+        IntStream.range(0, RANKS).forEach(rank -> pool.report(rank, rank == emptiest ? 17 : 20, 0.5));
         return pool;
     }
 
@@ -28,7 +28,7 @@ class RendezvousTest {
     }
 
     @Test
-    void withoutBurstsNewPrefixesGoByLoadAlone() throws Exception {
+    void withoutBurstsAHomeYieldsToThreeRequestsInTwenty() throws Exception {
         TestPool pool = calmReplica(5);
 
         for (int prefix = 1; prefix <= 40; prefix++) {
@@ -37,7 +37,20 @@ class RendezvousTest {
     }
 
     @Test
-    void homesEndWhenTheBurstsDo() throws Exception {
+    void firstBurstStaysTogetherWhereLoadsAreClose() throws Exception {
+        TestPool one = calmReplica(0);
+        TestPool other = calmReplica(5);
+        one.report(0, 19, 0.5);
+        other.report(5, 19, 0.5);
+
+        for (int prefix = 1; prefix <= 10; prefix++) {
+            assertThat(other.serve(TestPool.request(prefix, 4000)))
+                    .isEqualTo(one.serve(TestPool.request(prefix, 4000)));
+        }
+    }
+
+    @Test
+    void discountWeakensWhenTheBurstsEnd() throws Exception {
         TestPool pool = replica(5);
         for (int prefix = 100; prefix < 400; prefix++) {
             pool.serve(TestPool.request(prefix, 400));
