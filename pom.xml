@@ -28,7 +28,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <!-- Every entry of a jar gets this time, so that two builds give the same bytes. -->
+    <!-- Our entries in a jar get this time, so that two builds give the same bytes. The libraries keep their own times, which
+         depend on the time zone, so .mvn/jvm.config sets that too. -->
     <project.build.outputTimestamp>2026-12-30T00:00:00Z</project.build.outputTimestamp>
     <epp.root>${maven.multiModuleProjectDirectory}</epp.root>
     <forkCount>2</forkCount>
