@@ -310,6 +310,7 @@
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer">
                   <addHeader>false</addHeader>
+                  <encoding>UTF-8</encoding>
                 </transformer>
               </transformers>
               <filters>
