@@ -51,7 +51,6 @@ public final class CostScorer implements Scorer, LeaseObserver {
     private static final class Noted {
         int bestMatch = -1;
         int repeats = 1;
-        double discount;
 
         @Nullable
         Endpoint home;
@@ -94,7 +93,7 @@ public final class CostScorer implements Scorer, LeaseObserver {
             return inputs;
         }
         Map<String, Double> withDiscount = new HashMap<>(inputs);
-        withDiscount.put("homeDiscount", cycle.get(noted).discount);
+        withDiscount.put("homeDiscount", rendezvous.discount());
         return withDiscount;
     }
 
@@ -144,10 +143,8 @@ public final class CostScorer implements Scorer, LeaseObserver {
         if (loads.othersMean() >= 1 && !candidates.get(0).hasReplicaReports()) {
             int home = Rendezvous.homeOf(request, candidates, match, bestMatch);
             if (home != Rendezvous.NONE) {
-                Noted note = cycle.get(noted);
-                note.home = candidates.get(home);
-                note.discount = rendezvous.discount();
-                costs[home] *= note.discount;
+                costs[home] *= rendezvous.discount();
+                cycle.get(noted).home = candidates.get(home);
             }
         }
     }

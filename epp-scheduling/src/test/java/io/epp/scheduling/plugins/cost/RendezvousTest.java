@@ -27,13 +27,17 @@ class RendezvousTest {
         return pool;
     }
 
+    private static void assertNewPrefixesGoTo(int rank, TestPool pool) throws Exception {
+        for (int prefix = 1; prefix <= 40; prefix++) {
+            assertThat(pool.serve(TestPool.request(prefix, 4000))).isEqualTo(rank);
+        }
+    }
+
     @Test
     void withoutBurstsAHomeYieldsToThreeRequestsInTwenty() throws Exception {
         TestPool pool = calmReplica(5);
 
-        for (int prefix = 1; prefix <= 40; prefix++) {
-            assertThat(pool.serve(TestPool.request(prefix, 4000))).isEqualTo(5);
-        }
+        assertNewPrefixesGoTo(5, pool);
     }
 
     @Test
@@ -56,9 +60,7 @@ class RendezvousTest {
             pool.serve(TestPool.request(prefix, 400));
         }
 
-        for (int prefix = 1; prefix <= 10; prefix++) {
-            assertThat(pool.serve(TestPool.request(prefix, 4000))).isEqualTo(5);
-        }
+        assertNewPrefixesGoTo(5, pool);
     }
 
     @Test
@@ -90,8 +92,6 @@ class RendezvousTest {
         TestPool pool = replica(5);
         IntStream.range(0, RANKS).forEach(rank -> pool.datastore.reportPeerRequests(pool.rank(rank), 1));
 
-        for (int prefix = 1; prefix <= 10; prefix++) {
-            assertThat(pool.serve(TestPool.request(prefix, 4000))).isEqualTo(5);
-        }
+        assertNewPrefixesGoTo(5, pool);
     }
 }
